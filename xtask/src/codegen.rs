@@ -1,0 +1,47 @@
+//! `cargo xtask codegen`: which schemas there are, and where their Rust code goes.
+//!
+//! The generator is a package of its own, so that no other chore waits for it to compile.
+
+use std::process::Stdio;
+
+use anyhow::Result;
+
+use crate::shell;
+
+struct Schema {
+    proto: &'static str,
+    /// The committed file that is generated from it.
+    output: &'static str,
+    /// Whether its messages are also read and written in protobuf's text format.
+    text: bool,
+}
+
+const SCHEMAS: &[Schema] = &[
+    Schema {
+        proto: "graphpass/tensorflow/proto/graph.proto",
+        output: "graphpass/tensorflow/src/proto/generated/graph.rs",
+        text: true,
+    },
+    Schema {
+        proto: "graphpass/tensorflow/proto/data.proto",
+        output: "graphpass/tensorflow/src/proto/generated/data.rs",
+        text: false,
+    },
+];
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Write nothing, and fail if a generated file is out of date
+    #[arg(long)]
+    pub check: bool,
+}
+
+pub fn run(args: &Args) -> Result<()> {
+    let mut generator = shell::cargo(&["run", "--quiet", "--package", "xtask-codegen", "--"]);
+    generator.arg(if args.check { "check" } else { "write" });
+    for schema in SCHEMAS {
+        generator.args([schema.proto, schema.output, if schema.text { "text" } else { "binary" }]);
+    }
+    // buffa takes itself for a build script, and prints directions for cargo.
+    shell::run(generator.stdout(Stdio::null()))
+}
