@@ -1,0 +1,134 @@
+//! Heap memory behind tensors: allocated here, taken over from a `Vec`, or lent by someone else.
+#![allow(unsafe_code)]
+
+use std::alloc::{self, Layout};
+use std::any::Any;
+use std::ptr::NonNull;
+use std::sync::Arc;
+
+use crate::{DType, Element, Error, Result};
+
+/// One cache line, and one AVX-512 vector.
+const ALIGNMENT: usize = 64;
+
+/// Initialised memory that stays where it is until the buffer is dropped.
+pub(crate) struct Buffer {
+    start: NonNull<u8>,
+    capacity: usize,
+    owner: Owner,
+}
+
+enum Owner {
+    Allocator {
+        base: NonNull<u8>,
+        layout: Layout,
+        contents: Contents,
+    },
+    Vec(#[expect(dead_code)] Box<dyn Any + Send + Sync>),
+    /// Read-only. An `Arc`, since moving a `Box` would invalidate pointers into the lender.
+    Lender(#[expect(dead_code, reason = "held to be dropped")] Arc<dyn Send + Sync>),
+}
+
+/// What an allocation is used for throughout its life. Not every byte is a valid `bool`, so the
+/// two kinds never swap roles.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Contents {
+    Numbers,
+    Bools,
+}
+
+impl Contents {
+    #[inline]
+    pub(crate) fn of(dtype: DType) -> Self {
+        if dtype == DType::Bool { Self::Bools } else { Self::Numbers }
+    }
+}
+
+// SAFETY: the pointers lead to memory that `owner` keeps alive, and every owner is `Send + Sync`.
+unsafe impl Send for Buffer {}
+// SAFETY: as above; tensors write to a buffer only while they hold the sole reference to it.
+unsafe impl Sync for Buffer {}
+
+impl Buffer {
+    /// `capacity` zero bytes, aligned to a cache line.
+    pub(crate) fn zeroed(capacity: usize, contents: Contents) -> Result<Self> {
+        let out_of_memory = || Error::OutOfMemory { bytes: capacity };
+        // Aligning by hand keeps this a `calloc`, which leaves fresh pages untouched.
+        let layout =
+            Layout::array::<u8>(capacity.saturating_add(ALIGNMENT)).map_err(|_| out_of_memory())?;
+        // SAFETY: the layout's size is at least `ALIGNMENT`, so not zero.
+        let base =
+            NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or_else(out_of_memory)?;
+        // SAFETY: the offset is less than the `ALIGNMENT` spare bytes.
+        let start = unsafe { base.add(base.addr().get().wrapping_neg() % ALIGNMENT) };
+        #[cfg(all(target_os = "linux", not(miri)))]
+        request_huge_pages(start, capacity);
+        Ok(Self { start, capacity, owner: Owner::Allocator { base, layout, contents } })
+    }
+
+    pub(crate) fn from_vec<T: Element>(mut values: Vec<T>) -> Self {
+        let start = NonNull::new(values.as_mut_ptr().cast()).expect("a Vec's pointer is not null");
+        Self { start, capacity: size_of_val(&*values), owner: Owner::Vec(Box::new(values)) }
+    }
+
+    /// # Safety
+    /// `bytes` must stay valid and unchanged for as long as `lender` lives.
+    pub(crate) unsafe fn lent(bytes: &[u8], lender: Arc<dyn Send + Sync>) -> Self {
+        let start = NonNull::from(bytes).cast();
+        Self { start, capacity: bytes.len(), owner: Owner::Lender(lender) }
+    }
+
+    #[inline]
+    pub(crate) fn start(&self) -> NonNull<u8> {
+        self.start
+    }
+
+    #[inline]
+    pub(crate) fn capacity(&self) -> usize {
+        self.capacity
+    }
+
+    #[inline]
+    pub(crate) fn is_writable(&self) -> bool {
+        !matches!(self.owner, Owner::Lender(_))
+    }
+
+    /// What the whole capacity is valid for, if the memory was allocated here.
+    #[inline]
+    pub(crate) fn reusable_for(&self) -> Option<Contents> {
+        match self.owner {
+            Owner::Allocator { contents, .. } => Some(contents),
+            _ => None,
+        }
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        if let Owner::Allocator { base, layout, .. } = self.owner {
+            // SAFETY: `zeroed` allocated `base` with this layout, and nothing else frees it.
+            unsafe { alloc::dealloc(base.as_ptr(), layout) };
+        }
+    }
+}
+
+/// An empty `Vec` with room for `len` elements, or an error where `with_capacity` would abort.
+pub(crate) fn try_vec<T>(len: usize) -> Result<Vec<T>> {
+    let mut values = Vec::new();
+    let bytes = len.saturating_mul(size_of::<T>());
+    values.try_reserve_exact(len).map_err(|_| Error::OutOfMemory { bytes })?;
+    Ok(values)
+}
+
+/// Asks for one page fault per 2 MB in place of 512. Only whole huge pages inside the buffer are
+/// named, so a buffer that is written in full takes no more memory than it would have.
+#[cfg(all(target_os = "linux", not(miri)))]
+fn request_huge_pages(start: NonNull<u8>, len: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let lead = start.addr().get().wrapping_neg() % HUGE_PAGE;
+    let whole = len.saturating_sub(lead) / HUGE_PAGE * HUGE_PAGE;
+    if whole > 0 {
+        // SAFETY: the range lies inside the allocation, and this advice changes no contents.
+        unsafe { libc::madvise(start.as_ptr().add(lead).cast(), whole, libc::MADV_HUGEPAGE) };
+    }
+}

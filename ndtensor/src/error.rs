@@ -1,0 +1,54 @@
+//! What can go wrong when a tensor is made, read or rearranged.
+
+use std::ops::Range;
+
+use crate::DType;
+
+/// A result whose error is this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why an operation on tensors was refused.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message shows what its fields are")]
+pub enum Error {
+    /// A name that is not a [`DType`]'s.
+    #[error("unknown dtype {0:?}; dtypes have names such as float32, int64, bool and string")]
+    UnknownDType(String),
+    /// Elements were given or asked for as a type that they do not have.
+    #[error("expected elements of type {expected}, found {found}")]
+    DTypeMismatch { expected: DType, found: DType },
+    /// The operation has no meaning for this dtype.
+    #[error("{operation} is not defined for {dtype} tensors")]
+    UnsupportedDType { operation: &'static str, dtype: DType },
+    /// Strings and numbers do not convert into each other.
+    #[error("cannot cast {from} to {to}")]
+    Cast { from: DType, to: DType },
+    /// The number of elements is not the shape's.
+    #[error("shape {shape:?} has {expected} elements, but {found} were given")]
+    LengthMismatch { shape: Vec<usize>, expected: usize, found: usize },
+    /// The number of bytes is not the shape's and dtype's.
+    #[error("{dtype} of shape {shape:?} takes {expected} bytes, but {found} were given")]
+    ByteLengthMismatch { dtype: DType, shape: Vec<usize>, expected: usize, found: usize },
+    /// Two shapes that have to agree do not.
+    #[error("expected shape {expected:?}, found {found:?}")]
+    ShapeMismatch { expected: Vec<usize>, found: Vec<usize> },
+    /// One value was asked of a tensor that has none or several.
+    #[error("expected a single element, found shape {shape:?}")]
+    NotScalar { shape: Vec<usize> },
+    /// An axis that the tensor does not have.
+    #[error("axis {axis} is out of range for shape {shape:?}")]
+    AxisOutOfRange { axis: usize, shape: Vec<usize> },
+    /// Rows that the tensor does not have.
+    #[error("rows {rows:?} are out of range for shape {shape:?}")]
+    RowsOutOfRange { rows: Range<usize>, shape: Vec<usize> },
+    /// An empty list of tensors, which has neither dtype nor shape.
+    #[error("there are no tensors to concatenate")]
+    NothingToConcatenate,
+    /// The size in bytes does not fit in an `isize`.
+    #[error("{dtype} of shape {shape:?} is too large to address")]
+    TooLarge { dtype: DType, shape: Vec<usize> },
+    /// The allocator refused.
+    #[error("out of memory: cannot allocate {bytes} bytes")]
+    OutOfMemory { bytes: usize },
+}

@@ -1,0 +1,143 @@
+//! A pool that lets a computation which repeats itself run without allocating.
+//!
+//! Buffers are kept in size classes, four to each doubling. Two rules bound what is held:
+//! - a request that has to allocate frees one held buffer that was just too small, since the new
+//!   one can serve that size too; so growing sizes leave no trail behind them;
+//! - a class holds no more buffers than were allocated for it, plus one; so tensors that were
+//!   made elsewhere do not pile up.
+
+use std::fmt;
+use std::sync::Arc;
+
+use crate::buffer::{Buffer, Contents};
+use crate::{DType, Result, Tensor};
+
+const SMALLEST_CAPACITY: usize = 64;
+const CLASSES_PER_DOUBLING: usize = 4;
+/// How many classes above its own a request may be served from.
+const REACH: usize = CLASSES_PER_DOUBLING;
+
+/// Hands the memory of tensors that are no longer needed to new ones.
+///
+/// ```
+/// # use ndtensor::{DType, Recycler};
+/// let mut recycler = Recycler::default();
+/// let scratch = recycler.take(DType::F32, &[16, 16])?;
+/// recycler.give(scratch);
+/// assert_eq!(recycler.held_bytes(), 1024);
+///
+/// let counts = recycler.take(DType::I64, &[120])?;
+/// assert_eq!(recycler.held_bytes(), 0);
+/// # Ok::<(), ndtensor::Error>(())
+/// ```
+#[derive(Default)]
+pub struct Recycler {
+    numbers: Pool,
+    bools: Pool,
+}
+
+impl Recycler {
+    /// A unique tensor whose elements are valid but unspecified: they may be an earlier tensor's.
+    /// Fails if there is no memory for it.
+    #[inline]
+    pub fn take(&mut self, dtype: DType, shape: &[usize]) -> Result<Tensor> {
+        let contents = Contents::of(dtype);
+        Tensor::reusing(dtype, shape, |bytes| {
+            let pool = self.pool(contents);
+            pool.reuse(bytes).map_or_else(|| pool.allocate(bytes, contents), Ok)
+        })
+    }
+
+    /// Keeps the tensor's memory for a later [`take`](Self::take), if this crate allocated it and
+    /// no other tensor shares it. Otherwise just drops the tensor.
+    #[inline]
+    pub fn give(&mut self, tensor: Tensor) {
+        if let Some(buffer) = tensor.into_unique_buffer()
+            && let Some(contents) = buffer.reusable_for()
+        {
+            self.pool(contents).keep(buffer);
+        }
+    }
+
+    /// The size of all the buffers that are waiting to be reused.
+    pub fn held_bytes(&self) -> usize {
+        let classes = self.numbers.classes.iter().chain(&self.bools.classes);
+        classes.flat_map(|class| &class.held).map(|buffer| buffer.capacity()).sum()
+    }
+
+    #[inline]
+    fn pool(&mut self, contents: Contents) -> &mut Pool {
+        match contents {
+            Contents::Numbers => &mut self.numbers,
+            Contents::Bools => &mut self.bools,
+        }
+    }
+}
+
+impl fmt::Debug for Recycler {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Recycler").field("held_bytes", &self.held_bytes()).finish()
+    }
+}
+
+#[derive(Default)]
+struct Pool {
+    classes: Vec<Class>,
+}
+
+#[derive(Default)]
+struct Class {
+    /// The most recently returned, and so the likeliest to be in cache, comes last.
+    held: Vec<Arc<Buffer>>,
+    allocated: usize,
+}
+
+impl Pool {
+    #[inline]
+    fn reuse(&mut self, bytes: usize) -> Option<Arc<Buffer>> {
+        let mut near = self.classes.get_mut(size_class(bytes).0..)?.iter_mut().take(REACH + 1);
+        near.find_map(|class| {
+            let at = class.held.iter().rposition(|buffer| buffer.capacity() >= bytes)?;
+            Some(class.held.swap_remove(at))
+        })
+    }
+
+    #[cold]
+    fn allocate(&mut self, bytes: usize, contents: Contents) -> Result<Arc<Buffer>> {
+        let (index, capacity) = size_class(bytes);
+        self.class(index);
+        let outgrown = &mut self.classes[index.saturating_sub(REACH)..=index];
+        if let Some(class) = outgrown.iter_mut().rfind(|class| !class.held.is_empty()) {
+            class.held.swap_remove(0);
+            class.allocated = class.allocated.saturating_sub(1);
+        }
+        let buffer = Buffer::zeroed(capacity, contents)?;
+        self.classes[index].allocated += 1;
+        Ok(Arc::new(buffer))
+    }
+
+    #[inline]
+    fn keep(&mut self, buffer: Arc<Buffer>) {
+        let class = self.class(size_class(buffer.capacity()).0);
+        if class.held.len() <= class.allocated {
+            class.held.push(buffer);
+        }
+    }
+
+    #[inline]
+    fn class(&mut self, index: usize) -> &mut Class {
+        if index >= self.classes.len() {
+            self.classes.resize_with(index + 1, Class::default);
+        }
+        &mut self.classes[index]
+    }
+}
+
+/// The index of the class that `bytes` falls in, and the largest size in that class.
+#[inline]
+fn size_class(bytes: usize) -> (usize, usize) {
+    let last_byte = bytes.max(SMALLEST_CAPACITY) - 1;
+    let shift = (last_byte.ilog2() - CLASSES_PER_DOUBLING.ilog2()) as usize;
+    let steps = last_byte >> shift;
+    (shift * CLASSES_PER_DOUBLING + steps, (steps + 1) << shift)
+}

@@ -1,0 +1,135 @@
+//! Reading and writing a tensor's elements as slices.
+
+use std::slice;
+
+use super::{Data, Tensor};
+use crate::buffer::try_vec;
+use crate::{ByteString, DType, Element, Error, Result};
+
+impl Tensor {
+    /// The elements in row-major order. Fails unless they are of type `T`.
+    #[inline]
+    pub fn as_slice<T: Element>(&self) -> Result<&[T]> {
+        self.check_type(T::DTYPE == self.dtype, T::DTYPE)?;
+        // SAFETY: the data holds `len` valid elements of the dtype, whose one Rust type is `T`.
+        Ok(unsafe { slice::from_raw_parts(self.start().cast(), self.len) })
+    }
+
+    /// The elements for writing, copied first if they are shared. Fails unless they are of type
+    /// `T`, or if there is no memory for the copy.
+    #[inline]
+    pub fn as_mut_slice<T: Element>(&mut self) -> Result<&mut [T]> {
+        self.check_type(T::DTYPE == self.dtype, T::DTYPE)?;
+        // SAFETY: as in `as_slice`, and `start_mut` makes the data this tensor's alone.
+        Ok(unsafe { slice::from_raw_parts_mut(self.start_mut()?.cast(), self.len) })
+    }
+
+    /// As [`as_slice`](Self::as_slice), but integers and real floats can also be seen as any
+    /// integer type of their width. Code that only moves elements then needs one instance a width.
+    ///
+    /// ```
+    /// assert_eq!(ndtensor::Tensor::scalar(1.0f32).as_bits::<u32>()?, [0x3f80_0000]);
+    /// # Ok::<(), ndtensor::Error>(())
+    /// ```
+    #[inline]
+    pub fn as_bits<W: Element>(&self) -> Result<&[W]> {
+        self.check_type(self.has_bits_of(W::DTYPE), W::DTYPE)?;
+        // SAFETY: `W` is the element type, or an integer of the same size and alignment.
+        Ok(unsafe { slice::from_raw_parts(self.start().cast(), self.len) })
+    }
+
+    /// As [`as_bits`](Self::as_bits), for writing. Shared elements are copied first.
+    #[inline]
+    pub fn as_bits_mut<W: Element>(&mut self) -> Result<&mut [W]> {
+        self.check_type(self.has_bits_of(W::DTYPE), W::DTYPE)?;
+        // SAFETY: as in `as_bits`; any bits are a valid integer or float, and the data is unique.
+        Ok(unsafe { slice::from_raw_parts_mut(self.start_mut()?.cast(), self.len) })
+    }
+
+    /// The elements' bytes, in this machine's byte order. Fails for strings.
+    #[inline]
+    pub fn as_bytes(&self) -> Result<&[u8]> {
+        self.check_not_strings()?;
+        // SAFETY: elements other than strings are plain initialised bytes with no padding.
+        Ok(unsafe { slice::from_raw_parts(self.start(), self.byte_len()) })
+    }
+
+    /// The elements' bytes for writing, copied first if they are shared. Fails for strings, and
+    /// for `bool`, of which not every byte is a value.
+    #[inline]
+    pub fn as_bytes_mut(&mut self) -> Result<&mut [u8]> {
+        if self.dtype == DType::Bool {
+            return Err(Error::UnsupportedDType { operation: "writing bytes", dtype: self.dtype });
+        }
+        // SAFETY: any bytes make valid numbers.
+        unsafe { self.raw_bytes_mut() }
+    }
+
+    /// A copy of the elements. Fails unless they are of type `T`.
+    pub fn to_vec<T: Element>(&self) -> Result<Vec<T>> {
+        let elements = self.as_slice()?;
+        let mut copy = try_vec(elements.len())?;
+        copy.extend_from_slice(elements);
+        Ok(copy)
+    }
+
+    /// The only element of a tensor of any rank. Fails unless there is exactly one, of type `T`.
+    #[inline]
+    pub fn to_scalar<T: Element>(&self) -> Result<T> {
+        match self.as_slice::<T>()? {
+            [only] => Ok(only.clone()),
+            _ => Err(Error::NotScalar { shape: self.shape.to_vec() }),
+        }
+    }
+
+    /// # Safety
+    /// The caller must leave only 0 and 1 in a `bool` tensor.
+    #[inline]
+    pub(crate) unsafe fn raw_bytes_mut(&mut self) -> Result<&mut [u8]> {
+        self.check_not_strings()?;
+        // SAFETY: as in `as_bytes`, and `start_mut` makes the data this tensor's alone.
+        Ok(unsafe { slice::from_raw_parts_mut(self.start_mut()?, self.byte_len()) })
+    }
+
+    #[inline]
+    fn start_mut(&mut self) -> Result<*mut u8> {
+        if !self.is_unique() {
+            self.unshare()?;
+        }
+        Ok(match &mut self.data {
+            Data::Inline(words) => words.as_mut_ptr().cast(),
+            Data::Heap { start, .. } => start.as_ptr(),
+        })
+    }
+
+    #[cold]
+    fn unshare(&mut self) -> Result<()> {
+        let copy = match self.dtype {
+            DType::String => Self::from_vec(&self.shape, self.to_vec::<ByteString>()?)?,
+            dtype => Self::from_bytes(dtype, &self.shape, self.as_bytes()?)?,
+        };
+        self.data = copy.data;
+        Ok(())
+    }
+
+    #[inline]
+    fn has_bits_of(&self, word: DType) -> bool {
+        let is_number = self.dtype.is_integer() || self.dtype.is_float();
+        word == self.dtype || (word.is_integer() && is_number && word.size() == self.dtype.size())
+    }
+
+    #[inline]
+    fn check_type(&self, matches: bool, expected: DType) -> Result<()> {
+        if matches { Ok(()) } else { Err(Error::DTypeMismatch { expected, found: self.dtype }) }
+    }
+
+    #[inline]
+    fn check_not_strings(&self) -> Result<()> {
+        match self.dtype {
+            dtype @ DType::String => {
+                Err(Error::UnsupportedDType { operation: "access to raw bytes", dtype })
+            }
+            _ => Ok(()),
+        }
+    }
+}
