@@ -1,0 +1,95 @@
+//! What the passes need from outside: a way to make new ops, and a way to run one.
+
+use ndtensor::{DType, Tensor};
+
+/// Makes the ops that passes add to a graph. Each format supplies one.
+///
+/// Any method may decline with `None`, as all do by default, and the rewrite that asked is then
+/// left out. `dtype` is the element type of the data, if known: a format that must write it into
+/// the op, as TensorFlow must, declines when it is `None`.
+#[allow(unused_variables, reason = "the names document the defaults' arguments")]
+pub trait Dialect<O> {
+    /// An op of role [`Constant`](crate::Role::Constant).
+    fn constant(&self, value: Tensor) -> Option<O> {
+        None
+    }
+
+    /// An op of role [`Identity`](crate::Role::Identity) with one input.
+    fn identity(&self, dtype: Option<DType>) -> Option<O> {
+        None
+    }
+
+    /// An op of role [`NoOp`](crate::Role::NoOp).
+    fn no_op(&self) -> Option<O> {
+        None
+    }
+
+    /// An op of role [`Add`](crate::Role::Add).
+    fn add(&self, dtype: Option<DType>) -> Option<O> {
+        None
+    }
+
+    /// An op of role [`Mul`](crate::Role::Mul).
+    fn mul(&self, dtype: Option<DType>) -> Option<O> {
+        None
+    }
+
+    /// An op of role [`Cast`](crate::Role::Cast).
+    fn cast(&self, from: DType, to: DType) -> Option<O> {
+        None
+    }
+
+    /// An op that permutes the axes of input 0.
+    fn transpose(&self, dtype: Option<DType>, perm: &[i64]) -> Option<Recipe<O>> {
+        None
+    }
+
+    /// An op that reshapes input 0. `shape` holds positive sizes and at most one -1.
+    fn reshape(&self, dtype: Option<DType>, shape: &[i64]) -> Option<Recipe<O>> {
+        None
+    }
+
+    /// A copy of `op`, which has bodies, that has only the inputs and outputs listed, in order.
+    ///
+    /// The dialect mends the output count, the role, the output facts and attributes that list
+    /// types or shapes. The pass then sets bodies that fit.
+    fn narrow(&self, op: &O, kept_inputs: &[usize], kept_outputs: &[usize]) -> Option<O> {
+        None
+    }
+}
+
+/// An op, with the constants that it takes as further inputs after its data.
+#[derive(Clone, Debug)]
+pub struct Recipe<O> {
+    pub(crate) op: O,
+    pub(crate) operands: Vec<Tensor>,
+}
+
+impl<O> Recipe<O> {
+    /// An op that takes only its data.
+    pub fn new(op: O) -> Self {
+        Recipe { op, operands: Vec::new() }
+    }
+
+    /// Adds a constant input.
+    #[must_use]
+    pub fn with_operand(mut self, value: Tensor) -> Self {
+        self.operands.push(value);
+        self
+    }
+
+    /// The op and its constant inputs.
+    pub fn into_parts(self) -> (O, Vec<Tensor>) {
+        (self.op, self.operands)
+    }
+}
+
+/// Runs one op on constant inputs, for constant folding. This crate runs nothing itself.
+pub trait Evaluator<O> {
+    /// All outputs of `op`, given its inputs (`None` for an unconnected slot).
+    ///
+    /// `None` leaves the node alone: the op is not supported, fails, gives something other than
+    /// tensors, or would need more than `max_bytes` for an output. An op with bodies is never
+    /// passed, so no loop can hold folding up.
+    fn evaluate(&self, op: &O, inputs: &[Option<Tensor>], max_bytes: usize) -> Option<Vec<Tensor>>;
+}

@@ -1,0 +1,113 @@
+//! The names of nodes and, apart from them, the names of tensors.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::{Graph, NodeId, Port};
+use crate::{Error, Result};
+
+/// Names come from files, so their maps use the standard hasher, which resists collisions.
+#[derive(Clone, Default)]
+pub(super) struct Names {
+    nodes: HashMap<Arc<str>, NodeId>,
+    /// The last suffix given to each name that was asked for twice.
+    suffixes: HashMap<Arc<str>, u64>,
+    /// Entries for removed nodes stay in both tensor maps, and are skipped on look-up.
+    tensors: HashMap<Arc<str>, Port>,
+    ports: FxHashMap<Port, Arc<str>>,
+}
+
+impl Names {
+    pub(super) fn with_capacity(nodes: usize) -> Self {
+        Names { nodes: HashMap::with_capacity(nodes), ..Names::default() }
+    }
+
+    /// Gives `node` the wanted name, or the nearest free one.
+    pub(super) fn claim(&mut self, wanted: &str, node: NodeId) -> Arc<str> {
+        let mut name: Arc<str> = wanted.into();
+        loop {
+            if let Entry::Vacant(free) = self.nodes.entry(name.clone()) {
+                free.insert(node);
+                return name;
+            }
+            let suffix = self.suffixes.entry(wanted.into()).or_default();
+            *suffix += 1;
+            name = format!("{wanted}_{suffix}").into();
+        }
+    }
+
+    pub(super) fn release(&mut self, name: &str) {
+        self.nodes.remove(name);
+    }
+}
+
+impl<O> Graph<O> {
+    /// The node's name.
+    pub fn name(&self, node: NodeId) -> &str {
+        &self.node(node).name
+    }
+
+    /// The node of this name.
+    pub fn find(&self, name: &str) -> Option<NodeId> {
+        self.names.nodes.get(name).copied()
+    }
+
+    /// Renames a node. If `name` is another's, a suffix makes it unique.
+    pub fn rename(&mut self, node: NodeId, name: impl AsRef<str>) {
+        let old = self.node(node).name.clone();
+        self.names.release(&old);
+        self.node_mut(node).name = self.names.claim(name.as_ref(), node);
+    }
+
+    /// Names a port's tensor, as ONNX does. A port may have several names.
+    ///
+    /// # Errors
+    ///
+    /// If another tensor has the name.
+    pub fn name_tensor(&mut self, name: impl AsRef<str>, port: Port) -> Result<()> {
+        let name = name.as_ref();
+        if self.find_named_tensor(name).is_some_and(|named| named != port) {
+            return Err(Error::DuplicateTensor { name: name.to_owned() });
+        }
+        let name: Arc<str> = name.into();
+        self.names.ports.entry(port).or_insert_with(|| name.clone());
+        self.names.tensors.insert(name, port);
+        Ok(())
+    }
+
+    /// The first name that [`name_tensor`](Self::name_tensor) gave the port.
+    pub fn tensor_name(&self, port: Port) -> Option<&str> {
+        self.names.ports.get(&port).map(|name| &**name)
+    }
+
+    /// Every name that [`name_tensor`](Self::name_tensor) gave, in no particular order.
+    pub fn tensor_names(&self) -> impl Iterator<Item = (&str, Port)> {
+        let all = self.names.tensors.iter().map(|(name, &port)| (&**name, port));
+        all.filter(|(_, port)| self.contains(port.node))
+    }
+
+    /// The port that [`name_tensor`](Self::name_tensor) gave this name.
+    pub fn find_named_tensor(&self, name: &str) -> Option<Port> {
+        self.names.tensors.get(name).copied().filter(|port| self.contains(port.node))
+    }
+
+    /// The port of this name: a tensor's own name, or else `node` or `node:k` as in TensorFlow.
+    /// Whether the node has an output `k` is not checked.
+    pub fn find_tensor(&self, name: &str) -> Option<Port> {
+        self.find_named_tensor(name).or_else(|| self.find(name).map(Port::from)).or_else(|| {
+            let (node, index) = name.rsplit_once(':')?;
+            Some(self.find(node)?.port(index.parse().ok()?))
+        })
+    }
+
+    /// A name for messages: the tensor's own name, or else `node:k`.
+    pub fn port_name(&self, port: Port) -> String {
+        match self.tensor_name(port) {
+            Some(name) => name.to_owned(),
+            None => format!("{}:{}", self.name(port.node), port.index),
+        }
+    }
+}

@@ -1,0 +1,21 @@
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
+
+mod attr;
+mod dialect;
+mod error;
+mod fact;
+mod graph;
+mod named_op;
+mod operator;
+mod role;
+mod tensors;
+
+pub use attr::{Attr, Body, Extra};
+pub use dialect::{Dialect, Evaluator, Recipe};
+pub use error::{Error, Result};
+pub use fact::{Dim, Fact};
+pub use graph::{Graph, Inlet, NodeId, Port};
+pub use named_op::NamedOp;
+pub use operator::{Effects, Operator};
+pub use role::{Conv, ElementType, Layout, Operand, Padding, Role, SliceMasks, Window};
