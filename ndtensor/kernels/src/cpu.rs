@@ -1,0 +1,179 @@
+//! The processor as kernels see it: a vector level, and safe ways to share work among threads.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use crate::memory::SharedMut;
+use crate::pool::Pool;
+use crate::simd::Level;
+
+const MAX_THREADS: usize = 1024;
+/// The least work, in element-wise operations, that repays handing it to another thread.
+const MIN_TASK_COST: usize = 16 * 1024;
+/// More tasks than threads let the others make up for a thread that is slow or late.
+const TASKS_PER_THREAD: usize = 4;
+
+/// A vector level and a thread pool. Clones share the pool.
+#[derive(Clone)]
+pub struct Cpu {
+    level: Level,
+    pool: Option<Arc<Pool>>,
+}
+
+impl Cpu {
+    /// Uses [`Level::detect`] and `threads` threads (1 to 1024), the caller's included.
+    /// Workers start when they are first needed.
+    pub fn new(threads: usize) -> Self {
+        let pool = (threads > 1).then(|| Arc::new(Pool::new(threads.min(MAX_THREADS))));
+        Self { level: Level::detect(), pool }
+    }
+
+    /// Uses `level` if this processor has it, and the best level below it otherwise.
+    #[must_use]
+    pub fn with_level(self, level: Level) -> Self {
+        Self { level: level.or_lower(), ..self }
+    }
+
+    /// The same level on the calling thread alone, for kernels that are called inside a task.
+    #[must_use]
+    #[inline]
+    pub fn serial(&self) -> Self {
+        Self { level: self.level, pool: None }
+    }
+
+    /// The number of threads, the caller's included.
+    #[inline]
+    pub fn threads(&self) -> usize {
+        self.pool.as_ref().map_or(1, |pool| pool.threads())
+    }
+
+    /// The vector level, which this processor is known to have.
+    #[inline]
+    pub fn level(&self) -> Level {
+        self.level
+    }
+
+    /// Into how many tasks to cut work that costs about as much as `cost` element-wise additions.
+    /// It is 1 for small work and for one thread.
+    #[inline]
+    pub fn tasks_for(&self, cost: usize) -> usize {
+        if cost < 2 * MIN_TASK_COST || self.pool.is_none() {
+            return 1;
+        }
+        let threads = self.threads();
+        let tasks = (cost / MIN_TASK_COST).min(threads * TASKS_PER_THREAD);
+        if tasks > threads { tasks - tasks % threads } else { tasks }
+    }
+
+    /// Calls `task` once with each index below `tasks`, in any order and on any thread.
+    ///
+    /// A single task, and a call that finds the pool busy, stay on the calling thread. A task's
+    /// panic is passed on to the caller once the other threads have stopped.
+    #[inline]
+    pub fn for_each(&self, tasks: usize, task: impl Fn(usize) + Sync) {
+        match &self.pool {
+            Some(pool) if tasks > 1 => pool.run(tasks, &task),
+            _ => (0..tasks).for_each(task),
+        }
+    }
+
+    /// Covers `0..len` with ranges, as many as suit items that each cost `item_cost` (see
+    /// [`Self::tasks_for`]). The cuts depend on the thread count, so the results must not.
+    #[inline]
+    pub fn for_each_range(&self, len: usize, item_cost: usize, task: impl Fn(Range<usize>) + Sync) {
+        match self.tasks_for(len.saturating_mul(item_cost)).min(len) {
+            0 => {}
+            1 => task(0..len),
+            tasks => self.for_each(tasks, |index| task(even_part(len, tasks, index))),
+        }
+    }
+
+    /// Like [`Self::for_each_range`] over the rows of `data`: `task` gets a range of rows and
+    /// their elements.
+    #[inline]
+    pub fn for_each_rows<T: Send>(
+        &self,
+        data: &mut [T],
+        row_len: usize,
+        row_cost: usize,
+        task: impl Fn(Range<usize>, &mut [T]) + Sync,
+    ) {
+        if data.is_empty() {
+            return;
+        }
+        assert!(data.len().is_multiple_of(row_len), "the data is not made of whole rows");
+        let rows = data.len() / row_len;
+        let data = SharedMut::new(data);
+        self.for_each_range(rows, row_cost, |rows| {
+            // SAFETY: the ranges are disjoint and lie inside the data.
+            let part = unsafe { data.slice(rows.start * row_len..rows.end * row_len) };
+            task(rows, part);
+        });
+    }
+
+    /// Calls `task` with the index and the elements of each chunk. The last may be shorter.
+    #[inline]
+    pub fn for_each_chunk<T: Send>(
+        &self,
+        data: &mut [T],
+        chunk_len: usize,
+        task: impl Fn(usize, &mut [T]) + Sync,
+    ) {
+        let len = data.len();
+        if len == 0 {
+            return;
+        }
+        let data = SharedMut::new(data);
+        self.for_each(len.div_ceil(chunk_len), |index| {
+            let start = index * chunk_len;
+            // SAFETY: each index comes once, and chunks are disjoint and lie inside the data.
+            task(index, unsafe { data.slice(start..start + chunk_len.min(len - start)) });
+        });
+    }
+
+    /// Calls `task` with each `i` and `data[bounds[i]..bounds[i + 1]]`.
+    ///
+    /// # Panics
+    /// If the bounds descend or pass the end of the data.
+    #[inline]
+    pub fn for_each_part<T: Send>(
+        &self,
+        data: &mut [T],
+        bounds: &[usize],
+        task: impl Fn(usize, &mut [T]) + Sync,
+    ) {
+        assert!(bounds.is_sorted(), "the bounds descend");
+        assert!(bounds.last().is_none_or(|&end| end <= data.len()), "the bounds pass the end");
+        let data = SharedMut::new(data);
+        self.for_each(bounds.len().saturating_sub(1), |index| {
+            // SAFETY: each index comes once, and ascending bounds give disjoint parts.
+            task(index, unsafe { data.slice(bounds[index]..bounds[index + 1]) });
+        });
+    }
+}
+
+impl fmt::Debug for Cpu {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Cpu").field("level", &self.level).field("threads", &self.threads()).finish()
+    }
+}
+
+/// One of `parts` consecutive ranges that cover `0..len` and differ in length by one at most.
+#[inline]
+pub(crate) fn even_part(len: usize, parts: usize, index: usize) -> Range<usize> {
+    let (least, longer) = (len / parts, len % parts);
+    let start = |index: usize| index * least + index.min(longer);
+    start(index)..start(index + 1)
+}
+
+/// Cuts `range` into consecutive ranges of `step` items. The last may be shorter.
+#[inline(always)]
+pub(crate) fn blocks(range: Range<usize>, step: usize) -> impl Iterator<Item = Range<usize>> {
+    let mut start = range.start;
+    std::iter::from_fn(move || {
+        let block = start..range.end.min(start.saturating_add(step));
+        start = block.end;
+        (!block.is_empty()).then_some(block)
+    })
+}

@@ -1,0 +1,19 @@
+//! Matrix products. Convolutions are built on the same blocks.
+//!
+//! Each output is one chain of multiply-adds in a fixed order. Cutting the work into tasks, blocks
+//! or tiles never changes that chain, so results do not depend on the thread count.
+
+mod dot;
+mod pack;
+mod packed;
+mod split;
+mod table;
+mod tile;
+mod unpacked;
+mod view;
+
+pub use packed::{PackedMatrix, matmul};
+pub(crate) use split::Split;
+pub(crate) use table::RowTable;
+pub use unpacked::{matmul_batched, matmul_unpacked};
+pub use view::{Matrix, MatrixMut};
