@@ -1,0 +1,112 @@
+//! A session's settings.
+
+use std::fmt;
+use std::num::NonZero;
+use std::sync::Arc;
+
+use graphpass::NamedOp;
+use ndtensor::Tensor;
+use rustc_hash::FxHashMap;
+use tensorill_kernels::Cpu;
+
+use crate::custom::CustomOp;
+use crate::environment::{Environment, Resources};
+use crate::{CustomResult, Limits, Model, Result, Session};
+
+/// Settings for a [`Session`].
+#[derive(Clone)]
+#[must_use]
+pub struct SessionBuilder {
+    threads: Option<NonZero<usize>>,
+    optimizes: bool,
+    casts_feeds: bool,
+    limits: Limits,
+    seed: Option<u64>,
+    custom_ops: FxHashMap<String, CustomOp>,
+}
+
+impl Default for SessionBuilder {
+    fn default() -> Self {
+        Self {
+            threads: None,
+            optimizes: true,
+            casts_feeds: true,
+            limits: Limits::default(),
+            seed: None,
+            custom_ops: FxHashMap::default(),
+        }
+    }
+}
+
+impl SessionBuilder {
+    /// How many threads share the work of an op, the caller's among them. The default, and 0, is
+    /// one for each core. Results do not depend on it.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = NonZero::new(threads);
+        self
+    }
+
+    /// Whether to simplify the graph and fuse its ops, as is the default. Without, each node runs as
+    /// it is written.
+    pub fn optimize(mut self, optimize: bool) -> Self {
+        self.optimizes = optimize;
+        self
+    }
+
+    /// Whether a feed of another dtype is cast, as is the default, or refused. A cast to integers
+    /// drops fractions, and refuses NaN and numbers out of range.
+    pub fn cast_feeds(mut self, cast: bool) -> Self {
+        self.casts_feeds = cast;
+        self
+    }
+
+    /// Bounds the memory that the model may ask for.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+
+    /// Makes random ops repeatable, also those that have no seed of their own.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.seed = Some(seed);
+        self
+    }
+
+    /// Supplies an op that the session lacks. `run` gets the node's op, with its attributes, and
+    /// its inputs. An ONNX op outside the default domain is called `domain.Name`.
+    pub fn op(
+        mut self,
+        name: impl Into<String>,
+        run: impl Fn(&NamedOp, &[&Tensor]) -> CustomResult + Send + Sync + 'static,
+    ) -> Self {
+        self.custom_ops.insert(name.into(), CustomOp(Arc::new(run)));
+        self
+    }
+
+    /// Starts a session on the model. A SavedModel's variables and tables are filled now.
+    pub fn build(self, model: Model) -> Result<Session> {
+        let threads = self.threads.or_else(|| std::thread::available_parallelism().ok());
+        let environment = Environment {
+            format: model.format,
+            cpu: Cpu::new(threads.map_or(1, NonZero::get)),
+            limits: self.limits,
+            optimizes: self.optimizes,
+            casts_feeds: self.casts_feeds,
+            custom_ops: self.custom_ops,
+            folder: model.folder.clone(),
+            seed: self.seed,
+            resources: Resources::default(),
+        };
+        Session::start(model, environment)
+    }
+}
+
+impl fmt::Debug for SessionBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SessionBuilder")
+            .field("threads", &self.threads)
+            .field("optimize", &self.optimizes)
+            .field("limits", &self.limits)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,47 @@
+//! Ops that the user supplies.
+
+use std::fmt;
+use std::sync::Arc;
+
+use graphpass::NamedOp;
+use ndtensor::Tensor;
+
+use crate::exec::{Args, Context, Fault, Kernel, OpResult, Outputs};
+
+/// What a user's op returns: its outputs in order, or why it failed.
+pub type CustomResult = Result<Vec<Tensor>, Box<dyn std::error::Error + Send + Sync>>;
+
+type Function = dyn Fn(&NamedOp, &[&Tensor]) -> CustomResult + Send + Sync;
+
+#[derive(Clone)]
+pub(crate) struct CustomOp(pub(crate) Arc<Function>);
+
+impl CustomOp {
+    pub(crate) fn kernel_for(&self, op: &NamedOp) -> Custom {
+        Custom { function: self.clone(), op: op.clone() }
+    }
+}
+
+impl fmt::Debug for CustomOp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("CustomOp")
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Custom {
+    function: CustomOp,
+    op: NamedOp,
+}
+
+impl Kernel for Custom {
+    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+        let outputs = (self.function.0)(&self.op, &args.rest(0)?).map_err(Fault::new)?;
+        Ok(outputs.into_iter().collect())
+    }
+
+    /// Nothing says that it is not.
+    fn is_stateful(&self) -> bool {
+        true
+    }
+}

@@ -1,0 +1,103 @@
+//! What all the plans of one session share.
+
+use std::any::Any;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use graphpass::{Evaluator, Graph, NamedOp, Operator};
+use ndtensor::Tensor;
+use rustc_hash::FxHashMap;
+use tensorill_kernels::Cpu;
+
+use crate::custom::CustomOp;
+use crate::exec::{Context, Fault, Kernel, Object, OpResult, Value, Workspace};
+use crate::lower::Compiler;
+use crate::{Format, Limits};
+
+pub(crate) struct Environment {
+    pub(crate) format: Format,
+    pub(crate) cpu: Cpu,
+    pub(crate) limits: Limits,
+    pub(crate) optimizes: bool,
+    pub(crate) casts_feeds: bool,
+    pub(crate) custom_ops: FxHashMap<String, CustomOp>,
+    /// The folder that the model came from, outside which it may read nothing.
+    pub(crate) folder: Option<PathBuf>,
+    /// Makes random ops repeatable, if the user set it.
+    pub(crate) seed: Option<u64>,
+    pub(crate) resources: Resources,
+}
+
+impl Environment {
+    /// Runs a kernel on constants ahead of time, unless its results would be much larger than they.
+    pub(crate) fn fold(
+        &self,
+        kernel: &dyn Kernel,
+        operands: Vec<Option<Tensor>>,
+    ) -> Option<Vec<Tensor>> {
+        const ALWAYS_SMALL_BYTES: usize = 1 << 20;
+        // Enough to widen 8-bit weights to f32.
+        const MOST_GROWTH: usize = 4;
+        let given: usize = operands.iter().flatten().map(Tensor::byte_len).sum();
+        let max_bytes = given.saturating_mul(MOST_GROWTH).max(ALWAYS_SMALL_BYTES);
+        self.compute(max_bytes, |cx| {
+            let operands = operands.into_iter().map(|x| x.map(Value::from).unwrap_or_default());
+            Some(cx.run(kernel, operands).ok()?.0.into_vec())
+        })
+    }
+
+    fn compute(
+        &self,
+        max_bytes: usize,
+        work: impl FnOnce(&mut Context<'_>) -> Option<Vec<Value>>,
+    ) -> Option<Vec<Tensor>> {
+        let limits = self.limits.tensor_bytes(max_bytes.min(self.limits.tensor_bytes));
+        let values = work(&mut Context::new(&self.cpu, limits, &mut Workspace::default()))?;
+        values.into_iter().map(|value| value.into_tensor().ok()).collect()
+    }
+}
+
+/// Folds by compiling and running a graph of one node, so there is no second interpreter.
+impl Evaluator<NamedOp> for Environment {
+    fn evaluate(
+        &self,
+        op: &NamedOp,
+        inputs: &[Option<Tensor>],
+        max_bytes: usize,
+    ) -> Option<Vec<Tensor>> {
+        let mut graph = Graph::new();
+        let mut constant = |tensor: &Tensor| {
+            let role = graphpass::Role::Constant(tensor.clone());
+            graph.add("operand", NamedOp::new("Constant").with_role(role), &[]).into()
+        };
+        let operands: Vec<_> =
+            inputs.iter().map(|input| input.as_ref().map(&mut constant)).collect();
+        let node = graph.add_with_slots("folded", op.clone(), operands);
+        (0..op.output_count()).for_each(|index| graph.add_result(node.port(index)));
+
+        let plan =
+            Compiler::compile(self, &graph, false).ok().filter(|plan| !plan.is_stateful())?;
+        self.compute(max_bytes, |cx| {
+            let mut results = Vec::new();
+            plan.run(cx, [], &mut results).ok().map(|()| results)
+        })
+    }
+}
+
+/// Variables, tables and whatever else lasts from one run to the next, by name.
+#[derive(Default)]
+pub(crate) struct Resources(Mutex<FxHashMap<String, Arc<dyn Any + Send + Sync>>>);
+
+impl Resources {
+    pub(crate) fn get_or_create<T: Object>(
+        &self,
+        key: &str,
+        create: impl FnOnce() -> T,
+    ) -> OpResult<Arc<T>> {
+        let mut resources = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let resource = resources.entry(key.to_owned()).or_insert_with(|| Arc::new(create()));
+        Arc::clone(resource).downcast().map_err(|_| {
+            Fault::new(format_args!("'{key}' already names a resource of another kind"))
+        })
+    }
+}

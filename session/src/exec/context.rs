@@ -1,0 +1,187 @@
+//! What belongs to one run: its memory, its limits and its clock.
+
+use ndtensor::{DType, Element, Recycler, Tensor};
+use smallvec::SmallVec;
+use tensorill_kernels::Cpu;
+
+use super::{Args, Fault, Kernel, OpResult, Operand, Outputs, Value, ensure};
+use crate::profile::Recorder;
+use crate::run_options::Watch;
+use crate::{Error, Limits};
+
+/// Memory that outlives a run, so that the next one finds it warm.
+#[derive(Default)]
+pub(crate) struct Workspace {
+    buffers: Recycler,
+    /// Slot vectors that no plan is using. Every slot in them is dead.
+    idle_slots: Vec<Vec<Value>>,
+}
+
+pub(crate) struct Context<'a> {
+    pub(crate) cpu: &'a Cpu,
+    pub(crate) recorder: Option<&'a mut Recorder>,
+    pub(crate) watch: Option<Watch<'a>>,
+    limits: Limits,
+    workspace: &'a mut Workspace,
+    /// Bytes in the slots of the running plans. Views count again, so this errs on the high side.
+    pub(crate) held_bytes: usize,
+    /// Bytes that the running step has allocated and not given back.
+    pub(crate) step_bytes: usize,
+}
+
+impl<'a> Context<'a> {
+    pub(crate) fn new(cpu: &'a Cpu, limits: Limits, workspace: &'a mut Workspace) -> Self {
+        Self { cpu, recorder: None, watch: None, limits, workspace, held_bytes: 0, step_bytes: 0 }
+    }
+
+    /// A tensor with stale contents, every element of which the caller must write.
+    #[inline]
+    pub(crate) fn alloc(&mut self, dtype: DType, shape: &[usize]) -> OpResult<Tensor> {
+        self.reserve(dtype, shape)?;
+        Ok(self.workspace.buffers.take(dtype, shape)?)
+    }
+
+    /// A tensor of zeros, falses or empty strings.
+    pub(crate) fn zeros(&mut self, dtype: DType, shape: &[usize]) -> OpResult<Tensor> {
+        let mut tensor = self.alloc(dtype, shape)?;
+        super::dispatch!(dtype, width, T => tensor.as_bits_mut::<T>()?.fill(T::default()));
+        Ok(tensor)
+    }
+
+    /// A tensor of the values that an iterator gives, of which there must be enough.
+    pub(crate) fn collect<T: Element>(
+        &mut self,
+        shape: &[usize],
+        values: impl IntoIterator<Item = T>,
+    ) -> OpResult<Tensor> {
+        let mut tensor = self.alloc(T::DTYPE, shape)?;
+        let places = tensor.as_mut_slice::<T>()?;
+        let written = places.iter_mut().zip(values).map(|(place, value)| *place = value).count();
+        ensure!(written == places.len(), "{written} values cannot fill the shape {shape:?}");
+        Ok(tensor)
+    }
+
+    /// `tensor` as `dtype`; the same tensor if it has that dtype already.
+    pub(crate) fn cast(&mut self, tensor: &Tensor, dtype: DType) -> OpResult<Tensor> {
+        if tensor.dtype() == dtype {
+            return Ok(tensor.clone());
+        }
+        let mut result = self.alloc(dtype, tensor.shape())?;
+        tensor.cast_into(&mut result)?;
+        Ok(result)
+    }
+
+    /// Checks that the limits leave room for such a tensor, and counts it. [`Self::alloc`] does this
+    /// itself; call it before sizing any other memory (a `Vec`, a string) by an operand's *values*.
+    #[inline]
+    pub(crate) fn reserve(&mut self, dtype: DType, shape: &[usize]) -> OpResult<()> {
+        let bytes = shape.iter().fold(dtype.size(), |bytes, &size| bytes.saturating_mul(size));
+        self.step_bytes = self.step_bytes.saturating_add(bytes);
+        if bytes > self.limits.tensor_bytes {
+            return Err(self.tensor_too_large(dtype, shape));
+        }
+        self.check_run_memory()
+    }
+
+    #[inline]
+    pub(crate) fn check_run_memory(&self) -> OpResult<()> {
+        let limit = self.limits.run_bytes;
+        ensure!(
+            self.held_bytes.saturating_add(self.step_bytes) <= limit,
+            "the run needs more memory than its limit of {limit} bytes"
+        );
+        Ok(())
+    }
+
+    #[cold]
+    fn tensor_too_large(&self, dtype: DType, shape: &[usize]) -> Fault {
+        let limit = self.limits.tensor_bytes;
+        Fault::new(format_args!(
+            "a {dtype} tensor of shape {shape:?} is past the limit of {limit} bytes for one tensor"
+        ))
+    }
+
+    /// Hands back a temporary, so that its buffer is used again.
+    #[inline]
+    pub(crate) fn recycle(&mut self, tensor: Tensor) {
+        self.step_bytes = self.step_bytes.saturating_sub(tensor.byte_len());
+        self.workspace.buffers.give(tensor);
+    }
+
+    /// Fails once the run is cancelled or out of time. Steps that can take long for their operands'
+    /// size call this now and then.
+    #[inline]
+    pub(crate) fn check_interrupt(&self) -> Result<(), Error> {
+        self.watch.as_ref().map_or(Ok(()), Watch::check)
+    }
+
+    /// Runs another kernel on these tensors, and gives its first result.
+    pub(crate) fn apply(&mut self, kernel: &dyn Kernel, operands: &[&Tensor]) -> OpResult<Tensor> {
+        self.run(kernel, operands.iter().map(|&tensor| tensor.clone().into()))?.into_first()
+    }
+
+    /// Runs another kernel, which may consume its operands. A dead one counts as left out.
+    pub(crate) fn run(
+        &mut self,
+        kernel: &dyn Kernel,
+        operands: impl IntoIterator<Item = Value>,
+    ) -> OpResult<Outputs> {
+        let mut slots: SmallVec<[Value; 4]> = operands.into_iter().collect();
+        let operands: SmallVec<[_; 4]> = (0..slots.len() as u32).map(Operand::LastUse).collect();
+        let outputs = kernel.run(&mut Args::new(&operands, &[], &mut slots), self);
+        slots.into_iter().for_each(|value| self.discard(value));
+        outputs
+    }
+
+    /// Runs `kernel` with its f16 and bf16 operands widened, and narrows its f32 results to `half`.
+    pub(crate) fn run_in_f32(
+        &mut self,
+        kernel: &dyn Kernel,
+        args: &Args<'_>,
+        half: DType,
+    ) -> OpResult<Outputs> {
+        let widened = (0..args.len())
+            .map(|index| match args.value(index) {
+                Value::Tensor(x) if is_half(x.dtype()) => Ok(self.cast(x, DType::F32)?.into()),
+                other => Ok(other.clone()),
+            })
+            .collect::<OpResult<Vec<Value>>>()?;
+        let mut outputs = self.run(kernel, widened)?;
+        for output in &mut outputs.0 {
+            if let Value::Tensor(wide) = output
+                && wide.dtype() == DType::F32
+            {
+                let narrow = self.cast(wide, half)?;
+                self.recycle(std::mem::replace(wide, narrow));
+            }
+        }
+        Ok(outputs)
+    }
+
+    #[inline]
+    pub(crate) fn discard(&mut self, value: Value) {
+        if let Value::Tensor(tensor) = value {
+            self.workspace.buffers.give(tensor);
+        }
+    }
+
+    /// At least `count` dead slots.
+    pub(crate) fn borrow_slots(&mut self, count: usize) -> Vec<Value> {
+        let mut slots = self.workspace.idle_slots.pop().unwrap_or_default();
+        if slots.len() < count {
+            slots.resize(count, Value::Dead);
+        }
+        slots
+    }
+
+    /// Takes back slots that are all dead again.
+    pub(crate) fn return_slots(&mut self, slots: Vec<Value>) {
+        self.workspace.idle_slots.push(slots);
+    }
+}
+
+/// Whether a dtype computes through f32.
+#[inline]
+pub(crate) fn is_half(dtype: DType) -> bool {
+    matches!(dtype, DType::F16 | DType::BF16)
+}

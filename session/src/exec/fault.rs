@@ -1,0 +1,87 @@
+//! Why an op failed. The node's name and its operands' shapes are added further up.
+
+use std::fmt;
+
+use ndtensor::DType;
+
+use crate::Error;
+
+pub(crate) type OpResult<T> = Result<T, Fault>;
+
+/// Boxed, so that a result costs little more than its value.
+#[derive(Debug)]
+pub(crate) struct Fault(Box<Cause>);
+
+#[derive(Debug)]
+enum Cause {
+    Message(String),
+    Nested(Error),
+}
+
+impl Fault {
+    #[cold]
+    pub(crate) fn new(message: impl fmt::Display) -> Self {
+        Self(Box::new(Cause::Message(message.to_string())))
+    }
+
+    /// The op has no definition, or no kernel, for this dtype.
+    #[cold]
+    pub(crate) fn dtype(dtype: DType) -> Self {
+        Self::new(format_args!("the dtype {dtype} is not supported here"))
+    }
+
+    /// The op's own message, or else the error that came out of a body that it ran.
+    pub(crate) fn into_message(self) -> Result<String, Error> {
+        match *self.0 {
+            Cause::Message(message) => Ok(message),
+            Cause::Nested(error) => Err(error),
+        }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &*self.0 {
+            Cause::Message(message) => f.write_str(message),
+            Cause::Nested(error) => error.fmt(f),
+        }
+    }
+}
+
+impl From<ndtensor::Error> for Fault {
+    fn from(error: ndtensor::Error) -> Self {
+        Self::new(error)
+    }
+}
+
+impl From<std::collections::TryReserveError> for Fault {
+    fn from(error: std::collections::TryReserveError) -> Self {
+        Self::new(error)
+    }
+}
+
+impl From<Error> for Fault {
+    #[cold]
+    fn from(error: Error) -> Self {
+        Self(Box::new(Cause::Nested(error)))
+    }
+}
+
+/// Returns a [`Fault`] with a formatted message.
+macro_rules! bail {
+    ($($message:tt)+) => {
+        return Err($crate::exec::Fault::new(format_args!($($message)+)))
+    };
+}
+
+/// Returns a [`Fault`] unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)+) => {{
+        let holds: bool = $condition;
+        if !holds {
+            $crate::exec::bail!($($message)+);
+        }
+    }};
+}
+
+pub(crate) use {bail, ensure};

@@ -1,0 +1,108 @@
+//! What travels along an edge.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+use ndtensor::Tensor;
+
+use super::{Fault, OpResult};
+
+/// A value that is no tensor: a variable, a table, a list, an optional.
+pub(crate) trait Object: Any + fmt::Debug + Send + Sync {
+    /// What to call it in a message, with its article: "a list".
+    fn kind(&self) -> &'static str;
+
+    /// The memory that it holds, which counts towards the run's limit.
+    fn byte_len(&self) -> usize {
+        0
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Value {
+    /// Nothing: the edge lies in an untaken branch, or its last reader has run.
+    #[default]
+    Dead,
+    /// A node has run. This is all that a control edge carries.
+    Done,
+    Tensor(Tensor),
+    Object(Arc<dyn Object>),
+}
+
+impl Value {
+    #[inline]
+    pub(crate) fn is_dead(&self) -> bool {
+        matches!(self, Self::Dead)
+    }
+
+    #[inline]
+    pub(crate) fn tensor(&self) -> OpResult<&Tensor> {
+        match self {
+            Self::Tensor(tensor) => Ok(tensor),
+            other => Err(other.is_not("a tensor")),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn into_tensor(self) -> OpResult<Tensor> {
+        match self {
+            Self::Tensor(tensor) => Ok(tensor),
+            other => Err(other.is_not("a tensor")),
+        }
+    }
+
+    pub(crate) fn object<T: Object>(&self) -> OpResult<&T> {
+        let object = match self {
+            Self::Object(object) => (&**object as &dyn Any).downcast_ref(),
+            _ => None,
+        };
+        object.ok_or_else(|| self.is_not("what this op works on"))
+    }
+
+    pub(crate) fn into_object<T: Object>(self) -> OpResult<Arc<T>> {
+        self.object::<T>()?;
+        match self {
+            Self::Object(object) => (object as Arc<dyn Any + Send + Sync>)
+                .downcast()
+                .map_err(|_| Fault::new("an operand is of the wrong kind")),
+            other => Err(other.is_not("what this op works on")),
+        }
+    }
+
+    pub(crate) fn byte_len(&self) -> usize {
+        match self {
+            Self::Dead | Self::Done => 0,
+            Self::Tensor(tensor) => tensor.byte_len(),
+            Self::Object(object) => object.byte_len(),
+        }
+    }
+
+    #[cold]
+    fn is_not(&self, wanted: &str) -> Fault {
+        Fault::new(format_args!("an operand is {self}, not {wanted}"))
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Dead | Self::Done => f.write_str("absent"),
+            Self::Tensor(tensor) => write!(f, "{}{:?}", tensor.dtype(), tensor.shape()),
+            Self::Object(object) => f.write_str(object.kind()),
+        }
+    }
+}
+
+impl From<Tensor> for Value {
+    #[inline]
+    fn from(tensor: Tensor) -> Self {
+        Self::Tensor(tensor)
+    }
+}
+
+impl<T: Object> From<Arc<T>> for Value {
+    fn from(object: Arc<T>) -> Self {
+        Self::Object(object)
+    }
+}

@@ -1,0 +1,36 @@
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
+
+mod builder;
+mod custom;
+mod environment;
+mod error;
+mod exec;
+mod feed;
+mod fuse;
+mod limits;
+mod lower;
+mod model;
+mod op;
+mod ops;
+mod plan;
+mod prepared;
+mod profile;
+mod request;
+mod run_options;
+mod session;
+mod signature;
+
+pub use builder::SessionBuilder;
+pub use custom::CustomResult;
+pub use error::{Error, NodeError, Result};
+pub use limits::Limits;
+pub use model::{Format, Model};
+pub use ndtensor::{DType, Tensor};
+pub use prepared::Prepared;
+pub use profile::{Profile, StepEvent};
+pub use request::Request;
+pub use run_options::{Cancellation, RunOptions};
+pub use session::Session;
+pub use signature::{NamedTensors, Signature, TensorSpec};
+pub use {graphpass, ndtensor};

@@ -1,0 +1,37 @@
+//! Bounds on what a model may ask for.
+
+/// How much memory a run may use. Past a limit the run fails with an error that says so.
+///
+/// ```
+/// let limits = session::Limits::default().tensor_bytes(64 << 20).run_bytes(256 << 20);
+/// let builder = session::Session::builder().limits(limits);
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[must_use]
+pub struct Limits {
+    pub(crate) tensor_bytes: usize,
+    pub(crate) run_bytes: usize,
+}
+
+const GIB: usize = 1 << 30;
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { tensor_bytes: GIB.saturating_mul(2), run_bytes: GIB.saturating_mul(16) }
+    }
+}
+
+impl Limits {
+    /// The size of the largest tensor that an op may make, or that a constant in a file may expand
+    /// to. The default is 2 GiB.
+    pub fn tensor_bytes(mut self, bytes: usize) -> Self {
+        self.tensor_bytes = bytes;
+        self
+    }
+
+    /// The size of all the values that one run holds at a time, weights aside. The default is 16 GiB.
+    pub fn run_bytes(mut self, bytes: usize) -> Self {
+        self.run_bytes = bytes;
+        self
+    }
+}

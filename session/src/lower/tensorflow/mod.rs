@@ -1,0 +1,18 @@
+//! TensorFlow's ops.
+
+mod control;
+
+use graphpass::Attr;
+
+use super::Families;
+
+pub(super) const FAMILIES: Families = &[("Structure and control flow", control::RULES)];
+
+/// By TensorFlow's conventions, an attribute that starts with an underscore is a note of its own
+/// runtime, `N` counts operands, and `T`, `Tidx` and the like repeat operands' dtypes.
+pub(super) fn is_incidental(name: &str, value: &Attr) -> bool {
+    let repeats_dtypes = name.starts_with('T')
+        && !name.starts_with("Tout")
+        && (matches!(value, Attr::DType(_) | Attr::DTypes(_)) || value.as_ints() == Some(&[]));
+    name.starts_with('_') || name == "N" || repeats_dtypes
+}

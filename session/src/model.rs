@@ -1,0 +1,80 @@
+//! A model as its file describes it, before anything is compiled or run.
+
+use std::path::PathBuf;
+
+use graphpass::{Graph, NamedOp};
+use ndtensor::Tensor;
+
+use crate::{Error, Request, Result, Signature};
+
+/// Whose ops a graph is made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Format {
+    /// A GraphDef or a SavedModel.
+    #[cfg(feature = "tensorflow")]
+    TensorFlow,
+    /// An ONNX model.
+    #[cfg(feature = "onnx")]
+    Onnx,
+}
+
+impl Format {
+    pub(crate) const ALL: &[Self] = &[
+        #[cfg(feature = "tensorflow")]
+        Self::TensorFlow,
+        #[cfg(feature = "onnx")]
+        Self::Onnx,
+    ];
+}
+
+/// A graph with what its file says about calling it. A [`Session`](crate::Session) runs one.
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub(crate) format: Format,
+    pub(crate) graph: Graph<NamedOp>,
+    pub(crate) signatures: Vec<Signature>,
+    /// The folder that it came from, outside which it may read nothing.
+    pub(crate) folder: Option<PathBuf>,
+    /// The runs that restore its variables and fill its tables, with their feeds.
+    pub(crate) setup: Vec<(Request, Vec<Tensor>)>,
+}
+
+impl Model {
+    /// A model of just this graph, whose ops the format's crate has made.
+    pub fn from_graph(format: Format, graph: Graph<NamedOp>) -> Self {
+        Self { format, graph, signatures: Vec::new(), folder: None, setup: Vec::new() }
+    }
+
+    /// Whose ops the graph is made of.
+    pub fn format(&self) -> Format {
+        self.format
+    }
+
+    /// The graph, as it is in the file.
+    pub fn graph(&self) -> &Graph<NamedOp> {
+        &self.graph
+    }
+
+    /// The ways to call the model: a SavedModel's signatures, or an ONNX model's inputs and outputs.
+    pub fn signatures(&self) -> &[Signature] {
+        &self.signatures
+    }
+
+    /// The signature of this name.
+    pub fn signature(&self, name: &str) -> Result<&Signature> {
+        let names = self.signatures.iter().map(Signature::name);
+        let found = self.signatures.iter().find(|signature| signature.name() == name);
+        found.ok_or_else(|| Error::unknown_name("signature", name, names))
+    }
+
+    /// A copy of the graph whose boundary is the request's.
+    pub(crate) fn cut(&self, request: &Request) -> Result<Graph<NamedOp>> {
+        let resolved = request.resolve(&self.graph)?;
+        let mut graph = self.graph.clone();
+        resolved.feeds.iter().for_each(|feed| graph.add_parameter(feed.node));
+        resolved.fetches.iter().for_each(|&fetch| graph.add_result(fetch));
+        resolved.targets.iter().for_each(|&target| graph.add_target(target));
+        Ok(graph)
+    }
+}

@@ -1,0 +1,133 @@
+//! The lowered op set: a few ops that steer values, and kernels for all that computes.
+
+use std::any::Any;
+use std::fmt;
+use std::sync::Arc;
+
+use graphpass::{Effects, Operator, Role};
+use ndtensor::Tensor;
+
+use crate::exec::{Fault, Kernel};
+use crate::{Error, NodeError};
+
+#[derive(Clone, Debug)]
+pub(crate) struct Op {
+    pub(crate) kind: Kind,
+    pub(crate) outputs: usize,
+    pub(crate) origin: Arc<Origin>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Kind {
+    Parameter,
+    /// It has no control edges, so it is live everywhere, in every frame.
+    Constant(Tensor),
+    /// Only there to hold control edges.
+    Identity,
+    NoOp,
+    ControlTrigger,
+    Switch,
+    Merge,
+    Enter {
+        frame: Arc<str>,
+        is_constant: bool,
+    },
+    Exit,
+    NextIteration,
+    Kernel(Arc<dyn Kernel>),
+}
+
+impl Op {
+    /// The op's kernel, if it is a `K`.
+    pub(crate) fn kernel<K: Kernel>(&self) -> Option<&K> {
+        match &self.kind {
+            Kind::Kernel(kernel) => (&**kernel as &dyn Any).downcast_ref(),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn constant(&self) -> Option<&Tensor> {
+        match &self.kind {
+            Kind::Constant(tensor) => Some(tensor),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn is_stateful(&self) -> bool {
+        matches!(&self.kind, Kind::Kernel(kernel) if kernel.is_stateful())
+    }
+}
+
+impl Operator for Op {
+    fn name(&self) -> &str {
+        match &self.kind {
+            Kind::Parameter => "Parameter",
+            Kind::Constant(_) => "Constant",
+            Kind::Identity => "Identity",
+            Kind::NoOp => "NoOp",
+            Kind::ControlTrigger => "ControlTrigger",
+            Kind::Switch => "Switch",
+            Kind::Merge => "Merge",
+            Kind::Enter { .. } => "Enter",
+            Kind::Exit => "Exit",
+            Kind::NextIteration => "NextIteration",
+            Kind::Kernel(kernel) => kernel.name(),
+        }
+    }
+
+    fn role(&self) -> Role {
+        match self.kind.clone() {
+            Kind::Parameter => Role::Parameter,
+            Kind::Constant(tensor) => Role::Constant(tensor),
+            Kind::Identity => Role::Identity,
+            Kind::NoOp => Role::NoOp,
+            Kind::ControlTrigger => Role::ControlTrigger,
+            Kind::Switch => Role::Switch,
+            Kind::Merge => Role::Merge,
+            Kind::Enter { frame, is_constant } => Role::Enter { frame, is_constant },
+            Kind::Exit => Role::Exit,
+            Kind::NextIteration => Role::NextIteration,
+            Kind::Kernel(_) => Role::Opaque,
+        }
+    }
+
+    fn output_count(&self) -> usize {
+        self.outputs
+    }
+
+    fn effects(&self) -> Effects {
+        if self.is_stateful() { Effects::Writes } else { Effects::Pure }
+    }
+}
+
+/// The node of the model that a lowered op came from.
+pub(crate) struct Origin {
+    pub(crate) node: String,
+    pub(crate) op: String,
+}
+
+impl Origin {
+    pub(crate) fn error(&self, cause: String) -> NodeError {
+        let (node, op) = (self.node.clone(), self.op.clone());
+        NodeError { node, op, cause, operands: Vec::new(), callers: Vec::new() }
+    }
+
+    /// The error for a fault of this node, or for one inside a body that it ran.
+    #[cold]
+    pub(crate) fn blame(&self, fault: Fault, operands: Vec<String>) -> Error {
+        match fault.into_message() {
+            Ok(cause) => Error::Node(Box::new(NodeError { operands, ..self.error(cause) })),
+            Err(Error::Node(mut inner)) => {
+                inner.callers.push(self.node.clone());
+                Error::Node(inner)
+            }
+            Err(other) => other,
+        }
+    }
+}
+
+impl fmt::Debug for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "'{}' ({})", self.node, self.op)
+    }
+}

@@ -1,0 +1,87 @@
+//! What a run is asked for, by name.
+
+use graphpass::{Graph, NamedOp, NodeId, Operator, Port};
+
+use crate::{Error, Result};
+
+/// The tensors that a run is given and asked for, and the nodes that it must run.
+///
+/// A TensorFlow tensor is called `node:k`, or just `node` for output 0. An ONNX tensor has a name
+/// of its own. Any tensor can be fed or fetched, and only what is needed runs.
+///
+/// ```
+/// let request = session::Request::new().feed("x:0").fetch("y:0").target("count_calls");
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[must_use]
+pub struct Request {
+    pub(crate) feeds: Vec<String>,
+    pub(crate) fetches: Vec<String>,
+    pub(crate) targets: Vec<String>,
+}
+
+impl Request {
+    /// A request for nothing.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a tensor whose value each run is given.
+    pub fn feed(mut self, tensor: impl Into<String>) -> Self {
+        self.feeds.push(tensor.into());
+        self
+    }
+
+    /// Adds a tensor whose value each run returns.
+    pub fn fetch(mut self, tensor: impl Into<String>) -> Self {
+        self.fetches.push(tensor.into());
+        self
+    }
+
+    /// Adds a node that runs for its effect.
+    pub fn target(mut self, node: impl Into<String>) -> Self {
+        self.targets.push(node.into());
+        self
+    }
+
+    pub(crate) fn resolve(&self, graph: &Graph<NamedOp>) -> Result<Resolved> {
+        let ports = |names: &[String]| -> Result<Vec<Port>> {
+            names.iter().map(|name| find_tensor(graph, name)).collect()
+        };
+        let feeds = ports(&self.feeds)?;
+        if let Some(again) = (0..feeds.len()).find(|&index| feeds[..index].contains(&feeds[index]))
+        {
+            let name = self.feeds[again].clone();
+            return Err(Error::Feed { name, reason: "is fed twice".into() });
+        }
+        let targets = self.targets.iter().map(|name| find_node(graph, name));
+        Ok(Resolved {
+            feeds,
+            fetches: ports(&self.fetches)?,
+            targets: targets.collect::<Result<_>>()?,
+        })
+    }
+}
+
+pub(crate) struct Resolved {
+    pub(crate) feeds: Vec<Port>,
+    pub(crate) fetches: Vec<Port>,
+    pub(crate) targets: Vec<NodeId>,
+}
+
+fn find_tensor(graph: &Graph<NamedOp>, name: &str) -> Result<Port> {
+    let exists = |port: &Port| port.index < graph.op(port.node).output_count();
+    graph.find_tensor(name).filter(exists).ok_or_else(|| {
+        let ports = graph.nodes().flat_map(|node| {
+            (0..graph.op(node).output_count()).map(move |index| graph.port_name(node.port(index)))
+        });
+        Error::unknown_name("tensor", name, ports.collect::<Vec<_>>().iter().map(String::as_str))
+    })
+}
+
+fn find_node(graph: &Graph<NamedOp>, name: &str) -> Result<NodeId> {
+    let found = graph.find(name.strip_prefix('^').unwrap_or(name));
+    found.or_else(|| graph.find_tensor(name).map(|port| port.node)).ok_or_else(|| {
+        Error::unknown_name("node", name, graph.nodes().map(|node| graph.name(node)))
+    })
+}
