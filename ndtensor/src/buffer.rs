@@ -24,7 +24,7 @@ enum Owner {
         layout: Layout,
         contents: Contents,
     },
-    Vec(#[expect(dead_code)] Box<dyn Any + Send + Sync>),
+    Vec(Box<dyn Any + Send + Sync>),
     /// Read-only. An `Arc`, since moving a `Box` would invalidate pointers into the lender.
     Lender(#[expect(dead_code, reason = "held to be dropped")] Arc<dyn Send + Sync>),
 }
@@ -76,6 +76,16 @@ impl Buffer {
     pub(crate) unsafe fn lent(bytes: &[u8], lender: Arc<dyn Send + Sync>) -> Self {
         let start = NonNull::from(bytes).cast();
         Self { start, capacity: bytes.len(), owner: Owner::Lender(lender) }
+    }
+
+    /// The `Vec` that the buffer was made from, if it was.
+    pub(crate) fn into_vec<T: Element>(mut self) -> Option<Vec<T>> {
+        let Owner::Vec(values) = &mut self.owner else { return None };
+        values.downcast_mut().map(std::mem::take)
+    }
+
+    pub(crate) fn is_vec(&self) -> bool {
+        matches!(self.owner, Owner::Vec(_))
     }
 
     #[inline]

@@ -1,8 +1,10 @@
 //! What can go wrong when a tensor is made, read or rearranged.
 
+use std::io;
 use std::ops::Range;
+use std::path::PathBuf;
 
-use crate::DType;
+use crate::{DType, Device};
 
 /// A result whose error is this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -51,4 +53,55 @@ pub enum Error {
     /// The allocator refused.
     #[error("out of memory: cannot allocate {bytes} bytes")]
     OutOfMemory { bytes: usize },
+    /// [`Tensor::empty`](crate::Tensor::empty) was given the shape `[]`.
+    #[error("an empty tensor needs at least one axis; use Tensor::scalar for a single value")]
+    NoAxes,
+    /// Memory that the CPU cannot reach.
+    #[error("there is no back end for device {0}; tensors live on the CPU")]
+    UnsupportedDevice(Device),
+    /// A file or a DLPack tensor that breaks its format's rules.
+    #[error("invalid {format} data: {reason}")]
+    Malformed { format: &'static str, reason: String },
+    /// Something that the format has and tensors do not, or the reverse.
+    #[error("{what} is not supported in {format} data")]
+    Unsupported { format: &'static str, what: String },
+    /// A compressed file would grow by more than the reader's limit.
+    #[error("the arrays would expand by more than the limit of {limit} bytes")]
+    ExpansionLimit { limit: u64 },
+    /// Two tensors of one file have the same name.
+    #[error("the name {0:?} is used twice")]
+    DuplicateName(String),
+    /// Reading or writing failed.
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    /// Another error, with the file that it concerns.
+    #[error("{}: {error}", path.display())]
+    InFile { path: PathBuf, error: Box<Error> },
+    /// Another error, with the name of the tensor that it concerns.
+    #[error("array {name:?}: {error}")]
+    InEntry { name: String, error: Box<Error> },
+}
+
+impl Error {
+    /// The error itself, without the file and the entry that it happened in.
+    pub fn innermost(&self) -> &Error {
+        match self {
+            Self::InFile { error, .. } | Self::InEntry { error, .. } => error.innermost(),
+            _ => self,
+        }
+    }
+}
+
+/// The name of an exchange format, for its errors.
+#[derive(Clone, Copy)]
+pub(crate) struct Format(pub(crate) &'static str);
+
+impl Format {
+    pub(crate) fn malformed(self, reason: impl ToString) -> Error {
+        Error::Malformed { format: self.0, reason: reason.to_string() }
+    }
+
+    pub(crate) fn unsupported(self, what: impl ToString) -> Error {
+        Error::Unsupported { format: self.0, what: what.to_string() }
+    }
 }

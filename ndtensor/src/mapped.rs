@@ -35,6 +35,13 @@ impl MappedFile {
         Ok(Self { map: Arc::new(map) })
     }
 
+    /// A part of the file that keeps the mapping alive, as
+    /// [`Tensor::from_shared`](crate::Tensor::from_shared) wants it. `None` if out of bounds.
+    pub fn slice(&self, range: Range<usize>) -> Option<impl AsRef<[u8]> + Send + Sync + use<>> {
+        self.map.get(range.clone())?;
+        Some(Slice { map: Arc::clone(&self.map), range })
+    }
+
     /// Hints that these bytes are not needed for now, so that their pages stop counting as
     /// resident. They stay readable. Any part of `range` past the end of the file is ignored.
     pub fn release(&self, range: Range<usize>) {
@@ -55,5 +62,16 @@ impl AsRef<[u8]> for MappedFile {
     #[inline]
     fn as_ref(&self) -> &[u8] {
         &self.map
+    }
+}
+
+struct Slice {
+    map: Arc<Mmap>,
+    range: Range<usize>,
+}
+
+impl AsRef<[u8]> for Slice {
+    fn as_ref(&self) -> &[u8] {
+        &self.map[self.range.clone()]
     }
 }

@@ -28,7 +28,7 @@ impl Tensor {
             let joined = shape[axis].checked_add(part.shape()[axis]);
             shape[axis] = joined.ok_or_else(|| too_large(dtype, &shape))?;
         }
-        let mut whole = Tensor::zeros(dtype, &shape)?;
+        let mut whole = Tensor::zeros(dtype, &shape)?.on_cpu(first.device().id());
         let rounds = shape[..axis].iter().product();
         match dtype {
             DType::String => {

@@ -41,7 +41,7 @@ impl Tensor {
         if dtype == self.dtype() {
             return Ok(self.clone());
         }
-        let mut target = Tensor::zeros(dtype, self.shape())?;
+        let mut target = Tensor::zeros(dtype, self.shape())?.on_cpu(self.device().id());
         self.cast_into(&mut target)?;
         Ok(target)
     }

@@ -1,9 +1,11 @@
 //! Reading and writing a tensor's elements as slices.
 
 use std::slice;
+use std::sync::Arc;
 
 use super::{Data, Tensor};
-use crate::buffer::try_vec;
+use crate::buffer::{Buffer, try_vec};
+use crate::shape::check_len;
 use crate::{ByteString, DType, Element, Error, Result};
 
 impl Tensor {
@@ -73,6 +75,31 @@ impl Tensor {
         Ok(copy)
     }
 
+    /// The elements as a `Vec`, without a copy if this tensor took one over and is its only owner.
+    /// Fails unless they are of type `T`.
+    pub fn into_vec<T: Element>(self) -> Result<Vec<T>> {
+        let skipped = match &self.data {
+            Data::Heap { start, buffer } if buffer.is_vec() && self.is_unique() => {
+                (start.addr().get() - buffer.start().addr().get()) / size_of::<T>()
+            }
+            _ => return self.to_vec(),
+        };
+        let (found, len) = (self.dtype, self.len);
+        let buffer = self.into_unique_buffer().and_then(Arc::into_inner);
+        let mut values = (buffer.and_then(Buffer::into_vec))
+            .ok_or(Error::DTypeMismatch { expected: T::DTYPE, found })?;
+        values.truncate(skipped + len);
+        values.drain(..skipped);
+        Ok(values)
+    }
+
+    /// Overwrites every element. Fails unless `values` has the tensor's type and length.
+    pub fn copy_from_slice<T: Element>(&mut self, values: &[T]) -> Result<()> {
+        check_len(self.dtype, &self.shape, values.len())?;
+        self.as_mut_slice()?.clone_from_slice(values);
+        Ok(())
+    }
+
     /// The only element of a tensor of any rank. Fails unless there is exactly one, of type `T`.
     #[inline]
     pub fn to_scalar<T: Element>(&self) -> Result<T> {
@@ -85,21 +112,30 @@ impl Tensor {
     /// # Safety
     /// The caller must leave only 0 and 1 in a `bool` tensor.
     #[inline]
-    pub(crate) unsafe fn raw_bytes_mut(&mut self) -> Result<&mut [u8]> {
+    pub(super) unsafe fn raw_bytes_mut(&mut self) -> Result<&mut [u8]> {
         self.check_not_strings()?;
         // SAFETY: as in `as_bytes`, and `start_mut` makes the data this tensor's alone.
         Ok(unsafe { slice::from_raw_parts_mut(self.start_mut()?, self.byte_len()) })
     }
 
+    /// The address of the data, which may be written through only if the tensor is unique.
     #[inline]
-    fn start_mut(&mut self) -> Result<*mut u8> {
-        if !self.is_unique() {
-            self.unshare()?;
-        }
-        Ok(match &mut self.data {
+    pub(crate) fn as_mut_ptr(&mut self) -> *mut u8 {
+        match &mut self.data {
             Data::Inline(words) => words.as_mut_ptr().cast(),
             Data::Heap { start, .. } => start.as_ptr(),
-        })
+        }
+    }
+
+    #[inline]
+    pub(crate) fn make_unique(&mut self) -> Result<()> {
+        if self.is_unique() { Ok(()) } else { self.unshare() }
+    }
+
+    #[inline]
+    fn start_mut(&mut self) -> Result<*mut u8> {
+        self.make_unique()?;
+        Ok(self.as_mut_ptr())
     }
 
     #[cold]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::{Data, INLINE_BYTES, Tensor};
 use crate::buffer::{Buffer, Contents, try_vec};
-use crate::shape::{check_byte_len, check_len, element_count, to_shape};
+use crate::shape::{check_byte_len, check_len, element_count};
 use crate::{ByteString, DType, Element, Result};
 
 impl Tensor {
@@ -46,7 +46,7 @@ impl Tensor {
             ..=INLINE_BYTES => Data::ZEROS,
             bytes => Data::whole(Arc::new(Buffer::zeroed(bytes, Contents::of(dtype))?)),
         };
-        Ok(Self { dtype, len, shape: to_shape(shape), data })
+        Ok(Self::new(dtype, shape, len, data))
     }
 
     /// `value` in every place. Fails if there is no memory for it.
@@ -101,7 +101,7 @@ impl Tensor {
         }
         // SAFETY: the caller's promise.
         let data = Data::whole(Arc::new(unsafe { Buffer::lent(bytes, lender) }));
-        Ok(Self { dtype, len: bytes.len() / dtype.size(), shape: to_shape(shape), data })
+        Ok(Self::new(dtype, shape, bytes.len() / dtype.size(), data))
     }
 
     /// A tensor over a used allocation, which `provide` picks given the size in bytes.
@@ -124,16 +124,14 @@ impl Tensor {
                 Data::whole(buffer)
             }
         };
-        Ok(Self { dtype, len, shape: to_shape(shape), data })
+        Ok(Self::new(dtype, shape, len, data))
     }
 
     /// `shape` must have exactly as many elements as `values`.
     fn adopt<T: Element>(shape: &[usize], values: Vec<T>) -> Self {
-        Self::inline(shape, &values).unwrap_or_else(|| Self {
-            dtype: T::DTYPE,
-            len: values.len(),
-            shape: to_shape(shape),
-            data: Data::whole(Arc::new(Buffer::from_vec(values))),
+        Self::inline(shape, &values).unwrap_or_else(|| {
+            let len = values.len();
+            Self::new(T::DTYPE, shape, len, Data::whole(Arc::new(Buffer::from_vec(values))))
         })
     }
 
@@ -147,7 +145,6 @@ impl Tensor {
         let target = words.as_mut_ptr().cast::<T>();
         // SAFETY: the values fit, are `Copy` as they are not strings, and align to at most a word.
         unsafe { target.copy_from_nonoverlapping(values.as_ptr(), values.len()) };
-        let data = Data::Inline(words);
-        Some(Self { dtype: T::DTYPE, len: values.len(), shape: to_shape(shape), data })
+        Some(Self::new(T::DTYPE, shape, values.len(), Data::Inline(words)))
     }
 }

@@ -15,9 +15,8 @@ use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
 
 use crate::buffer::Buffer;
-use crate::element::with_element;
 use crate::shape::{Shape, check_len, to_shape};
-use crate::{DType, Error, Result};
+use crate::{DType, Device, Error, Result};
 
 /// Numeric data of up to this many bytes is kept in the tensor itself.
 pub(crate) const INLINE_BYTES: usize = 32;
@@ -39,6 +38,7 @@ pub(crate) const INLINE_BYTES: usize = 32;
 /// ```
 pub struct Tensor {
     dtype: DType,
+    cpu_id: i32,
     len: usize,
     shape: Shape,
     data: Data,
@@ -69,6 +69,12 @@ impl Tensor {
     #[inline]
     pub fn dtype(&self) -> DType {
         self.dtype
+    }
+
+    /// Where the elements are: always a CPU, with the id that the tensor was made with.
+    #[inline]
+    pub fn device(&self) -> Device {
+        Device::cpu(self.cpu_id)
     }
 
     /// The length of each axis. A scalar has no axes.
@@ -160,6 +166,16 @@ impl Tensor {
         Ok(part)
     }
 
+    #[inline]
+    fn new(dtype: DType, shape: &[usize], len: usize, data: Data) -> Self {
+        Self { dtype, cpu_id: 0, len, shape: to_shape(shape), data }
+    }
+
+    /// Labels the tensor with a CPU's id.
+    pub(crate) fn on_cpu(self, cpu_id: i32) -> Self {
+        Self { cpu_id, ..self }
+    }
+
     /// The buffer, if nothing else refers to it.
     #[inline]
     pub(crate) fn into_unique_buffer(self) -> Option<Arc<Buffer>> {
@@ -183,14 +199,5 @@ impl Clone for Tensor {
     #[inline]
     fn clone(&self) -> Self {
         Self { shape: to_shape(&self.shape), data: self.data.clone(), ..*self }
-    }
-}
-
-/// Equal dtypes, shapes and elements. NaN equals nothing, as for `f32`.
-impl PartialEq for Tensor {
-    fn eq(&self, other: &Self) -> bool {
-        self.dtype == other.dtype
-            && self.shape == other.shape
-            && with_element!(self.dtype, T => self.as_slice::<T>().ok() == other.as_slice().ok())
     }
 }

@@ -1,0 +1,168 @@
+//! Reading npz archives, within a limit on how far they expand.
+
+use std::fs::File;
+use std::io::{self, BufReader, Read, Seek, SeekFrom};
+use std::path::Path;
+
+use zip::read::ZipFile;
+use zip::{CompressionMethod, ZipArchive};
+
+use super::{NPZ, SUFFIX, zip_error};
+use crate::npy::{self, Header};
+use crate::{Error, Result, Tensor, files};
+
+/// Deflate cannot do better than this.
+const MAX_COMPRESSION_RATIO: u64 = 1032;
+
+/// How to read an npz file.
+///
+/// ```no_run
+/// let arrays = ndtensor::npz::ReadOptions::new().max_expansion(16 << 30).load("corpus.npz")?;
+/// # Ok::<(), ndtensor::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct ReadOptions {
+    max_expansion: u64,
+}
+
+impl Default for ReadOptions {
+    fn default() -> Self {
+        Self { max_expansion: 2 << 30 }
+    }
+}
+
+impl ReadOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// By how many bytes the arrays together may be larger than the file: 2 GiB by default.
+    /// Uncompressed numbers never count against it, whatever their size.
+    #[must_use]
+    pub fn max_expansion(mut self, bytes: u64) -> Self {
+        self.max_expansion = bytes;
+        self
+    }
+
+    /// Reads the file at `path`.
+    pub fn load(&self, path: impl AsRef<Path>) -> Result<Vec<(String, Tensor)>> {
+        files::in_file(path.as_ref(), |path| self.read(BufReader::new(File::open(path)?)))
+    }
+
+    /// As [`load`](Self::load), but uncompressed arrays are mapped as by [`npy::map`], and their
+    /// checksums are not verified. Those that the file does not align are copied.
+    #[cfg(feature = "mmap")]
+    pub fn map(&self, path: impl AsRef<Path>) -> Result<Vec<(String, Tensor)>> {
+        files::in_file(path.as_ref(), |path| {
+            let file = crate::MappedFile::open(path)?;
+            self.read_with(&mut io::Cursor::new(file.as_ref()), &|header, entry| match entry
+                .data_start()
+            {
+                Some(start) if entry.compression() == CompressionMethod::Stored => {
+                    let end = start.saturating_add(entry.size());
+                    npy::data::map(header, &file, start as usize..end as usize)
+                }
+                _ => read_data(header, entry),
+            })
+        })
+    }
+
+    /// Reads an archive.
+    pub fn read(&self, mut reader: impl Read + Seek) -> Result<Vec<(String, Tensor)>> {
+        self.read_with(&mut reader, &read_data)
+    }
+
+    fn read_with(
+        &self,
+        source: &mut dyn Source,
+        data: &DataReader<'_>,
+    ) -> Result<Vec<(String, Tensor)>> {
+        let file_len = source.seek(SeekFrom::End(0))?;
+        let mut archive = open(source)?;
+        let mut budget = Budget {
+            limit: self.max_expansion,
+            memory: file_len.saturating_add(self.max_expansion),
+        };
+        budget.reserve_entries(&archive, file_len)?;
+
+        let mut arrays = Vec::new();
+        for index in 0..archive.len() {
+            let mut entry = archive.by_index(index).map_err(zip_error)?;
+            let name = entry.name().map_err(zip_error)?.into_owned();
+            // Archivers add these when a folder of arrays is zipped by hand.
+            if entry.is_dir() || name.starts_with("__MACOSX/") {
+                continue;
+            }
+            let name = name.strip_suffix(SUFFIX).unwrap_or(&name);
+            let tensor = Header::read(&mut entry).and_then(|header| {
+                budget.spend(header.overhead() as u64)?;
+                data(&header, &mut entry)
+            });
+            arrays.push((name.to_owned(), files::in_entry(name, tensor)?));
+        }
+        files::check_unique(arrays.iter().map(|(name, _)| name.as_str()))?;
+        Ok(arrays)
+    }
+}
+
+/// One instance of the zip reader serves every type of source.
+trait Source: Read + Seek {}
+impl<T: Read + Seek> Source for T {}
+
+type Entry<'a, 'b> = ZipFile<'a, &'b mut dyn Source>;
+type DataReader<'a> = dyn Fn(&Header, &mut Entry<'_, '_>) -> Result<Tensor> + 'a;
+
+fn open(source: &mut dyn Source) -> Result<ZipArchive<&mut dyn Source>> {
+    source.rewind()?;
+    if Header::read(source).is_ok() {
+        return Err(NPZ.malformed("this is an npy file, which holds one array and no names"));
+    }
+    let archive = ZipArchive::new(source).map_err(zip_error)?;
+    if archive.has_duplicate_names() {
+        return Err(NPZ.malformed("two of its entries have the same name"));
+    }
+    Ok(archive)
+}
+
+fn read_data(header: &Header, entry: &mut Entry<'_, '_>) -> Result<Tensor> {
+    let size = entry.size();
+    let tensor = npy::data::read(header, entry, Some(size))?;
+    // The checksum is verified on reaching the end.
+    io::copy(&mut entry.take(size), &mut io::sink())?;
+    Ok(tensor)
+}
+
+/// The memory that the arrays may still take.
+struct Budget {
+    limit: u64,
+    memory: u64,
+}
+
+impl Budget {
+    /// Checks every size that the directory claims, before any entry is read.
+    fn reserve_entries(
+        &mut self,
+        archive: &ZipArchive<&mut dyn Source>,
+        file_len: u64,
+    ) -> Result<()> {
+        let mut stored = 0u64;
+        for index in 0..archive.len() {
+            let entry = archive.by_index_data(index).map_err(zip_error)?;
+            let is_stored = entry.compression() == CompressionMethod::Stored;
+            let ratio = if is_stored { 1 } else { MAX_COMPRESSION_RATIO };
+            stored = stored.saturating_add(entry.compressed_size());
+            if stored > file_len || entry.size() > entry.compressed_size().saturating_mul(ratio) {
+                return Err(NPZ.malformed("its entries claim more than the file holds"));
+            }
+            self.spend(entry.size())?;
+        }
+        Ok(())
+    }
+
+    fn spend(&mut self, bytes: u64) -> Result<()> {
+        let left = self.memory.checked_sub(bytes);
+        self.memory = left.ok_or(Error::ExpansionLimit { limit: self.limit })?;
+        Ok(())
+    }
+}
