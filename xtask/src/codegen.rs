@@ -27,6 +27,11 @@ const SCHEMAS: &[Schema] = &[
         output: "graphpass/tensorflow/src/proto/generated/data.rs",
         text: false,
     },
+    Schema {
+        proto: "graphpass/onnx/proto/model.proto",
+        output: "graphpass/onnx/src/proto/generated/model.rs",
+        text: false,
+    },
 ];
 
 #[derive(clap::Args)]

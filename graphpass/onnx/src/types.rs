@@ -1,0 +1,86 @@
+//! ONNX's element types and tensor types, to and from dtypes and facts.
+
+use buffa::Message;
+use graphpass::{Attr, Dim, Fact, NamedOp};
+use ndtensor::DType;
+
+use crate::{Error, Result, proto};
+
+/// In the order of their codes, from 1.
+const DTYPES: [DType; 16] = {
+    use DType::*;
+    [F32, U8, I8, U16, I16, I32, I64, String, Bool, F16, F64, U32, U64, C64, C128, BF16]
+};
+
+/// The types whose codes follow those of [`DTYPES`].
+const NARROW_TYPES: [&str; 12] = [
+    "float8e4m3fn",
+    "float8e4m3fnuz",
+    "float8e5m2",
+    "float8e5m2fnuz",
+    "uint4",
+    "int4",
+    "float4e2m1",
+    "float8e8m0",
+    "uint2",
+    "int2",
+    "float6e2m3",
+    "float6e3m2",
+];
+
+/// The dtype that a code stands for, as in the `to` attribute of `Cast`.
+///
+/// # Errors
+///
+/// If tensors cannot hold the type: floats of up to 8 bits, and integers of fewer.
+pub fn dtype_of(code: i64) -> Result<DType> {
+    let index = usize::try_from(code).unwrap_or(0).wrapping_sub(1);
+    DTYPES.get(index).copied().ok_or_else(|| {
+        let known = NARROW_TYPES.get(index - DTYPES.len());
+        let name = known.map_or_else(|| format!("with code {code}"), ToString::to_string);
+        Error::UnsupportedType { name }
+    })
+}
+
+/// Why a `Constant` has no tensor, if that is for its element type.
+pub fn unsupported_constant(op: &NamedOp) -> Option<Error> {
+    dtype_of(opaque_tensor(op)?.data_type.into()).err()
+}
+
+/// The value of a `Constant` whose element type has no dtype.
+pub(crate) fn opaque_tensor(op: &NamedOp) -> Option<proto::Tensor> {
+    let ("", "Constant", Attr::Opaque(encoded)) = (op.domain(), op.name(), op.attr("value")?)
+    else {
+        return None;
+    };
+    proto::Attribute::decode_from_slice(encoded).ok()?.t.take()
+}
+
+/// 0, which is "undefined", for a dtype that ONNX lacks.
+pub(crate) fn code_of(dtype: DType) -> i32 {
+    DTYPES.iter().position(|&known| known == dtype).map_or(0, |index| index as i32 + 1)
+}
+
+/// Nothing is known about a value that is not a tensor.
+pub(crate) fn fact_of(info: &proto::ValueInfo) -> Fact {
+    let tensor = &info.value_type.tensor_type;
+    let fact = Fact::UNKNOWN.with_dtype(dtype_of(tensor.elem_type.into()).ok());
+    let Some(shape) = tensor.shape.as_option() else { return fact };
+    fact.with_shape(shape.dim.iter().map(|dim| match dim.dim_value {
+        Some(size @ 0..) => Dim::Known(size),
+        _ if dim.dim_param.is_empty() => Dim::Unknown,
+        _ => Dim::Named(dim.dim_param.as_str().into()),
+    }))
+}
+
+pub(crate) fn type_of(fact: &Fact) -> Option<proto::Type> {
+    let dtype = fact.dtype()?;
+    let dimension = |dim: &Dim| proto::Dimension {
+        dim_value: dim.known(),
+        dim_param: if let Dim::Named(label) = dim { label.to_string() } else { String::new() },
+        ..Default::default()
+    };
+    let shape = fact.shape().map(|dims| proto::Shape { dim: dims.iter().map(dimension).collect() });
+    let tensor = proto::TensorType { elem_type: code_of(dtype), shape: shape.into() };
+    Some(proto::Type { tensor_type: tensor.into(), ..Default::default() })
+}
