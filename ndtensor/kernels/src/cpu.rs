@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crate::memory::SharedMut;
-use crate::pool::Pool;
 use crate::simd::Level;
+use crate::threads::Pool;
 
 const MAX_THREADS: usize = 1024;
 /// The least work, in element-wise operations, that repays handing it to another thread.

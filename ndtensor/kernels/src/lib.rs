@@ -4,19 +4,33 @@
 #![allow(clippy::needless_range_loop)]
 
 mod activation;
+mod binary;
+mod conv;
 mod cpu;
 mod epilogue;
 mod math;
 mod matrix;
 mod memory;
-mod pool;
+mod normalize;
+mod pooling;
+mod reduce;
 mod simd;
+mod threads;
+mod transpose;
 mod unary;
+mod window;
 
 pub use activation::Activation;
+pub use binary::{Binary, Operand, binary};
+pub use conv::{Convolution, Filter};
 pub use cpu::Cpu;
 pub use epilogue::{Epilogue, Residual};
 pub use matrix::{Matrix, MatrixMut, PackedMatrix, matmul, matmul_batched, matmul_unpacked};
 pub use memory::OutOfMemory;
+pub use normalize::{Norm, Normalization, normalize, normalize_in_place};
+pub use pooling::{Pooling, pool};
+pub use reduce::{Reduction, reduce};
 pub use simd::Level;
+pub use transpose::transpose;
 pub use unary::{Unary, unary, unary_in_place};
+pub use window::{Extent, Window};

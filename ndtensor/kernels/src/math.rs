@@ -109,7 +109,7 @@ pub(crate) fn erfc<V: Vector>(x: V) -> V {
     let (two, magnitude) = (V::splat(2.0), x.abs().at_most(V::splat(10.1)));
     let t = two / (two + magnitude);
     // The square of the leading 12 bits is exact; rounding the whole square would cost 6 bits.
-    let head = magnitude & V::from_bits(u32::MAX << 12);
+    let head = V::splat(10.1).at_most(magnitude) & V::from_bits(u32::MAX << 12);
     let (exponent, reduced) = reduce_by_ln_2(V::zero() - head * head);
     let rest = exp_minus_one((head - magnitude).mul_add(head + magnitude, reduced));
     let scaled = polynomial(t - V::splat(0.5), SCALED_ERFC) * t;

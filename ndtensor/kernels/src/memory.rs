@@ -26,6 +26,14 @@ impl fmt::Display for OutOfMemory {
 
 impl std::error::Error for OutOfMemory {}
 
+/// An empty vector with room for `capacity` elements.
+pub(crate) fn try_vec<T>(capacity: usize) -> Result<Vec<T>, OutOfMemory> {
+    let mut vector = Vec::new();
+    let error = OutOfMemory { bytes: capacity.saturating_mul(size_of::<T>()) };
+    vector.try_reserve_exact(capacity).map_err(|_| error)?;
+    Ok(vector)
+}
+
 /// Floats that start on a cache line.
 pub(crate) struct Aligned {
     allocation: NonNull<f32>,
@@ -105,6 +113,16 @@ impl Scratch {
             Aligned::zeroed(len.next_power_of_two()).expect("no memory is left for scratch")
         });
         Self { buffer: Some(buffer), len }
+    }
+
+    /// Room for `count` pointers, which [`Self::as_pointers`] hands out.
+    pub fn for_pointers(count: usize) -> Self {
+        Self::new(count * size_of::<*const u8>() / size_of::<f32>())
+    }
+
+    pub fn as_pointers<T>(&mut self) -> &mut [*const T] {
+        // SAFETY: any initialised bits make a raw pointer, and any pointer's bits make floats.
+        unsafe { self.align_to_mut().1 }
     }
 }
 

@@ -7,13 +7,18 @@ mod dot;
 mod pack;
 mod packed;
 mod split;
+mod sums;
 mod table;
 mod tile;
 mod unpacked;
 mod view;
 
+pub(crate) use dot::prefers_dots;
+pub(crate) use pack::pack_panel;
 pub use packed::{PackedMatrix, matmul};
 pub(crate) use split::Split;
+pub(crate) use sums::Sums;
 pub(crate) use table::RowTable;
 pub use unpacked::{matmul_batched, matmul_unpacked};
+pub(crate) use view::assert_fits;
 pub use view::{Matrix, MatrixMut};

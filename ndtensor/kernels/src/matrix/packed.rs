@@ -29,17 +29,8 @@ pub fn matmul(
     assert_eq!(left.columns, right.rows, "the operands' inner sizes differ");
     assert_eq!((output.rows, output.columns), (left.rows, right.columns), "wrong output shape");
     let target = Target::new(&mut output, epilogue);
-    if left.rows == 0 || right.columns == 0 {
-        return;
-    }
-    let split = Split::new(cpu, left.rows, right.rows, right.columns, right.panels());
-    cpu.for_each(split.tasks(), |task| {
-        let (rows, panels) = split.task(task);
-        RowTable::for_blocks(cpu, &left, rows, split.block_rows, |row, table| {
-            // SAFETY: the shapes agree, and tasks have disjoint rows or panels.
-            unsafe { right.multiply(cpu, table, panels.clone(), &target.at(row, 0)) }
-        });
-    });
+    // SAFETY: the shapes agree.
+    unsafe { right.multiply_matrix(cpu, &left, &target) }
 }
 
 /// The right operand of [`matmul`], packed for one vector level.
@@ -125,6 +116,24 @@ impl PackedMatrix {
             upcoming: std::ptr::null(),
         };
         (columns, panel)
+    }
+
+    /// Multiplies a whole matrix, on as many threads as suit it.
+    ///
+    /// # Safety
+    /// `left` must have `self.rows()` columns, and the target the shape of the product.
+    pub(crate) unsafe fn multiply_matrix(&self, cpu: &Cpu, left: &Matrix, target: &Target) {
+        if left.rows == 0 || self.columns == 0 {
+            return;
+        }
+        let split = Split::new(cpu, left.rows, self.rows, self.columns, self.panels());
+        cpu.for_each(split.tasks(), |task| {
+            let (rows, panels) = split.task(task);
+            RowTable::for_blocks(cpu, left, rows, split.block_rows, |row, table| {
+                // SAFETY: the shapes agree, and tasks have disjoint rows or panels.
+                unsafe { self.multiply(cpu, table, panels.clone(), &target.at(row, 0)) }
+            });
+        });
     }
 
     /// Multiplies a block of rows by some panels.

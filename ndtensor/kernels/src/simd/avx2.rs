@@ -119,6 +119,11 @@ impl Vector for Avx2 {
     }
 
     #[inline(always)]
+    fn permute(self, indices: Self) -> Self {
+        Self(unsafe { _mm256_permutevar8x32_ps(self.0, _mm256_castps_si256(indices.0)) })
+    }
+
+    #[inline(always)]
     fn at_least(self, floor: Self) -> Self {
         Self(unsafe { _mm256_max_ps(floor.0, self.0) })
     }

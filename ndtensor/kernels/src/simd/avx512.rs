@@ -105,6 +105,11 @@ impl Vector for Avx512 {
     }
 
     #[inline(always)]
+    fn permute(self, indices: Self) -> Self {
+        Self(unsafe { _mm512_permutexvar_ps(_mm512_castps_si512(indices.0), self.0) })
+    }
+
+    #[inline(always)]
     fn at_least(self, floor: Self) -> Self {
         Self(unsafe { _mm512_max_ps(floor.0, self.0) })
     }

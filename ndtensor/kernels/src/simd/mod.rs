@@ -132,6 +132,46 @@ pub(crate) trait Vector:
         ceiling.if_less(self, ceiling, self)
     }
 
+    /// The larger of each pair of lanes; NaN if either is.
+    #[inline(always)]
+    fn maximum(self, other: Self) -> Self {
+        other.if_equal(other, self.at_least(other), other)
+    }
+
+    /// The smaller of each pair of lanes; NaN if either is.
+    #[inline(always)]
+    fn minimum(self, other: Self) -> Self {
+        other.if_equal(other, self.at_most(other), other)
+    }
+
+    /// Combines all the lanes by an `#[inline(always)]` function of two vectors.
+    #[inline(always)]
+    fn fold(mut self, combine: impl Fn(Self, Self) -> Self) -> f32 {
+        for _ in 0..Self::LANES.ilog2() {
+            let (low, high) = self.interleave(self);
+            self = combine(low, high);
+        }
+        self.to_array()[0]
+    }
+
+    /// Keeps the first `count` lanes, and takes the others from `filler`.
+    #[inline(always)]
+    fn first_or(self, count: usize, filler: Self) -> Self {
+        const INDICES: [f32; MAX_LANES] =
+            [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 12., 13., 14., 15.];
+        Self::read(&INDICES).if_less(Self::splat(count as i32 as f32), self, filler)
+    }
+
+    /// Picks for each lane the lane of `self` whose index `indices` holds there, as bits.
+    #[inline(always)]
+    fn permute(self, indices: Self) -> Self {
+        let (lanes, mut picked) = (self.to_array(), indices.to_array());
+        for lane in &mut picked[..Self::LANES] {
+            *lane = lanes[lane.to_bits() as usize % Self::LANES];
+        }
+        Self::read(&picked)
+    }
+
     /// `self * 2^exponent`, for whole exponents from -250 to 250.
     #[inline(always)]
     fn scale_by_power_of_two(self, exponent: Self) -> Self {

@@ -1,6 +1,10 @@
 //! Compares each kernel with its naive twin, at every vector level of this machine.
 
+mod conv;
 mod matrix;
-mod pool;
+mod pooling;
+mod rows;
 mod support;
+mod threads;
 mod unary;
+mod window;

@@ -138,3 +138,12 @@ impl TestEpilogue {
         (0..sums.len()).map(|i| naive_activation(self.activation, total(i))).collect()
     }
 }
+
+/// The larger of two numbers; NaN if either is.
+pub fn maximum(a: f64, b: f64) -> f64 {
+    if a.is_nan() || a > b { a } else { b }
+}
+
+pub fn widen(values: &[f32]) -> Vec<f64> {
+    values.iter().map(|&value| value.into()).collect()
+}

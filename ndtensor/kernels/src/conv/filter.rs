@@ -1,0 +1,85 @@
+//! A convolution's weights as the model stores them.
+
+use crate::matrix::assert_fits;
+use crate::window::{check_windows, volume};
+use crate::{Matrix, Window};
+
+/// Borrowed weights, and how they slide over the input.
+///
+/// The weight of a tap `t` (counted row-major over the axes), an input channel `i` within its
+/// group and an output channel `o` is `weights[t * tap_stride + i * input_stride + o * output_stride]`.
+/// With `I` inputs in a group, `O` outputs in all and `T` taps, the three strides are
+/// `(I * O, O, 1)` in TensorFlow's layouts, depthwise too, and `(1, T, I * T)` in ONNX's.
+#[derive(Clone, Copy, Debug)]
+pub struct Filter<'a> {
+    /// The weights, laid out by the three strides.
+    pub weights: &'a [f32],
+    /// The distance between the weights of neighbouring taps.
+    pub tap_stride: usize,
+    /// The distance between the weights of neighbouring input channels.
+    pub input_stride: usize,
+    /// The distance between the weights of neighbouring output channels.
+    pub output_stride: usize,
+    /// One for each spatial axis, three at most.
+    pub windows: &'a [Window],
+    /// The input's channels, over all groups.
+    pub input_channels: usize,
+    /// The output's channels, over all groups.
+    pub output_channels: usize,
+    /// Divides both numbers of channels. A depthwise filter has a group for each input channel.
+    pub groups: usize,
+    /// A factor for each output channel's weights, such as a batch norm's.
+    pub scale: Option<&'a [f32]>,
+}
+
+impl<'a> Filter<'a> {
+    pub(super) fn check(&self) {
+        self.check_shape();
+        let shape = [self.taps(), self.group_inputs(), self.output_channels];
+        assert_fits(self.weights.len(), &shape, &self.strides());
+    }
+
+    pub(super) fn check_shape(&self) {
+        check_windows(self.windows);
+        let divides = |channels: usize| channels.checked_rem(self.groups) == Some(0);
+        assert!(divides(self.input_channels) && divides(self.output_channels), "uneven groups");
+        let scales = self.scale.map_or(self.output_channels, <[f32]>::len);
+        assert_eq!(scales, self.output_channels, "one scale for each output channel");
+    }
+
+    pub(super) fn strides(&self) -> [usize; 3] {
+        [self.tap_stride, self.input_stride, self.output_stride]
+    }
+
+    pub(super) fn taps(&self) -> usize {
+        self.windows.iter().fold(1, |taps, window| volume(&[taps, window.size]))
+    }
+
+    pub(super) fn group_inputs(&self) -> usize {
+        self.input_channels / self.groups
+    }
+
+    pub(super) fn group_outputs(&self) -> usize {
+        self.output_channels / self.groups
+    }
+
+    /// The weights as a matrix with a column for each output channel, if they lie like one, and
+    /// the number of taps to tell the packer: one if the rows are already ordered by tap.
+    pub(super) fn as_matrix(&self) -> Option<(Matrix<'a>, usize)> {
+        let (taps, inputs) = (self.taps(), self.group_inputs());
+        let rows = volume(&[taps, inputs]);
+        let (row_stride, taps) = if taps == 1 || rows == 0 || self.output_channels == 0 {
+            (self.input_stride, 1)
+        } else if inputs == 1 {
+            (self.tap_stride, 1)
+        } else if self.tap_stride == inputs * self.input_stride {
+            (self.input_stride, 1)
+        } else if self.input_stride == taps * self.tap_stride {
+            (self.tap_stride, taps)
+        } else {
+            return None;
+        };
+        let columns = self.output_channels;
+        Some((Matrix::strided(self.weights, rows, columns, row_stride, self.output_stride), taps))
+    }
+}

@@ -1,0 +1,46 @@
+//! Pooling against its definition.
+
+use proptest::prelude::*;
+use tensorill_kernels::{Pooling, pool};
+
+use crate::support::{STALE, check, config, data, maximum};
+use crate::window::{Sliding, sliding};
+
+fn naive_pool(sliding: &Sliding, pooling: Pooling, channels: usize, input: &[f32]) -> Vec<f64> {
+    let mut results = Vec::new();
+    for pixel in 0..sliding.outputs() {
+        let taps: Vec<_> = (0..sliding.taps()).map(|tap| sliding.read(pixel, tap)).collect();
+        let within_padding = taps.iter().filter(|tap| tap.1).count();
+        results.extend((0..channels).map(|channel| {
+            let values =
+                taps.iter().filter_map(|tap| Some(f64::from(input[tap.0? * channels + channel])));
+            match pooling {
+                Pooling::Max => values.fold(f64::NEG_INFINITY, maximum),
+                Pooling::Average => values.clone().sum::<f64>() / values.count() as f64,
+                Pooling::AverageWithPadding => values.sum::<f64>() / within_padding as f64,
+            }
+        }));
+    }
+    results
+}
+
+proptest! {
+    #![proptest_config(config(200))]
+
+    #[test]
+    fn any_window(
+        sliding in sliding(),
+        pooling in prop::sample::select(&[Pooling::Max, Pooling::Average, Pooling::AverageWithPadding][..]),
+        channels in 0..90usize,
+        mut data in data(),
+    ) {
+        let input = data.floats(sliding.inputs() * channels);
+        let expected = naive_pool(&sliding, pooling, channels, &input);
+        check(&expected, 1e-6, |cpu| {
+            let mut output = vec![STALE; expected.len()];
+            let Sliding { batch, windows, extents } = &sliding;
+            pool(cpu, pooling, [*batch, channels], windows, extents, &input, &mut output);
+            output
+        });
+    }
+}
