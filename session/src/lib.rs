@@ -9,6 +9,7 @@ mod exec;
 mod feed;
 mod fuse;
 mod limits;
+mod load;
 mod lower;
 mod model;
 mod op;

@@ -1,5 +1,21 @@
 //! ONNX's ops. A rule reads each by the version of the op set that the model declares.
 
-use super::Families;
+mod control;
 
-pub(super) const FAMILIES: Families = &[];
+use ndtensor::DType;
+
+use super::{Families, Node};
+use crate::exec::{Fault, OpResult};
+
+pub(super) const FAMILIES: Families = &[
+    // One family to a line.
+    ("Structure and control flow", control::RULES),
+];
+
+impl Node<'_> {
+    /// An attribute that holds the code of an element type. 0 is ONNX's "undefined".
+    fn element_type(&self, name: &str) -> OpResult<Option<DType>> {
+        let code = self.optional_attr::<i64>(name)?.filter(|&code| code != 0);
+        code.map(tensorill_onnx::dtype_of).transpose().map_err(Fault::new)
+    }
+}

@@ -1,0 +1,151 @@
+//! Loops that count their turns and stack what each turn gives.
+
+use graphpass::Fact;
+use ndtensor::{DType, Tensor};
+
+use super::control::Body;
+use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, Value, bail, dispatch, ensure};
+
+/// The one `bool` in a tensor of any rank, as a scalar.
+#[derive(Debug)]
+pub(crate) struct OneTruth;
+
+impl Kernel for OneTruth {
+    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+        Ok(Tensor::scalar(args.tensor(0)?.to_scalar::<bool>()?).into())
+    }
+}
+
+/// Operands: the most turns and a condition (both optional), carried values, captured values.
+///
+/// The body takes the turn's number and then all but the first of those. It gives the condition,
+/// the carried values and the scanned ones. The results are the last two, the scanned ones stacked.
+#[derive(Debug)]
+pub(crate) struct Loop {
+    pub(crate) body: Body,
+    pub(crate) carried: usize,
+    /// What is declared of each scanned value, for a loop that makes no turn.
+    pub(crate) scanned: Vec<Fact>,
+}
+
+impl Kernel for Loop {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let most_turns = if args.has(0) { args.int(0)? } else { i64::MAX };
+        let condition = args.optional(1)?.cloned().unwrap_or_else(|| Tensor::scalar(true));
+        let mut state = vec![Value::from(condition)];
+        state.extend((0..self.carried).map(|index| args.take_value(2 + index)));
+        let captured = (2 + self.carried..args.len()).map(|index| args.value(index).clone());
+
+        let mut stacks = Stacks::new(&self.scanned);
+        let mut arguments = Vec::new();
+        let mut turn = 0;
+        while turn < most_turns && state[0].tensor()?.to_scalar::<bool>()? {
+            arguments.push(Tensor::scalar(turn).into());
+            // Moved in, so that a sequence grows in place.
+            arguments.append(&mut state);
+            arguments.extend(captured.clone());
+            self.body.call(cx, arguments.drain(..), &mut state)?;
+            stacks.push_last(cx, &mut state, 1 + self.carried)?;
+            turn += 1;
+        }
+        let stacked = stacks.finish(cx, |cx| {
+            let first = [Tensor::scalar(0i64).into()].into_iter();
+            trial(&self.body, cx, first.chain(state.clone()).chain(captured).collect())
+        })?;
+        Ok(state.into_iter().skip(1).chain(stacked.into_iter().map(Value::from)).collect())
+    }
+
+    fn is_stateful(&self) -> bool {
+        self.body.is_stateful()
+    }
+}
+
+/// The results of a turn that is not really made, which tell their dtypes and shapes.
+pub(super) fn trial(body: &Body, cx: &mut Context<'_>, arguments: Vec<Value>) -> Vec<Value> {
+    let mut results = Vec::new();
+    let failed = body.is_stateful() || body.call(cx, arguments.into_iter(), &mut results).is_err();
+    if failed { Vec::new() } else { results }
+}
+
+/// The scanned values of the turns so far.
+pub(super) struct Stacks<'a> {
+    declared: &'a [Fact],
+    stacks: Vec<Vec<Tensor>>,
+    /// What they add to the memory that the run holds.
+    bytes: usize,
+}
+
+impl<'a> Stacks<'a> {
+    pub(super) fn new(declared: &'a [Fact]) -> Self {
+        Self { declared, stacks: vec![Vec::new(); declared.len()], bytes: 0 }
+    }
+
+    /// Takes a turn's scanned values, which follow the first `kept` of its results.
+    pub(super) fn push_last(
+        &mut self,
+        cx: &mut Context<'_>,
+        results: &mut Vec<Value>,
+        kept: usize,
+    ) -> OpResult<()> {
+        let (given, wanted) = (results.len(), kept + self.stacks.len());
+        ensure!(given == wanted, "its body gives {given} results, not {wanted}");
+        for (stack, value) in self.stacks.iter_mut().zip(results.drain(kept..)) {
+            let bytes = value.byte_len() + size_of::<Tensor>();
+            (self.bytes, cx.held_bytes) = (self.bytes + bytes, cx.held_bytes.saturating_add(bytes));
+            stack.try_reserve(1)?;
+            stack.push(value.into_tensor()?);
+        }
+        cx.check_run_memory()
+    }
+
+    /// Each stack as one tensor. `trial` is asked for a turn's results only if there was no turn,
+    /// and the declarations leave a dtype or a rank open.
+    pub(super) fn finish(
+        self,
+        cx: &mut Context<'_>,
+        trial: impl FnOnce(&mut Context<'_>) -> Vec<Value>,
+    ) -> OpResult<Vec<Tensor>> {
+        cx.held_bytes = cx.held_bytes.saturating_sub(self.bytes);
+        if self.stacks.iter().all(|stack| !stack.is_empty()) {
+            return self.stacks.into_iter().map(|parts| stack(cx, parts)).collect();
+        }
+        let is_open = |fact: &Fact| fact.dtype().is_none() || fact.rank().is_none();
+        let samples = if self.declared.iter().any(is_open) { trial(cx) } else { Vec::new() };
+        let sample =
+            |index: usize| samples.get((samples.len() + index).checked_sub(self.declared.len())?);
+        let empty = |(index, declared)| match sample(index) {
+            Some(Value::Tensor(sample)) if is_open(declared) => {
+                empty_stack(&Fact::of_tensor(sample))
+            }
+            _ => empty_stack(declared),
+        };
+        self.declared.iter().enumerate().map(empty).collect()
+    }
+}
+
+/// Sizes that are not known count as 0, as in ONNX Runtime.
+fn empty_stack(part: &Fact) -> OpResult<Tensor> {
+    let Some(dtype) = part.dtype() else { bail!("it makes no turn, and a result has no dtype") };
+    let sizes =
+        part.shape().unwrap_or_default().iter().map(|dim| dim.known().unwrap_or(0) as usize);
+    Ok(Tensor::zeros(dtype, &[0].into_iter().chain(sizes).collect::<Dims>())?)
+}
+
+/// Joins one or more tensors of one dtype and shape along a new first axis.
+pub(super) fn stack(cx: &mut Context<'_>, parts: Vec<Tensor>) -> OpResult<Tensor> {
+    let (dtype, shape): (DType, Dims) = (parts[0].dtype(), parts[0].shape().into());
+    let mut result = cx.alloc(dtype, &[&[parts.len()], &shape[..]].concat())?;
+    for (index, part) in parts.into_iter().enumerate() {
+        ensure!(
+            part.dtype() == dtype && part.shape() == &shape[..],
+            "turn {index} gives {}, but the first gave {dtype}{shape:?}",
+            Value::from(part)
+        );
+        dispatch!(dtype, width, T => {
+            let place = &mut result.as_bits_mut::<T>()?[index * part.len()..][..part.len()];
+            place.clone_from_slice(part.as_bits()?);
+        });
+        cx.recycle(part);
+    }
+    Ok(result)
+}
