@@ -1,6 +1,10 @@
 //! ONNX's ops. A rule reads each by the version of the op set that the model declares.
 
 mod control;
+mod indexing;
+mod operands;
+mod rearrange;
+mod shape;
 
 use ndtensor::DType;
 
@@ -10,6 +14,9 @@ use crate::exec::{Fault, OpResult};
 pub(super) const FAMILIES: Families = &[
     // One family to a line.
     ("Structure and control flow", control::RULES),
+    ("Shapes", shape::RULES),
+    ("Joining, cutting and reordering", rearrange::RULES),
+    ("Indexing", indexing::RULES),
 ];
 
 impl Node<'_> {

@@ -1,12 +1,20 @@
 //! TensorFlow's ops.
 
 mod control;
+mod indexing;
+mod rearrange;
+mod shape;
 
 use graphpass::Attr;
 
 use super::Families;
 
-pub(super) const FAMILIES: Families = &[("Structure and control flow", control::RULES)];
+pub(super) const FAMILIES: Families = &[
+    ("Structure and control flow", control::RULES),
+    ("Shapes", shape::RULES),
+    ("Joining, cutting and reordering", rearrange::RULES),
+    ("Indexing", indexing::RULES),
+];
 
 /// By TensorFlow's conventions, an attribute that starts with an underscore is a note of its own
 /// runtime, `N` counts operands, and `T`, `Tidx` and the like repeat operands' dtypes.

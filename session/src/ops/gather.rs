@@ -1,0 +1,72 @@
+//! Reading the parts of a tensor that indices name.
+
+use ndtensor::{Element, Tensor};
+use tensorill_kernels::Cpu;
+
+use super::indexing::{Bounds, Indexing, Picks};
+use super::runs::{copy_cost, with_short_len};
+use crate::exec::{Args, Context, Kernel, OpResult, Outputs, dispatch};
+
+/// Operands: data, indices, and optionally the axis, which is otherwise 0.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Gather {
+    pub(crate) indexing: Indexing,
+    pub(crate) bounds: Bounds,
+}
+
+impl Gather {
+    /// NumPy's `take`, for indices that must lie in `0..size`.
+    pub(crate) const STRICT: Self =
+        Self { indexing: Indexing::Axis { batch_dims: 0 }, bounds: Bounds::Strict };
+
+    pub(crate) fn gather(
+        self,
+        cx: &mut Context<'_>,
+        data: &Tensor,
+        indices: &Tensor,
+        axis: i64,
+    ) -> OpResult<Tensor> {
+        let picks = Picks::new(cx, data.shape(), indices, (self.indexing, axis), self.bounds)?;
+        let mut result = cx.alloc(data.dtype(), &picks.shape)?;
+        let offsets = picks.offsets.as_slice()?;
+        dispatch!(data.dtype(), width, T => {
+            copy_picks::<T>(cx.cpu, result.as_bits_mut()?, data.as_bits()?, &picks, offsets)
+        });
+        cx.recycle(picks.offsets);
+        Ok(result)
+    }
+}
+
+impl Kernel for Gather {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let [data, indices] = args.tensors()?;
+        let axis = if args.has(2) { args.int(2)? } else { 0 };
+        Ok(self.gather(cx, data, indices, axis)?.into())
+    }
+}
+
+fn copy_picks<T: Element>(cpu: &Cpu, result: &mut [T], data: &[T], picks: &Picks, offsets: &[i64]) {
+    let &Picks { count, run_len, block_len, blocks_per_batch, .. } = picks;
+    cpu.for_each_rows(result, run_len, copy_cost(run_len), |runs, mut result| {
+        let (mut block, mut first) = (runs.start / count, runs.start % count);
+        let (mut batch, mut left) = (block / blocks_per_batch, runs.len());
+        while left > 0 {
+            let taken = (count - first).min(left);
+            let (part, rest) = result.split_at_mut(taken * run_len);
+            let offsets = &offsets[batch * count + first..][..taken];
+            copy_from_block(part, &data[block * block_len..], offsets, run_len);
+            (result, left, block, first) = (rest, left - taken, block + 1, 0);
+            batch += usize::from(block == (batch + 1) * blocks_per_batch);
+        }
+    });
+}
+
+#[inline]
+fn copy_from_block<T: Element>(result: &mut [T], block: &[T], offsets: &[i64], len: usize) {
+    with_short_len!(len => for (run, &offset) in result.chunks_exact_mut(len).zip(offsets) {
+        match usize::try_from(offset) {
+            Ok(start) => run.clone_from_slice(&block[start..][..len]),
+            Err(_) => run.fill(T::default()),
+        }
+    });
+}

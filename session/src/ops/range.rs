@@ -1,0 +1,63 @@
+//! Evenly spaced numbers.
+
+use ndtensor::{DType, Element, Tensor};
+use num_traits::{AsPrimitive, Float};
+
+use super::axes::expect_same_dtype;
+use crate::exec::{Args, Context, Kernel, OpResult, Outputs, dispatch, ensure, is_half};
+
+/// Operands: the start, the limit and the step.
+#[derive(Debug)]
+pub(crate) struct Range {
+    /// Whether a step away from the limit is an error, or else gives no numbers.
+    pub(crate) strict: bool,
+}
+
+impl Kernel for Range {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let [start, limit, step] = args.tensors()?;
+        expect_same_dtype(start, limit)?;
+        expect_same_dtype(start, step)?;
+        let dtype = start.dtype();
+        if is_half(dtype) {
+            return cx.run_in_f32(self, args, dtype);
+        }
+        if dtype.is_integer() {
+            return Ok(self.integers(cx, args, dtype)?.into());
+        }
+        Ok(dispatch!(dtype, float, T => self.floats::<T>(cx, args))?.into())
+    }
+}
+
+impl Range {
+    fn check_direction(&self, step_is_zero: bool, leads_away: bool) -> OpResult<()> {
+        ensure!(!step_is_zero, "the step is zero");
+        ensure!(!(self.strict && leads_away), "the step leads away from the limit");
+        Ok(())
+    }
+
+    fn integers(&self, cx: &mut Context<'_>, args: &Args<'_>, dtype: DType) -> OpResult<Tensor> {
+        let (start, limit, step) = (args.int(0)?, args.int(1)?, args.int(2)?);
+        let leads_away = if step > 0 { limit < start } else { limit > start };
+        self.check_direction(step == 0, leads_away)?;
+        let len = if leads_away { 0 } else { start.abs_diff(limit).div_ceil(step.unsigned_abs()) };
+        let values = (0..).map(|index: i64| start.wrapping_add(index.wrapping_mul(step)));
+        if dtype == DType::I32 {
+            return cx.collect(&[len as usize], values.map(|value| value as i32));
+        }
+        let wide = cx.collect(&[len as usize], values)?;
+        cx.cast(&wide, dtype)
+    }
+
+    fn floats<T>(&self, cx: &mut Context<'_>, args: &Args<'_>) -> OpResult<Tensor>
+    where
+        T: Element + Float + AsPrimitive<usize>,
+        usize: AsPrimitive<T>,
+    {
+        let (start, limit, step): (T, T, T) = (args.scalar(0)?, args.scalar(1)?, args.scalar(2)?);
+        let steps = (limit - start) / step;
+        self.check_direction(step.is_zero(), steps < T::zero())?;
+        ensure!(steps.is_finite(), "the range from {start:?} to {limit:?} by {step:?} has no end");
+        cx.collect(&[steps.ceil().as_()], (0..).map(|index: usize| start + index.as_() * step))
+    }
+}

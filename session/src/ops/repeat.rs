@@ -1,0 +1,77 @@
+//! Tensors that repeat a value or another tensor.
+
+use ndtensor::Tensor;
+
+use super::axes::broadcast_shapes;
+use super::view::{Axis, View};
+use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, ensure};
+
+/// Operands: a shape, and the one value to fill it with.
+#[derive(Debug)]
+pub(crate) struct Fill;
+
+impl Kernel for Fill {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        ensure!(args.tensor(0)?.rank() <= 1, "the shape must be a vector");
+        Ok(fill(cx, &args.dims(0)?, args.tensor(1)?)?.into())
+    }
+}
+
+/// A tensor with the one element of `value` throughout.
+pub(crate) fn fill(cx: &mut Context<'_>, shape: &[usize], value: &Tensor) -> OpResult<Tensor> {
+    ensure!(value.len() == 1, "the value must be a scalar, not of shape {:?}", value.shape());
+    let axes = shape.iter().map(|&len| Axis::repeat(len)).collect();
+    View { offset: 0, axes }.read_as(cx, value, shape)
+}
+
+/// Operands: data, and a shape to broadcast it to.
+#[derive(Debug)]
+pub(crate) struct Expand {
+    /// Whether the shape is broadcast against the data's too.
+    pub(crate) mutual: bool,
+}
+
+impl Kernel for Expand {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let (data, mut shape) = (args.tensor(0)?, args.dims(1)?);
+        if self.mutual {
+            shape = broadcast_shapes(data.shape(), &shape)?;
+        }
+        Ok(broadcast_to(cx, data, &shape)?.into())
+    }
+}
+
+/// NumPy's `broadcast_to`. If nothing repeats, nothing is copied.
+pub(crate) fn broadcast_to(
+    cx: &mut Context<'_>,
+    data: &Tensor,
+    shape: &[usize],
+) -> OpResult<Tensor> {
+    let own = data.shape();
+    let fits = own.len() <= shape.len()
+        && own.iter().rev().zip(shape.iter().rev()).all(|(&own, &size)| own == size || own == 1);
+    ensure!(fits, "cannot broadcast the shape {own:?} to {shape:?}");
+    let mut view = View { offset: 0, axes: shape.iter().map(|&len| Axis::repeat(len)).collect() };
+    for (axis, own) in view.axes.iter_mut().rev().zip(View::whole(own).axes.iter().rev()) {
+        if own.len != 1 {
+            axis.stride = own.stride;
+        }
+    }
+    view.read_as(cx, data, shape)
+}
+
+/// Operands: data, and how often to repeat it along each axis.
+#[derive(Debug)]
+pub(crate) struct Tile;
+
+impl Kernel for Tile {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let (data, repeats) = (args.tensor(0)?, args.dims(1)?);
+        ensure!(repeats.len() == data.rank(), "the repeats {repeats:?} are not one for each axis");
+        let whole = View::whole(data.shape());
+        let pairs = || whole.axes.iter().zip(&repeats);
+        let shape: Dims = pairs().map(|(axis, &times)| axis.len.saturating_mul(times)).collect();
+        let axes = pairs().flat_map(|(&axis, &times)| [Axis::repeat(times), axis]).collect();
+        Ok(View { offset: 0, axes }.read_as(cx, data, &shape)?.into())
+    }
+}

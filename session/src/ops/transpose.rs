@@ -1,0 +1,33 @@
+//! Permuting axes.
+
+use ndtensor::Tensor;
+
+use super::axes::resolve_axes;
+use super::view::View;
+use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, ensure};
+
+/// Operands: data and, for each axis of the result, the axis that it was. Without that, the axes
+/// are reversed.
+#[derive(Debug)]
+pub(crate) struct Transpose;
+
+impl Kernel for Transpose {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let data = args.tensor(0)?;
+        let perm: Dims = match args.has(1) {
+            true => resolve_axes(&args.ints(1)?, data.rank())?,
+            false => (0..data.rank()).rev().collect(),
+        };
+        Ok(transpose(cx, data, &perm)?.into())
+    }
+}
+
+/// `data` with axis `perm[i]` as axis `i`. No axis may come twice. If only axes of size 1 move,
+/// nothing is copied.
+pub(crate) fn transpose(cx: &mut Context<'_>, data: &Tensor, perm: &[usize]) -> OpResult<Tensor> {
+    let rank = data.rank();
+    let fits = perm.len() == rank && perm.iter().all(|&axis| axis < rank);
+    ensure!(fits, "{perm:?} does not permute the {rank} axes of {:?}", data.shape());
+    let whole = View::whole(data.shape());
+    View { offset: 0, axes: perm.iter().map(|&axis| whole.axes[axis]).collect() }.read(cx, data)
+}

@@ -1,0 +1,171 @@
+//! Regular patterns of elements in a tensor. Slices, transposes, broadcasts, tiles and reversals
+//! all describe one, and share the code that copies it.
+
+use ndtensor::{Element, Tensor};
+use smallvec::{SmallVec, smallvec};
+use tensorill_kernels::Cpu;
+
+use super::runs::{copy_cost, copy_runs};
+use crate::exec::{Context, Dims, OpResult, dispatch};
+
+/// A result of up to this size is stored inline, which is cheaper than sharing a buffer.
+const TINY_BYTES: usize = 32;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Axis {
+    pub(crate) len: usize,
+    /// Zero repeats an element, and a negative stride walks backwards.
+    pub(crate) stride: isize,
+}
+
+impl Axis {
+    const UNIT: Self = Self { len: 1, stride: 1 };
+
+    pub(crate) fn repeat(len: usize) -> Self {
+        Self { len, stride: 0 }
+    }
+}
+
+type Axes = SmallVec<[Axis; 6]>;
+
+/// Unless it is empty, a view must lie inside the tensor that it is used on.
+#[derive(Clone, Debug)]
+pub(crate) struct View {
+    pub(crate) offset: usize,
+    pub(crate) axes: Axes,
+}
+
+impl View {
+    /// All of a tensor of this shape.
+    #[inline]
+    pub(crate) fn whole(shape: &[usize]) -> Self {
+        let mut axes: Axes = smallvec![Axis::UNIT; shape.len()];
+        let mut stride = 1;
+        for (axis, &len) in axes.iter_mut().zip(shape).rev() {
+            *axis = Axis { len, stride };
+            stride *= len as isize;
+        }
+        Self { offset: 0, axes }
+    }
+
+    /// Keeps `len` places of an axis, `step` apart from `start` on. All must exist.
+    #[inline]
+    pub(crate) fn narrow(&mut self, axis: usize, start: usize, len: usize, step: isize) {
+        let stride = self.axes[axis].stride;
+        if len > 0 {
+            self.offset = self.offset.wrapping_add_signed(start as isize * stride);
+        }
+        self.axes[axis] = Axis { len, stride: if len > 1 { stride * step } else { stride } };
+    }
+
+    pub(crate) fn shape(&self) -> Dims {
+        self.axes.iter().map(|axis| axis.len).collect()
+    }
+
+    /// The view's elements, in its own shape.
+    #[inline]
+    pub(crate) fn read(&self, cx: &mut Context<'_>, source: &Tensor) -> OpResult<Tensor> {
+        self.read_as(cx, source, &self.shape())
+    }
+
+    /// The view's elements, in a shape that has as many. Consecutive ones are not copied.
+    pub(crate) fn read_as(
+        &self,
+        cx: &mut Context<'_>,
+        source: &Tensor,
+        shape: &[usize],
+    ) -> OpResult<Tensor> {
+        if shape.contains(&0) {
+            return cx.alloc(source.dtype(), shape);
+        }
+        let axes = self.coalesced();
+        if let [Axis { len, stride: 1 }] = axes[..]
+            && len * source.dtype().size() > TINY_BYTES
+        {
+            let flat = source.reshape(&[source.len()])?;
+            return Ok(flat.rows(self.offset..self.offset + len)?.into_shape(shape)?);
+        }
+        let mut result = cx.alloc(source.dtype(), shape)?;
+        dispatch!(source.dtype(), width, T => {
+            read::<T>(cx.cpu, result.as_bits_mut()?, source.as_bits()?, self.offset, &axes)
+        });
+        Ok(result)
+    }
+
+    /// The same elements through as few axes as can be, and at least one.
+    fn coalesced(&self) -> Axes {
+        let mut axes = Axes::new();
+        for &axis in self.axes.iter().filter(|axis| axis.len != 1) {
+            match axes.last_mut() {
+                Some(outer) if axis.stride.checked_mul(axis.len as isize) == Some(outer.stride) => {
+                    *outer = Axis { len: outer.len.saturating_mul(axis.len), stride: axis.stride };
+                }
+                _ => axes.push(axis),
+            }
+        }
+        if axes.is_empty() {
+            axes.push(Axis::UNIT);
+        }
+        axes
+    }
+}
+
+/// Where the element is that comes `index`th in row-major order.
+#[inline]
+fn locate(mut offset: usize, axes: &[Axis], mut index: usize) -> usize {
+    let Some((first, rest)) = axes.split_first() else { return offset };
+    for axis in rest.iter().rev() {
+        offset = offset.wrapping_add_signed((index % axis.len) as isize * axis.stride);
+        index /= axis.len;
+    }
+    offset.wrapping_add_signed(index as isize * first.stride)
+}
+
+fn read<T: Element>(cpu: &Cpu, target: &mut [T], source: &[T], offset: usize, axes: &[Axis]) {
+    match *axes {
+        [ref outer @ .., down, across] => {
+            cpu.for_each_rows(target, across.len, copy_cost(across.len), |rows, mut target| {
+                let mut row = rows.start;
+                while row < rows.end {
+                    let (matrix, first) = (row / down.len, row % down.len);
+                    let count = (down.len - first).min(rows.end - row);
+                    let start = locate(locate(offset, outer, matrix), &[down], first);
+                    let (part, rest) = target.split_at_mut(count * across.len);
+                    read_rows(part, source, start, down.stride, across);
+                    (row, target) = (row + count, rest);
+                }
+            });
+        }
+        _ => cpu.for_each_rows(target, 1, 1, |places, target| {
+            read_row(target, source, locate(offset, axes, places.start), axes[0].stride);
+        }),
+    }
+}
+
+fn read_rows<T: Clone>(target: &mut [T], source: &[T], start: usize, down: isize, across: Axis) {
+    if let (Ok(down), 1) = (usize::try_from(down), across.stride) {
+        let count = target.len() / across.len;
+        return copy_runs((target, across.len), (&source[start..], down), count, across.len);
+    }
+    for (index, row) in target.chunks_exact_mut(across.len).enumerate() {
+        read_row(row, source, start.wrapping_add_signed(index as isize * down), across.stride);
+    }
+}
+
+#[inline]
+fn read_row<T: Clone>(row: &mut [T], source: &[T], start: usize, stride: isize) {
+    let len = row.len();
+    match stride {
+        0 => row.fill(source[start].clone()),
+        1 => row.clone_from_slice(&source[start..][..len]),
+        -1 => {
+            let backwards = source[start + 1 - len..=start].iter().rev();
+            row.iter_mut().zip(backwards).for_each(|(place, value)| place.clone_from(value));
+        }
+        _ => {
+            for (index, place) in row.iter_mut().enumerate() {
+                place.clone_from(&source[start.wrapping_add_signed(index as isize * stride)]);
+            }
+        }
+    }
+}
