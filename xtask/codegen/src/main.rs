@@ -12,9 +12,14 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 /// What buffa's text parsers do with a field that they don't know, and what ours do instead.
-/// A message with no fields still skips its contents, which lets a schema leave parts unread.
+/// A name in brackets is an extension or the contents of an `Any`, and no misspelling.
 const LENIENT: &str = "_ => dec.skip_value()?,";
-const STRICT: &str = "_ => return Err(dec.unknown_field()),";
+const STRICT: &str = "_ if __name.starts_with('[') => dec.skip_value()?, \
+                      _ => return Err(dec.unknown_field()),";
+
+/// In text, an `Any` that holds an asset has a field whose name no schema can spell.
+const ASSET: &str = r#""expanded_asset" =>"#;
+const ASSET_IN_TEXT: &str = r#""[type.googleapis.com/tensorflow.AssetFileDef]" =>"#;
 
 fn main() -> Result<()> {
     let args: Vec<String> = std::env::args().skip(1).collect();
@@ -58,5 +63,15 @@ fn generate(schema: &Path, text: bool) -> Result<String> {
     let file = fs::read_dir(generated)?.next().context("buffa wrote no file")??;
     let code = fs::read_to_string(file.path())?;
     ensure!(!text || code.contains(LENIENT), "buffa's text parsers changed: make them strict anew");
-    Ok(code.replace(LENIENT, STRICT))
+    Ok(make_strict(&code).replace(ASSET, ASSET_IN_TEXT))
+}
+
+/// A message with no fields still skips its contents, which lets a schema leave parts unread.
+fn make_strict(code: &str) -> String {
+    let mut strict = String::new();
+    for line in code.split_inclusive('\n') {
+        let has_no_fields = strict.ends_with("match __name {\n");
+        strict += &if has_no_fields { line.to_owned() } else { line.replace(LENIENT, STRICT) };
+    }
+    strict
 }

@@ -448,7 +448,7 @@ impl ::buffa::text::TextFormat for Unread {
         use ::buffa::Enumeration as _;
         while let ::core::option::Option::Some(__name) = dec.read_field_name()? {
             match __name {
-                _ => return Err(dec.unknown_field()),
+                _ => dec.skip_value()?,
             }
         }
         ::core::result::Result::Ok(())
@@ -587,7 +587,7 @@ impl ::buffa::text::TextFormat for Dim {
             match __name {
                 "size" => self.size = dec.read_i64()?,
                 "name" => self.name = dec.read_string()?.into_owned(),
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -750,7 +750,7 @@ impl ::buffa::text::TextFormat for TensorShapeProto {
                         },
                     )?
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -1785,7 +1785,7 @@ impl ::buffa::text::TextFormat for TensorProto {
                 "uint64_val" => {
                     dec.read_repeated_into(&mut self.uint64_val, |__d| __d.read_u64())?
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -1972,7 +1972,7 @@ impl ::buffa::text::TextFormat for VariantTensorDataProto {
                         },
                     )?
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -2473,7 +2473,7 @@ impl ::buffa::text::TextFormat for AttrValue {
                         );
                     }
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -3013,7 +3013,7 @@ impl ::buffa::text::TextFormat for ListValue {
                         },
                     )?
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -3176,7 +3176,7 @@ impl ::buffa::text::TextFormat for NameAttrList {
                         },
                     )?
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -3329,7 +3329,7 @@ impl ::buffa::text::TextFormat for AttrEntry {
             match __name {
                 "key" => self.key = dec.read_string()?.into_owned(),
                 "value" => dec.merge_message(self.value.get_or_insert_default())?,
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -3468,7 +3468,7 @@ impl ::buffa::text::TextFormat for StringEntry {
             match __name {
                 "key" => self.key = dec.read_string()?.into_owned(),
                 "value" => self.value = dec.read_string()?.into_owned(),
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -3744,7 +3744,7 @@ impl ::buffa::text::TextFormat for GraphDef {
                         },
                     )?
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -4060,7 +4060,7 @@ impl ::buffa::text::TextFormat for NodeDef {
                         },
                     )?
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -4272,7 +4272,7 @@ impl ::buffa::text::TextFormat for VersionDef {
                         |__d| __d.read_i32(),
                     )?
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -4411,7 +4411,7 @@ impl ::buffa::text::TextFormat for OpList {
                         },
                     )?
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -4897,7 +4897,7 @@ impl ::buffa::text::TextFormat for OpDef {
                         |__d| ::core::result::Result::Ok(__d.read_string()?.into_owned()),
                     )?
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -5249,7 +5249,7 @@ impl ::buffa::text::TextFormat for ArgDef {
                         },
                     )?
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -5530,7 +5530,7 @@ impl ::buffa::text::TextFormat for AttrDef {
                 "allowed_values" => {
                     dec.merge_message(self.allowed_values.get_or_insert_default())?
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -5763,7 +5763,7 @@ impl ::buffa::text::TextFormat for FunctionDefLibrary {
                         },
                     )?
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -6170,7 +6170,7 @@ impl ::buffa::text::TextFormat for FunctionDef {
                         },
                     )?
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -6311,7 +6311,7 @@ impl ::buffa::text::TextFormat for GradientDef {
             match __name {
                 "function_name" => self.function_name = dec.read_string()?.into_owned(),
                 "gradient_func" => self.gradient_func = dec.read_string()?.into_owned(),
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -6479,7 +6479,7 @@ impl ::buffa::text::TextFormat for SavedModel {
                         },
                     )?
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -6860,7 +6860,7 @@ impl ::buffa::text::TextFormat for MetaGraphDef {
                         },
                     )?
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -7211,7 +7211,7 @@ impl ::buffa::text::TextFormat for MetaInfoDef {
                         },
                     )?
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -7494,7 +7494,7 @@ impl ::buffa::text::TextFormat for SaverDef {
                         .read_enum_by_name::<CheckpointFormatVersion>()
                         .map(::buffa::EnumValue::from)?;
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -7647,7 +7647,7 @@ impl ::buffa::text::TextFormat for CollectionEntry {
             match __name {
                 "key" => self.key = dec.read_string()?.into_owned(),
                 "value" => dec.merge_message(self.value.get_or_insert_default())?,
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -7928,7 +7928,7 @@ impl ::buffa::text::TextFormat for CollectionDef {
                     dec.merge_message(self.float_list.get_or_insert_default())?
                 }
                 "any_list" => dec.merge_message(self.any_list.get_or_insert_default())?,
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -8052,7 +8052,7 @@ impl ::buffa::text::TextFormat for NodeList {
                         |__d| ::core::result::Result::Ok(__d.read_string()?.into_owned()),
                     )?
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -8191,7 +8191,7 @@ impl ::buffa::text::TextFormat for AnyList {
                         },
                     )?
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -8209,12 +8209,18 @@ pub struct AnyAsset {
     pub type_url: ::buffa::alloc::string::String,
     /// Field 2: `value`
     pub value: ::buffa::bytes::Bytes,
+    /// Field 3: `expanded_asset`
+    pub expanded_asset: ::buffa::MessageField<
+        AssetFileDef,
+        ::buffa::Inline<AssetFileDef>,
+    >,
 }
 impl ::core::fmt::Debug for AnyAsset {
     fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
         f.debug_struct("AnyAsset")
             .field("type_url", &self.type_url)
             .field("value", &self.value)
+            .field("expanded_asset", &self.expanded_asset)
             .finish()
     }
 }
@@ -8241,7 +8247,7 @@ impl ::buffa::Message for AnyAsset {
     /// above [`::buffa::MAX_MESSAGE_BYTES`] that the encode entry
     /// points reject, never a silently wrapped size.
     #[allow(clippy::let_and_return)]
-    fn compute_size(&self, _cache: &mut ::buffa::SizeCache) -> u32 {
+    fn compute_size(&self, __cache: &mut ::buffa::SizeCache) -> u32 {
         #[allow(unused_imports)]
         use ::buffa::Enumeration as _;
         let mut size = 0u64;
@@ -8251,11 +8257,19 @@ impl ::buffa::Message for AnyAsset {
         if !self.value.is_empty() {
             size += 1u64 + ::buffa::types::bytes_encoded_len(&self.value) as u64;
         }
+        if self.expanded_asset.is_set() {
+            let __slot = __cache.reserve();
+            let inner_size = self.expanded_asset.compute_size(__cache);
+            __cache.set(__slot, inner_size);
+            size
+                += 1u64 + ::buffa::encoding::varint_len(inner_size as u64) as u64
+                    + inner_size as u64;
+        }
         ::buffa::saturate_size(size)
     }
     fn write_to(
         &self,
-        _cache: &mut ::buffa::SizeCache,
+        __cache: &mut ::buffa::SizeCache,
         buf: &mut impl ::buffa::EncodeSink,
     ) {
         #[allow(unused_imports)]
@@ -8265,6 +8279,14 @@ impl ::buffa::Message for AnyAsset {
         }
         if !self.value.is_empty() {
             ::buffa::types::put_shared_bytes_field(2u32, &self.value, buf);
+        }
+        if self.expanded_asset.is_set() {
+            ::buffa::types::put_len_delimited_header(
+                3u32,
+                u64::from(__cache.consume_next()),
+                buf,
+            );
+            self.expanded_asset.write_to(__cache, buf);
         }
     }
     fn merge_field(
@@ -8292,6 +8314,17 @@ impl ::buffa::Message for AnyAsset {
                 )?;
                 self.value = ::buffa::types::decode_bytes_to_bytes(buf)?;
             }
+            3u32 => {
+                ::buffa::encoding::check_wire_type(
+                    tag,
+                    ::buffa::encoding::WireType::LengthDelimited,
+                )?;
+                ::buffa::Message::merge_length_delimited(
+                    self.expanded_asset.get_or_insert_default(),
+                    buf,
+                    ctx,
+                )?;
+            }
             _ => {
                 ::buffa::encoding::skip_field_depth(tag, buf, ctx.depth())?;
             }
@@ -8301,6 +8334,7 @@ impl ::buffa::Message for AnyAsset {
     fn clear(&mut self) {
         self.type_url.clear();
         self.value = ::core::default::Default::default();
+        self.expanded_asset = ::buffa::MessageField::none();
     }
 }
 impl ::buffa::text::TextFormat for AnyAsset {
@@ -8318,6 +8352,10 @@ impl ::buffa::text::TextFormat for AnyAsset {
             enc.write_field_name("value")?;
             enc.write_bytes(&self.value)?;
         }
+        if self.expanded_asset.is_set() {
+            enc.write_field_name("expanded_asset")?;
+            enc.write_message(&*self.expanded_asset)?;
+        }
         ::core::result::Result::Ok(())
     }
     fn merge_text(
@@ -8330,7 +8368,10 @@ impl ::buffa::text::TextFormat for AnyAsset {
             match __name {
                 "type_url" => self.type_url = dec.read_string()?.into_owned(),
                 "value" => self.value = ::buffa::bytes::Bytes::from(dec.read_bytes()?),
-                _ => return Err(dec.unknown_field()),
+                "[type.googleapis.com/tensorflow.AssetFileDef]" => {
+                    dec.merge_message(self.expanded_asset.get_or_insert_default())?
+                }
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -8485,7 +8526,7 @@ impl ::buffa::text::TextFormat for AssetFileDef {
                     dec.merge_message(self.tensor_info.get_or_insert_default())?
                 }
                 "filename" => self.filename = dec.read_string()?.into_owned(),
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -8638,7 +8679,7 @@ impl ::buffa::text::TextFormat for SignatureEntry {
             match __name {
                 "key" => self.key = dec.read_string()?.into_owned(),
                 "value" => dec.merge_message(self.value.get_or_insert_default())?,
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -8893,7 +8934,7 @@ impl ::buffa::text::TextFormat for SignatureDef {
                         },
                     )?
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -9046,7 +9087,7 @@ impl ::buffa::text::TextFormat for TensorEntry {
             match __name {
                 "key" => self.key = dec.read_string()?.into_owned(),
                 "value" => dec.merge_message(self.value.get_or_insert_default())?,
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -9199,7 +9240,7 @@ impl ::buffa::text::TextFormat for TensorInfoEntry {
             match __name {
                 "key" => self.key = dec.read_string()?.into_owned(),
                 "value" => dec.merge_message(self.value.get_or_insert_default())?,
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -9473,7 +9514,7 @@ impl ::buffa::text::TextFormat for TensorInfo {
                 "composite_tensor" => {
                     dec.merge_message(self.composite_tensor.get_or_insert_default())?
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -9649,7 +9690,7 @@ impl ::buffa::text::TextFormat for CooSparse {
                 "dense_shape_tensor_name" => {
                     self.dense_shape_tensor_name = dec.read_string()?.into_owned();
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())
@@ -9826,7 +9867,7 @@ impl ::buffa::text::TextFormat for CompositeTensor {
                         },
                     )?
                 }
-                _ => return Err(dec.unknown_field()),
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
             }
         }
         ::core::result::Result::Ok(())

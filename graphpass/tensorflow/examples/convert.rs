@@ -1,0 +1,23 @@
+//! Writes the graph of a GraphDef or a SavedModel in the form that the output's extension names.
+//!
+//!     cargo run -p tensorill-tensorflow --example convert -- model.pb model.pbtxt
+
+use tensorill_tensorflow::{GraphDef, SavedModel};
+
+fn main() -> Result<(), Box<dyn std::error::Error>> {
+    let args: Vec<String> = std::env::args().skip(1).collect();
+    let [input, output] = &args[..] else { return Err("usage: convert INPUT OUTPUT".into()) };
+
+    let file = match SavedModel::is_at(input) {
+        true => SavedModel::open(input)?.into_graph_def(),
+        false => GraphDef::open(input)?,
+    };
+    file.graph().validate()?;
+    let contents = match output.ends_with(".pbtxt") {
+        true => file.to_text()?.into_bytes(),
+        false => file.to_bytes()?,
+    };
+    // The input is mapped until it is dropped, and may be the file that we are about to replace.
+    drop(file);
+    Ok(std::fs::write(output, contents)?)
+}

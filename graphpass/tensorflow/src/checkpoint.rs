@@ -1,0 +1,172 @@
+//! Checkpoints in TensorFlow's "tensor bundle" format: an index, and one or more data files.
+
+mod region;
+mod slice_key;
+mod table;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use ndtensor::{DType, Tensor};
+
+use crate::error::Fault;
+use crate::proto::data::{BundleEntry, BundleHeader};
+use crate::source::Source;
+use crate::{DataType, Error, Reader, Result, proto, tensor};
+use region::Region;
+
+/// The variables that TensorFlow saved, by name. Each is read, and checked, when it is asked for.
+///
+/// ```no_run
+/// use tensorill_tensorflow::Checkpoint;
+///
+/// let checkpoint = Checkpoint::open("classifier/variables/variables")?;
+/// for name in checkpoint.names() {
+///     println!("{name}: {:?}", checkpoint.tensor(name)?.shape());
+/// }
+/// # Ok::<(), tensorill_tensorflow::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Checkpoint {
+    prefix: PathBuf,
+    entries: BTreeMap<Vec<u8>, BundleEntry>,
+    shards: Vec<Source>,
+}
+
+impl Checkpoint {
+    /// Opens the files `PREFIX.index` and `PREFIX.data-*`. [`Reader`] has options.
+    pub fn open(prefix: impl AsRef<Path>) -> Result<Self> {
+        Reader::new().checkpoint(prefix)
+    }
+
+    /// The names of the tensors, in order.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        // The keys of a partitioned tensor's slices start with a zero.
+        let keys = self.entries.keys().filter(|key| !key.starts_with(&[0]));
+        keys.filter_map(|key| str::from_utf8(key).ok())
+    }
+
+    /// A tensor's type and shape, without reading it.
+    pub fn describe(&self, name: &str) -> Option<(DataType, Vec<usize>)> {
+        let entry = self.entries.get(name.as_bytes())?;
+        Some((DataType::from_code(entry.dtype), shape(entry).ok()?))
+    }
+
+    /// A whole tensor, even if it was saved in slices.
+    pub fn tensor(&self, name: &str) -> Result<Tensor> {
+        self.slice(name, "")
+    }
+
+    /// The part of a tensor that a `RestoreV2` op's `shape_and_slices` input asks for.
+    ///
+    /// That is the full shape, then `start,length` or `-` for each axis: `10 4 5,5:-` is the lower
+    /// half of a 10 by 4 matrix. An empty text is the whole tensor.
+    pub fn slice(&self, name: &str, shape_and_slice: &str) -> Result<Tensor> {
+        self.assemble(name, shape_and_slice).map_err(|fault| Error::Variable {
+            prefix: self.prefix.clone(),
+            name: name.to_owned(),
+            reason: fault.to_string(),
+        })
+    }
+
+    pub(crate) fn read(reader: &Reader, prefix: &Path) -> Result<Self> {
+        let open = |suffix: &str| {
+            let mut path = prefix.as_os_str().to_owned();
+            path.push(suffix);
+            reader.open(path.as_ref())
+        };
+        let index = open(".index")?;
+        let (count, entries) =
+            read_index(index.bytes()).map_err(|fault| index.is_not("checkpoint index", fault))?;
+        let shards = (0..count).map(|shard| open(&format!(".data-{shard:05}-of-{count:05}")));
+        Ok(Checkpoint {
+            prefix: prefix.to_owned(),
+            entries,
+            shards: shards.collect::<Result<_>>()?,
+        })
+    }
+
+    fn assemble(&self, name: &str, shape_and_slice: &str) -> Result<Tensor, Fault> {
+        let entry = self.entries.get(name.as_bytes()).ok_or("it holds no tensor of that name")?;
+        let full_shape = shape(entry)?;
+        let wanted = Region::parse(shape_and_slice, &full_shape)?;
+        let mut parts = Vec::new();
+        if entry.slices.is_empty() {
+            parts.push((Region::whole(&full_shape), self.load(entry)?));
+        }
+        for slice in &entry.slices {
+            let extents: Vec<_> =
+                slice.extent.iter().map(|e| (e.start, e.length.unwrap_or(-1))).collect();
+            let region = Region::new(&extents, &full_shape)?;
+            if region.overlaps(&wanted) {
+                if parts.iter().any(|(earlier, _)| region.overlaps(earlier)) {
+                    return Err("its slices overlap".into());
+                }
+                let stored = self.entries.get(&slice_key::slice_key(name, &extents));
+                parts.push((region, self.load(stored.ok_or("one of its slices is missing")?)?));
+            }
+        }
+        wanted.gather(dtype(entry)?, parts)
+    }
+
+    fn load(&self, entry: &BundleEntry) -> Result<Tensor, Fault> {
+        let (dtype, shape) = (dtype(entry)?, shape(entry)?);
+        let shard = usize::try_from(entry.shard_id).ok().and_then(|shard| self.shards.get(shard));
+        let shard = shard.ok_or("the index names a data file that does not exist")?;
+        let range = || {
+            let start = usize::try_from(entry.offset).ok()?;
+            let end = start.checked_add(entry.size.try_into().ok()?)?;
+            (end <= shard.bytes().len()).then_some(start..end)
+        };
+        let content = shard.bytes().slice(range().ok_or("its data file is cut short")?);
+        if dtype == DType::String {
+            return load_strings(&shape, &content, entry.crc32c);
+        }
+        verify(&[&content], entry.crc32c)?;
+        shard.tensor(dtype, &shape, content)
+    }
+}
+
+/// The number of data files, and the entries by key.
+fn read_index(file: &[u8]) -> Result<(i32, BTreeMap<Vec<u8>, BundleEntry>), Fault> {
+    let mut rows = table::read(file)?.into_iter();
+    let (_, header) = rows.next().filter(|(key, _)| key.is_empty()).ok_or("it has no header")?;
+    let header: BundleHeader = proto::decode_binary(header.into())?;
+    if header.endianness != 0 {
+        return Err("it was written on a big-endian machine".into());
+    }
+    let entries = rows.map(|(key, entry)| Ok((key, proto::decode_binary(entry.into())?)));
+    Ok((header.num_shards, entries.collect::<Result<_, Fault>>()?))
+}
+
+fn dtype(entry: &BundleEntry) -> Result<DType, Fault> {
+    let data_type = DataType::from_code(entry.dtype);
+    data_type.dtype().ok_or_else(|| format!("its type, {data_type}, is not supported").into())
+}
+
+fn shape(entry: &BundleEntry) -> Result<Vec<usize>, Fault> {
+    tensor::sizes(entry.shape.dim.iter().map(|dim| dim.size))
+}
+
+/// Strings are stored as their lengths, a checksum of those, and then their bytes. The checksums
+/// take each length as a `u32`, though it is stored as a varint.
+fn load_strings(shape: &[usize], mut content: &[u8], expected: u32) -> Result<Tensor, Fault> {
+    let lengths = tensor::string_lengths(shape, &mut content)?;
+    let hashed: Vec<u8> = lengths.iter().flat_map(|&len| (len as u32).to_le_bytes()).collect();
+    verify(&[&hashed, content], expected)?;
+    proto::take(&mut content, size_of::<u32>())?;
+    tensor::cut_strings(shape, &lengths, content)
+}
+
+fn verify(parts: &[&[u8]], expected: u32) -> Result<(), Fault> {
+    if checksum(parts) != expected {
+        return Err("its data fails the checksum, so the file is damaged".into());
+    }
+    Ok(())
+}
+
+/// CRC-32C, masked as in LevelDB so that a checksum of data that holds checksums stays useful.
+fn checksum(parts: &[&[u8]]) -> u32 {
+    let crc = parts.iter().fold(0, |crc, part| crc32c::crc32c_append(crc, part));
+    crc.rotate_right(15).wrapping_add(0xa282_ead8)
+}

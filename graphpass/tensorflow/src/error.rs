@@ -1,0 +1,95 @@
+//! What can go wrong when a file is read or written.
+
+use std::fmt;
+use std::io;
+use std::path::{Path, PathBuf};
+
+/// A result whose error is this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// A file that cannot be read, or a graph that cannot be written.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message explains its fields")]
+pub enum Error {
+    #[error("cannot read {}: {error}", path.display())]
+    Io { path: PathBuf, error: io::Error },
+    #[error("{file} is not a valid {format}: {reason}")]
+    Format { file: String, format: &'static str, reason: String },
+    #[error("node `{node}` ({op}): {reason}")]
+    Node { node: String, op: String, reason: String },
+    #[error("in function `{function}`: {error}")]
+    InFunction { function: String, error: Box<Error> },
+    #[error("function `{function}` {reason}")]
+    Function { function: String, reason: String },
+    #[error("TensorFlow has no op named `{op}`")]
+    UnknownOp { op: String },
+    #[error("{op}: {reason}")]
+    Op { op: String, reason: String },
+    #[error("the SavedModel has no graph tagged {wanted:?}; its graphs are tagged {found:?}")]
+    NoSuchTags { wanted: Vec<String>, found: Vec<Vec<String>> },
+    #[error("the asset `{name}` lies outside the model's folder")]
+    AssetOutside { name: String },
+    #[error("cannot read `{name}` from the checkpoint {}: {reason}", prefix.display())]
+    Variable { prefix: PathBuf, name: String, reason: String },
+    #[error("not a valid tf.train.Example: {reason}")]
+    Example { reason: String },
+    #[error("cannot write the graph: {reason}")]
+    Export { reason: String },
+}
+
+impl Error {
+    pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Error {
+        move |error| Error::Io { path: path.to_owned(), error }
+    }
+
+    /// Names the innermost function only, which is where the fault is.
+    pub(crate) fn in_function(self, function: &str) -> Error {
+        match self {
+            Error::InFunction { .. } | Error::Function { .. } => self,
+            _ => Error::InFunction { function: function.to_owned(), error: Box::new(self) },
+        }
+    }
+}
+
+/// A reason, from code that does not know which file or node it is looking at.
+#[derive(Debug)]
+pub(crate) struct Fault(String);
+
+impl Fault {
+    pub(crate) fn in_attr(self, name: &str) -> Fault {
+        Fault(format!("attribute `{name}`: {self}"))
+    }
+
+    pub(crate) fn at_node(self, node: &str, op: &str) -> Error {
+        Error::Node { node: node.to_owned(), op: op.to_owned(), reason: self.0 }
+    }
+
+    pub(crate) fn of_function(self, function: &str) -> Error {
+        Error::Function { function: function.to_owned(), reason: self.0 }
+    }
+}
+
+impl fmt::Display for Fault {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl From<String> for Fault {
+    fn from(reason: String) -> Self {
+        Fault(reason)
+    }
+}
+
+impl From<&str> for Fault {
+    fn from(reason: &str) -> Self {
+        Fault(reason.to_owned())
+    }
+}
+
+impl From<ndtensor::Error> for Fault {
+    fn from(error: ndtensor::Error) -> Self {
+        Fault(error.to_string())
+    }
+}

@@ -1,0 +1,131 @@
+//! A GraphDef file: a graph, and what else is needed to write it back.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use graphpass::{Graph, NamedOp};
+
+use crate::import::Importer;
+use crate::library::Library;
+use crate::proto::{self, OpDef, VersionDef};
+use crate::source::Source;
+use crate::{Error, Reader, Result, export};
+
+/// The version of the format in TensorFlow 2.22, where the table of ops comes from.
+const PRODUCER: i32 = 2474;
+
+/// A TensorFlow graph, with its function library and the version that it was written for.
+///
+/// The graph's parameters are its placeholders; it has no results until you add some. Each op has
+/// all its attributes, those left to their defaults included. Functions that the graph calls are
+/// bodies in those attributes, and a node whose op is a function's name is a `PartitionedCall`.
+#[derive(Clone)]
+pub struct GraphDef {
+    graph: Graph<NamedOp>,
+    library: Arc<Library>,
+    versions: VersionDef,
+}
+
+impl GraphDef {
+    /// Reads a file, binary or text. [`Reader`] has options.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Reader::new().graph_def(path)
+    }
+
+    /// Reads a file's contents, binary or text.
+    pub fn from_bytes(bytes: impl Into<Vec<u8>>) -> Result<Self> {
+        Reader::new().graph_def_from_bytes(bytes)
+    }
+
+    /// A file for a graph whose ops come from [`complete_op`](crate::complete_op).
+    pub fn new(graph: Graph<NamedOp>) -> Self {
+        let versions = VersionDef { producer: PRODUCER, ..VersionDef::default() };
+        GraphDef { graph, library: Arc::default(), versions }
+    }
+
+    /// The same file with another graph, such as an optimised part of this one.
+    #[must_use]
+    pub fn with_graph(&self, graph: Graph<NamedOp>) -> Self {
+        GraphDef { graph, library: self.library.clone(), versions: self.versions.clone() }
+    }
+
+    /// The graph.
+    pub fn graph(&self) -> &Graph<NamedOp> {
+        &self.graph
+    }
+
+    /// The graph, to change it.
+    pub fn graph_mut(&mut self) -> &mut Graph<NamedOp> {
+        &mut self.graph
+    }
+
+    /// The graph alone.
+    pub fn into_graph(self) -> Graph<NamedOp> {
+        self.graph
+    }
+
+    /// The binary form, as in a `.pb` file.
+    ///
+    /// Each named result of the graph can be fetched under its name (`y` or `y:1`), whichever node
+    /// now gives it. A body that was changed is written as a new function. Functions whose callers
+    /// have all gone are left out; those that the graph never called stay.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        proto::encode_binary(&self.to_proto()?)
+            .map_err(|fault| Error::Export { reason: fault.to_string() })
+    }
+
+    /// The text form, as in a `.pbtxt` file. Otherwise as [`to_bytes`](Self::to_bytes).
+    pub fn to_text(&self) -> Result<String> {
+        Ok(buffa::text::encode_to_string_pretty(&self.to_proto()?))
+    }
+
+    fn to_proto(&self) -> Result<proto::GraphDef> {
+        let mut file = export::graph_def(&self.graph, &self.library)?;
+        file.versions = buffa::MessageField::some(self.versions.clone());
+        Ok(file)
+    }
+
+    pub(crate) fn read(reader: &Reader, source: Source) -> Result<Self> {
+        const FORMAT: &str = "TensorFlow GraphDef";
+        let file: proto::GraphDef =
+            proto::decode(source.bytes().clone()).map_err(|fault| source.is_not(FORMAT, fault))?;
+        if file.node.is_empty() {
+            return Err(source.is_not(FORMAT, "it holds no nodes"));
+        }
+        if file.node.iter().any(|node| node.name.is_empty() || node.op.is_empty()) {
+            return Err(source.is_not(FORMAT, "it holds a node without a name or an op"));
+        }
+        Self::import(reader, &source, file, None)
+    }
+
+    /// `saved_model_ops` holds the definitions that a SavedModel brings. Its library is mostly the
+    /// functions that Python needs to rebuild the model, which are not written back.
+    pub(crate) fn import(
+        reader: &Reader,
+        source: &Source,
+        file: proto::GraphDef,
+        saved_model_ops: Option<Vec<OpDef>>,
+    ) -> Result<Self> {
+        let mut versions = file.versions.into_option().unwrap_or_default();
+        versions.producer = versions.producer.max(file.version);
+        let mut library = Library::new(file.library.into_option().unwrap_or_default());
+        if saved_model_ops.is_some() {
+            library.keep_only_needed();
+        }
+        let (tensors, defs) = (reader.tensor_decoder(source), saved_model_ops.unwrap_or_default());
+        let mut importer = Importer::new(tensors, library, versions.producer, defs);
+        let graph = importer.graph(file.node)?;
+        source.release();
+        Ok(GraphDef { graph, library: Arc::new(importer.library), versions })
+    }
+}
+
+impl fmt::Debug for GraphDef {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("GraphDef")
+            .field("nodes", &self.graph.len())
+            .field("producer", &self.versions.producer)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,85 @@
+//! The options for reading files.
+
+use std::path::Path;
+
+use crate::source::Source;
+use crate::tensor::TensorDecoder;
+use crate::{Checkpoint, GraphDef, Result, SavedModel};
+
+/// Opens files with options other than the defaults.
+///
+/// ```no_run
+/// use tensorill_tensorflow::Reader;
+///
+/// let model = Reader::new().map_files(false).tags(["serve", "gpu"]).saved_model("classifier")?;
+/// # Ok::<(), tensorill_tensorflow::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Reader {
+    map_files: bool,
+    pub(crate) expansion_bytes: usize,
+    pub(crate) tags: Option<Vec<String>>,
+}
+
+impl Default for Reader {
+    fn default() -> Self {
+        Reader { map_files: true, expansion_bytes: 2 << 30, tags: None }
+    }
+}
+
+impl Reader {
+    /// The default options.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Whether files are mapped, as by default, or read into memory. A mapped file must not be
+    /// truncated or rewritten while its tensors are in use; replacing it by a rename is safe.
+    pub fn map_files(mut self, map: bool) -> Self {
+        self.map_files = map;
+        self
+    }
+
+    /// A constant may give a shape and fewer values than fill it. This is how many bytes all of a
+    /// file's constants together may grow by. The default is 2 GiB.
+    pub fn expansion_bytes(mut self, bytes: usize) -> Self {
+        self.expansion_bytes = bytes;
+        self
+    }
+
+    /// The tags of the graph to take from a SavedModel. By default that is the one tagged `serve`,
+    /// or else the only one.
+    pub fn tags<T: Into<String>>(mut self, tags: impl IntoIterator<Item = T>) -> Self {
+        self.tags = Some(tags.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// As [`GraphDef::open`].
+    pub fn graph_def(&self, path: impl AsRef<Path>) -> Result<GraphDef> {
+        GraphDef::read(self, self.open(path.as_ref())?)
+    }
+
+    /// As [`GraphDef::from_bytes`].
+    pub fn graph_def_from_bytes(&self, bytes: impl Into<Vec<u8>>) -> Result<GraphDef> {
+        GraphDef::read(self, Source::in_memory(bytes.into()))
+    }
+
+    /// As [`SavedModel::open`].
+    pub fn saved_model(&self, path: impl AsRef<Path>) -> Result<SavedModel> {
+        SavedModel::read(self, path.as_ref())
+    }
+
+    /// As [`Checkpoint::open`].
+    pub fn checkpoint(&self, prefix: impl AsRef<Path>) -> Result<Checkpoint> {
+        Checkpoint::read(self, prefix.as_ref())
+    }
+
+    pub(crate) fn open(&self, path: &Path) -> Result<Source> {
+        Source::open(path, self.map_files)
+    }
+
+    pub(crate) fn tensor_decoder(&self, source: &Source) -> TensorDecoder {
+        TensorDecoder::new(source.clone(), self.expansion_bytes)
+    }
+}
