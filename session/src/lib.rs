@@ -26,6 +26,7 @@ pub use builder::SessionBuilder;
 pub use custom::CustomResult;
 pub use error::{Error, NodeError, Result};
 pub use limits::Limits;
+pub use load::LoadOptions;
 pub use model::{Format, Model};
 pub use ndtensor::{DType, Tensor};
 pub use prepared::Prepared;

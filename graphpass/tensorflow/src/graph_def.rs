@@ -88,6 +88,12 @@ impl GraphDef {
 
     pub(crate) fn read(reader: &Reader, source: Source) -> Result<Self> {
         const FORMAT: &str = "TensorFlow GraphDef";
+        // A GraphDef's first field is no integer. That of these two is, and is always written.
+        if source.bytes().starts_with(&[0x08]) {
+            let hint = "it starts like an ONNX model, whose name should end in .onnx, or like a \
+                        SavedModel, whose file should be called saved_model.pb";
+            return Err(source.is_not(FORMAT, hint));
+        }
         let file: proto::GraphDef =
             proto::decode(source.bytes().clone()).map_err(|fault| source.is_not(FORMAT, fault))?;
         if file.node.is_empty() {

@@ -1,4 +1,118 @@
-//! From a file to a [`Model`](crate::Model), through its format's crate.
+//! From a file to a [`Model`], through its format's crate.
 
 #[cfg(feature = "onnx")]
 mod onnx;
+#[cfg(feature = "tensorflow")]
+mod tensorflow;
+
+use std::path::Path;
+
+use crate::{Error, Format, Limits, Model, Result, Session};
+
+/// Settings for [`Model::open_with`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct LoadOptions {
+    map_files: bool,
+    tags: Option<Vec<String>>,
+    limits: Limits,
+}
+
+impl Default for LoadOptions {
+    fn default() -> Self {
+        Self { map_files: true, tags: None, limits: Limits::default() }
+    }
+}
+
+impl LoadOptions {
+    /// The default settings.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Whether files are mapped into memory, as is the default, or read. A mapped file must not be
+    /// truncated or rewritten while the model is in use; replacing it by a rename is safe.
+    pub fn map_files(mut self, map: bool) -> Self {
+        self.map_files = map;
+        self
+    }
+
+    /// The tags of the graph to take from a SavedModel. By default that is the one tagged `serve`,
+    /// or else the only one.
+    pub fn tags<T: Into<String>>(mut self, tags: impl IntoIterator<Item = T>) -> Self {
+        self.tags = Some(tags.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// [`Limits::tensor_bytes`] bounds how far a file's constants may expand, all together.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.limits = limits;
+        self
+    }
+}
+
+impl Format {
+    /// The format that [`Model::open`] takes a path for: ONNX if it ends in `.onnx`, and else
+    /// TensorFlow. It is `None` if that format's cargo feature is off.
+    pub fn of_path(path: impl AsRef<Path>) -> Option<Self> {
+        let path = path.as_ref();
+        let extension = path.extension().unwrap_or_default();
+        match extension.eq_ignore_ascii_case("onnx") && !path.is_dir() {
+            #[cfg(feature = "onnx")]
+            true => Some(Self::Onnx),
+            #[cfg(feature = "tensorflow")]
+            false => Some(Self::TensorFlow),
+            #[cfg(not(all(feature = "onnx", feature = "tensorflow")))]
+            _ => None,
+        }
+    }
+}
+
+impl Model {
+    /// Reads a GraphDef (binary or text), a SavedModel (its folder or its `saved_model.pb`) or an
+    /// `.onnx` file.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::open_with(path, &LoadOptions::new())
+    }
+
+    /// As [`open`](Self::open), with settings.
+    pub fn open_with(path: impl AsRef<Path>, options: &LoadOptions) -> Result<Self> {
+        let path = path.as_ref();
+        match Format::of_path(path) {
+            #[cfg(feature = "tensorflow")]
+            Some(Format::TensorFlow) => tensorflow::open(path, options),
+            #[cfg(feature = "onnx")]
+            Some(Format::Onnx) => onnx::open(path, options),
+            None => {
+                let path = path.display();
+                Err(Error::format(format!("the cargo feature for the format of {path} is off")))
+            }
+        }
+    }
+
+    /// Reads the contents of a GraphDef or of an ONNX file. Such a model can read no files.
+    pub fn from_bytes(format: Format, bytes: impl Into<Vec<u8>>) -> Result<Self> {
+        Self::from_bytes_with(format, bytes, &LoadOptions::new())
+    }
+
+    /// As [`from_bytes`](Self::from_bytes), with settings.
+    pub fn from_bytes_with(
+        format: Format,
+        bytes: impl Into<Vec<u8>>,
+        options: &LoadOptions,
+    ) -> Result<Self> {
+        match format {
+            #[cfg(feature = "tensorflow")]
+            Format::TensorFlow => tensorflow::from_bytes(bytes.into(), options),
+            #[cfg(feature = "onnx")]
+            Format::Onnx => onnx::from_bytes(bytes.into(), options),
+        }
+    }
+}
+
+impl Session {
+    /// [Opens](Model::open) a model, and starts a session on it with the default settings.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::new(Model::open(path)?)
+    }
+}

@@ -1,8 +1,26 @@
 //! An ONNX model, whose inputs and outputs make its one signature.
 
+use std::path::Path;
+
 use graphpass::{Operator, Port};
 
-use crate::{Format, Model, Signature, TensorSpec};
+use super::LoadOptions;
+use crate::{Error, Format, Model, Result, Signature, TensorSpec};
+
+pub(super) fn open(path: &Path, options: &LoadOptions) -> Result<Model> {
+    let file = tensorill_onnx::Model::open_with(path, &onnx_options(options));
+    Ok(file.map_err(Error::format)?.into())
+}
+
+pub(super) fn from_bytes(bytes: Vec<u8>, options: &LoadOptions) -> Result<Model> {
+    let file = tensorill_onnx::Model::from_bytes_with(bytes, &onnx_options(options));
+    Ok(file.map_err(Error::format)?.into())
+}
+
+fn onnx_options(options: &LoadOptions) -> tensorill_onnx::LoadOptions {
+    let expansion = options.limits.tensor_bytes;
+    tensorill_onnx::LoadOptions::new().map_files(options.map_files).max_expansion(expansion)
+}
 
 impl From<tensorill_onnx::Model> for Model {
     fn from(file: tensorill_onnx::Model) -> Self {

@@ -1,0 +1,134 @@
+//! What `run` and `bench` share: from their arguments to something that can be run again and again.
+
+use std::num::NonZero;
+use std::time::Duration;
+
+use anyhow::Result;
+use ndtensor::Tensor;
+use session::{Error, Prepared, Profile, Request, RunOptions, Session, Signature};
+
+use crate::deadline;
+use crate::feeds::Feeds;
+use crate::loading::Loading;
+use crate::selection::{Named, Selection};
+
+#[derive(clap::Args)]
+#[group(id = "job")]
+pub struct Args {
+    #[command(flatten)]
+    feeds: Feeds,
+
+    #[command(flatten)]
+    selection: Selection,
+
+    /// How many threads to use [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZero<u16>>,
+
+    /// Run each node as it is written: no simplifying, no fusing
+    #[arg(long)]
+    no_optimize: bool,
+
+    /// Make random ops repeatable
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+
+    /// Give up if loading the model and running it once take longer than this
+    #[arg(long, value_name = "SECONDS", value_parser = deadline::parse_seconds)]
+    timeout: Option<Duration>,
+
+    #[command(flatten)]
+    loading: Loading,
+}
+
+/// A model that has been run once.
+pub struct Job {
+    prepared: Prepared,
+    feeds: Vec<Tensor>,
+    /// The results of the first run, under the user's names.
+    pub outputs: Vec<(String, Tensor)>,
+    /// From opening the model to the end of the first run, without reading the inputs.
+    pub load_time: Duration,
+}
+
+impl Job {
+    pub fn start(args: &Args) -> Result<Self> {
+        deadline::within(args.timeout, || Self::first_run(args))
+    }
+
+    pub fn run(&self) -> Result<Vec<Tensor>> {
+        Ok(self.prepared.run(&self.feeds)?)
+    }
+
+    pub fn profile(&self) -> Result<Profile> {
+        Ok(self.prepared.profile(&self.feeds, &RunOptions::new())?.1)
+    }
+
+    fn first_run(args: &Args) -> Result<Self> {
+        let start = std::time::Instant::now();
+        let model = args.loading.open()?;
+        let opening = start.elapsed();
+
+        let outputs = args.selection.outputs(&model)?;
+        let specs =
+            args.selection.signature(&model)?.map(Signature::inputs).unwrap_or_default().to_vec();
+        let (inputs, feeds): (Vec<Named>, Vec<Tensor>) =
+            args.feeds.read(&model, &specs)?.into_iter().unzip();
+        for input in &inputs {
+            refuse_unknown_input(&model, &specs, input)?;
+        }
+
+        let start = std::time::Instant::now();
+        let session = args.session(model)?;
+        for op in &args.selection.init {
+            session.run_targets(&[op])?;
+        }
+        let request =
+            inputs.iter().fold(Request::new(), |request, input| request.feed(&input.tensor));
+        let request = outputs.iter().fold(request, |request, output| request.fetch(&output.tensor));
+        let reword = |error| in_signature_names(error, &specs);
+        let prepared = session.prepare(&request).map_err(reword)?;
+        let values = prepared.run(&feeds).map_err(reword)?;
+        let outputs = outputs.into_iter().map(|output| output.name).zip(values).collect();
+        Ok(Job { prepared, feeds, outputs, load_time: opening + start.elapsed() })
+    }
+}
+
+impl Args {
+    pub fn threads(&self) -> usize {
+        let cores = || std::thread::available_parallelism().map_or(1, NonZero::get);
+        self.threads.map_or_else(cores, |threads| threads.get().into())
+    }
+
+    fn session(&self, model: session::Model) -> Result<Session> {
+        let builder = Session::builder().threads(self.threads()).optimize(!self.no_optimize);
+        let builder = self.seed.into_iter().fold(builder, session::SessionBuilder::seed);
+        Ok(builder.limits(self.loading.limits()).build(model)?)
+    }
+}
+
+/// A signature's few inputs are more help than the nearest of the graph's many tensors.
+fn refuse_unknown_input(
+    model: &session::Model,
+    specs: &[session::TensorSpec],
+    input: &Named,
+) -> Result<()> {
+    if specs.is_empty() || model.graph().find_tensor(&input.tensor).is_some() {
+        return Ok(());
+    }
+    let known: Vec<_> = specs.iter().map(|spec| format!("'{}'", spec.name)).collect();
+    anyhow::bail!("the model has no input '{}'; it takes {}", input.name, known.join(", "))
+}
+
+/// The session speaks of the graph's tensors, and the user knows the signature's inputs.
+fn in_signature_names(mut error: Error, specs: &[session::TensorSpec]) -> Error {
+    if let Error::Feed { name, reason, .. } = &mut error {
+        for spec in specs {
+            if *name == spec.tensor {
+                name.clone_from(&spec.name);
+            }
+            *reason = reason.replace(&format!("'{}'", spec.tensor), &format!("'{}'", spec.name));
+        }
+    }
+    error
+}

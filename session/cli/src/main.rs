@@ -1,0 +1,69 @@
+//! The `tensorill` command. Each subcommand has a module, with its arguments at the top.
+
+#![forbid(unsafe_code)]
+
+mod bench;
+mod deadline;
+mod feeds;
+mod job;
+mod loading;
+mod output;
+mod profile;
+mod run;
+mod selection;
+mod table;
+
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+const EXAMPLES: &str = "\
+Examples:
+  tensorill inspect model.pb
+  tensorill run model.pb --input x=image.npy --fetch logits:0
+  tensorill run saved_model/ --inputs in.npz --output out.npz
+  tensorill bench model.onnx --inputs in.npz --threads 2
+  tensorill optimize saved_model/ --output frozen.pb
+
+Exit status: 0 on success, 1 for a bad file or a failed run, 2 for bad usage.";
+
+/// Run, time, inspect and optimise TensorFlow and ONNX models
+#[derive(Parser)]
+#[command(name = "tensorill", version, after_help = EXAMPLES)]
+enum Command {
+    Run(run::Args),
+    Bench(bench::Args),
+    /// Print a completion script for a shell
+    #[command(after_help = "Example:\n  source <(tensorill completions bash)")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+}
+
+fn main() -> ExitCode {
+    let outcome = match Command::parse() {
+        Command::Run(args) => run::run(&args),
+        Command::Bench(args) => bench::run(&args),
+        Command::Completions { shell } => completions(shell),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            report(&error);
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn report(error: &anyhow::Error) {
+    // With standard error closed too, the exit status is all that is left.
+    let _ = writeln!(io::stderr(), "error: {}", output::printable(&format!("{error:#}")));
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Command::command(), "tensorill", &mut script);
+    output::print(&String::from_utf8(script)?)
+}

@@ -1,0 +1,92 @@
+//! A GraphDef, or a SavedModel with its signatures and the runs that bring it to life.
+
+use std::path::Path;
+
+use graphpass::{Dialect, Fact, Graph, NamedOp};
+use ndtensor::{ByteString, Tensor};
+use tensorill_tensorflow::{
+    FileFeed, GraphDef, Reader, SavedModel, TensorFlow, TensorInfo, complete_op,
+};
+
+use super::LoadOptions;
+use crate::{Error, Format, Model, Request, Result, Signature, TensorSpec};
+
+pub(super) fn open(path: &Path, options: &LoadOptions) -> Result<Model> {
+    if SavedModel::is_at(path) {
+        return Ok(reader(options).saved_model(path).map_err(Error::format)?.into());
+    }
+    let file = reader(options).graph_def(path).map_err(Error::format)?;
+    let absolute = std::path::absolute(path).ok();
+    let folder = absolute.and_then(|path| path.parent()?.canonicalize().ok());
+    Ok(Model { folder, ..file.into() })
+}
+
+pub(super) fn from_bytes(bytes: Vec<u8>, options: &LoadOptions) -> Result<Model> {
+    Ok(reader(options).graph_def_from_bytes(bytes).map_err(Error::format)?.into())
+}
+
+fn reader(options: &LoadOptions) -> Reader {
+    let reader =
+        Reader::new().map_files(options.map_files).expansion_bytes(options.limits.tensor_bytes);
+    options.tags.iter().fold(reader, Reader::tags)
+}
+
+impl From<GraphDef> for Model {
+    fn from(file: GraphDef) -> Self {
+        Self::from_graph(Format::TensorFlow, file.into_graph())
+    }
+}
+
+impl From<SavedModel> for Model {
+    fn from(file: SavedModel) -> Self {
+        let restore = file.restore().map(|restore| (&*restore.op, Some(&restore.checkpoint)));
+        let init = file.init_op().map(|op| (op, None));
+        let run = |(op, checkpoint)| setup_run(op, file.assets().iter().chain(checkpoint));
+        let setup = restore.into_iter().chain(init).map(run).collect();
+        let (folder, saved) = (Some(file.folder().to_owned()), file.signatures().to_vec());
+
+        let mut model = Model { folder, setup, ..file.into_graph_def().into() };
+        for signature in saved {
+            for input in &signature.inputs {
+                give_default(&mut model.graph, input);
+            }
+            let [inputs, outputs] = [signature.inputs, signature.outputs]
+                .map(|infos| infos.into_iter().map(spec).collect());
+            model.signatures.push(Signature { name: signature.name, inputs, outputs });
+        }
+        model
+    }
+}
+
+fn setup_run<'a>(op: &str, files: impl Iterator<Item = &'a FileFeed>) -> (Request, Vec<Tensor>) {
+    let (mut request, mut paths) = (Request::new().target(op), Vec::new());
+    for file in files {
+        request = request.feed(&file.tensor);
+        paths.push(Tensor::scalar(ByteString::from(file.path.as_os_str().as_encoded_bytes())));
+    }
+    (request, paths)
+}
+
+fn spec(info: TensorInfo) -> TensorSpec {
+    let fact = Fact::UNKNOWN.with_dtype(info.data_type.dtype());
+    let fact = info.shape.into_iter().fold(fact, Fact::with_shape);
+    TensorSpec { name: info.key, tensor: info.tensor, fact }
+}
+
+/// Turns the placeholder of an input that has a default value into one that need not be fed.
+fn give_default(graph: &mut Graph<NamedOp>, input: &TensorInfo) -> Option<()> {
+    let value = input.default.clone()?;
+    let node = graph
+        .find_tensor(&input.tensor)
+        .map(|port| port.node)
+        .filter(|&node| graph.is_parameter(node))?;
+    let op = NamedOp::new("PlaceholderWithDefault")
+        .with_attr("shape", graph.op(node).attr("shape")?.clone());
+    let op = complete_op(&op, &[value.dtype().into()]).ok()?;
+    let default =
+        graph.add(format!("{}/default", graph.name(node)), TensorFlow.constant(value)?, &[]);
+    graph.remove_parameter(node);
+    graph.replace_op(node, op);
+    graph.set_input(node, 0, default.port(0));
+    Some(())
+}
