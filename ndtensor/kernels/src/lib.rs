@@ -17,6 +17,7 @@ mod reduce;
 mod simd;
 mod threads;
 mod transpose;
+pub mod sparse;
 mod unary;
 mod window;
 
