@@ -1,0 +1,176 @@
+//! The arguments that name a graph, and reading it and its features.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow, bail};
+use graphprop::ndtensor::npy;
+use graphprop::read::{GraphFile, ReadError, ReadOptions};
+use graphprop::{Domain, Graph, NodeId, Tensor, Threads};
+
+use crate::{output, progress};
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The graph")]
+pub struct GraphArgs {
+    /// An edge list, a Matrix Market file or a [2, E] .npy, perhaps gzipped; - for standard input
+    #[arg(long, value_name = "FILE")]
+    graph: PathBuf,
+    /// The number of nodes [default: the highest id + 1]
+    #[arg(long, value_name = "N")]
+    nodes: Option<usize>,
+    /// Number the ids from 0 in order of first appearance, as names always are
+    #[arg(long)]
+    relabel: bool,
+    /// Write each node's number and its id in the file, as CSV
+    #[arg(long, value_name = "FILE")]
+    save_names: Option<PathBuf>,
+    /// The edge list has a header [default: worked out]
+    #[arg(long, conflicts_with = "no_header")]
+    header: bool,
+    /// The edge list has no header
+    #[arg(long)]
+    no_header: bool,
+    /// The edge list's columns, by name or by number from 1
+    #[arg(long, value_name = "SOURCE,DESTINATION", value_parser = parse_columns)]
+    columns: Option<(String, String)>,
+    /// Refuse a file of more edges
+    #[arg(long, value_name = "N")]
+    max_edges: Option<usize>,
+}
+
+fn parse_columns(text: &str) -> Result<(String, String), &'static str> {
+    let (source, destination) = text.split_once(',').ok_or("expected two columns, such as 2,3")?;
+    Ok((source.into(), destination.into()))
+}
+
+/// A graph, and what its file calls the nodes if that is not their numbers.
+pub struct Input {
+    pub graph: Graph,
+    pub names: Option<Vec<String>>,
+}
+
+impl GraphArgs {
+    /// Reads the graph and does `work` on it. The names are saved only if that succeeds.
+    pub fn with_graph(
+        &self,
+        threads: Threads,
+        work: impl FnOnce(&mut Input) -> Result<()>,
+    ) -> Result<()> {
+        let path = self.graph.display();
+        let file = self.read().map_err(with_remedy).with_context(|| path.to_string())?;
+        if let Some(line) = file.possible_header {
+            output::warn(&format!(
+                "{path}: line {line} was read as an edge, though its names do not occur again; \
+                 pass --header if it is a header, or --no-header if not"
+            ));
+        }
+        let mut input = Input { graph: file.graph, names: file.names };
+        input.graph.set_threads(threads);
+        work(&mut input).map_err(|error| input.name_cycle(error))?;
+        match &self.save_names {
+            Some(path) => output::save(path, |out| input.write_names(out)),
+            None => Ok(()),
+        }
+    }
+
+    fn read(&self) -> Result<GraphFile, ReadError> {
+        let mut options = ReadOptions::new().relabel(self.relabel);
+        if let Some(count) = self.nodes {
+            options = options.node_count(count);
+        }
+        if self.header || self.no_header {
+            options = options.header(self.header);
+        }
+        if let Some((source, destination)) = &self.columns {
+            options = options.columns(source, destination);
+        }
+        if let Some(count) = self.max_edges {
+            options = options.max_edges(count);
+        }
+        if self.graph == Path::new("-") {
+            return options.read(io::stdin().lock());
+        }
+        let file = File::open(&self.graph)?;
+        options.read(progress::of_reading(file.metadata()?.len()).wrap_read(file))
+    }
+}
+
+fn with_remedy(error: ReadError) -> anyhow::Error {
+    let remedy = match error {
+        ReadError::NotAnId { .. } => "pass --relabel to take the ids as names",
+        ReadError::AbsurdId { .. } => {
+            "pass --relabel to number an edge list's ids from 0, or --nodes if there are that many"
+        }
+        ReadError::UnclearColumns { .. } => "name them with --columns",
+        _ => return error.into(),
+    };
+    anyhow!("{error}; {remedy}")
+}
+
+impl Input {
+    /// The nodes that a user gave, each by its number or else by its name.
+    pub fn nodes(&self, given: &[String]) -> Result<Vec<NodeId>> {
+        let find = |text: &String| {
+            let by_name = || self.names.as_ref()?.iter().position(|name| name == text);
+            let node = text.parse().ok().or_else(|| by_name().map(|node| node as NodeId));
+            node.ok_or_else(|| anyhow!("there is no node {text:?}"))
+        };
+        given.iter().map(find).collect()
+    }
+
+    /// Reads an array with one row for each node or edge.
+    pub fn features(&self, path: &Path, domain: Domain) -> Result<Tensor> {
+        let features = npy::load(path)?;
+        let count = match domain {
+            Domain::Node => self.graph.node_count(),
+            Domain::Edge => self.graph.edge_count(),
+        };
+        let remedy = match features.shape().first() {
+            Some(&rows) if rows == count => return Ok(features),
+            Some(&rows) if domain == Domain::Node && rows > count => {
+                format!("; pass --nodes {rows} if the last nodes have no edges")
+            }
+            Some(_) if domain == Domain::Node && self.names.is_none() => {
+                "; ids are row numbers from 0, unless you pass --relabel".into()
+            }
+            _ => String::new(),
+        };
+        let (path, shape) = (path.display(), features.shape());
+        bail!(
+            "{path}: shape {shape:?} is not one row for each of the graph's {count} {domain}s{remedy}"
+        )
+    }
+
+    /// Spells a cycle with the file's names as well.
+    fn name_cycle(&self, error: anyhow::Error) -> anyhow::Error {
+        const SHOWN: usize = 12;
+        let (Some(graphprop::Error::Cycle { nodes }), Some(names)) =
+            (error.downcast_ref(), &self.names)
+        else {
+            return error;
+        };
+        let round = nodes.iter().chain(nodes.first()).take(SHOWN + 1);
+        let named: Vec<String> = round.map(|&node| format!("{:?}", names[node as usize])).collect();
+        let more = if nodes.len() > SHOWN { " -> ..." } else { "" };
+        anyhow!("{error}, which the file calls {}{more}", named.join(" -> "))
+    }
+
+    fn write_names(&self, out: &mut dyn io::Write) -> io::Result<()> {
+        let mut table = csv::Writer::from_writer(out);
+        table.write_record(["node", "name"])?;
+        for node in 0..self.graph.node_count() {
+            let number = node.to_string();
+            let name = match &self.names {
+                Some(names) => names.get(node).map_or("", String::as_str),
+                None => &number,
+            };
+            // A spreadsheet would run a name such as `=1+1` as a formula.
+            let is_formula = name.starts_with(['=', '+', '-', '@']) && name.parse::<f64>().is_err();
+            let name = if is_formula { &format!("'{name}") } else { name };
+            table.write_record([&number, name])?;
+        }
+        table.flush()
+    }
+}

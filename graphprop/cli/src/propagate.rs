@@ -1,0 +1,178 @@
+//! `graphprop propagate`
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use graphprop::read::WEIGHT;
+use graphprop::{DType, Domain, Graph, NodeId, Reducer, Reduction, Rule, Tensor, Threads};
+
+use crate::bench::Goal;
+use crate::input::{GraphArgs, Input};
+use crate::message::{self, EDGE_FEATURE, NODE_FEATURE, NamedMessage};
+use crate::walk::{Traversal, WalkArgs};
+use crate::{UsageError, output, progress};
+
+const EXAMPLES: &str = "\
+Examples:
+  # Each node's total over its subtree, with edges from child to parent
+  graphprop propagate --graph tree.csv --features x.npy --order topo \\
+      --message copy_u --reduce sum --update add --output totals.npy
+
+  # Ten rounds of weighted smoothing
+  graphprop propagate --graph edges.csv --features x.npy --edge-features w.npy --order all \\
+      --message u_mul_e --reduce mean --update replace --steps 10 --output smooth.npy";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// One float32 or float64 row for each node; the result has the same type and shape
+    #[arg(long, value_name = "X.npy")]
+    features: PathBuf,
+    /// One row for each edge [default: a Matrix Market file's values]
+    #[arg(long, value_name = "E.npy")]
+    edge_features: Option<PathBuf>,
+    /// When each node takes in its messages
+    #[arg(long)]
+    order: Order,
+    #[command(flatten)]
+    walk: WalkArgs,
+    /// What an edge sends: copy_u, copy_e, u_mul_e, u_add_e, or any two of u (source),
+    /// v (destination) and e (edge) around add, sub, mul, div or dot
+    #[arg(long, value_parser = message::parse)]
+    message: NamedMessage,
+    /// How a node's messages become one
+    #[arg(long)]
+    reduce: Reduce,
+    /// What a node does with that
+    #[arg(long)]
+    update: Update,
+    /// How many times to make the whole sweep
+    #[arg(long, value_name = "K", default_value_t = 1)]
+    steps: u64,
+    #[command(flatten)]
+    goal: Goal,
+    #[command(flatten)]
+    graph: GraphArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Order {
+    /// All nodes at once
+    All,
+    /// Level by level from the sources; a node pulls over all its in-edges
+    Bfs,
+    /// Each node after all its predecessors
+    Topo,
+    /// Edge by edge, depth first from the sources
+    Dfs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Reduce {
+    Sum,
+    Mean,
+    Max,
+    Min,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Update {
+    /// Add it to the node's value; a node without messages keeps its value
+    Add,
+    /// Make it the node's value; a node without messages gets 0
+    Replace,
+}
+
+impl Args {
+    pub fn run(self, threads: Threads) -> Result<()> {
+        self.walk.check(self.traversal())?;
+        self.graph.with_graph(threads, |input| {
+            let features = input.features(&self.features, Domain::Node)?;
+            let dtype = features.dtype();
+            let path = self.features.display();
+            ensure!(
+                matches!(dtype, DType::F32 | DType::F64),
+                "{path}: the features are {dtype}, but float32 or float64 is needed"
+            );
+            self.attach_edge_features(input, dtype)?;
+            let sources = input.nodes(&self.walk.sources)?;
+            let rule = self.rule(&features.shape()[1..]);
+            self.goal.pursue(features, |features| {
+                self.sweep(&mut input.graph, features, &sources, &rule)
+            })
+        })
+    }
+
+    fn traversal(&self) -> Option<Traversal> {
+        match self.order {
+            Order::All => None,
+            Order::Bfs => Some(Traversal::BfsNodes),
+            Order::Topo => Some(Traversal::Topo),
+            Order::Dfs => Some(Traversal::DfsEdges),
+        }
+    }
+
+    fn rule(&self, row_shape: &[usize]) -> Rule<'static> {
+        let reduction = match self.reduce {
+            Reduce::Sum => Reduction::Sum,
+            Reduce::Mean => Reduction::Mean,
+            Reduce::Max => Reduction::Max,
+            Reduce::Min => Reduction::Min,
+        };
+        let reducer = match self.update {
+            Update::Add => Reducer::add_to(NODE_FEATURE, reduction),
+            Update::Replace => Reducer::store(NODE_FEATURE, reduction),
+        };
+        Rule::new(self.message.message.clone().broadcast_to(row_shape), reducer)
+    }
+
+    /// Gives the graph the edge features that the message reads, in the node features' type.
+    fn attach_edge_features(&self, input: &mut Input, dtype: DType) -> Result<()> {
+        let name = &self.message.name;
+        if !self.message.reads_edges {
+            if self.edge_features.is_some() {
+                output::warn(&format!("--message {name} does not read --edge-features"));
+            }
+            return Ok(());
+        }
+        let values = match &self.edge_features {
+            Some(path) => {
+                let values = input.features(path, Domain::Edge)?;
+                let (path, found) = (path.display(), values.dtype());
+                ensure!(!found.is_complex(), "{path}: the edge features are {found}, not real");
+                values.cast(dtype).with_context(|| path.to_string())?
+            }
+            None => {
+                let missing = |_| UsageError(format!("--message {name} needs --edge-features"));
+                input.graph.edge_data_mut().remove(WEIGHT).map_err(missing)?.cast(dtype)?
+            }
+        };
+        Ok(input.graph.edge_data_mut().insert(EDGE_FEATURE, values)?)
+    }
+
+    fn sweep(
+        &self,
+        graph: &mut Graph,
+        features: Tensor,
+        sources: &[NodeId],
+        rule: &Rule,
+    ) -> Result<Tensor> {
+        let width = features.len() / graph.node_count().max(1);
+        let bar = progress::of_sweeps(
+            self.steps,
+            (graph.edge_count() as u64).saturating_mul(width as u64),
+        );
+        graph.node_data_mut().insert(NODE_FEATURE, features)?;
+        let find = |traversal| self.walk.frontiers(traversal, graph, sources);
+        let frontiers = self.traversal().map(find).transpose()?;
+        for _ in 0..self.steps {
+            match &frontiers {
+                Some(frontiers) => graph.propagate(frontiers, rule)?,
+                None => graph.update_all(rule)?,
+            }
+            bar.inc(1);
+        }
+        Ok(graph.node_data_mut().remove(NODE_FEATURE)?)
+    }
+}

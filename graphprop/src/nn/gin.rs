@@ -1,0 +1,75 @@
+//! `GINConv`: a perceptron of two layers on `(1 + eps) x[v]` plus the sum over in-neighbours.
+
+use tensorill_kernels::Activation;
+use tensorill_kernels::sparse::{Formula, Operation, Reduction};
+
+use super::block::{Block, Scratch, add, formula};
+use super::weights::Weights;
+use super::{Layer, Linear};
+use crate::Result;
+
+pub(super) struct Gin {
+    own_scale: f32,
+    first: Linear,
+    /// Set where the first map comes before the sum, which its bias must follow.
+    late_bias: Option<Vec<f32>>,
+    second: Linear,
+    copy: Formula,
+}
+
+impl Gin {
+    pub fn load(weights: &mut Weights) -> Result<Self> {
+        let eps: f32 = weights.take("eps", &[Some(1)])?.to_scalar()?;
+        let first = weights.take("nn.lins.0.weight", &[None, None])?;
+        let (hidden, inputs) = (first.shape()[0], first.shape()[1]);
+        let bias = Some(weights.take_bias("nn.lins.0.bias", hidden)?);
+        let (bias, late_bias) = if hidden < inputs { (None, bias) } else { (bias, None) };
+        let second = weights.take("nn.lins.1.weight", &[None, Some(hidden)])?;
+        let second_bias = weights.take_bias("nn.lins.1.bias", second.shape()[0])?;
+        Ok(Self {
+            own_scale: 1.0 + eps,
+            first: Linear::new(&first, bias)?,
+            late_bias,
+            second: Linear::new(&second, Some(second_bias))?,
+            copy: formula(Operation::Copy, &[inputs.min(hidden)], &[])?,
+        })
+    }
+}
+
+impl Layer for Gin {
+    fn input_width(&self) -> usize {
+        self.first.input_width()
+    }
+
+    fn output_width(&self) -> usize {
+        self.second.output_width()
+    }
+
+    fn projection(&self) -> Option<&Linear> {
+        self.late_bias.is_some().then_some(&self.first)
+    }
+
+    fn finish(
+        &self,
+        block: &Block,
+        activation: Activation,
+        scratch: &mut Scratch,
+        out: &mut [f32],
+    ) -> Result<()> {
+        let [sums, hidden, _] = scratch;
+        let sums = sums.take(block.own().len())?;
+        block.gather(&self.copy, Reduction::Sum, sums);
+        sums.iter_mut().zip(block.own()).for_each(|(sum, own)| *sum += self.own_scale * own);
+        let hidden = if let Some(bias) = &self.late_bias {
+            sums.chunks_exact_mut(bias.len()).for_each(|row| add(row, bias));
+            block.activate(Activation::RELU, sums);
+            sums
+        } else {
+            let hidden = hidden.take(block.rows.len() * self.first.output_width())?;
+            self.first.apply(block.cpu, sums, Activation::RELU, hidden);
+            hidden
+        };
+        self.second.apply(block.cpu, hidden, activation, out);
+        Ok(())
+    }
+}

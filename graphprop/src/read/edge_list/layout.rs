@@ -1,0 +1,202 @@
+//! Works out from an edge list's first lines how it is laid out: the separator, where the edges
+//! begin, which columns hold the ids, and whether those are numbers or names.
+
+use super::header::{counts_rows, find_column, named_ends, stands_out};
+use super::record::{Record, Separator, is_number};
+use crate::read::lines::{Line, quote};
+use crate::read::{ReadError, ReadOptions};
+
+/// In order of preference. Names often hold commas and spaces, and rarely tabs.
+const SEPARATORS: [Separator; 5] = [
+    Separator::Byte(b'\t'),
+    Separator::Byte(b';'),
+    Separator::Byte(b','),
+    Separator::Byte(b'|'),
+    Separator::Blanks,
+];
+
+/// How many lines above the edges may be a title or a header.
+const MAX_HEADING_LINES: usize = 20;
+
+#[derive(Debug)]
+pub(super) struct Layout {
+    pub separator: Separator,
+    /// The columns of the source and of the destination.
+    pub columns: [usize; 2],
+    /// The fields of the first edge.
+    pub column_count: usize,
+    /// The number of the first line that is neither a title nor the header.
+    pub first_line: u64,
+    pub header: Option<Record>,
+    pub numeric_ids: bool,
+}
+
+struct Row<'a> {
+    line: &'a Line,
+    record: Record,
+}
+
+impl Row<'_> {
+    fn numbers_in(&self, columns: [usize; 2]) -> [bool; 2] {
+        columns.map(|column| is_number(self.record.get(column)))
+    }
+
+    fn begins_with_two_numbers(&self) -> bool {
+        self.record.filled().take(2).filter(|field| is_number(field)).count() == 2
+    }
+
+    fn has_two_fields(&self) -> bool {
+        self.record.filled().nth(1).is_some()
+    }
+}
+
+impl Layout {
+    /// `sample` holds the file's first lines, without comments.
+    pub fn detect(sample: &[&Line], options: &ReadOptions) -> Result<Self, ReadError> {
+        let separator = choose_separator(sample);
+        let rows = split(sample, separator);
+        let (header, start) = find_heading(&rows, options)?;
+        let body = &rows[start..];
+        let columns = choose_columns(header, body, options)?;
+        let first_line = match start.checked_sub(1) {
+            Some(last) => body.first().map_or(rows[last].line.number + 1, |row| row.line.number),
+            None => 1,
+        };
+        Ok(Self {
+            separator,
+            columns,
+            column_count: body.first().map_or(0, |row| row.record.len()),
+            first_line,
+            header: header.map(|row| row.record.clone()),
+            numeric_ids: mostly(body, |row| row.numbers_in(columns) == [true; 2]),
+        })
+    }
+}
+
+fn mostly(rows: &[Row], test: impl Fn(&Row) -> bool) -> bool {
+    2 * rows.iter().filter(|row| test(row)).count() >= rows.len()
+}
+
+/// Leaves out empty rows, and reads of a quoted field only what is on its first line.
+fn split<'a>(sample: &[&'a Line], separator: Separator) -> Vec<Row<'a>> {
+    let mut rows = Vec::new();
+    let mut record = Record::default();
+    for &line in sample {
+        let continues = record.is_unfinished();
+        record.split(&line.text, separator);
+        if !continues && record.filled().next().is_some() {
+            rows.push(Row { line, record: record.clone() });
+        }
+    }
+    rows
+}
+
+/// The separator that most often gives two numbers, or else two fields.
+fn choose_separator(sample: &[&Line]) -> Separator {
+    let merit = |separator: &Separator| {
+        let rows = split(sample, *separator);
+        let count = |test: fn(&Row) -> bool| rows.iter().filter(|row| test(row)).count();
+        let (numeric, pairs) =
+            (count(|r| r.begins_with_two_numbers()), count(|r| r.has_two_fields()));
+        let known_header = count(|row| named_ends(&row.record).is_some()) > 0;
+        let is_usual = |count: usize| count > 0 && 2 * count >= rows.len();
+        // Titles and names split at spaces too, so blanks must not win by a line or two.
+        let is_explicit = *separator != Separator::Blanks;
+        (
+            if is_usual(numeric) { numeric } else { 0 },
+            is_usual(pairs),
+            known_header,
+            is_explicit,
+            pairs,
+        )
+    };
+    SEPARATORS.into_iter().rev().max_by_key(merit).unwrap_or(Separator::Blanks)
+}
+
+/// Finds the header, if there is one, and the index of the first row of edges.
+fn find_heading<'r, 'a>(
+    rows: &'r [Row<'a>],
+    options: &ReadOptions,
+) -> Result<(Option<&'r Row<'a>>, usize), ReadError> {
+    let header_at = |at: usize| (rows.get(at), rows.len().min(at + 1));
+    if options.header == Some(false) {
+        return Ok((None, 0));
+    }
+    let top = &rows[..rows.len().min(MAX_HEADING_LINES)];
+    let heading = &top[..top.iter().take_while(|row| !row.begins_with_two_numbers()).count()];
+    let chosen = |row: &Row| {
+        let names = options.columns.as_ref()?;
+        Some([find_column(&row.record, &names[0])?, find_column(&row.record, &names[1])?])
+    };
+    let is_header = |row: &Row| {
+        let records = rows.iter().map(|row| &row.record);
+        chosen(row).is_some() || stands_out(&row.record, records)
+    };
+    if let Some(at) = heading.iter().position(is_header) {
+        return Ok(header_at(at));
+    }
+
+    // Above numbers, any words are a title or a header.
+    let below = &rows[heading.len()..];
+    if !heading.is_empty() && !below.is_empty() && mostly(below, |r| r.begins_with_two_numbers()) {
+        let is_faulty_edge = |row: &Row| {
+            let fits = row.record.filled().count() == below[0].record.filled().count();
+            let mut numbers = row.record.filled().map(is_number);
+            numbers.next() == Some(true) || (fits && numbers.next() == Some(true))
+        };
+        let start = heading.iter().position(is_faulty_edge).unwrap_or(heading.len());
+        if options.header != Some(true) || start > 0 {
+            return Ok((heading[..start].last().filter(|row| row.has_two_fields()), start));
+        }
+    }
+
+    let is_title = |row: &&Row| !row.has_two_fields() && !row.record.filled().any(is_number);
+    let titles = top.iter().take_while(is_title).count();
+    let Some((first, later)) = rows[titles..].split_first() else {
+        return match rows.first() {
+            Some(row) => Err(super::too_few_ids(row.line)),
+            None => Ok((None, 0)),
+        };
+    };
+    let labels_numbers = |column: usize| {
+        let is_numeric = |row: &Row| is_number(row.record.get(column));
+        let is_label = !first.record.get(column).is_empty() && !is_numeric(first);
+        is_label && !later.is_empty() && later.iter().all(is_numeric)
+    };
+    let seems_header =
+        !first.record.filled().any(is_number) && (0..first.record.len()).any(labels_numbers);
+    Ok(if options.header.unwrap_or(seems_header) { header_at(titles) } else { (None, titles) })
+}
+
+fn choose_columns(
+    header: Option<&Row>,
+    body: &[Row],
+    options: &ReadOptions,
+) -> Result<[usize; 2], ReadError> {
+    if let Some([source, destination]) = &options.columns {
+        let locate = |name: &String| {
+            let by_name = header.and_then(|row| find_column(&row.record, name));
+            let by_number = || name.parse::<usize>().ok()?.checked_sub(1);
+            by_name.or_else(by_number).ok_or_else(|| {
+                let found = header.map_or("none".into(), |row| quote(&row.line.text));
+                ReadError::Format(format!("there is no column {name:?}; the header is {found}"))
+            })
+        };
+        return Ok([locate(source)?, locate(destination)?]);
+    }
+    if let Some(columns) = header.and_then(|row| named_ends(&row.record)) {
+        return Ok(columns);
+    }
+
+    // A spreadsheet's table may begin some columns in, and pandas puts an unnamed index first.
+    let unused = |row: &Row| row.record.iter().take_while(|field| field.is_empty()).count();
+    let mut first = body.iter().map(unused).min().unwrap_or(0);
+    if let Some(header) = header.filter(|row| row.record.filled().count() >= 2) {
+        first = first.max(unused(header));
+        if header.record.filled().count() > 2 && counts_rows(header.record.get(first)) {
+            let Line { number, text } = header.line;
+            return Err(ReadError::UnclearColumns { line: *number, header: quote(text) });
+        }
+    }
+    Ok([first, first + 1])
+}

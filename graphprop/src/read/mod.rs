@@ -1,0 +1,138 @@
+//! Reads a graph from an edge list, a Matrix Market file or an npy array, any of them gzipped. The
+//! format is told from the content, and edge ids follow the order of the file.
+//!
+//! **Edge lists** have a source and a destination on each line, separated by a comma, tab,
+//! semicolon, bar or spaces, and perhaps quoted. Further columns, empty rows, a title, a header,
+//! and comments that begin with `#`, `%` or `//` are passed over. A header such as `id,from,to`
+//! says which columns to take. Whole numbers are node ids as they stand, unless you ask to
+//! [`relabel`](ReadOptions::relabel); names always are relabelled.
+//!
+//! **Matrix Market** entry `i j` is the edge from `i - 1` to `j - 1`. In a symmetric matrix, each
+//! entry off the diagonal also gives the opposite edge, after all the stored ones. Real and integer
+//! values become the `f64` edge feature [`WEIGHT`].
+//!
+//! **An npy array** holds integers, of shape `[2, E]` or else `[E, 2]`.
+//!
+//! ```
+//! use graphprop::read::ReadOptions;
+//!
+//! let text = "Source;Target;Weight\nAsh;Birch;0,5\nBirch;\"Cedar; red\";2\n";
+//! let file = ReadOptions::new().read(text.as_bytes())?;
+//! assert_eq!(file.graph.edges().collect::<Vec<_>>(), [(0, 1), (1, 2)]);
+//! assert_eq!(file.names.unwrap(), ["Ash", "Birch", "Cedar; red"]);
+//! # Ok::<(), graphprop::read::ReadError>(())
+//! ```
+
+mod array;
+mod collector;
+mod edge_list;
+mod error;
+mod lines;
+mod matrix_market;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
+
+use flate2::read::MultiGzDecoder;
+
+pub use self::error::ReadError;
+use self::lines::{Line, Lines};
+use crate::Graph;
+
+/// The edge feature that holds a Matrix Market file's values.
+pub const WEIGHT: &str = "weight";
+
+/// A graph as read from a file.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct GraphFile {
+    /// The graph.
+    pub graph: Graph,
+    /// If the nodes were relabelled, what the file calls each.
+    pub names: Option<Vec<String>>,
+    /// The number of a first line that was read as an edge between names, although neither occurs
+    /// again, so it may be a header. [`ReadOptions::header`] settles that.
+    pub possible_header: Option<u64>,
+}
+
+/// How to read a graph file. The defaults suit most.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct ReadOptions {
+    relabel: bool,
+    node_count: Option<usize>,
+    header: Option<bool>,
+    columns: Option<[String; 2]>,
+    max_edges: Option<usize>,
+}
+
+impl ReadOptions {
+    /// The default options.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Takes the ids of an edge list or an array as names, whatever they look like, and numbers
+    /// them from 0 in order of first appearance. A Matrix Market file keeps its numbering.
+    pub fn relabel(self, relabel: bool) -> Self {
+        Self { relabel, ..self }
+    }
+
+    /// Sets the number of nodes, which is otherwise the highest id plus one. That also allows ids
+    /// which would be refused as [absurd](ReadError::AbsurdId).
+    pub fn node_count(self, count: usize) -> Self {
+        Self { node_count: Some(count), ..self }
+    }
+
+    /// Says whether an edge list has a header, which is otherwise worked out.
+    pub fn header(self, header: bool) -> Self {
+        Self { header: Some(header), ..self }
+    }
+
+    /// Picks an edge list's columns, each by its name in the header or by its number from 1.
+    pub fn columns(self, source: impl Into<String>, destination: impl Into<String>) -> Self {
+        Self { columns: Some([source.into(), destination.into()]), ..self }
+    }
+
+    /// Refuses a file of more edges, which bounds the memory that a compressed one can take. The
+    /// default is all that ids can number, `u32::MAX`.
+    pub fn max_edges(self, count: usize) -> Self {
+        Self { max_edges: Some(count), ..self }
+    }
+
+    /// Reads the file at `path`.
+    pub fn load(&self, path: impl AsRef<Path>) -> Result<GraphFile, ReadError> {
+        self.read(File::open(path)?)
+    }
+
+    /// Reads a stream to its end. It need not be buffered.
+    pub fn read(&self, mut input: impl Read) -> Result<GraphFile, ReadError> {
+        match begins_with(&mut input, b"\x1f\x8b")? {
+            (true, input) => self.read_plain(&mut MultiGzDecoder::new(input)),
+            (false, mut input) => self.read_plain(&mut input),
+        }
+    }
+
+    fn read_plain(&self, input: &mut dyn Read) -> Result<GraphFile, ReadError> {
+        let (is_array, input) = begins_with(input, b"\x93NUMPY")?;
+        if is_array {
+            return array::read(input, self);
+        }
+        let (mut lines, mut first) = (Lines::new(input), Line::default());
+        if lines.read(&mut first)? {
+            if matrix_market::is_banner(&first) {
+                return matrix_market::read(&first, lines, self);
+            }
+            lines.unread(first);
+        }
+        edge_list::read(lines, self)
+    }
+}
+
+/// Looks at the start of a stream, and gives the whole stream back.
+fn begins_with(mut input: impl Read, magic: &[u8]) -> io::Result<(bool, impl Read)> {
+    let mut start = Vec::new();
+    input.by_ref().take(magic.len() as u64).read_to_end(&mut start)?;
+    Ok((start == magic, io::Cursor::new(start).chain(input)))
+}

@@ -1,0 +1,83 @@
+//! Seeded sampling of neighbourhoods.
+
+use std::collections::BTreeSet;
+
+use crate::numbering::Numbering;
+use crate::{Domain, Graph, NodeId, Result, Subgraph, memory};
+
+impl Graph {
+    /// Samples the neighbourhood that `nodes` draw their messages from, hop by hop.
+    ///
+    /// In hop `k`, each node that the hop before it found keeps at most `fanouts[k]` of its
+    /// in-edges, drawn uniformly without replacement; `usize::MAX` keeps all. The subgraph begins
+    /// with `nodes`. The same `seed` gives the same sample on any machine.
+    ///
+    /// # Errors
+    /// If a node does not exist or is given twice.
+    ///
+    /// # Example
+    /// ```
+    /// let star = graphprop::Graph::from_edges(100, (1..100).map(|leaf| (leaf, 0)))?;
+    /// let sample = star.sample_neighbors(&[0], &[5], 42)?;
+    /// assert_eq!((sample.nodes[0], sample.graph.edge_count()), (0, 5));
+    /// # Ok::<(), graphprop::Error>(())
+    /// ```
+    pub fn sample_neighbors(
+        &self,
+        nodes: &[NodeId],
+        fanouts: &[usize],
+        seed: u64,
+    ) -> Result<Subgraph> {
+        self.check_ids(Domain::Node, nodes)?;
+        let incoming = self.incoming()?;
+        let mut numbering = Numbering::of_distinct(nodes)?;
+        let mut edges = Vec::new();
+        let mut expanded = 0;
+        for &fanout in fanouts {
+            let (hop, first_edge) = (expanded..numbering.nodes().len(), edges.len());
+            expanded = hop.end;
+            for &node in &numbering.nodes()[hop] {
+                let candidates = incoming.edges_of(node);
+                if candidates.len() <= fanout {
+                    memory::extend(&mut edges, candidates.iter().copied())?;
+                } else {
+                    let chosen = Random::new(seed, node).choose(fanout, candidates.len());
+                    memory::extend(&mut edges, chosen.into_iter().map(|at| candidates[at]))?;
+                }
+            }
+            for &edge in &edges[first_edge..] {
+                numbering.number(self.ends(edge).0)?;
+            }
+        }
+        self.extract(numbering, edges)
+    }
+}
+
+/// SplitMix64. It is ours so that a seed keeps its meaning across versions of any dependency.
+struct Random(u64);
+
+impl Random {
+    /// Each node has its own stream, so its sample does not depend on which others are asked for.
+    fn new(seed: u64, node: NodeId) -> Self {
+        Self(Self(Self(seed).next() ^ u64::from(node)).next())
+    }
+
+    fn next(&mut self) -> u64 {
+        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
+        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
+        mixed ^ (mixed >> 31)
+    }
+
+    /// `count` different numbers below `bound`, by Floyd's algorithm: one draw for each.
+    fn choose(&mut self, count: usize, bound: usize) -> BTreeSet<usize> {
+        let mut chosen = BTreeSet::new();
+        for highest in bound - count..bound {
+            let drawn = ((u128::from(self.next()) * (highest as u128 + 1)) >> 64) as usize;
+            if !chosen.insert(drawn) {
+                chosen.insert(highest);
+            }
+        }
+        chosen
+    }
+}
