@@ -47,7 +47,17 @@ impl<T> Blocks<T> {
 
     #[inline]
     pub(crate) fn push(&mut self, value: T) -> Result<()> {
-        self.make_room()?;
+        // Without the first test, the compiler cannot tell that the `Vec` never grows.
+        if self.tail.len() != self.tail.capacity() && self.tail.len() != self.tail_size {
+            self.tail.push(value);
+            return Ok(());
+        }
+        self.push_to_new_block(value)
+    }
+
+    #[cold]
+    fn push_to_new_block(&mut self, value: T) -> Result<()> {
+        self.start_block()?;
         self.tail.push(value);
         Ok(())
     }

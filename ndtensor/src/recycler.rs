@@ -1,8 +1,9 @@
 //! A pool that lets a computation which repeats itself run without allocating.
 //!
 //! Buffers are kept in size classes, four to each doubling. Two rules bound what is held:
-//! - a request that has to allocate frees one held buffer that was just too small, since the new
-//!   one can serve that size too; so growing sizes leave no trail behind them;
+//! - the first allocation in a class frees the held buffers that were just too small, so growing
+//!   sizes leave no trail behind them. Doing so on every miss would keep a repeated computation
+//!   from settling;
 //! - a class holds no more buffers than were allocated for it, plus one; so tensors that were
 //!   made elsewhere do not pile up.
 
@@ -105,11 +106,9 @@ impl Pool {
     #[cold]
     fn allocate(&mut self, bytes: usize, contents: Contents) -> Result<Arc<Buffer>> {
         let (index, capacity) = size_class(bytes);
-        self.class(index);
-        let outgrown = &mut self.classes[index.saturating_sub(REACH)..=index];
-        if let Some(class) = outgrown.iter_mut().rfind(|class| !class.held.is_empty()) {
-            class.held.swap_remove(0);
-            class.allocated = class.allocated.saturating_sub(1);
+        if self.class(index).allocated == 0 {
+            let outgrown = &mut self.classes[index.saturating_sub(REACH)..index];
+            outgrown.iter_mut().for_each(|class| class.held.clear());
         }
         let buffer = Buffer::zeroed(capacity, contents)?;
         self.classes[index].allocated += 1;

@@ -4,13 +4,12 @@
 //! through a type wide enough to hold the source exactly, which takes a few dozen loops in place
 //! of 225.
 
+mod halves;
 mod scalar;
-
-use half::slice::HalfFloatSliceExt;
 
 use self::scalar::Number;
 use crate::element::with_element;
-use crate::{Complex64, DType, Error, Result, Tensor, bf16, f16};
+use crate::{Complex64, DType, Error, Result, Tensor, bf16};
 
 const BLOCK_LEN: usize = 128;
 
@@ -56,10 +55,12 @@ impl Tensor {
                 with_element!(to, T => target.as_mut_slice::<T>()?.clone_from_slice(self.as_slice()?))
             }
             (from @ String, to) | (from, to @ String) => return Err(Error::Cast { from, to }),
-            (F32, F16) => target.as_mut_slice::<f16>()?.convert_from_f32_slice(self.as_slice()?),
-            (F16, F32) => self.as_slice::<f16>()?.convert_to_f32_slice(target.as_mut_slice()?),
+            (F32, F16) => halves::from_f32(self.as_slice()?, target.as_mut_slice()?),
+            (F16, F32) => halves::to_f32(self.as_slice()?, target.as_mut_slice()?),
             (F32, BF16) => map(self, target, bf16::from_f32)?,
-            (BF16, F32) => map(self, target, bf16::to_f32)?,
+            (BF16, F32) => {
+                map(self, target, |x: bf16| f32::from_bits(u32::from(x.to_bits()) << 16))?
+            }
             (F32, F64) => map(self, target, |x: f32| f64::from(x))?,
             (F64, F32) => map(self, target, |x: f64| x as f32)?,
             (F32, I32) => map(self, target, scalar::truncate_f32)?,
