@@ -49,6 +49,19 @@ pub trait Dialect<O> {
         None
     }
 
+    /// A convolution or matrix product like `op`, which has no bias, that takes one as input 2.
+    fn with_bias(&self, op: &O) -> Option<O> {
+        None
+    }
+
+    /// Which way an [`If`](crate::Role::If) goes on this condition.
+    ///
+    /// Formats differ on a tensor that is not a scalar but holds one false element, so by default
+    /// that is left undecided.
+    fn truth(&self, condition: &Tensor) -> Option<bool> {
+        crate::tensors::truth(condition).filter(|&is_true| is_true || condition.rank() == 0)
+    }
+
     /// A copy of `op`, which has bodies, that has only the inputs and outputs listed, in order.
     ///
     /// The dialect mends the output count, the role, the output facts and attributes that list

@@ -26,6 +26,13 @@ pub enum Error {
     Malformed { node: String, op: String, problem: String },
     #[error("in the body of `{node}`: {error}")]
     InBody { node: String, error: Box<Error> },
+    #[error("the tensor `{name}` is fed twice")]
+    FedTwice { name: String },
+    #[error("the pass `{pass}` left the graph invalid: {error}")]
+    BrokenByPass { pass: String, error: Box<Error> },
+    /// A failure in a pass of your own.
+    #[error(transparent)]
+    Custom(Box<dyn std::error::Error + Send + Sync>),
     #[error("bodies are nested more than {limit} deep")]
     TooDeep { limit: usize },
 }

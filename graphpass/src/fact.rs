@@ -114,6 +114,18 @@ impl Fact {
         self
     }
 
+    /// The shape alone, which is shared and not copied.
+    pub(crate) fn shape_only(&self) -> Self {
+        Fact { shape: self.shape.clone(), ..Fact::UNKNOWN }
+    }
+
+    /// Takes what is missing from `other`: its element type and, if it is trusted, its shape.
+    pub(crate) fn completed_by(self, other: Fact, trusts_shape: bool) -> Self {
+        let dtype = other.dtype.or(self.dtype);
+        let best = if self.shape.is_none() && trusts_shape { other } else { self };
+        best.with_dtype(dtype)
+    }
+
     /// The element type.
     pub fn dtype(&self) -> Option<DType> {
         self.dtype

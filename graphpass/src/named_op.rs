@@ -249,6 +249,18 @@ impl Operator for NamedOp {
         self.0.facts.get(index).cloned().unwrap_or_default()
     }
 
+    fn stand_in(&self, index: usize) -> Option<Self> {
+        let declared = self.output_fact(index);
+        let fact = match &self.0.role {
+            Role::ParameterWithDefault => declared,
+            Role::Constant(value) => Fact::of_dtype(value.dtype()),
+            _ => Fact::UNKNOWN.with_dtype(declared.dtype()),
+        };
+        let dtype = fact.dtype().map(|dtype| ("dtype", Attr::DType(dtype)));
+        let op = NamedOp::new("Placeholder").with_attrs(dtype).with_version(self.version());
+        Some(op.with_role(Role::Parameter).with_output_facts([fact]))
+    }
+
     fn write_details(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (position, (name, value)) in self.attrs().enumerate() {
             write!(f, "{}{name}: {value}", if position == 0 { "{" } else { ", " })?;

@@ -94,6 +94,12 @@ pub trait Operator: Clone {
         None
     }
 
+    /// An op of role [`Role::Parameter`] that takes the place of this op's output when a
+    /// [`Cut`](crate::Cut) feeds it. By default only parameters can be fed.
+    fn stand_in(&self, _index: usize) -> Option<Self> {
+        None
+    }
+
     /// Writes what follows the op's name in a graph's text form, such as its attributes.
     fn write_details(&self, _f: &mut fmt::Formatter<'_>) -> fmt::Result {
         Ok(())

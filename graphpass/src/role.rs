@@ -17,7 +17,8 @@ pub enum Role {
 
     /// A value given from outside: a placeholder, a graph's input or a body's argument.
     Parameter,
-    /// A parameter that yields input 0 unless it is fed.
+    /// A parameter that yields input 0 unless it is fed. One that is not among its graph's
+    /// [`parameters`](crate::Graph::parameters) cannot be fed, so it is an `Identity`.
     ParameterWithDefault,
     /// This tensor.
     Constant(Tensor),
@@ -253,6 +254,15 @@ impl Operand {
     /// An operand that is part of the op.
     pub fn fixed(numbers: impl Into<Arc<[i64]>>) -> Self {
         Operand::Fixed(numbers.into())
+    }
+
+    /// The slot that holds the operand, in a node with this many slots.
+    pub(crate) fn slot(&self, slots: usize) -> Option<usize> {
+        match self {
+            Operand::Input(slot) => Some(*slot),
+            Operand::LastInput => slots.checked_sub(1),
+            Operand::Absent | Operand::Fixed(_) => None,
+        }
     }
 }
 

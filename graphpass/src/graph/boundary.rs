@@ -54,6 +54,17 @@ impl<O> Graph<O> {
         }
     }
 
+    /// Keeps only the parameters whose position `keep` accepts. The others stay in the graph.
+    pub fn retain_parameters(&mut self, mut keep: impl FnMut(usize) -> bool) {
+        for (index, node) in std::mem::take(&mut self.boundary.parameters).into_iter().enumerate() {
+            self.node_mut(node).is_parameter = false;
+            self.touch(node);
+            if keep(index) {
+                self.add_parameter(node);
+            }
+        }
+    }
+
     /// The ports whose values the caller gets, in order. One port may stand there several times.
     pub fn results(&self) -> &[Port] {
         &self.boundary.results

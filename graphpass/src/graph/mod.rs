@@ -2,6 +2,7 @@
 
 mod boundary;
 mod control;
+mod cut;
 mod edges;
 mod names;
 mod order;
@@ -15,6 +16,7 @@ use smallvec::SmallVec;
 use crate::{Error, Result};
 use boundary::Boundary;
 use control::Controls;
+pub use cut::Cut;
 use edges::Output;
 use names::Names;
 
@@ -136,7 +138,15 @@ impl<O> Graph<O> {
 
     /// All nodes, in the order in which they were added.
     pub fn nodes(&self) -> impl DoubleEndedIterator<Item = NodeId> + Clone {
-        (0..self.nodes.len() as u32).map(NodeId).filter(|&node| self.contains(node))
+        self.nodes_from(0)
+    }
+
+    /// The nodes that were added since [`id_bound`](Self::id_bound) was `first`.
+    pub(crate) fn nodes_from(
+        &self,
+        first: usize,
+    ) -> impl DoubleEndedIterator<Item = NodeId> + Clone {
+        (first as u32..self.nodes.len() as u32).map(NodeId).filter(|&node| self.contains(node))
     }
 
     /// Whether the node is still in the graph.
@@ -230,6 +240,23 @@ impl<O> Graph<O> {
     pub fn successors(&self, node: NodeId) -> impl Iterator<Item = NodeId> {
         let consumers = self.data_outputs(node).map(|(_, inlet)| inlet.node);
         consumers.chain(self.control_outputs(node).iter().copied())
+    }
+
+    /// A number that grows with every edit.
+    pub(crate) fn revision(&self) -> u64 {
+        self.revision
+    }
+
+    /// Runs `edit`, and appends to `touched` the nodes whose op or edges it changed.
+    pub(crate) fn record<T>(
+        &mut self,
+        touched: &mut Vec<NodeId>,
+        edit: impl FnOnce(&mut Self) -> T,
+    ) -> T {
+        self.journal = Some(std::mem::take(touched));
+        let outcome = edit(self);
+        *touched = self.journal.take().unwrap_or_default();
+        outcome
     }
 
     #[track_caller]

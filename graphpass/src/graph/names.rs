@@ -78,6 +78,13 @@ impl<O> Graph<O> {
         Ok(())
     }
 
+    /// Takes its name from a port whose value a rewrite has changed.
+    pub(crate) fn forget_tensor_name(&mut self, port: Port) {
+        if let Some(name) = self.names.ports.remove(&port) {
+            self.names.tensors.remove(&name);
+        }
+    }
+
     /// The first name that [`name_tensor`](Self::name_tensor) gave the port.
     pub fn tensor_name(&self, port: Port) -> Option<&str> {
         self.names.ports.get(&port).map(|name| &**name)

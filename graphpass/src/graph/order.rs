@@ -56,7 +56,31 @@ impl<O: Operator> Graph<O> {
         Ok(order)
     }
 
-    fn is_back_edge(&self, from: NodeId, to: NodeId) -> bool {
+    /// For each node's index, whether the boundary needs the node: as a parameter, for a result or
+    /// for a target.
+    pub(crate) fn needed(&self) -> Vec<bool> {
+        let results = self.results().iter().map(|port| port.node);
+        let roots = results.chain(self.targets().iter().chain(self.parameters()).copied());
+        self.flood(roots.filter(|&node| self.contains(node)), |node| self.predecessors(node))
+    }
+
+    /// For each node's index, whether it is one of `seeds` or can be reached from one by `step`.
+    pub(crate) fn flood<I: Iterator<Item = NodeId>>(
+        &self,
+        seeds: impl IntoIterator<Item = NodeId>,
+        step: impl Fn(NodeId) -> I,
+    ) -> Vec<bool> {
+        let mut reached = vec![false; self.id_bound()];
+        let mut pending: Vec<NodeId> = seeds.into_iter().collect();
+        while let Some(node) = pending.pop() {
+            if !std::mem::replace(&mut reached[node.index()], true) {
+                pending.extend(step(node));
+            }
+        }
+        reached
+    }
+
+    pub(crate) fn is_back_edge(&self, from: NodeId, to: NodeId) -> bool {
         matches!(self.op(to).role(), Role::Merge)
             && matches!(self.op(from).role(), Role::NextIteration)
     }

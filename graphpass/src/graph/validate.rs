@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 
-use super::{Graph, NodeId};
+use super::{Graph, NodeId, Port};
 use crate::{Error, Operator, Result, Role};
 
 impl<O: Operator> Graph<O> {
@@ -25,9 +25,7 @@ impl<O: Operator> Graph<O> {
         if depth > Self::MAX_DEPTH {
             return Err(Error::TooDeep { limit: Self::MAX_DEPTH });
         }
-        if let Some(index) = self.results().iter().position(|port| !self.contains(port.node)) {
-            return Err(Error::ResultRemoved { index });
-        }
+        self.check_results()?;
         for node in self.nodes() {
             self.check_node(node)?;
             for body in self.op(node).bodies() {
@@ -40,14 +38,37 @@ impl<O: Operator> Graph<O> {
         self.topological_order().map(drop)
     }
 
+    /// Checks the nodes that the boundary needs, but not their bodies, nor for cycles. Passes may
+    /// leave other nodes half connected, for pruning to remove.
+    pub(crate) fn check_needed_nodes(&self) -> Result<()> {
+        self.check_results()?;
+        let needed = self.needed();
+        self.nodes().filter(|node| needed[node.index()]).try_for_each(|node| self.check_node(node))
+    }
+
+    fn check_results(&self) -> Result<()> {
+        match self.results().iter().position(|port| !self.contains(port.node)) {
+            Some(index) => Err(Error::ResultRemoved { index }),
+            None => Ok(()),
+        }
+    }
+
+    /// Checks that the port is one of its node's outputs.
+    pub(super) fn check_port(&self, port: Port) -> Result<()> {
+        let op = self.op(port.node);
+        let count = op.output_count();
+        if port.index < count {
+            return Ok(());
+        }
+        let (node, op) = (self.name(port.node).to_owned(), op.name().to_owned());
+        Err(Error::NoSuchOutput { node, op, index: port.index, count })
+    }
+
     /// Checks one node's edges, and the signatures of its bodies.
     pub(crate) fn check_node(&self, node: NodeId) -> Result<()> {
         let (name, op) = (self.name(node), self.op(node));
         let count = op.output_count();
-        if let Some(port) = self.used_ports(node).find(|port| port.index >= count) {
-            let (node, op) = (name.to_owned(), op.name().to_owned());
-            return Err(Error::NoSuchOutput { node, op, index: port.index, count });
-        }
+        self.used_ports(node).try_for_each(|port| self.check_port(port))?;
         let role = op.role();
         let mut required = required_slots(&role, self.inputs(node).len(), count);
         if let Some(slot) = required.find(|&slot| self.input(node, slot).is_none()) {

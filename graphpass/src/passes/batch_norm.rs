@@ -1,0 +1,258 @@
+//! Folding a scale and a shift of each channel into the weights that made the channel.
+
+use ndtensor::{DType, Tensor};
+
+use crate::rewrite::{Waits, become_op};
+use crate::{Context, Conv, Graph, Layout, NodeId, NodePass, Operator, Port, Result, Role};
+
+/// Folds batch norm, and products and sums with a constant for each channel, into the `f32`
+/// weights and the bias of the convolution or matrix product before them.
+///
+/// The results differ by rounding. Weights that another node reads too are left alone, as they
+/// would be stored twice. A runtime that folds while it packs weights can do without this pass.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct FoldBatchNorm;
+
+super::named!(FoldBatchNorm, "fold-batch-norm");
+
+impl<O: Operator> NodePass<O> for FoldBatchNorm {
+    fn name(&self) -> &str {
+        Self::NAME
+    }
+
+    fn visit(
+        &mut self,
+        graph: &mut Graph<O>,
+        node: NodeId,
+        context: &mut Context<'_, O>,
+    ) -> Result<()> {
+        fold(graph, context, node);
+        Ok(())
+    }
+}
+
+/// A convolution or matrix product with constant weights, and the bias that is added to it.
+struct Layer {
+    node: NodeId,
+    weights: Tensor,
+    channels: usize,
+    /// How many weights in a row belong to one channel, before the next channel's turn.
+    run: usize,
+    /// How many axes of the output follow its channel axis.
+    trailing_axes: usize,
+    /// The rank of the output, or 1 if all that is known is that it has channels.
+    rank: usize,
+    /// The node and slot that take the bias: the layer itself, or an addition after it.
+    bias: Option<(NodeId, usize)>,
+}
+
+/// `x * scale + shift`, for each channel. `None` is a neutral part.
+struct Affine {
+    scale: Option<Vec<f64>>,
+    shift: Option<Vec<f64>>,
+}
+
+fn fold<O: Operator>(
+    graph: &mut Graph<O>,
+    context: &mut Context<'_, O>,
+    node: NodeId,
+) -> Option<()> {
+    let role = graph.op(node).role();
+    let slot = data_slot(graph, node, &role)?;
+    let data = graph.input(node, slot)?;
+    let layer = Layer::giving(graph, context, data)?;
+    let affine = layer.affine(graph, node, &role, slot)?;
+    let dialect = context.dialect();
+    // A lone addition is what a bias looks like, unless the layer can take it in.
+    let biased = layer.bias.is_none().then(|| dialect.with_bias(graph.op(layer.node))).flatten();
+    if affine.scale.is_none() && layer.bias.is_none() && biased.is_none() {
+        return None;
+    }
+
+    let mut constants = Vec::new();
+    let mut last = dialect.identity(Some(DType::F32));
+    let mut new_ops = Vec::new();
+    if let Some(shift) = layer.new_bias(graph, &affine)? {
+        let (holder, slot) = match (layer.bias, biased) {
+            (Some(place), _) => place,
+            (None, Some(op)) => {
+                new_ops.push((layer.node, op));
+                (layer.node, 2)
+            }
+            (None, None) => {
+                last = dialect.add(Some(DType::F32));
+                (node, 1)
+            }
+        };
+        let is_vector = holder == layer.node
+            || (holder != node && matches!(graph.op(holder).role(), Role::BiasAdd(_)));
+        let mut shape = vec![1; 1 + if is_vector { 0 } else { layer.trailing_axes }];
+        shape[0] = layer.channels;
+        constants.push((
+            holder,
+            slot,
+            "bias",
+            dialect.constant(finite(&shape, shift.into_iter())?)?,
+        ));
+    }
+    let last = last?;
+    if let Some(scale) = &affine.scale {
+        constants.push((layer.node, 1, "weights", dialect.constant(layer.scaled_weights(scale)?)?));
+    }
+
+    // All inputs that change are constants, so there is no Switch to anchor, and no declining.
+    let frame = Waits::for_port(graph, graph.input(layer.node, 1)?).resolve(graph, context)?;
+    let controls = Waits::for_inputs(graph, node, Some(slot)).resolve(graph, context)?;
+    become_op(graph, node, last, [data], &controls);
+    new_ops.into_iter().for_each(|(node, op)| drop(graph.replace_op(node, op)));
+    for (holder, slot, label, op) in constants {
+        let constant = graph.add(format!("{}/{label}", graph.name(holder)), op, &[]);
+        let old = graph.input(holder, slot).map(|port| Waits::for_port(graph, port));
+        let waits = old.unwrap_or_default().resolve(graph, context)?;
+        graph.add_controls(&[&frame[..], &waits[..]].concat(), constant);
+        graph.with_cleanup(holder, |graph| graph.set_input(holder, slot, Port::from(constant)));
+    }
+    [layer.node.into(), data].into_iter().for_each(|port| graph.forget_tensor_name(port));
+    Some(())
+}
+
+/// The slot of the data, for a node that applies constants to it.
+fn data_slot<O: Operator>(graph: &Graph<O>, node: NodeId, role: &Role) -> Option<usize> {
+    let is_constant = |slot| graph.constant_input(node, slot).is_some();
+    let slot = match role {
+        Role::Add | Role::Mul if is_constant(0) => 1,
+        Role::Add | Role::Mul | Role::Sub | Role::Div | Role::BiasAdd(_) if is_constant(1) => 0,
+        Role::BatchNorm { .. } if graph.used_ports(node).all(|port| port.index == 0) => 0,
+        _ => return None,
+    };
+    graph.is_computation(node, role).then_some(slot)
+}
+
+impl Layer {
+    /// The layer whose output, with or without an added bias, is `port` and is read only once.
+    fn giving<O: Operator>(
+        graph: &Graph<O>,
+        context: &mut Context<'_, O>,
+        port: Port,
+    ) -> Option<Self> {
+        let role = graph.op(port.node).role();
+        if !matches!(role, Role::Add | Role::BiasAdd(_)) {
+            return Layer::at(graph, context, port);
+        }
+        let slot = data_slot(graph, port.node, &role).filter(|_| graph.use_count(port) == 1)?;
+        let layer = Layer::at(graph, context, graph.input(port.node, slot)?)?;
+        layer.affine(graph, port.node, &role, slot).filter(|_| layer.bias.is_none())?;
+        Some(Layer { bias: Some((port.node, 1 - slot)), ..layer })
+    }
+
+    fn at<O: Operator>(graph: &Graph<O>, context: &mut Context<'_, O>, port: Port) -> Option<Self> {
+        let (node, role) = (port.node, graph.op(port.node).role());
+        if !matches!(role, Role::Conv(_) | Role::MatMul { .. })
+            || !graph.is_computation(node, &role)
+            || graph.use_count(port) != 1
+            || graph.use_count(graph.input(node, 1)?) != 1
+        {
+            return None;
+        }
+        let weights =
+            graph.constant_input(node, 1).filter(|w| w.dtype() == DType::F32 && !w.is_empty())?;
+        let (channels, run, trailing_axes, rank) = match (&role, weights.shape()) {
+            (Role::Conv(conv), shape @ [first, .., inputs, last]) => {
+                let (channels, run) = match **conv {
+                    Conv::OutputsFirst(_) => (*first, weights.len() / first),
+                    Conv::OutputsLast(_) => (*last, 1),
+                    Conv::Depthwise(_) => (inputs * last, 1),
+                };
+                let is_first = conv.window().layout == Layout::ChannelsFirst;
+                (channels, run, if is_first { shape.len() - 2 } else { 0 }, shape.len())
+            }
+            (Role::MatMul { transpose_b, .. }, &[rows, columns]) => {
+                let (channels, run) = if *transpose_b { (rows, columns) } else { (columns, 1) };
+                (channels, run, 0, context.facts(graph).of(port).rank().unwrap_or(1))
+            }
+            _ => return None,
+        };
+        let bias = graph.input(node, 2).map(|_| (node, 2));
+        Some(Layer { node, weights, channels, run, trailing_axes, rank, bias })
+    }
+
+    /// What `node`, whose data is at `slot`, does to each channel.
+    fn affine<O: Operator>(
+        &self,
+        graph: &Graph<O>,
+        node: NodeId,
+        role: &Role,
+        slot: usize,
+    ) -> Option<Affine> {
+        let scale = |scale| Affine { scale: Some(scale), shift: None };
+        let shift = |shift| Affine { scale: None, shift: Some(shift) };
+        let partner =
+            || self.per_channel(&graph.constant_input(node, 1 - slot)?, self.trailing_axes);
+        let vector = |layout: Layout, slot| {
+            let is_channel_axis = match layout {
+                Layout::ChannelsLast => self.trailing_axes == 0,
+                Layout::ChannelsFirst => self.trailing_axes + 2 == self.rank,
+            };
+            let value =
+                graph.constant_input(node, slot).filter(|v| v.shape() == [self.channels])?;
+            self.per_channel(&value, 0).filter(|_| is_channel_axis)
+        };
+        Some(match *role {
+            Role::Add => shift(partner()?),
+            Role::Sub => shift(partner()?.iter().map(|x| -x).collect()),
+            Role::Mul => scale(partner()?),
+            Role::Div => scale(partner()?.iter().map(|x| x.recip()).collect()),
+            Role::BiasAdd(layout) => shift(vector(layout, 1)?),
+            Role::BatchNorm { epsilon, layout } => {
+                let [gain, offset, mean, variance] = [1, 2, 3, 4].map(|slot| vector(layout, slot));
+                let (gain, offset, mean, variance) = (gain?, offset?, mean?, variance?);
+                let channel = |c: usize| {
+                    let scale = gain[c] / (variance[c] + f64::from(epsilon)).sqrt();
+                    (scale, offset[c] - mean[c] * scale)
+                };
+                let (scale, shift) = (0..self.channels).map(channel).unzip();
+                Affine { scale: Some(scale), shift: Some(shift) }
+            }
+            _ => return None,
+        })
+    }
+
+    /// A constant's value for each channel, if it varies along no other axis of the output.
+    fn per_channel(&self, value: &Tensor, trailing_axes: usize) -> Option<Vec<f64>> {
+        let channel_dim = value.shape().iter().rev().nth(trailing_axes);
+        let lies_along_channels =
+            value.len() == self.channels && channel_dim == Some(&self.channels);
+        if value.rank() > self.rank || !(value.len() == 1 || lies_along_channels) {
+            return None;
+        }
+        let values = value.as_slice::<f32>().ok()?.iter().cycle().take(self.channels);
+        Some(values.map(|&value| value.into()).collect())
+    }
+
+    /// The bias after folding, which may be none. The outer `None` declines.
+    fn new_bias<O: Operator>(&self, graph: &Graph<O>, affine: &Affine) -> Option<Option<Vec<f64>>> {
+        let Some((holder, slot)) = self.bias else { return Some(affine.shift.clone()) };
+        let old = graph.constant_input(holder, slot)?;
+        let is_broadcast = matches!(graph.op(holder).role(), Role::Add);
+        let old = self.per_channel(&old, if is_broadcast { self.trailing_axes } else { 0 })?;
+        let part = |values: &Option<Vec<f64>>, c: usize, neutral| {
+            values.as_ref().map_or(neutral, |v| v[c])
+        };
+        let channel = |c: usize| old[c] * part(&affine.scale, c, 1.0) + part(&affine.shift, c, 0.0);
+        Some(Some((0..self.channels).map(channel).collect()))
+    }
+
+    fn scaled_weights(&self, scale: &[f64]) -> Option<Tensor> {
+        let runs = self.weights.as_slice::<f32>().ok()?.chunks(self.run).zip(scale.iter().cycle());
+        let scaled = runs.flat_map(|(run, scale)| run.iter().map(move |&w| f64::from(w) * scale));
+        finite(self.weights.shape(), scaled)
+    }
+}
+
+/// An `f32` tensor of these values, unless one is not finite: infinities do not distribute.
+fn finite(shape: &[usize], values: impl Iterator<Item = f64>) -> Option<Tensor> {
+    let mut tensor = Tensor::zeros(DType::F32, shape).ok()?;
+    let elements = tensor.as_mut_slice::<f32>().ok()?;
+    elements.iter_mut().zip(values).for_each(|(element, value)| *element = value as f32);
+    elements.iter().all(|element| element.is_finite()).then_some(tensor)
+}

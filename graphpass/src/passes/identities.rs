@@ -1,0 +1,97 @@
+//! Removing nodes that only pass a value on.
+
+use crate::rewrite::{
+    MAX_COPIED_CONTROLS, NO_INPUTS, Waits, become_op, may_anchor_controls, may_read_directly,
+};
+use crate::{Context, Graph, NodeId, NodePass, Operator, Port, Result, Role};
+
+/// Removes `Identity` nodes, and parameters with a default that cannot be fed.
+///
+/// One stays if it anchors control edges to one side of a `Switch`, reads a variable that may be
+/// written, or has control inputs that its consumers cannot take over.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct RemoveIdentities;
+
+super::named!(RemoveIdentities, "remove-identities");
+
+impl<O: Operator> NodePass<O> for RemoveIdentities {
+    fn name(&self) -> &str {
+        Self::NAME
+    }
+
+    fn visit(
+        &mut self,
+        graph: &mut Graph<O>,
+        node: NodeId,
+        context: &mut Context<'_, O>,
+    ) -> Result<()> {
+        if matches!(graph.op(node).role(), Role::Identity | Role::ParameterWithDefault)
+            && !graph.is_parameter(node)
+        {
+            match *graph.inputs(node) {
+                [Some(value)] => bypass(graph, context, node, value),
+                [_, _, ..] => drop(split(graph, context, node)),
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+fn bypass<O: Operator>(
+    graph: &mut Graph<O>,
+    context: &mut Context<'_, O>,
+    node: NodeId,
+    value: Port,
+) {
+    if !may_read_directly(graph, context, node, value) {
+        return;
+    }
+    let must_stay = graph.is_target(node)
+        || !(graph.control_outputs(node).is_empty() || may_anchor_controls(graph, value));
+    let controls = graph.control_inputs(node);
+    if !controls.is_empty() {
+        // A Merge ignores dead control inputs, and a result cannot have any.
+        if must_stay
+            || controls.len() > MAX_COPIED_CONTROLS
+            || graph.gives_result(node)
+            || graph.feeds_merge(node)
+        {
+            return;
+        }
+        let controls = controls.to_vec();
+        for waiter in graph.successors(node).collect::<Vec<_>>() {
+            graph.add_controls(&controls, waiter);
+        }
+    }
+    graph.replace_uses(node.into(), value);
+    if !must_stay {
+        graph.move_control_outputs(node, value.node);
+        graph.remove(node);
+    }
+}
+
+/// Turns an identity of several values into one for each, behind a `NoOp` that waits for them all.
+fn split<O: Operator>(
+    graph: &mut Graph<O>,
+    context: &mut Context<'_, O>,
+    node: NodeId,
+) -> Option<()> {
+    if graph.op(node).yields_reference() || !context.has_stable_inputs(graph, node) {
+        return None;
+    }
+    let gate = context.dialect().no_op()?;
+    let mut copies = Vec::new();
+    for output in graph.used_ports(node) {
+        let value = graph.input(node, output.index)?;
+        copies.push((output, value, context.dialect().identity(context.dtype(graph, value))?));
+    }
+    let controls = Waits::for_inputs(graph, node, None).resolve(graph, context)?;
+    for (output, value, identity) in copies {
+        let copy = graph.add(format!("{}/{}", graph.name(node), output.index), identity, &[value]);
+        graph.add_control(node, copy);
+        graph.replace_uses(output, copy.into());
+    }
+    become_op(graph, node, gate, NO_INPUTS, &controls);
+    Some(())
+}
