@@ -77,6 +77,17 @@ impl Target {
         }
     }
 
+    /// Like [`Self::new`] for a channels-last array, which must have channels.
+    pub fn of_pixels(output: &mut [f32], channels: usize, epilogue: &Epilogue) -> Self {
+        let pixels = output.len() / channels;
+        Self::new(&mut MatrixMut::new(output, pixels, channels), epilogue)
+    }
+
+    /// Leaves out all rows but the first of every `step`.
+    pub fn every_nth_row(self, step: usize) -> Self {
+        Self { stride: self.stride * step, residual_stride: self.residual_stride * step, ..self }
+    }
+
     /// An output with no epilogue.
     #[inline(always)]
     pub fn plain(output: *mut f32, stride: usize) -> Self {

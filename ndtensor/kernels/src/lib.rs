@@ -4,15 +4,18 @@
 #![allow(clippy::needless_range_loop)]
 
 mod activation;
+mod attention;
 mod binary;
 mod conv;
 mod cpu;
 mod epilogue;
+mod integer;
 mod math;
 mod matrix;
 mod memory;
 mod normalize;
 mod pooling;
+mod recurrent;
 mod reduce;
 mod simd;
 mod threads;
@@ -22,14 +25,20 @@ mod unary;
 mod window;
 
 pub use activation::Activation;
+pub use attention::{Attention, HeadOrder, Heads, attention};
 pub use binary::{Binary, Operand, binary};
-pub use conv::{Convolution, Filter};
+pub use conv::{Convolution, Filter, TransposedConvolution};
 pub use cpu::Cpu;
 pub use epilogue::{Epilogue, Residual};
+pub use integer::{
+    Encoding, IntegerConvolution, IntegerMatrix, IntegerOutput, Quantization, dequantize,
+    integer_matmul, min_max, quantize,
+};
 pub use matrix::{Matrix, MatrixMut, PackedMatrix, matmul, matmul_batched, matmul_unpacked};
 pub use memory::OutOfMemory;
 pub use normalize::{Norm, Normalization, normalize, normalize_in_place};
 pub use pooling::{Pooling, pool};
+pub use recurrent::{LstmGates, gru_cell, lstm_cell};
 pub use reduce::{Reduction, reduce};
 pub use simd::Level;
 pub use transpose::transpose;

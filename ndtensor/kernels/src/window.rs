@@ -39,17 +39,27 @@ pub(crate) struct Axis {
     pub output: usize,
     pub pad_before: usize,
     pub pad_after: usize,
+    /// Inputs that are passed over before the first window, as if the padding were negative.
+    pub skipped: usize,
 }
 
 impl Axis {
-    pub const UNIT: Self =
-        Self { size: 1, stride: 1, dilation: 1, input: 1, output: 1, pad_before: 0, pad_after: 0 };
+    pub const UNIT: Self = Self {
+        size: 1,
+        stride: 1,
+        dilation: 1,
+        input: 1,
+        output: 1,
+        pad_before: 0,
+        pad_after: 0,
+        skipped: 0,
+    };
 
     /// The input that a tap reads. Padding gives `self.input` or more, by wrapping if need be.
     #[inline(always)]
     pub fn position(&self, output: usize, tap: usize) -> usize {
         let reach = output.wrapping_mul(self.stride).wrapping_add(tap.wrapping_mul(self.dilation));
-        reach.wrapping_sub(self.pad_before)
+        reach.wrapping_add(self.skipped).wrapping_sub(self.pad_before)
     }
 
     /// The taps of an output that read the input.
@@ -62,18 +72,36 @@ impl Axis {
     /// How many taps of an output lie before `limit`, which counts from the start of the padding.
     #[inline(always)]
     pub fn taps_before(&self, output: usize, limit: usize) -> usize {
-        let room = limit.saturating_sub(output.saturating_mul(self.stride));
+        let room =
+            limit.saturating_sub(output.saturating_mul(self.stride).saturating_add(self.skipped));
         self.size.min(if self.dilation == 1 { room } else { room.div_ceil(self.dilation) })
+    }
+
+    /// The axis of `count` outputs from `first` on.
+    pub fn starting_at(self, first: usize, count: usize) -> Self {
+        let skipped = self.skipped.saturating_add(first.saturating_mul(self.stride));
+        Self { output: count, skipped, ..self }
+    }
+
+    /// The inputs that the windows span, and the axis for an input of those alone.
+    pub fn trimmed(self) -> (Range<usize>, Self) {
+        let last = volume(&[self.output.saturating_sub(1), self.stride]);
+        let span = last.saturating_add(volume(&[self.size - 1, self.dilation])).saturating_add(1);
+        let [start, end] = [0, span].map(|at| {
+            self.skipped.saturating_add(at).saturating_sub(self.pad_before).min(self.input)
+        });
+        (start..end, Self { input: end - start, skipped: self.skipped - start, ..self })
     }
 
     /// Whether any tap of any output reads padding.
     pub fn is_padded(&self) -> bool {
-        self.pad_before > 0 || self.taps_inside(self.output.saturating_sub(1)).len() < self.size
+        self.pad_before > self.skipped
+            || self.taps_inside(self.output.saturating_sub(1)).len() < self.size
     }
 
     /// Whether each output reads the input of the same index, and nothing else.
     pub fn is_pointwise(&self) -> bool {
-        (self.size, self.pad_before, self.input) == (1, 0, self.output)
+        (self.size, self.pad_before, self.input) == (1, self.skipped, self.output)
             && (self.stride == 1 || self.output == 1)
     }
 }
@@ -98,21 +126,27 @@ pub(crate) struct Line {
 }
 
 impl Geometry {
+    /// Leaves out idle axes, which makes the lines longer.
     pub fn new(batch: usize, windows: &[Window], extents: &[Extent]) -> Self {
+        let all = Self::with_every_axis(batch, windows, extents);
+        let is_idle = |axis: &&Axis| axis.is_pointwise() && axis.input == 1;
+        Self::from_axes(batch, all.axes().into_iter().filter(|axis| !is_idle(axis)).copied())
+    }
+
+    pub fn with_every_axis(batch: usize, windows: &[Window], extents: &[Extent]) -> Self {
         assert_eq!(windows.len(), extents.len(), "one extent for each axis of the window");
         check_windows(windows);
-        let mut axes = [Axis::UNIT; 3];
-        for (window, extent) in windows.iter().zip(extents) {
+        let axes = windows.iter().zip(extents).map(|(window, extent)| {
             let Window { size, stride, dilation } = *window;
             let Extent { input, output, pad_before, pad_after } = *extent;
             let dilation = if size == 1 { 1 } else { dilation };
-            let axis = Axis { size, stride, dilation, input, output, pad_before, pad_after };
-            // Leaving out an idle axis makes the lines longer.
-            if !(axis.is_pointwise() && input == 1) {
-                axes = [axes[1], axes[2], axis];
-            }
-        }
-        let [depth, height, width] = axes;
+            Axis { size, stride, dilation, input, output, pad_before, pad_after, skipped: 0 }
+        });
+        Self::from_axes(batch, axes)
+    }
+
+    fn from_axes(batch: usize, axes: impl Iterator<Item = Axis>) -> Self {
+        let [depth, height, width] = axes.fold([Axis::UNIT; 3], |all, axis| [all[1], all[2], axis]);
         Self { batch, depth, height, width }
     }
 
@@ -131,6 +165,11 @@ impl Geometry {
 
     pub fn taps(&self) -> usize {
         volume(&self.axes().map(|axis| axis.size))
+    }
+
+    /// The number of output pixels.
+    pub fn pixels(&self) -> usize {
+        self.lines() * self.width.output
     }
 
     /// The number of output lines.

@@ -2,15 +2,13 @@
 
 use super::Filter;
 use super::patches::Patches;
-use crate::cpu::blocks;
+use super::winograd::Winograd;
+
 use crate::epilogue::Target;
-use crate::matrix::{RowTable, Split, prefers_dots};
-use crate::memory::{Aligned, Scratch, try_vec};
+use crate::matrix::{Split, prefers_dots};
+use crate::memory::{Aligned, try_vec};
 use crate::window::{Geometry, volume};
 use crate::{Cpu, Matrix, OutOfMemory, PackedMatrix};
-
-/// The floats of scratch that a block of rows may take for its table and its copies.
-const MAX_TABLE_FLOATS: usize = 256 * 1024;
 
 #[derive(Debug)]
 pub(super) struct Dense {
@@ -53,7 +51,7 @@ impl Dense {
     /// the filter's channels.
     pub unsafe fn run(&self, cpu: &Cpu, geometry: &Geometry, input: &[f32], target: &Target) {
         let (first, groups) = (&self.groups[0], self.groups.len());
-        let pixels = geometry.lines() * geometry.width.output;
+        let pixels = geometry.pixels();
         let is_product = groups == 1 && geometry.axes().iter().all(|axis| axis.is_pointwise());
         if is_product || first.rows() == 0 {
             for (group, weights) in self.groups.iter().enumerate() {
@@ -65,32 +63,20 @@ impl Dense {
             }
             return;
         }
+        if groups == 1
+            && let Some(winograd) = Winograd::plan(cpu, geometry, first, input)
+        {
+            // SAFETY: passed on to the caller.
+            return unsafe { winograd.run(target) };
+        }
         let padding = &self.zeros[..geometry.width.size * groups * self.group_inputs];
         let patches = Patches::new(geometry, input, groups, padding);
-        let (pieces, panels) = (patches.pieces(), first.panels());
-        let piece_len = patches.piece_taps() * self.group_inputs;
         let columns = groups * first.columns().next_multiple_of(4);
-        let split = Split::new(cpu, pixels, first.rows(), columns, groups * panels);
-        let affordable = MAX_TABLE_FLOATS / (2 * pieces + patches.copied_per_row());
-        let block_rows = split.block_rows.min(affordable.max(1));
-
-        cpu.for_each(split.tasks(), |task| {
-            let (rows, parts) = split.task(task);
-            let mut table = Scratch::for_pointers(block_rows * pieces);
-            let mut copies = Scratch::new(block_rows * patches.copied_per_row());
-            for block in blocks(rows, block_rows) {
-                let pointers = &mut table.as_pointers()[..block.len() * pieces];
-                patches.fill(block.clone(), pointers, &mut copies);
-                for group in parts.start / panels..parts.end.div_ceil(panels) {
-                    let shift = group * self.group_inputs;
-                    let left = RowTable { pointers, rows: block.len(), piece_len, shift };
-                    let own = parts.start.saturating_sub(group * panels)
-                        ..panels.min(parts.end - group * panels);
-                    let target = target.at(block.start, group * first.columns());
-                    // SAFETY: the table covers the filter, and tasks have disjoint rows or panels.
-                    unsafe { self.groups[group].multiply(cpu, &left, own, &target) };
-                }
-            }
+        let split = Split::new(cpu, pixels, first.rows(), columns, groups * first.panels());
+        patches.for_each_table(cpu, &split, first.panels(), &|rows, left, group, panels| {
+            let target = target.at(rows.start, group * first.columns());
+            // SAFETY: the table covers the filter, and tasks have disjoint rows or panels.
+            unsafe { self.groups[group].multiply(cpu, left, panels, &target) };
         });
     }
 }

@@ -18,7 +18,7 @@ use crate::{Cpu, OutOfMemory};
 const TILE: usize = 7;
 
 #[derive(Debug)]
-pub(super) struct Depthwise {
+pub(crate) struct Depthwise {
     /// For each vector of output channels, a vector for each tap.
     weights: Aligned,
     input_channels: usize,
@@ -26,7 +26,7 @@ pub(super) struct Depthwise {
 }
 
 impl Depthwise {
-    pub fn suits(cpu: &Cpu, filter: &Filter) -> bool {
+    pub fn suits<T>(cpu: &Cpu, filter: &Filter<T>) -> bool {
         let multipliers = 1..cpu.level().lanes();
         filter.groups > 1
             && filter.group_inputs() == 1
@@ -240,8 +240,7 @@ unsafe fn finish<V: Vector>(sums: [[V; 1]; TILE], target: &Target, pixels: usize
         if pixels == TILE {
             return Sums::finish_all(sums, target, channels);
         }
-        for (pixel, sum) in sums.into_iter().enumerate().take(pixels) {
-            Sums::finish_all([sum], &target.at(pixel, 0), channels);
-        }
+        let spilled = sums;
+        Sums::finish_pixels(&spilled.as_flattened()[..pixels], target, channels);
     }
 }

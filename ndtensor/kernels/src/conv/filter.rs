@@ -11,9 +11,9 @@ use crate::{Matrix, Window};
 /// With `I` inputs in a group, `O` outputs in all and `T` taps, the three strides are
 /// `(I * O, O, 1)` in TensorFlow's layouts, depthwise too, and `(1, T, I * T)` in ONNX's.
 #[derive(Clone, Copy, Debug)]
-pub struct Filter<'a> {
+pub struct Filter<'a, T = f32> {
     /// The weights, laid out by the three strides.
-    pub weights: &'a [f32],
+    pub weights: &'a [T],
     /// The distance between the weights of neighbouring taps.
     pub tap_stride: usize,
     /// The distance between the weights of neighbouring input channels.
@@ -32,14 +32,14 @@ pub struct Filter<'a> {
     pub scale: Option<&'a [f32]>,
 }
 
-impl<'a> Filter<'a> {
-    pub(super) fn check(&self) {
+impl<T> Filter<'_, T> {
+    pub(crate) fn check(&self) {
         self.check_shape();
         let shape = [self.taps(), self.group_inputs(), self.output_channels];
         assert_fits(self.weights.len(), &shape, &self.strides());
     }
 
-    pub(super) fn check_shape(&self) {
+    pub(crate) fn check_shape(&self) {
         check_windows(self.windows);
         let divides = |channels: usize| channels.checked_rem(self.groups) == Some(0);
         assert!(divides(self.input_channels) && divides(self.output_channels), "uneven groups");
@@ -47,25 +47,27 @@ impl<'a> Filter<'a> {
         assert_eq!(scales, self.output_channels, "one scale for each output channel");
     }
 
-    pub(super) fn strides(&self) -> [usize; 3] {
+    fn strides(&self) -> [usize; 3] {
         [self.tap_stride, self.input_stride, self.output_stride]
     }
 
-    pub(super) fn taps(&self) -> usize {
+    pub(crate) fn taps(&self) -> usize {
         self.windows.iter().fold(1, |taps, window| volume(&[taps, window.size]))
     }
 
-    pub(super) fn group_inputs(&self) -> usize {
+    pub(crate) fn group_inputs(&self) -> usize {
         self.input_channels / self.groups
     }
 
-    pub(super) fn group_outputs(&self) -> usize {
+    pub(crate) fn group_outputs(&self) -> usize {
         self.output_channels / self.groups
     }
+}
 
+impl<'a> Filter<'a> {
     /// The weights as a matrix with a column for each output channel, if they lie like one, and
     /// the number of taps to tell the packer: one if the rows are already ordered by tap.
-    pub(super) fn as_matrix(&self) -> Option<(Matrix<'a>, usize)> {
+    pub(crate) fn as_matrix(&self) -> Option<(Matrix<'a>, usize)> {
         let (taps, inputs) = (self.taps(), self.group_inputs());
         let rows = volume(&[taps, inputs]);
         let (row_stride, taps) = if taps == 1 || rows == 0 || self.output_channels == 0 {

@@ -4,14 +4,18 @@ mod dense;
 mod depthwise;
 mod filter;
 mod patches;
+mod transposed;
+mod winograd;
 
 use dense::Dense;
-use depthwise::Depthwise;
+pub(crate) use depthwise::Depthwise;
 pub use filter::Filter;
+pub(crate) use patches::Patches;
+pub use transposed::TransposedConvolution;
 
 use crate::epilogue::Target;
 use crate::window::Geometry;
-use crate::{Cpu, Epilogue, Extent, Level, MatrixMut, OutOfMemory, Window};
+use crate::{Cpu, Epilogue, Extent, Level, OutOfMemory, Window};
 
 /// A filter that is packed for one vector level, and for inputs of any size.
 #[derive(Debug)]
@@ -35,11 +39,7 @@ impl Convolution {
     /// If the filter breaks a rule that its fields state, or does not fit its slice.
     pub fn new(cpu: &Cpu, filter: &Filter) -> Result<Self, OutOfMemory> {
         filter.check();
-        let algorithm = if Depthwise::suits(cpu, filter) {
-            Algorithm::Depthwise(Depthwise::new(cpu, filter)?)
-        } else {
-            Algorithm::Dense(Dense::new(cpu, filter)?)
-        };
+        let algorithm = Algorithm::new(cpu, filter)?;
         let channels = [filter.input_channels, filter.output_channels];
         Ok(Self { level: cpu.level(), windows: filter.windows.to_vec(), channels, algorithm })
     }
@@ -73,14 +73,30 @@ impl Convolution {
         if output.is_empty() {
             return;
         }
-        let pixels = output.len() / self.output_channels();
-        let target =
-            Target::new(&mut MatrixMut::new(output, pixels, self.output_channels()), epilogue);
-        // SAFETY: the input and the target have the geometry's sizes and the filter's channels.
+        let target = Target::of_pixels(output, self.output_channels(), epilogue);
+        // SAFETY: the lengths have been checked.
+        unsafe { self.algorithm.run(cpu, &geometry, input, &target) }
+    }
+}
+
+impl Algorithm {
+    fn new(cpu: &Cpu, filter: &Filter) -> Result<Self, OutOfMemory> {
+        if Depthwise::suits(cpu, filter) {
+            Depthwise::new(cpu, filter).map(Self::Depthwise)
+        } else {
+            Dense::new(cpu, filter).map(Self::Dense)
+        }
+    }
+
+    /// # Safety
+    /// The input and the target must have the geometry's pixels, at least one for the target, and
+    /// the filter's channels.
+    unsafe fn run(&self, cpu: &Cpu, geometry: &Geometry, input: &[f32], target: &Target) {
+        // SAFETY: passed on to the caller.
         unsafe {
-            match &self.algorithm {
-                Algorithm::Dense(dense) => dense.run(cpu, &geometry, input, &target),
-                Algorithm::Depthwise(depthwise) => depthwise.run(cpu, &geometry, input, &target),
+            match self {
+                Self::Dense(dense) => dense.run(cpu, geometry, input, target),
+                Self::Depthwise(depthwise) => depthwise.run(cpu, geometry, input, target),
             }
         }
     }

@@ -2,50 +2,96 @@
 
 use std::ops::Range;
 
+use crate::Cpu;
+use crate::cpu::blocks;
+use crate::matrix::{RowTable, Split};
+use crate::memory::Scratch;
 use crate::window::{Axis, Geometry, Line};
 
 /// With fewer channels than this, a piece for each tap is too short to be efficient.
 const FEW_CHANNELS: usize = 32;
+/// The floats of scratch that a block of rows may take for its table and its copies.
+const MAX_TABLE_FLOATS: usize = 256 * 1024;
 
-/// Describes the patches under a filter as rows of pieces (see [`crate::matrix::RowTable`]).
-pub(super) struct Patches<'a, T> {
+/// Takes some output pixels, their table, a group, and which of that group's panels to compute.
+type Visitor<'a> = dyn Fn(Range<usize>, &RowTable, usize, Range<usize>) + Sync + 'a;
+
+/// Describes the patches under a filter as rows of pieces (see [`RowTable`]).
+pub(crate) struct Patches<'a> {
     geometry: &'a Geometry,
-    input: &'a [T],
+    input: &'a [f32],
     channels: usize,
+    groups: usize,
     /// What padding reads: one line of the window.
-    padding: &'a [T],
+    padding: &'a [f32],
     /// Whether a piece is a whole line of the window and not a single tap. Where padding cuts such
     /// pieces, they point into a padded copy of that stretch of the input.
     joined: bool,
     padded: bool,
 }
 
-impl<'a, T: Copy> Patches<'a, T> {
-    pub fn new(geometry: &'a Geometry, input: &'a [T], groups: usize, padding: &'a [T]) -> Self {
+impl<'a> Patches<'a> {
+    pub fn new(
+        geometry: &'a Geometry,
+        input: &'a [f32],
+        groups: usize,
+        padding: &'a [f32],
+    ) -> Self {
         let width = &geometry.width;
         let (channels, padded) = (padding.len() / width.size, width.is_padded());
         let joined = (groups == 1 && width.dilation == 1 && width.size > 1)
             && (!padded || (channels < FEW_CHANNELS && width.stride <= width.size));
-        Self { geometry, input, channels, padding, joined, padded }
+        Self { geometry, input, channels, groups, padding, joined, padded }
+    }
+
+    /// Visits every block of pixels and group, in parallel. `split` counts the `panels` of each
+    /// group one after the other.
+    pub fn for_each_table(&self, cpu: &Cpu, split: &Split, panels: usize, visit: &Visitor) {
+        let (pieces, group_inputs) = (self.pieces(), self.channels / self.groups);
+        let piece_len = self.piece_taps() * group_inputs;
+        let affordable = MAX_TABLE_FLOATS / (2 * pieces + self.copied_per_row()).max(1);
+        let block_rows = split.block_rows.min(affordable.max(1));
+        cpu.for_each(split.tasks(), |task| {
+            let (rows, parts) = split.task(task);
+            let mut table = Scratch::for_pointers(block_rows * pieces);
+            let mut copies = Scratch::new(block_rows * self.copied_per_row());
+            for block in blocks(rows, block_rows) {
+                let pointers = &mut table.as_pointers()[..block.len() * pieces];
+                if pieces > 0 {
+                    self.fill(block.clone(), pointers, &mut copies);
+                }
+                for group in parts.start / panels..parts.end.div_ceil(panels) {
+                    let left = RowTable {
+                        pointers,
+                        rows: block.len(),
+                        piece_len,
+                        shift: group * group_inputs,
+                    };
+                    let own = parts.start.saturating_sub(group * panels)
+                        ..panels.min(parts.end - group * panels);
+                    visit(block.clone(), &left, group, own);
+                }
+            }
+        });
     }
 
     /// The taps in each piece.
-    pub fn piece_taps(&self) -> usize {
+    fn piece_taps(&self) -> usize {
         if self.joined { self.geometry.width.size } else { 1 }
     }
 
     /// The pieces in each row.
-    pub fn pieces(&self) -> usize {
-        self.geometry.taps() / self.piece_taps()
+    fn pieces(&self) -> usize {
+        if self.channels == 0 { 0 } else { self.geometry.taps() / self.piece_taps() }
     }
 
     /// The most elements that [`Self::fill`] copies for each row.
-    pub fn copied_per_row(&self) -> usize {
+    fn copied_per_row(&self) -> usize {
         if self.joined && self.padded { self.geometry.taps() * self.channels } else { 0 }
     }
 
     /// Writes the table of some output pixels. It may point into `copies`.
-    pub fn fill(&self, pixels: Range<usize>, table: &mut [*const T], mut copies: &mut [T]) {
+    fn fill(&self, pixels: Range<usize>, table: &mut [*const f32], mut copies: &mut [f32]) {
         let Geometry { depth, height, width, .. } = self.geometry;
         let (rows, mut first_row) = (pixels.len(), 0);
         for (line, along) in self.geometry.segments(pixels) {
@@ -71,12 +117,12 @@ impl<'a, T: Copy> Patches<'a, T> {
         }
     }
 
-    fn source(&self, line: Line, tap_z: usize, tap_y: usize) -> Option<&'a [T]> {
+    fn source(&self, line: Line, tap_z: usize, tap_y: usize) -> Option<&'a [f32]> {
         let len = self.geometry.width.input * self.channels;
         self.geometry.input_line(line, tap_z, tap_y).map(|index| &self.input[index * len..][..len])
     }
 
-    fn point_at_taps(&self, source: &[T], start: usize, pointers: &mut [*const T]) {
+    fn point_at_taps(&self, source: &[f32], start: usize, pointers: &mut [*const f32]) {
         let Axis { stride, input, .. } = self.geometry.width;
         let mut x = start;
         for pointer in pointers {
@@ -89,10 +135,10 @@ impl<'a, T: Copy> Patches<'a, T> {
     /// Points at overlapping windows from `start` on, in a copy if any of them meets padding.
     fn point_at_stretch(
         &self,
-        source: &[T],
+        source: &[f32],
         start: usize,
-        pointers: &mut [*const T],
-        copies: &mut &mut [T],
+        pointers: &mut [*const f32],
+        copies: &mut &mut [f32],
     ) {
         let Axis { size, stride, input, .. } = self.geometry.width;
         let (span, channels) = ((pointers.len() - 1) * stride + size, self.channels);

@@ -15,10 +15,13 @@ mod view;
 
 pub(crate) use dot::prefers_dots;
 pub(crate) use pack::pack_panel;
+pub(crate) use packed::panel_width;
 pub use packed::{PackedMatrix, matmul};
 pub(crate) use split::Split;
 pub(crate) use sums::Sums;
 pub(crate) use table::RowTable;
+pub(crate) use tile::{Panel, multiply_panel, multiply_words};
+pub(crate) use unpacked::multiply_unpacked;
 pub use unpacked::{matmul_batched, matmul_unpacked};
 pub(crate) use view::assert_fits;
 pub use view::{Matrix, MatrixMut};

@@ -98,6 +98,10 @@ impl PackedMatrix {
         Ok(Self { level, rows, columns, panel_width: (!narrow).then_some(width), data })
     }
 
+    pub(crate) fn is_in_panels(&self) -> bool {
+        self.panel_width.is_some()
+    }
+
     /// The number of parts by which the columns can be shared among tasks.
     #[inline]
     pub(crate) fn panels(&self) -> usize {

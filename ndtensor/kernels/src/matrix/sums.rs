@@ -104,3 +104,17 @@ impl<V: Vector, const ROWS: usize, const WIDTH: usize> Sums<V, ROWS, WIDTH> {
         }
     }
 }
+
+impl<V: Vector> Sums<V, 1, 1> {
+    /// Like [`Self::finish_all`] for one vector in each of any number of rows.
+    ///
+    /// # Safety
+    /// The target must have that many rows of `columns` outputs.
+    #[inline(always)]
+    pub unsafe fn finish_pixels(vectors: &[V], target: &Target, columns: usize) {
+        for (row, &vector) in vectors.iter().enumerate() {
+            // SAFETY: passed on to the caller.
+            unsafe { Self::finish_all([[vector]], &target.at(row, 0), columns) }
+        }
+    }
+}

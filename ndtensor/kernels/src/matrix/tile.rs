@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::{RowTable, Sums};
 use crate::Cpu;
 use crate::epilogue::Target;
-use crate::simd::{Vector, dispatch, prefetch_far};
+use crate::simd::{Integers, dispatch, prefetch_far};
 
 pub(crate) const TILE_ROWS: usize = 6;
 
@@ -35,26 +35,7 @@ pub(crate) unsafe fn multiply_panel(
     panel: &Panel,
     target: &Target,
 ) {
-    let (piece, skip) = match depth.start {
-        0 => (0, 0),
-        start => (start / left.piece_len, start % left.piece_len),
-    };
-    // Each tile fetches its share of the upcoming weights, at most a cache line a step.
-    let (upcoming, fetch_step) = if panel.upcoming.is_null() {
-        (panel.start, 0)
-    } else {
-        (panel.upcoming, panel.stride.div_ceil(left.rows.div_ceil(TILE_ROWS)).min(16))
-    };
-    let mut tile = Tile {
-        pointers: left.pointers[piece * left.rows..].as_ptr(),
-        left,
-        skip,
-        depth: depth.len(),
-        panel,
-        upcoming,
-        fetch_step,
-        target: *target,
-    };
+    let mut tile = Tile::new(left, depth, panel, target);
     let mut remaining = left.rows;
     while remaining > 0 {
         // Two middling tiles are faster than a full one and a sliver.
@@ -64,15 +45,33 @@ pub(crate) unsafe fn multiply_panel(
         };
         // SAFETY: the tile's rows are among those that the caller vouches for.
         unsafe {
-            dispatch!(cpu, V => tile.run::<V>(rows));
+            dispatch!(cpu, V => tile.run::<V, false>(rows));
             if target.activation.needs_pass() {
                 tile.target.activate(cpu, rows, panel.columns);
             }
         }
         remaining -= rows;
-        tile.pointers = tile.pointers.wrapping_add(rows);
-        tile.upcoming = tile.upcoming.wrapping_add(fetch_step * tile.depth);
-        tile.target = tile.target.at(rows, 0);
+        tile.advance(rows);
+    }
+}
+
+/// Like [`multiply_panel`] over whole rows of [words of integers](Integers::add_dot_products),
+/// into rows of `i32` that are as far apart as the panel's.
+///
+/// # Safety
+/// The table's pieces and the panel must be readable, and with AVX-512 there must be VNNI.
+pub(crate) unsafe fn multiply_words(cpu: &Cpu, left: &RowTable, panel: &Panel, sums: &mut [f32]) {
+    let target = Target::plain(sums[..left.rows * panel.stride].as_mut_ptr(), panel.stride);
+    let mut tile =
+        Tile::new(left, 0..left.pointers.len() / left.rows * left.piece_len, panel, &target);
+    let mut remaining = left.rows;
+    for rows in [TILE_ROWS, 2, 1] {
+        while remaining >= rows {
+            // SAFETY: the sums have these rows, and the caller vouches for the rest.
+            dispatch!(cpu, V => unsafe { tile.run::<V, true>(rows) });
+            remaining -= rows;
+            tile.advance(rows);
+        }
     }
 }
 
@@ -89,50 +88,103 @@ struct Tile<'a> {
     target: Target,
 }
 
-impl Tile<'_> {
+impl<'a> Tile<'a> {
     #[inline(always)]
-    unsafe fn run<V: Vector>(&self, rows: usize) {
+    fn new(left: &'a RowTable, depth: Range<usize>, panel: &'a Panel, target: &Target) -> Self {
+        let (piece, skip) = match depth.start {
+            0 => (0, 0),
+            start => (start / left.piece_len, start % left.piece_len),
+        };
+        // Each tile fetches its share of the upcoming weights, at most a cache line a step.
+        let (upcoming, fetch_step) = if panel.upcoming.is_null() {
+            (panel.start, 0)
+        } else {
+            (panel.upcoming, panel.stride.div_ceil(left.rows.div_ceil(TILE_ROWS)).min(16))
+        };
+        let pointers = left.pointers[piece * left.rows..].as_ptr();
+        Self {
+            pointers,
+            left,
+            skip,
+            depth: depth.len(),
+            panel,
+            upcoming,
+            fetch_step,
+            target: *target,
+        }
+    }
+
+    #[inline(always)]
+    fn advance(&mut self, rows: usize) {
+        self.pointers = self.pointers.wrapping_add(rows);
+        self.upcoming = self.upcoming.wrapping_add(self.fetch_step * self.depth);
+        self.target = self.target.at(rows, 0);
+    }
+
+    #[inline(always)]
+    unsafe fn run<V: Integers, const WORDS: bool>(&self, rows: usize) {
         // SAFETY: passed on to the caller.
         unsafe {
             match self.panel.columns.div_ceil(V::LANES) {
-                1 => self.run_with_width::<V, 1>(rows),
-                3 if const { V::LEVEL.tile_vectors() > 2 } => self.run_with_width::<V, 3>(rows),
-                4 if const { V::LEVEL.tile_vectors() > 2 } => self.run_with_width::<V, 4>(rows),
-                _ => self.run_with_width::<V, 2>(rows),
+                1 => self.run_with_width::<V, WORDS, 1>(rows),
+                2 => self.run_with_width::<V, WORDS, 2>(rows),
+                vectors => {
+                    if const { V::LEVEL.tile_vectors() > 2 } {
+                        match vectors {
+                            3 => self.run_with_width::<V, WORDS, 3>(rows),
+                            _ => self.run_with_width::<V, WORDS, 4>(rows),
+                        }
+                    }
+                }
             }
         }
     }
 
     #[inline(always)]
-    unsafe fn run_with_width<V: Vector, const WIDTH: usize>(&self, rows: usize) {
+    unsafe fn run_with_width<V: Integers, const WORDS: bool, const WIDTH: usize>(
+        &self,
+        rows: usize,
+    ) {
         // SAFETY: passed on to the caller.
         unsafe {
             match rows {
-                1 => self.compute::<V, 1, WIDTH>(),
-                2 => self.compute::<V, 2, WIDTH>(),
-                3 => self.compute::<V, 3, WIDTH>(),
-                4 => self.compute::<V, 4, WIDTH>(),
-                5 => self.compute::<V, 5, WIDTH>(),
-                _ => self.compute::<V, TILE_ROWS, WIDTH>(),
+                1 => self.compute::<V, WORDS, 1, WIDTH>(),
+                2 => self.compute::<V, WORDS, 2, WIDTH>(),
+                3 if !WORDS => self.compute::<V, false, 3, WIDTH>(),
+                4 if !WORDS => self.compute::<V, false, 4, WIDTH>(),
+                5 if !WORDS => self.compute::<V, false, 5, WIDTH>(),
+                _ => self.compute::<V, WORDS, TILE_ROWS, WIDTH>(),
             }
         }
     }
 
     #[inline(always)]
-    unsafe fn compute<V: Vector, const ROWS: usize, const WIDTH: usize>(&self) {
+    unsafe fn compute<V: Integers, const WORDS: bool, const ROWS: usize, const WIDTH: usize>(
+        &self,
+    ) {
         V::enter(
             #[inline(always)]
             // SAFETY: passed on to the caller.
             || unsafe {
-                let mut sums = Sums::<V, ROWS, WIDTH>::start(&self.target, self.panel.columns);
-                self.add_products(&mut sums.vectors);
-                sums.finish(&self.target);
+                let target = if WORDS {
+                    &Target::plain(self.target.output, self.target.stride)
+                } else {
+                    &self.target
+                };
+                let mut sums = Sums::<V, ROWS, WIDTH>::start(target, self.panel.columns);
+                self.add_products::<V, WORDS, ROWS, WIDTH>(&mut sums.vectors);
+                sums.finish(target);
             },
         )
     }
 
     #[inline(always)]
-    unsafe fn add_products<V: Vector, const ROWS: usize, const WIDTH: usize>(
+    unsafe fn add_products<
+        V: Integers,
+        const WORDS: bool,
+        const ROWS: usize,
+        const WIDTH: usize,
+    >(
         &self,
         sums: &mut [[V; WIDTH]; ROWS],
     ) {
@@ -155,7 +207,11 @@ impl Tile<'_> {
                     for r in 0..ROWS {
                         let factor = V::splat(*rows[r].add(step));
                         for v in 0..WIDTH {
-                            sums[r][v] = factor.mul_add(weights[v], sums[r][v]);
+                            sums[r][v] = if WORDS {
+                                sums[r][v].add_dot_products(factor, weights[v])
+                            } else {
+                                factor.mul_add(weights[v], sums[r][v])
+                            };
                         }
                     }
                     right = right.wrapping_add(self.panel.stride);

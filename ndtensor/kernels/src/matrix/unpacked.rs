@@ -34,6 +34,13 @@ pub fn matmul_unpacked(
     assert_eq!(left.columns, right.rows, "the operands' inner sizes differ");
     assert_eq!((output.rows, output.columns), (left.rows, right.columns), "wrong output shape");
     let target = Target::new(&mut output, epilogue);
+    // SAFETY: the shapes agree.
+    unsafe { multiply_unpacked(cpu, left, right, &target) }
+}
+
+/// # Safety
+/// The operands' inner sizes must agree, and the target must have the shape of their product.
+pub(crate) unsafe fn multiply_unpacked(cpu: &Cpu, left: Matrix, right: Matrix, target: &Target) {
     let (rows, depth, columns) = (left.rows, right.rows, right.columns);
     if rows == 0 || columns == 0 {
         return;

@@ -6,7 +6,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{Level, Vector, operators};
+use super::{Integers, Level, Vector, operators};
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -88,12 +88,12 @@ impl Vector for Avx2 {
 
     #[inline(always)]
     fn shift_into_exponent(self) -> Self {
-        Self(unsafe { _mm256_castsi256_ps(_mm256_slli_epi32::<23>(_mm256_castps_si256(self.0))) })
+        Self::with_bits(unsafe { _mm256_slli_epi32::<23>(self.bits()) })
     }
 
     #[inline(always)]
     fn shift_out_of_exponent(self) -> Self {
-        Self(unsafe { _mm256_castsi256_ps(_mm256_srli_epi32::<23>(_mm256_castps_si256(self.0))) })
+        Self::with_bits(unsafe { _mm256_srli_epi32::<23>(self.bits()) })
     }
 
     #[inline(always)]
@@ -120,7 +120,7 @@ impl Vector for Avx2 {
 
     #[inline(always)]
     fn permute(self, indices: Self) -> Self {
-        Self(unsafe { _mm256_permutevar8x32_ps(self.0, _mm256_castps_si256(indices.0)) })
+        Self(unsafe { _mm256_permutevar8x32_ps(self.0, indices.bits()) })
     }
 
     #[inline(always)]
@@ -141,5 +141,44 @@ fn first_lanes(count: usize) -> __m256i {
             _mm256_set1_epi32(count as i32),
             _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7),
         )
+    }
+}
+
+impl Integers for Avx2 {
+    #[inline(always)]
+    fn add_integers(self, other: Self) -> Self {
+        Self::with_bits(unsafe { _mm256_add_epi32(self.bits(), other.bits()) })
+    }
+
+    #[inline(always)]
+    fn mul_integers(self, other: Self) -> Self {
+        Self::with_bits(unsafe { _mm256_mullo_epi32(self.bits(), other.bits()) })
+    }
+
+    #[inline(always)]
+    fn integers_to_floats(self) -> Self {
+        Self(unsafe { _mm256_cvtepi32_ps(self.bits()) })
+    }
+
+    #[inline(always)]
+    fn floats_to_integers(self) -> Self {
+        Self::with_bits(unsafe { _mm256_cvttps_epi32(self.0) })
+    }
+
+    #[inline(always)]
+    unsafe fn add_dot_products(self, left: Self, right: Self) -> Self {
+        self.add_integers(Self::with_bits(unsafe { _mm256_madd_epi16(left.bits(), right.bits()) }))
+    }
+}
+
+impl Avx2 {
+    #[inline(always)]
+    fn bits(self) -> __m256i {
+        unsafe { _mm256_castps_si256(self.0) }
+    }
+
+    #[inline(always)]
+    fn with_bits(bits: __m256i) -> Self {
+        Self(unsafe { _mm256_castsi256_ps(bits) })
     }
 }

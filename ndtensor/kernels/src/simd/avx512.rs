@@ -6,7 +6,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{Level, Vector, operators};
+use super::{Integers, Level, Vector, operators};
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -79,12 +79,12 @@ impl Vector for Avx512 {
 
     #[inline(always)]
     fn shift_into_exponent(self) -> Self {
-        Self(unsafe { _mm512_castsi512_ps(_mm512_slli_epi32::<23>(_mm512_castps_si512(self.0))) })
+        Self::with_bits(unsafe { _mm512_slli_epi32::<23>(self.bits()) })
     }
 
     #[inline(always)]
     fn shift_out_of_exponent(self) -> Self {
-        Self(unsafe { _mm512_castsi512_ps(_mm512_srli_epi32::<23>(_mm512_castps_si512(self.0))) })
+        Self::with_bits(unsafe { _mm512_srli_epi32::<23>(self.bits()) })
     }
 
     #[inline(always)]
@@ -106,7 +106,7 @@ impl Vector for Avx512 {
 
     #[inline(always)]
     fn permute(self, indices: Self) -> Self {
-        Self(unsafe { _mm512_permutexvar_ps(_mm512_castps_si512(indices.0), self.0) })
+        Self(unsafe { _mm512_permutexvar_ps(indices.bits(), self.0) })
     }
 
     #[inline(always)]
@@ -128,4 +128,79 @@ impl Vector for Avx512 {
 #[inline(always)]
 fn first_lanes(count: usize) -> __mmask16 {
     ((1u32 << count) - 1) as __mmask16
+}
+
+impl Integers for Avx512 {
+    #[inline(always)]
+    fn add_integers(self, other: Self) -> Self {
+        Self::with_bits(unsafe { _mm512_add_epi32(self.bits(), other.bits()) })
+    }
+
+    #[inline(always)]
+    fn mul_integers(self, other: Self) -> Self {
+        Self::with_bits(unsafe { _mm512_mullo_epi32(self.bits(), other.bits()) })
+    }
+
+    #[inline(always)]
+    fn integers_to_floats(self) -> Self {
+        Self(unsafe { _mm512_cvtepi32_ps(self.bits()) })
+    }
+
+    #[inline(always)]
+    fn floats_to_integers(self) -> Self {
+        Self::with_bits(unsafe { _mm512_cvttps_epi32(self.0) })
+    }
+
+    #[inline(always)]
+    unsafe fn add_dot_products(self, left: Self, right: Self) -> Self {
+        Self(unsafe { add_byte_products(self.0, left.0, right.0) })
+    }
+
+    #[inline(always)]
+    fn read_bytes(source: &[u8]) -> Self {
+        let mask = first_lanes(source.len().min(Self::LANES));
+        Self::with_bits(unsafe {
+            _mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8(mask, source.as_ptr().cast()))
+        })
+    }
+
+    #[inline(always)]
+    fn write_bytes(self, target: &mut [u8]) {
+        let mask = first_lanes(target.len().min(Self::LANES));
+        unsafe {
+            _mm_mask_storeu_epi8(
+                target.as_mut_ptr().cast(),
+                mask,
+                _mm512_cvtepi32_epi8(self.bits()),
+            )
+        }
+    }
+}
+
+impl Avx512 {
+    #[inline(always)]
+    fn bits(self) -> __m512i {
+        unsafe { _mm512_castps_si512(self.0) }
+    }
+
+    #[inline(always)]
+    fn with_bits(bits: __m512i) -> Self {
+        Self(unsafe { _mm512_castsi512_ps(bits) })
+    }
+}
+
+/// Spelt in assembly so that it can be inlined into code that is compiled without VNNI.
+#[inline]
+#[target_feature(enable = "avx512f")]
+unsafe fn add_byte_products(mut sums: __m512, unsigned: __m512, signed: __m512) -> __m512 {
+    unsafe {
+        std::arch::asm!(
+            "vpdpbusd {}, {}, {}",
+            inout(zmm_reg) sums,
+            in(zmm_reg) unsigned,
+            in(zmm_reg) signed,
+            options(pure, nomem, nostack, preserves_flags),
+        );
+    }
+    sums
 }

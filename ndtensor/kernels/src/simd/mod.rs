@@ -12,6 +12,7 @@
 pub(crate) mod avx2;
 #[cfg(target_arch = "x86_64")]
 pub(crate) mod avx512;
+mod integer;
 mod level;
 #[cfg(target_arch = "aarch64")]
 pub(crate) mod neon;
@@ -19,6 +20,7 @@ pub(crate) mod portable;
 
 use std::ops::{Add, BitAnd, BitXor, Div, Mul, Sub};
 
+pub(crate) use integer::Integers;
 pub use level::Level;
 
 /// The lanes of the widest vector.

@@ -6,7 +6,7 @@
 
 use std::arch::aarch64::*;
 
-use super::{Level, Vector, operators};
+use super::{Integers, Level, Vector, operators};
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -84,4 +84,16 @@ unsafe fn and(a: float32x4_t, b: float32x4_t) -> float32x4_t {
 #[inline(always)]
 unsafe fn xor(a: float32x4_t, b: float32x4_t) -> float32x4_t {
     unsafe { vreinterpretq_f32_u32(veorq_u32(vreinterpretq_u32_f32(a), vreinterpretq_u32_f32(b))) }
+}
+
+impl Integers for Neon {
+    #[inline(always)]
+    unsafe fn add_dot_products(self, left: Self, right: Self) -> Self {
+        unsafe {
+            let (left, right) = (vreinterpretq_s16_f32(left.0), vreinterpretq_s16_f32(right.0));
+            let low = vmull_s16(vget_low_s16(left), vget_low_s16(right));
+            let products = vpaddq_s32(low, vmull_high_s16(left, right));
+            Self(vreinterpretq_f32_s32(vaddq_s32(vreinterpretq_s32_f32(self.0), products)))
+        }
+    }
 }

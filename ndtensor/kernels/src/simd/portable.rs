@@ -1,6 +1,6 @@
 //! Four lanes in plain Rust, for any processor.
 
-use super::{Level, Vector};
+use super::{Integers, Level, Vector};
 
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
@@ -86,3 +86,5 @@ impl Vector for Portable {
         (Self([a[0], b[0], a[1], b[1]]), Self([a[2], b[2], a[3], b[3]]))
     }
 }
+
+impl Integers for Portable {}

@@ -1,12 +1,12 @@
 //! Convolutions against their definition.
 
 use proptest::prelude::*;
-use tensorill_kernels::{Convolution, Filter};
+use tensorill_kernels::{Convolution, Extent, Filter, TransposedConvolution};
 
 use crate::support::{Data, TestEpilogue, check, config, data};
 use crate::window::{Sliding, axis, sliding};
 
-fn naive_convolution(sliding: &Sliding, filter: &Filter, input: &[f32]) -> Vec<f64> {
+pub fn naive_convolution(sliding: &Sliding, filter: &Filter, input: &[f32]) -> Vec<f64> {
     let (inputs, outputs) = (filter.input_channels, filter.output_channels);
     let (group_inputs, group_outputs) = (inputs / filter.groups, outputs / filter.groups);
     let mut sums = vec![0.0; sliding.outputs() * outputs];
@@ -70,6 +70,41 @@ proptest! {
         check_convolution(&sliding, channels, data);
     }
 
+    /// The transposed convolution sends values back along the taps of an ordinary one.
+    #[test]
+    fn transposed(
+        forward in sliding(),
+        [groups, inputs, outputs] in prop_oneof![3 => channels(), 1 => [2..30usize, 1..2, 1..3]],
+        mut data in data(),
+    ) {
+        let (taps, input_channels, output_channels) = (forward.taps(), groups * inputs, groups * outputs);
+        let layouts = [[outputs * input_channels, 1, input_channels], [1, outputs * taps, taps]];
+        let [tap_stride, input_stride, output_stride] = layouts[data.below(2)];
+        let (weights, scale) = (data.finite(taps * input_channels * outputs), data.finite(output_channels));
+        let input = data.floats(forward.outputs() * input_channels);
+        let mut sums = vec![0.0; forward.inputs() * output_channels];
+        for [from, tap, to] in forward.meetings() {
+            for (i, o) in (0..input_channels).flat_map(|i| (0..outputs).map(move |o| (i, o))) {
+                let channel = i / inputs * outputs + o;
+                let weight = weights[tap * tap_stride + i * input_stride + o * output_stride] * scale[channel];
+                sums[to * output_channels + channel] += f64::from(input[from * input_channels + i] * weight);
+            }
+        }
+        let filter = Filter {
+            weights: &weights, tap_stride, input_stride, output_stride, windows: &forward.windows,
+            input_channels, output_channels, groups, scale: Some(&scale),
+        };
+        let reverse = |extent: &Extent| Extent { input: extent.output, output: extent.input, ..*extent };
+        let extents: Vec<_> = forward.extents.iter().map(reverse).collect();
+        let epilogue = TestEpilogue::new(&mut data, forward.inputs(), output_channels);
+        check(&epilogue.apply(&sums), 1e-4, |cpu| {
+            let mut output = epilogue.output();
+            let convolution = TransposedConvolution::new(cpu, &filter).unwrap();
+            convolution.run(cpu, forward.batch, &extents, &input, &epilogue.get(), &mut output);
+            output
+        });
+    }
+
     #[test]
     fn depthwise(
         sliding in sliding(),
@@ -85,15 +120,16 @@ proptest! {
     #![proptest_config(config(16))]
 
     #[test]
-    fn three_by_three(
-        [height, width] in [1..19usize, 1..19],
+    fn large_enough_for_winograd(
+        window in prop::sample::select(&[[3, 3], [3, 3], [1, 3], [1, 5]][..]),
+        [inputs, outputs] in [33..90usize, 33..90],
+        width in 8..19usize,
         pads in [0..3usize, 0..3],
-        batch in 1..3usize,
-        channels in [1..2usize, 16..50usize, 16..70usize],
         data in data(),
     ) {
-        let axes = [height, width].map(|input| axis([3, 1, 1], input, pads, 0));
-        check_convolution(&Sliding::new(batch, axes.to_vec()), channels, data);
+        let height = 3 + 1_500_000 / (window[0] * window[1] * inputs * outputs * (width - 4));
+        let axes = [(window[0], height), (window[1], width)].map(|(size, input)| axis([size, 1, 1], input, pads, 0));
+        check_convolution(&Sliding::new(2, axes.to_vec()), [1, inputs, outputs], data);
     }
 }
 

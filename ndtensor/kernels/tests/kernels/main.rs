@@ -1,9 +1,11 @@
 //! Compares each kernel with its naive twin, at every vector level of this machine.
 
 mod conv;
+mod integer;
 mod matrix;
 mod pooling;
 mod rows;
+mod sequence;
 mod support;
 mod threads;
 mod unary;

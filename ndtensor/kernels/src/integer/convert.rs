@@ -1,0 +1,83 @@
+//! Conversions between floats and quantised bytes.
+
+use crate::cpu::blocks;
+use crate::simd::{Integers, ROUNDER, Vector, dispatch};
+use crate::{Cpu, Reduction, reduce};
+
+/// The meaning of quantised bytes: each stands for `(byte - zero_point) * scale`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Quantization {
+    /// The value of one step.
+    pub scale: f32,
+    /// The byte that stands for zero.
+    pub zero_point: u8,
+    /// Whether the bytes, the zero point too, are `i8` and not `u8`.
+    pub signed: bool,
+}
+
+/// Sets each byte to `round(input / scale) + zero_point`, with ties to even and saturation.
+/// NaN becomes the lowest value.
+pub fn quantize(cpu: &Cpu, quantization: Quantization, input: &[f32], output: &mut [u8]) {
+    assert_eq!(input.len(), output.len(), "the input and the output differ in length");
+    cpu.for_each_rows(output, 1, 1, |range, output| {
+        let input = &input[range];
+        dispatch!(cpu, V => {
+            let rounder = Rounder::<V>::new(quantization.zero_point, quantization.signed);
+            let scale = V::splat(quantization.scale);
+            for part in blocks(0..input.len(), V::LANES) {
+                rounder.round(V::read(&input[part.clone()]) / scale).write_bytes(&mut output[part]);
+            }
+        });
+    });
+}
+
+/// Sets each float to `(input - zero_point) * scale`.
+pub fn dequantize(cpu: &Cpu, quantization: Quantization, input: &[u8], output: &mut [f32]) {
+    assert_eq!(input.len(), output.len(), "the input and the output differ in length");
+    let flip = if quantization.signed { 0x80 } else { 0 };
+    cpu.for_each_rows(output, 1, 1, |range, output| {
+        let input = &input[range];
+        dispatch!(cpu, V => {
+            // XOR puts the unsigned byte into the low bits of a float that counts in ones.
+            let carrier = V::from_bits(ROUNDER.to_bits() | u32::from(flip));
+            let zero = V::splat(ROUNDER + f32::from(quantization.zero_point ^ flip));
+            let scale = V::splat(quantization.scale);
+            for part in blocks(0..input.len(), V::LANES) {
+                let steps = (V::read_bytes(&input[part.clone()]) ^ carrier) - zero;
+                (steps * scale).write(&mut output[part]);
+            }
+        });
+    });
+}
+
+/// The smallest and the largest value, as [`Reduction::Min`] and [`Reduction::Max`] find them.
+pub fn min_max(cpu: &Cpu, values: &[f32]) -> [f32; 2] {
+    [Reduction::Min, Reduction::Max].map(|reduction| {
+        let mut result = [0.0];
+        reduce(cpu, reduction, [1, values.len(), 1], values, &mut result);
+        result[0]
+    })
+}
+
+/// Rounds numbers of steps to bytes, which it leaves in the low bits of each lane.
+#[derive(Clone, Copy)]
+pub(super) struct Rounder<V> {
+    lowest: V,
+    highest: V,
+    zero_point: V,
+}
+
+impl<V: Integers> Rounder<V> {
+    #[inline(always)]
+    pub fn new(zero_point: u8, signed: bool) -> Self {
+        let lowest = -f32::from(zero_point ^ if signed { 0x80 } else { 0 });
+        let zero_point = V::splat_integer(zero_point.into());
+        Self { lowest: V::splat(lowest), highest: V::splat(lowest + 255.0), zero_point }
+    }
+
+    #[inline(always)]
+    pub fn round(&self, steps: V) -> V {
+        (self.lowest.at_least(steps).at_most(self.highest) + V::splat(ROUNDER))
+            .add_integers(self.zero_point)
+    }
+}

@@ -1,0 +1,116 @@
+//! Integer weights, packed into panels of words.
+
+use std::ops::Range;
+
+use super::Encoding;
+use super::words::Words;
+use crate::matrix::{Panel, panel_width};
+use crate::memory::{Aligned, SharedMut, try_vec};
+use crate::window::volume;
+use crate::{Cpu, Filter, OutOfMemory};
+
+#[derive(Debug)]
+pub(super) struct Weights {
+    pub layout: Layout,
+    data: Aligned,
+    /// For [`Words::Bytes`], minus each column's sum: it is multiplied by the left zero point.
+    pub column_terms: Vec<i32>,
+    /// For [`Words::Bytes`], minus each column's zero point as a signed byte: it is multiplied by
+    /// the left row's sum. Empty if all are zero.
+    pub row_factors: Vec<i32>,
+}
+
+/// Each group has its own panels, with a row for each tap and word of input channels.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Layout {
+    pub groups: usize,
+    pub group_inputs: usize,
+    pub group_outputs: usize,
+    /// The words that hold a group's input channels.
+    pub group_words: usize,
+    pub depth: usize,
+    pub panel_width: usize,
+    lanes: usize,
+}
+
+impl Layout {
+    /// The panels of each group.
+    pub fn panels(&self) -> usize {
+        self.group_outputs.div_ceil(self.panel_width)
+    }
+
+    /// The output channels of a panel, which is counted over all groups, and its part of the data.
+    fn locate(&self, index: usize) -> (Range<usize>, Range<usize>) {
+        let (group, first) = (index / self.panels(), index % self.panels() * self.panel_width);
+        let count = self.panel_width.min(self.group_outputs - first);
+        let start = (group * self.group_outputs.next_multiple_of(self.lanes) + first) * self.depth;
+        let channel = group * self.group_outputs + first;
+        (channel..channel + count, start..start + count.next_multiple_of(self.lanes) * self.depth)
+    }
+}
+
+impl Weights {
+    pub fn new(cpu: &Cpu, filter: &Filter<u8>, encoding: &Encoding) -> Result<Self, OutOfMemory> {
+        let (words, cpu) = Words::for_cpu(cpu);
+        let (lanes, channels) = (cpu.level().lanes(), filter.output_channels);
+        let (group_inputs, group_outputs) = (filter.group_inputs(), filter.group_outputs());
+        let (groups, group_words) = (filter.groups, group_inputs.div_ceil(words.values()));
+        let depth = volume(&[filter.taps(), group_words]);
+        let panel_width = panel_width(cpu.level(), group_outputs);
+        let layout =
+            Layout { groups, group_inputs, group_outputs, group_words, depth, panel_width, lanes };
+        let mut data =
+            Aligned::zeroed(volume(&[groups, group_outputs.div_ceil(lanes), lanes, depth]))?;
+        let mut column_terms = try_vec::<i32>(channels)?;
+        column_terms.resize(channels, 0);
+
+        let (shared, terms) = (SharedMut::new(&mut data), SharedMut::new(&mut column_terms));
+        let panels = if depth == 0 { 0 } else { groups * layout.panels() };
+        cpu.for_each_range(panels, volume(&[depth, panel_width, 16]), |panels| {
+            for (columns, place) in panels.map(|index| layout.locate(index)) {
+                // SAFETY: each panel has its own columns, and its own part of the data.
+                let (panel, terms) = unsafe { (shared.slice(place), terms.slice(columns.clone())) };
+                let stride = panel.len() / depth;
+                for (row, target) in panel.chunks_exact_mut(stride).enumerate() {
+                    let (tap, first) = (row / group_words, row % group_words * words.values());
+                    let inputs = first..group_inputs.min(first + words.values());
+                    for (position, input) in inputs.enumerate() {
+                        let source = &filter.weights
+                            [tap * filter.tap_stride + input * filter.input_stride..];
+                        for ((column, word), term) in
+                            columns.clone().zip(&mut *target).zip(&mut *terms)
+                        {
+                            let byte = source[column * filter.output_stride] ^ encoding.flip();
+                            let value = i16::from(byte) - i16::from(encoding.zero_point(column));
+                            *term = term.wrapping_sub(value.into());
+                            match words {
+                                Words::Bytes => {
+                                    bytemuck::cast_mut::<_, [u8; 4]>(word)[position] = byte ^ 0x80
+                                }
+                                Words::Halves => {
+                                    bytemuck::cast_mut::<_, [i16; 2]>(word)[position] = value
+                                }
+                            }
+                        }
+                    }
+                }
+            }
+        });
+
+        let mut row_factors = Vec::new();
+        let factors = (0..channels).map(|column| 128 - i32::from(encoding.zero_point(column)));
+        if words == Words::Bytes && factors.clone().any(|factor| factor != 0) {
+            row_factors = try_vec(channels)?;
+            row_factors.extend(factors);
+        }
+        Ok(Self { layout, data, column_terms, row_factors })
+    }
+
+    /// The output channels of a panel, which is counted over all groups, and its rows.
+    pub fn panel(&self, index: usize) -> (Range<usize>, Panel) {
+        let (columns, place) = self.layout.locate(index);
+        let words = self.data[place].as_ptr_range();
+        let stride = columns.len().next_multiple_of(self.layout.lanes);
+        (columns, Panel { start: words.start, stride, columns: stride, upcoming: words.end })
+    }
+}
