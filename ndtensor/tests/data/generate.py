@@ -80,7 +80,7 @@ def cast_source(name: str) -> Array:
     sizes += [1 + 2**-11 + 2**-40, 2**-25 + 2**-60]
     reals = np.array([*sizes, *(-x for x in sizes)])
     reals = reals[np.isfinite(reals.astype(name))]
-    return (reals + 1j * reals[::-1] if "complex" in name else reals).astype(name)
+    return np.array(reals + 1j * reals[::-1] if "complex" in name else reals, name)
 
 
 def casts() -> dict[str, bytes]:
