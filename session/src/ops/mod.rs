@@ -1,17 +1,31 @@
 //! The lowered op set, one file for each family. Nothing here knows a file format.
 
 pub(crate) mod axes;
+pub(crate) mod band;
+pub(crate) mod bins;
+pub(crate) mod bitcast;
+pub(crate) mod blocks;
+pub(crate) mod checks;
 pub(crate) mod concat;
 pub(crate) mod control;
+pub(crate) mod coordinates;
+pub(crate) mod diagonal;
 pub(crate) mod gather;
 pub(crate) mod indexing;
 pub(crate) mod iterate;
+pub(crate) mod order;
 pub(crate) mod pad;
+pub(crate) mod partition;
 pub(crate) mod range;
 pub(crate) mod repeat;
+pub(crate) mod reverse;
 pub(crate) mod runs;
+pub(crate) mod scatter;
 pub(crate) mod shape;
+pub(crate) mod shape_lists;
 pub(crate) mod slice;
+pub(crate) mod top_k;
 pub(crate) mod transpose;
+pub(crate) mod unique;
 pub(crate) mod variable;
 pub(crate) mod view;

@@ -226,3 +226,25 @@ impl Kernel for RefuseCrops {
         Ok(args.take(0)?.into())
     }
 }
+
+/// Makes the pads that centre a tensor in a window. Operands: the tensor's shape, the window's
+/// sizes, and optionally the axes that those are for.
+#[derive(Debug)]
+pub(crate) struct CenterPads;
+
+impl Kernel for CenterPads {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let (shape, window) = (args.ints(0)?, args.dims(1)?);
+        let rank = shape.len();
+        let axes =
+            if args.has(2) { resolve_axes(&args.ints(2)?, rank)? } else { (0..rank).collect() };
+        ensure!(window.len() == axes.len(), "the sizes {window:?} are not one for each axis");
+        let mut pairs: Ints = smallvec![0; 2 * rank];
+        for (&axis, &size) in axes.iter().zip(&window) {
+            let growth = size as i64 - shape[axis];
+            pairs[2 * axis] = growth / 2;
+            pairs[2 * axis + 1] = growth - growth / 2;
+        }
+        Ok(cx.collect(&[rank, 2], pairs)?.into())
+    }
+}

@@ -61,3 +61,23 @@ impl Range {
         cx.collect(&[steps.ceil().as_()], (0..).map(|index: usize| start + index.as_() * step))
     }
 }
+
+/// Operands: the first number, the last, and how many there are.
+#[derive(Debug)]
+pub(crate) struct LinSpace;
+
+impl Kernel for LinSpace {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let (dtype, len) = (args.tensor(0)?.dtype(), args.int(2)?);
+        if is_half(dtype) {
+            return cx.run_in_f32(self, args, dtype);
+        }
+        ensure!(len > 0, "the number of values must be positive, not {len}");
+        dispatch!(dtype, float, T => {
+            let (first, last) = (args.scalar::<T>(0)?, args.scalar::<T>(1)?);
+            let step = (last - first) / (len - 1) as T;
+            let between = (1..len - 1).map(|index| first + step * index as T);
+            Ok(cx.collect(&[len as usize], [first].into_iter().chain(between).chain([last]))?.into())
+        })
+    }
+}

@@ -75,3 +75,22 @@ impl Kernel for Tile {
         Ok(View { offset: 0, axes }.read_as(cx, data, &shape)?.into())
     }
 }
+
+/// Zeros or ones of its operand's dtype. The shape is that operand's too, unless a second gives one.
+#[derive(Debug)]
+pub(crate) enum FillLike {
+    Zeros,
+    Ones,
+}
+
+impl Kernel for FillLike {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let like = args.tensor(0)?;
+        let shape = if args.has(1) { args.dims(1)? } else { like.shape().into() };
+        let value = match self {
+            Self::Zeros => Tensor::zeros(like.dtype(), &[])?,
+            Self::Ones => Tensor::scalar(1u8).cast(like.dtype())?,
+        };
+        Ok(fill(cx, &shape, &value)?.into())
+    }
+}

@@ -1,8 +1,11 @@
 //! Slices. There are three ways to state one, and each comes down to a [`View`].
 
 use graphpass::SliceMasks;
+use ndtensor::Tensor;
 
-use super::axes::{from_either_end, resolve_axes};
+use super::axes::{expect_same_dtype, from_either_end, resolve_axes, volume};
+use super::repeat::broadcast_to;
+use super::scatter::make_writable;
 use super::view::View;
 use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, ensure};
 
@@ -128,5 +131,37 @@ impl Kernel for StridedSlice {
         let data = args.tensor(0)?;
         let (view, shape) = self.select(data.shape(), args)?;
         Ok(view.read_as(cx, data, &shape)?.into())
+    }
+}
+
+/// Operands: those of [`StridedSlice`], then a value that broadcasts to the slice and replaces it.
+#[derive(Debug)]
+pub(crate) struct SliceUpdate(pub(crate) StridedSlice);
+
+impl SliceUpdate {
+    /// Changes `data`, which stands in for operand 0, in place unless it is shared.
+    pub(crate) fn assign(
+        &self,
+        cx: &mut Context<'_>,
+        data: &mut Tensor,
+        args: &Args<'_>,
+    ) -> OpResult<()> {
+        let (view, shape) = self.0.select(data.shape(), args)?;
+        let value = args.tensor(4)?;
+        expect_same_dtype(data, value)?;
+        // Leading axes of size 1 may be more than the slice has.
+        let (extra, own) = value.shape().split_at(value.rank().saturating_sub(shape.len()));
+        ensure!(volume(extra) == 1, "cannot broadcast {:?} to {shape:?}", value.shape());
+        let value = broadcast_to(cx, &value.reshape(own)?, &shape)?;
+        make_writable(cx, data)?;
+        view.write(data, &value)
+    }
+}
+
+impl Kernel for SliceUpdate {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let mut data = args.take(0)?;
+        self.assign(cx, &mut data, args)?;
+        Ok(data.into())
     }
 }

@@ -10,6 +10,8 @@ use crate::exec::{Context, Dims, OpResult, dispatch};
 
 /// A result of up to this size is stored inline, which is cheaper than sharing a buffer.
 const TINY_BYTES: usize = 32;
+/// The side of the squares in which a transposed view is copied.
+const TILE: usize = 32;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Axis {
@@ -86,10 +88,27 @@ impl View {
             return Ok(flat.rows(self.offset..self.offset + len)?.into_shape(shape)?);
         }
         let mut result = cx.alloc(source.dtype(), shape)?;
+        if let Some(matrices) = as_transposed_matrices(&axes)
+            && let Ok(words) = source.as_bits::<u32>()
+        {
+            let words = &words[self.offset..][..result.len()];
+            tensorill_kernels::transpose(cx.cpu, matrices, words, result.as_bits_mut()?);
+            return Ok(result);
+        }
         dispatch!(source.dtype(), width, T => {
             read::<T>(cx.cpu, result.as_bits_mut()?, source.as_bits()?, self.offset, &axes)
         });
         Ok(result)
+    }
+
+    /// Overwrites the view's elements of `target` with those of `source`, which has as many.
+    pub(crate) fn write(&self, target: &mut Tensor, source: &Tensor) -> OpResult<()> {
+        if !source.is_empty() {
+            dispatch!(source.dtype(), width, T => {
+                write::<T>(target.as_bits_mut()?, source.as_bits()?, self.offset, &self.coalesced())
+            });
+        }
+        Ok(())
     }
 
     /// The same elements through as few axes as can be, and at least one.
@@ -108,6 +127,18 @@ impl View {
         }
         axes
     }
+}
+
+/// The batch, rows and columns of consecutive matrices, if the axes read each by columns.
+fn as_transposed_matrices(axes: &[Axis]) -> Option<[usize; 3]> {
+    let [ref batch @ .., columns, rows] = *axes else { return None };
+    let count = match *batch {
+        [] => 1,
+        [Axis { len, stride }] if stride == (rows.len * columns.len) as isize => len,
+        _ => return None,
+    };
+    let by_columns = columns.stride == 1 && rows.stride == columns.len as isize;
+    by_columns.then_some([count, rows.len, columns.len])
 }
 
 /// Where the element is that comes `index`th in row-major order.
@@ -147,8 +178,22 @@ fn read_rows<T: Clone>(target: &mut [T], source: &[T], start: usize, down: isize
         let count = target.len() / across.len;
         return copy_runs((target, across.len), (&source[start..], down), count, across.len);
     }
-    for (index, row) in target.chunks_exact_mut(across.len).enumerate() {
-        read_row(row, source, start.wrapping_add_signed(index as isize * down), across.stride);
+    // Where rows lie closer together than their elements, squares keep the source in the cache.
+    let is_transposed = across.stride.unsigned_abs() > down.unsigned_abs().max(1);
+    let width = if is_transposed { TILE } else { across.len };
+    let axes = [Axis { len: target.len() / across.len, stride: down }];
+    for (band, first) in target.chunks_mut(TILE * across.len).zip((0..).step_by(TILE)) {
+        for column in (0..across.len).step_by(width) {
+            let (corner, end) = (locate(start, &[across], column), across.len.min(column + width));
+            for (index, row) in (first..).zip(band.chunks_exact_mut(across.len)) {
+                read_row(
+                    &mut row[column..end],
+                    source,
+                    locate(corner, &axes, index),
+                    across.stride,
+                );
+            }
+        }
     }
 }
 
@@ -165,6 +210,20 @@ fn read_row<T: Clone>(row: &mut [T], source: &[T], start: usize, stride: isize) 
         _ => {
             for (index, place) in row.iter_mut().enumerate() {
                 place.clone_from(&source[start.wrapping_add_signed(index as isize * stride)]);
+            }
+        }
+    }
+}
+
+fn write<T: Clone>(target: &mut [T], source: &[T], offset: usize, axes: &[Axis]) {
+    let Some((across, outer)) = axes.split_last() else { return };
+    for (index, row) in source.chunks_exact(across.len).enumerate() {
+        let start = locate(offset, outer, index);
+        if across.stride == 1 {
+            target[start..][..row.len()].clone_from_slice(row);
+        } else {
+            for (column, value) in row.iter().enumerate() {
+                target[locate(start, &[*across], column)].clone_from(value);
             }
         }
     }

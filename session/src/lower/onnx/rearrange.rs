@@ -1,20 +1,31 @@
 //! Joining, cutting, padding and reordering.
 
+use graphpass::Layout;
+use ndtensor::DType;
+
 use super::operands::{axis, list, optional_list};
 use crate::exec::OpResult;
 use crate::lower::{Node, Ports, Table};
+use crate::ops::band::Triangle;
+use crate::ops::blocks::{Blocks, DepthToSpace, SpaceToDepth};
 use crate::ops::concat::{Concat, Split};
-use crate::ops::pad::{Pad, PadMode, PairPads};
-use crate::ops::shape::Rank;
+use crate::ops::pad::{CenterPads, Pad, PadMode, PairPads};
+use crate::ops::reverse::ReverseSequence;
+use crate::ops::shape::{Rank, Shape};
 use crate::ops::slice::Slice;
 use crate::ops::transpose::Transpose;
 
 pub(super) const RULES: Table = &[
+    ("CenterCropPad", center),
     ("Concat", concat),
+    ("DepthToSpace", |n| n.direct(DepthToSpace(blocks(n)?))),
     ("Pad", pad),
+    ("ReverseSequence", reverse_sequence),
     ("Slice", slice),
+    ("SpaceToDepth", |n| n.direct(SpaceToDepth(blocks(n)?))),
     ("Split", split),
     ("Transpose", transpose),
+    ("Trilu", |n| n.direct(Triangle { upper: n.attr_or("upper", true)? })),
 ];
 
 fn concat(n: &Node<'_>) -> OpResult<Ports> {
@@ -53,4 +64,22 @@ fn split(n: &Node<'_>) -> OpResult<Ports> {
 fn transpose(n: &Node<'_>) -> OpResult<Ports> {
     let perm = n.optional_attr::<Vec<i64>>("perm")?.map(|perm| n.ints(&perm));
     Ok(vec![n.emit(Transpose, [Some(n.input(0)?), perm])])
+}
+
+fn center(n: &Node<'_>) -> OpResult<Ports> {
+    let [data, window] = n.first_inputs()?;
+    let axes = n.optional_attr::<Vec<i64>>("axes")?.map(|axes| n.ints(&axes));
+    let shape = n.emit(Shape::whole(DType::I64), [data]);
+    let pads = n.emit(CenterPads, [Some(shape), Some(window), axes]);
+    Ok(vec![n.emit(Pad { mode: PadMode::Constant }, [data, pads])])
+}
+
+fn blocks(n: &Node<'_>) -> OpResult<Blocks> {
+    let by_channel = n.choice("mode", &[("DCR", false), ("CRD", true)])?;
+    Ok(Blocks { size: n.attr("blocksize")?, layout: Layout::ChannelsFirst, by_channel })
+}
+
+fn reverse_sequence(n: &Node<'_>) -> OpResult<Ports> {
+    let (batch_axis, time_axis) = (n.attr_or("batch_axis", 1)?, n.attr_or("time_axis", 0)?);
+    n.direct(ReverseSequence { batch_axis, time_axis })
 }

@@ -3,17 +3,23 @@
 use ndtensor::{DType, Tensor};
 
 use super::operands::{list, optional_list};
-use crate::exec::OpResult;
+use crate::exec::{OpResult, bail};
 use crate::lower::{Node, Ports, Table};
+use crate::ops::band::Eye;
+use crate::ops::bitcast::Bitcast;
 use crate::ops::range::Range;
 use crate::ops::repeat::{Expand, Fill, Tile};
 use crate::ops::shape::{Flatten, Reshape, Shape, Size, Squeeze, Unsqueeze};
 
 pub(super) const RULES: Table = &[
+    ("BitCast", bitcast),
     ("ConstantOfShape", constant_of_shape),
     ("Expand", |n| n.direct(Expand { mutual: true })),
+    ("EyeLike", |n| {
+        n.direct(Eye { diagonal: n.attr_or("k", 0)?, dtype: n.element_type("dtype")? })
+    }),
     ("Flatten", |n| n.direct(Flatten { axis: n.attr_or("axis", 1)? })),
-    ("Range", |n| n.direct(Range { strict: false })),
+    ("Range", range),
     ("Reshape", |n| n.direct(Reshape { zero_copies: !n.attr_or("allowzero", false)? })),
     ("Shape", shape),
     ("Size", |n| n.direct(Size { dtype: DType::I64 })),
@@ -32,4 +38,15 @@ fn constant_of_shape(n: &Node<'_>) -> OpResult<Ports> {
 fn shape(n: &Node<'_>) -> OpResult<Ports> {
     let (start, end) = (n.attr_or("start", 0)?, n.optional_attr("end")?);
     n.direct(Shape { dtype: DType::I64, start, end })
+}
+
+fn range(n: &Node<'_>) -> OpResult<Ports> {
+    // Halves are computed in f32, which is the default.
+    n.require("stash_type", 1i64)?;
+    n.direct(Range { strict: false })
+}
+
+fn bitcast(n: &Node<'_>) -> OpResult<Ports> {
+    let Some(dtype) = n.element_type("to")? else { bail!("the attribute 'to' is missing") };
+    n.direct(Bitcast { dtype, regroups: false })
 }

@@ -1,8 +1,11 @@
 //! TensorFlow's ops.
 
 mod control;
+mod diagonal;
 mod indexing;
+mod passing;
 mod rearrange;
+mod search;
 mod shape;
 
 use graphpass::Attr;
@@ -14,6 +17,9 @@ pub(super) const FAMILIES: Families = &[
     ("Shapes", shape::RULES),
     ("Joining, cutting and reordering", rearrange::RULES),
     ("Indexing", indexing::RULES),
+    ("Diagonals", diagonal::RULES),
+    ("Ranking, sets and histograms", search::RULES),
+    ("Passing values on", passing::RULES),
 ];
 
 /// By TensorFlow's conventions, an attribute that starts with an underscore is a note of its own

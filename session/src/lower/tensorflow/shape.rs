@@ -1,17 +1,26 @@
 //! Shapes, and tensors that are made from one.
 
-use ndtensor::DType;
+use ndtensor::{DType, Tensor};
 
 use crate::exec::OpResult;
 use crate::lower::{Node, Ports, Table};
-use crate::ops::range::Range;
-use crate::ops::repeat::{Expand, Fill, Tile};
+use crate::ops::bitcast::Bitcast;
+use crate::ops::range::{LinSpace, Range};
+use crate::ops::repeat::{Expand, Fill, FillLike, Tile};
 use crate::ops::shape::{Rank, Reshape, Shape, Size, Squeeze, Unsqueeze};
+use crate::ops::shape_lists::{BroadcastAxes, BroadcastShapes, ConcatOffsets};
 
 pub(super) const RULES: Table = &[
+    ("Bitcast", |n| n.direct(Bitcast { dtype: n.attr("type")?, regroups: true })),
+    ("BroadcastArgs", |n| n.direct(BroadcastShapes)),
+    ("BroadcastGradientArgs", |n| n.direct(BroadcastAxes)),
     ("BroadcastTo", |n| n.direct(Expand { mutual: false })),
+    ("ConcatOffset", concat_offsets),
+    ("Empty", empty),
     ("ExpandDims", |n| n.direct(Unsqueeze)),
     ("Fill", fill),
+    ("LinSpace", |n| n.direct(LinSpace)),
+    ("OnesLike", |n| n.direct(FillLike::Ones)),
     ("Range", |n| n.direct(Range { strict: true })),
     ("Rank", |n| n.direct(Rank)),
     ("Reshape", |n| n.direct(Reshape { zero_copies: false })),
@@ -20,6 +29,7 @@ pub(super) const RULES: Table = &[
     ("Size", |n| n.direct(Size { dtype: n.attr("out_type")? })),
     ("Squeeze", squeeze),
     ("Tile", |n| n.direct(Tile)),
+    ("ZerosLike", |n| n.direct(FillLike::Zeros)),
 ];
 
 fn fill(n: &Node<'_>) -> OpResult<Ports> {
@@ -36,4 +46,16 @@ fn squeeze(n: &Node<'_>) -> OpResult<Ports> {
     let axes: Vec<i64> = n.attr("squeeze_dims")?;
     let axes = (!axes.is_empty()).then(|| n.ints(&axes));
     Ok(vec![n.emit(Squeeze, [Some(n.input(0)?), axes])])
+}
+
+fn concat_offsets(n: &Node<'_>) -> OpResult<Ports> {
+    n.ignore(&["shape_type"]);
+    n.direct(ConcatOffsets)
+}
+
+/// Zeros serve whether or not the model asks for them.
+fn empty(n: &Node<'_>) -> OpResult<Ports> {
+    n.ignore(&["init"]);
+    let zero = n.constant(Tensor::zeros(n.attr("dtype")?, &[])?);
+    Ok(vec![n.emit(Fill, [n.input(0)?, zero])])
 }

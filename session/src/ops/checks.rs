@@ -1,0 +1,43 @@
+//! Ops that pass a tensor on if it is as it should be.
+
+use graphpass::Dim;
+use ndtensor::DType;
+
+use crate::exec::{Args, Context, Kernel, OpResult, Outputs, bail, dispatch, ensure, is_half};
+
+#[derive(Debug)]
+pub(crate) struct EnsureShape {
+    pub(crate) dims: Vec<Dim>,
+}
+
+impl Kernel for EnsureShape {
+    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+        let shape = args.tensor(0)?.shape();
+        let agrees = |(dim, &size): (&Dim, &usize)| !matches!(*dim, Dim::Known(known) if known != size as i64);
+        if shape.len() != self.dims.len() || !self.dims.iter().zip(shape).all(agrees) {
+            let wanted: Vec<String> = self.dims.iter().map(Dim::to_string).collect();
+            bail!("the shape {shape:?} is not the expected [{}]", wanted.join(", "));
+        }
+        Ok(args.take(0)?.into())
+    }
+}
+
+/// Fails with the model's own message on a NaN or an infinity.
+#[derive(Debug)]
+pub(crate) struct EnsureFinite {
+    pub(crate) message: String,
+}
+
+impl Kernel for EnsureFinite {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let data = args.tensor(0)?;
+        let data = cx.cast(data, if is_half(data.dtype()) { DType::F32 } else { data.dtype() })?;
+        let (has_nan, has_infinity) = dispatch!(data.dtype(), float, T => {
+            let note = |(nan, infinity), x: &T| (nan | x.is_nan(), infinity | x.is_infinite());
+            data.as_slice()?.iter().fold((false, false), note)
+        });
+        ensure!(!has_nan, "{}: the tensor has NaN values", self.message);
+        ensure!(!has_infinity, "{}: the tensor has infinite values", self.message);
+        Ok(args.take(0)?.into())
+    }
+}
