@@ -11,6 +11,7 @@ use tensorill_kernels::Cpu;
 
 use crate::custom::CustomOp;
 use crate::environment::{Environment, Resources};
+use crate::ops::fused::WeightCache;
 use crate::{CustomResult, Limits, Model, Result, Session};
 
 /// Settings for a [`Session`].
@@ -96,6 +97,7 @@ impl SessionBuilder {
             folder: model.folder.clone(),
             seed: self.seed,
             resources: Resources::default(),
+            weights: WeightCache::default(),
         };
         Session::start(model, environment)
     }

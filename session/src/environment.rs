@@ -12,6 +12,7 @@ use tensorill_kernels::Cpu;
 use crate::custom::CustomOp;
 use crate::exec::{Context, Fault, Kernel, Object, OpResult, Value, Workspace};
 use crate::lower::Compiler;
+use crate::ops::fused::WeightCache;
 use crate::{Format, Limits};
 
 pub(crate) struct Environment {
@@ -26,6 +27,7 @@ pub(crate) struct Environment {
     /// Makes random ops repeatable, if the user set it.
     pub(crate) seed: Option<u64>,
     pub(crate) resources: Resources,
+    pub(crate) weights: WeightCache,
 }
 
 impl Environment {

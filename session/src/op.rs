@@ -7,7 +7,7 @@ use std::sync::Arc;
 use graphpass::{Effects, Operator, Role};
 use ndtensor::Tensor;
 
-use crate::exec::{Fault, Kernel};
+use crate::exec::{Cause, Fault, Kernel};
 use crate::{Error, NodeError};
 
 #[derive(Clone, Debug)]
@@ -115,13 +115,13 @@ impl Origin {
     /// The error for a fault of this node, or for one inside a body that it ran.
     #[cold]
     pub(crate) fn blame(&self, fault: Fault, operands: Vec<String>) -> Error {
-        match fault.into_message() {
-            Ok(cause) => Error::Node(Box::new(NodeError { operands, ..self.error(cause) })),
-            Err(Error::Node(mut inner)) => {
+        match fault.into_cause() {
+            Cause::Message(cause) => Error::Node(Box::new(NodeError { operands, ..self.error(cause) })),
+            Cause::Nested(Error::Node(mut inner)) => {
                 inner.callers.push(self.node.clone());
                 Error::Node(inner)
             }
-            Err(other) => other,
+            Cause::Nested(other) | Cause::AsIs(other) => other,
         }
     }
 }

@@ -13,9 +13,13 @@ pub(crate) type OpResult<T> = Result<T, Fault>;
 pub(crate) struct Fault(Box<Cause>);
 
 #[derive(Debug)]
-enum Cause {
+pub(crate) enum Cause {
+    /// The op's own complaint.
     Message(String),
+    /// What came out of a body that it ran.
     Nested(Error),
+    /// An error that has its culprit already.
+    AsIs(Error),
 }
 
 impl Fault {
@@ -30,12 +34,13 @@ impl Fault {
         Self::new(format_args!("the dtype {dtype} is not supported here"))
     }
 
-    /// The op's own message, or else the error that came out of a body that it ran.
-    pub(crate) fn into_message(self) -> Result<String, Error> {
-        match *self.0 {
-            Cause::Message(message) => Ok(message),
-            Cause::Nested(error) => Err(error),
-        }
+    #[cold]
+    pub(crate) fn as_is(error: Error) -> Self {
+        Self(Box::new(Cause::AsIs(error)))
+    }
+
+    pub(crate) fn into_cause(self) -> Cause {
+        *self.0
     }
 }
 
@@ -43,7 +48,7 @@ impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &*self.0 {
             Cause::Message(message) => f.write_str(message),
-            Cause::Nested(error) => error.fmt(f),
+            Cause::Nested(error) | Cause::AsIs(error) => error.fmt(f),
         }
     }
 }

@@ -10,7 +10,7 @@ mod value;
 pub(crate) use args::{Args, Operand, ints};
 pub(crate) use context::{Context, Workspace, is_half};
 pub(crate) use dispatch::dispatch;
-pub(crate) use fault::{Fault, OpResult, bail, ensure};
+pub(crate) use fault::{Cause, Fault, OpResult, bail, ensure};
 pub(crate) use kernel::{Kernel, Outputs};
 pub(crate) use value::{Object, Value};
 

@@ -1,32 +1,33 @@
-//! Rewrites of the lowered graph that make it faster.
+//! Rewrites of the lowered graph that make it faster. They serve every format, and need no shapes.
 
-use graphpass::{Graph, NodeId, Port};
+mod activation;
+mod chain;
+mod constants;
+mod editor;
+mod layout;
+mod norm;
+mod padding;
+mod polynomial;
+mod product;
+
+use graphpass::Graph;
 
 use crate::Result;
 use crate::environment::Environment;
 use crate::op::Op;
+use editor::Editor;
+pub(crate) use editor::{add_node, prune};
 
-pub(crate) fn fuse(graph: &mut Graph<Op>, _environment: &Environment) -> Result<()> {
-    prune(graph);
-    Ok(())
-}
-
-/// Lowered nodes are known by their origins, so a number is name enough.
-pub(crate) fn add_node(
-    graph: &mut Graph<Op>,
-    op: Op,
-    inputs: impl IntoIterator<Item = Option<Port>>,
-) -> NodeId {
-    graph.add_with_slots(graph.id_bound().to_string(), op, inputs)
-}
-
-/// Removes the nodes that nothing uses.
-pub(crate) fn prune(graph: &mut Graph<Op>) {
-    let mut candidates: Vec<NodeId> = graph.nodes().collect();
-    while let Some(node) = candidates.pop() {
-        if graph.contains(node) && !graph.is_used(node) && !graph.is_parameter(node) {
-            candidates.extend(graph.predecessors(node));
-            graph.remove(node);
-        }
-    }
+/// Each rewrite is tried on every node, producers first, before the next one starts.
+pub(crate) fn fuse(graph: &mut Graph<Op>, environment: &Environment) -> Result<()> {
+    let mut editor = Editor::new(graph, environment);
+    editor.sweep(constants::read_directly)?;
+    let mut layout = layout::Layout::default();
+    editor.sweep(|editor, node| layout.move_channels_last(editor, node))?;
+    editor.sweep(layout::join_transposes)?;
+    editor.sweep(padding::pad_in_window)?;
+    editor.sweep(activation::recognize)?;
+    editor.sweep(norm::recognize)?;
+    editor.sweep(product::pack)?;
+    editor.sweep(chain::join)
 }

@@ -1,0 +1,78 @@
+//! Joins runs of element-wise ops, so that a tensor passes through memory once for all of them.
+
+use graphpass::{NodeId, Port};
+use tensorill_kernels as kernels;
+
+use super::Editor;
+use crate::ops::batch_norm::ScaleShift;
+use crate::ops::binary::{BiasAdd, Binary};
+use crate::ops::fused::{Chain, Stage};
+use crate::ops::unary::Unary;
+
+const MOST_STAGES: usize = 16;
+
+pub(super) fn join(editor: &mut Editor<'_>, first: NodeId) -> Option<()> {
+    let inputs = editor.graph.inputs(first).iter().flatten();
+    let start = *inputs.take(2).find(|&&input| editor.constant(input).is_none())?;
+    let mut run = Run { chain: Chain { stages: Vec::new(), least_rank: 1 }, operands: vec![start] };
+    run.absorb(editor, start, first)?;
+    let mut last = first;
+    while run.chain.stages.len() < MOST_STAGES
+        && let Some(reader) = editor.only_reader(last.into())
+        && run.absorb(editor, last.into(), reader).is_some()
+    {
+        last = reader;
+    }
+
+    // Arithmetic on shapes and counters would only ever take the way round.
+    let is_float = run.chain.stages.iter().any(|stage| matches!(stage, Stage::Unary(_)))
+        || run.operands.iter().any(|&operand| editor.float_constant(operand).is_some());
+    if is_float && run.chain.stages.len() > 1 {
+        editor.fuse(first, last, run.operands.into_iter().map(Some).collect(), run.chain);
+    }
+    Some(())
+}
+
+struct Run {
+    chain: Chain,
+    operands: Vec<Port>,
+}
+
+impl Run {
+    /// Appends `node`, which reads the value so far at `port`, or leaves everything as it was.
+    fn absorb(&mut self, editor: &Editor<'_>, port: Port, node: NodeId) -> Option<()> {
+        if let Some(&op) = editor.kernel::<Binary>(node) {
+            let (other, is_reversed) = editor.other_operand(node, port)?;
+            self.push_binary(op.vectorized()?, other, is_reversed);
+            return Some(());
+        }
+        if editor.input(node, 0) != Some(port) {
+            return None;
+        }
+        let vector = |slot| {
+            let is_vector = |&port: &Port| editor.float_constant(port).is_some_and(|x| x.rank() == 1 && x.len() > 1);
+            editor.input(node, slot).filter(is_vector)
+        };
+        if let Some(BiasAdd { channels_first: false }) = editor.kernel(node) {
+            self.push_binary(kernels::Binary::Add, vector(1)?, false);
+        } else if let Some(ScaleShift { channels_first: false }) = editor.kernel(node) {
+            let (scale, shift) = (vector(1)?, vector(2)?);
+            self.push_binary(kernels::Binary::Mul, scale, false);
+            self.push_binary(kernels::Binary::Add, shift, false);
+        } else if let Some(Chain { stages, least_rank }) = editor.fast_path(node) {
+            let &[stage @ Stage::Unary(_)] = &stages[..] else { return None };
+            self.chain.stages.push(stage);
+            self.chain.least_rank = self.chain.least_rank.max(*least_rank);
+        } else {
+            let activation = editor.activation(node).map(Into::into);
+            let function = activation.or_else(|| editor.kernel::<Unary>(node)?.vectorized())?;
+            self.chain.stages.push(Stage::Unary(function));
+        }
+        Some(())
+    }
+
+    fn push_binary(&mut self, op: kernels::Binary, operand: Port, is_reversed: bool) {
+        self.chain.stages.push(Stage::Binary { op, other: self.operands.len(), is_reversed });
+        self.operands.push(operand);
+    }
+}

@@ -1,0 +1,153 @@
+//! Packs the constant weights of a matrix product or a convolution, and folds in what follows it:
+//! factors and addends by channel, a reshape, a residual and an activation.
+
+use std::sync::Arc;
+
+use graphpass::{NodeId, Port};
+use tensorill_kernels::{self as kernels, Activation};
+
+use super::Editor;
+use crate::exec::Kernel;
+use crate::ops::batch_norm::ScaleShift;
+use crate::ops::binary::{BiasAdd, Binary};
+use crate::ops::conv::{Conv, FilterShape};
+use crate::ops::fused::{Chain, Product, ProductStep, Stage};
+use crate::ops::matmul::MatMul;
+use crate::ops::shape::{Reshape, Squeeze, Unsqueeze};
+use crate::ops::window::has_vector_kernels;
+
+const LONGEST_TAIL: usize = 16;
+
+pub(super) fn pack(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
+    let source = editor.float_constant(editor.input(node, 1)?)?.clone();
+    let (product, outputs) = product(editor, node, source.shape())?;
+    let mut tail = Tail { outputs, ..Tail::default() };
+    let (mut end, mut last) = (node, node);
+    for _ in 0..LONGEST_TAIL {
+        let Some(reader) = editor.only_reader(end.into()) else { break };
+        if tail.absorb(editor, end.into(), reader).is_none() {
+            break;
+        }
+        end = reader;
+        // A view is only worth its risk if something after it folds in.
+        if !is_view(editor, reader) {
+            last = reader;
+        }
+    }
+    let (view, view_operand) = tail.view.filter(|_| last == end).unzip();
+    let step = ProductStep {
+        weights: editor.environment.weights.share(product, source, tail.scale),
+        outputs,
+        bias: tail.bias,
+        view,
+        activation: tail.activation,
+        least_rank: tail.least_rank,
+    };
+    let inputs = vec![Some(editor.input(node, 0)?), tail.residual, view_operand.flatten()];
+    editor.fuse(node, last, inputs, step);
+    Some(())
+}
+
+/// What kind of product a node is, and its number of output channels.
+fn product(editor: &Editor<'_>, node: NodeId, weights: &[usize]) -> Option<(Product, usize)> {
+    if let Some(&MatMul { transpose_a: false, transpose_b: is_transposed }) = editor.kernel(node) {
+        let &[rows, columns] = weights else { return None };
+        return Some((Product::Dense { is_transposed }, if is_transposed { rows } else { columns }));
+    }
+    let conv = editor.kernel(node).filter(|conv: &&Conv| !conv.window.channels_first)?;
+    let filter = FilterShape::of(conv.layout, weights).ok()?;
+    has_vector_kernels(filter.taps.len()).then(|| (Product::Conv(conv.clone()), filter.outputs))
+}
+
+fn is_view(editor: &Editor<'_>, node: NodeId) -> bool {
+    editor.kernel::<Reshape>(node).is_some()
+        || editor.kernel::<Squeeze>(node).is_some()
+        || editor.kernel::<Unsqueeze>(node).is_some()
+}
+
+/// What has been folded in so far.
+#[derive(Default)]
+struct Tail {
+    outputs: usize,
+    scale: Option<Vec<f32>>,
+    bias: Option<Vec<f32>>,
+    view: Option<(Arc<dyn Kernel>, Option<Port>)>,
+    residual: Option<Port>,
+    activation: Activation,
+    least_rank: usize,
+}
+
+impl Tail {
+    /// Folds in `node`, which reads the value so far at `port`, or leaves everything as it was.
+    fn absorb(&mut self, editor: &Editor<'_>, port: Port, node: NodeId) -> Option<()> {
+        if self.activation != Activation::None {
+            return None;
+        }
+        if let Some(&op) = editor.kernel::<Binary>(node) {
+            let (other, is_reversed) = editor.other_operand(node, port)?;
+            return self.absorb_arithmetic(editor, op, other, is_reversed);
+        }
+        if editor.input(node, 0) != Some(port) {
+            return None;
+        }
+        let outputs = self.outputs;
+        let vector = |slot| {
+            let vector = editor.float_constant(editor.input(node, slot)?)?;
+            vector.to_vec().ok().filter(|_| vector.shape() == [outputs])
+        };
+        if let Some(BiasAdd { channels_first: false }) = editor.kernel(node) {
+            self.add(&vector(1)?);
+            self.least_rank = self.least_rank.max(2);
+        } else if let Some(ScaleShift { channels_first: false }) = editor.kernel(node) {
+            let shift = vector(2)?;
+            self.multiply(&vector(1)?)?;
+            self.add(&shift);
+            self.least_rank = self.least_rank.max(2);
+        } else if is_view(editor, node) {
+            // What came before it would have to be checked against the shape before it.
+            let is_first = self.view.is_none() && self.residual.is_none() && self.least_rank <= 1;
+            self.view = Some((editor.shared_kernel(node).filter(|_| is_first)?, editor.input(node, 1)));
+        } else if let Some(Chain { stages, least_rank }) = editor.fast_path(node) {
+            let &[Stage::Unary(kernels::Unary::Activation(activation))] = &stages[..] else { return None };
+            (self.activation, self.least_rank) = (activation, self.least_rank.max(*least_rank));
+        } else {
+            self.activation = editor.activation(node)?;
+        }
+        Some(())
+    }
+
+    fn absorb_arithmetic(&mut self, editor: &Editor<'_>, op: Binary, other: Port, is_reversed: bool) -> Option<()> {
+        let Some(row) = editor.row(other).filter(|row| [1, self.outputs].contains(&row.len())) else {
+            return (op == Binary::Add && self.residual.is_none()).then(|| self.residual = Some(other));
+        };
+        let values = row.as_slice::<f32>().ok()?.iter().cycle().take(self.outputs);
+        let each = |f: fn(f32) -> f32| values.clone().map(|&value| f(value)).collect::<Vec<_>>();
+        match op {
+            Binary::Add => self.add(&each(|value| value)),
+            Binary::Sub if !is_reversed => self.add(&each(|value| -value)),
+            Binary::Mul => self.multiply(&each(|value| value))?,
+            Binary::Div if !is_reversed => self.multiply(&each(f32::recip))?,
+            _ => return None,
+        }
+        self.least_rank = self.least_rank.max(row.rank());
+        Some(())
+    }
+
+    fn add(&mut self, addends: &[f32]) {
+        let bias = self.bias.get_or_insert_with(|| vec![0.0; addends.len()]);
+        bias.iter_mut().zip(addends).for_each(|(bias, addend)| *bias += addend);
+    }
+
+    /// Extreme factors are left out: in the weights they could overflow where the result does not.
+    fn multiply(&mut self, factors: &[f32]) -> Option<()> {
+        const LARGEST: f32 = 1e12;
+        let old = |channel: usize| self.scale.as_ref().map_or(1.0, |scale| scale[channel]);
+        let scale: Vec<f32> = factors.iter().enumerate().map(|(at, factor)| old(at) * factor).collect();
+        if self.residual.is_some() || !scale.iter().all(|factor| factor.abs() < LARGEST) {
+            return None;
+        }
+        self.bias.iter_mut().flatten().zip(factors).for_each(|(bias, factor)| *bias *= factor);
+        self.scale = Some(scale);
+        Some(())
+    }
+}

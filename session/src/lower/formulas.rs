@@ -1,0 +1,29 @@
+//! Ops that both formats have, and that are a few other ops put together.
+
+use graphpass::Port;
+
+use super::Node;
+use crate::ops::batch_norm::ScaleShift;
+use crate::ops::binary::Binary;
+use crate::ops::unary::{CastLike, Unary};
+
+/// `value` as a scalar of the dtype that `like` has.
+pub(super) fn scalar_like(n: &Node<'_>, value: f32, like: Port) -> Port {
+    n.emit(CastLike, [n.scalar(value), like])
+}
+
+/// `(x - mean) / sqrt(variance + epsilon) * scale + offset`, as one product and one sum for each
+/// element. Constant statistics fold, and the rest then folds into a convolution.
+pub(super) fn batch_norm(
+    n: &Node<'_>,
+    x: Port,
+    [scale, offset, mean, variance]: [Port; 4],
+    epsilon: f32,
+    channels_first: bool,
+) -> Port {
+    let [mean, variance] = [mean, variance].map(|statistic| n.emit(CastLike, [statistic, scale]));
+    let spread = n.emit(Binary::Add, [variance, scalar_like(n, epsilon, variance)]);
+    let factor = n.emit(Binary::Mul, [scale, n.emit(Unary::Rsqrt, [spread])]);
+    let shift = n.emit(Binary::Sub, [offset, n.emit(Binary::Mul, [mean, factor])]);
+    n.emit(ScaleShift { channels_first }, [x, factor, shift])
+}

@@ -1,0 +1,144 @@
+//! Matrix products, softmax and normalisation.
+
+use graphpass::Port;
+use ndtensor::DType;
+
+use crate::exec::{OpResult, bail};
+use crate::lower::formulas::{batch_norm, scalar_like};
+use crate::lower::{Node, Ports, Table};
+use crate::ops::batch_norm::ChannelMoments;
+use crate::ops::binary::Binary;
+use crate::ops::matmul::MatMul;
+use crate::ops::normalize::{GroupNorm, LayerNorm, LocalResponse};
+use crate::ops::reduce::{Reduce, Reduction};
+use crate::ops::softmax::{Softmax, TrailingSoftmax};
+use crate::ops::unary::{Cast, CastLike, Unary};
+
+pub(super) const RULES: Table = &[
+    ("BatchNormalization", batch_normalization),
+    ("Gemm", gemm),
+    ("GroupNormalization", |n| group_norm(n, Some(n.attr("num_groups")?))),
+    ("InstanceNormalization", |n| group_norm(n, None)),
+    ("LRN", local_response),
+    ("LayerNormalization", layer_norm),
+    ("LogSoftmax", |n| softmax(n, true)),
+    ("LpNormalization", lp_norm),
+    ("MatMul", |n| n.direct(MatMul::default())),
+    ("MeanVarianceNormalization", mean_variance_norm),
+    ("RMSNormalization", rms_norm),
+    ("SimplifiedLayerNormalization", rms_norm),
+    ("Softmax", |n| softmax(n, false)),
+];
+
+const DEFAULT_EPSILON: f32 = 1e-5;
+
+fn times(n: &Node<'_>, x: Port, factor: f32) -> Port {
+    if factor == 1.0 { x } else { n.emit(Binary::Mul, [x, scalar_like(n, factor, x)]) }
+}
+
+fn gemm(n: &Node<'_>) -> OpResult<Ports> {
+    let (transpose_a, transpose_b) = (n.attr_or("transA", false)?, n.attr_or("transB", false)?);
+    let product = n.emit(MatMul { transpose_a, transpose_b }, n.first_inputs::<2>()?);
+    let product = times(n, product, n.attr_or("alpha", 1.0)?);
+    let beta = n.attr_or("beta", 1.0)?;
+    let addend = n.optional(2).filter(|_| beta != 0.0);
+    Ok(vec![addend.map_or(product, |c| n.emit(Binary::Add, [product, times(n, c, beta)]))])
+}
+
+fn softmax(n: &Node<'_>, log: bool) -> OpResult<Ports> {
+    let spans_trailing_axes = n.version() < 13;
+    match n.attr_or("axis", if spans_trailing_axes { 1 } else { -1 })? {
+        axis if spans_trailing_axes && axis != -1 => n.direct(TrailingSoftmax { axis, log }),
+        axis => n.direct(Softmax { axis, log }),
+    }
+}
+
+fn batch_normalization(n: &Node<'_>) -> OpResult<Ports> {
+    // With `spatial` = 0 the statistics cover all axes but the batch, as their shapes tell.
+    n.ignore(&["spatial"]);
+    let [x, scale, offset, old_mean, old_variance] = n.first_inputs()?;
+    let epsilon = n.attr_or("epsilon", DEFAULT_EPSILON)?;
+    let momentum = n.attr_or("momentum", 0.9)?;
+    if !n.attr_or("training_mode", false)? {
+        return Ok(vec![batch_norm(n, x, [scale, offset, old_mean, old_variance], epsilon, true)]);
+    }
+
+    let moments = n.emit_many(ChannelMoments { channels_first: true }, [x], 2);
+    let running = |old, new| {
+        let new = times(n, n.emit(CastLike, [new, old]), 1.0 - momentum);
+        n.emit(Binary::Add, [times(n, old, momentum), new])
+    };
+    let y = batch_norm(n, x, [scale, offset, moments[0], moments[1]], epsilon, true);
+    Ok(vec![y, running(old_mean, moments[0]), running(old_variance, moments[1])])
+}
+
+/// Reads the precision that statistics are computed in. The kernels use f32 or better.
+fn statistics_dtype(n: &Node<'_>) -> OpResult<DType> {
+    match n.attr_or::<i64>("stash_type", 1)? {
+        1 => Ok(DType::F32),
+        10 => Ok(DType::F16),
+        11 => Ok(DType::F64),
+        16 => Ok(DType::BF16),
+        other => bail!("the attribute 'stash_type' = {other} is not supported"),
+    }
+}
+
+fn group_norm(n: &Node<'_>, groups: Option<usize>) -> OpResult<Ports> {
+    statistics_dtype(n)?;
+    n.direct(GroupNorm { groups, epsilon: n.attr_or("epsilon", DEFAULT_EPSILON)? })
+}
+
+fn row_norm(n: &Node<'_>, centers: bool) -> OpResult<LayerNorm> {
+    let (axis, epsilon) = (n.attr_or("axis", -1)?, n.attr_or("epsilon", DEFAULT_EPSILON)?);
+    Ok(LayerNorm { axis, epsilon, centers, gives_statistics: n.is_used(1) || n.is_used(2) })
+}
+
+fn layer_norm(n: &Node<'_>) -> OpResult<Ports> {
+    let (kernel, dtype) = (row_norm(n, true)?, statistics_dtype(n)?);
+    let count = if kernel.gives_statistics { 3 } else { 1 };
+    let mut outputs = n.emit_many(kernel, [Some(n.input(0)?), n.optional(1), n.optional(2)], count);
+    outputs[1..].iter_mut().for_each(|statistic| *statistic = n.emit(Cast(dtype), [*statistic]));
+    Ok(outputs)
+}
+
+fn rms_norm(n: &Node<'_>) -> OpResult<Ports> {
+    statistics_dtype(n)?;
+    let [x, scale] = n.first_inputs()?;
+    Ok(vec![n.emit(row_norm(n, false)?, [n.emit(CastLike, [x, scale]), scale])])
+}
+
+fn reduce(n: &Node<'_>, op: Reduction, x: Port, axes: &[i64]) -> Port {
+    n.emit(Reduce { op, keep_dims: true, empty_is_all: true }, [x, n.ints(axes)])
+}
+
+fn lp_norm(n: &Node<'_>) -> OpResult<Ports> {
+    let (x, axis) = (n.input(0)?, n.attr_or("axis", -1)?);
+    let sum = |terms| reduce(n, Reduction::Sum, n.emit(terms, [x]), &[axis]);
+    let norm = match n.attr_or::<i64>("p", 2)? {
+        1 => sum(Unary::Abs),
+        2 => n.emit(Unary::Sqrt, [sum(Unary::Square)]),
+        other => bail!("the attribute 'p' = {other} is not supported"),
+    };
+    Ok(vec![n.emit(Binary::DivNoNan, [x, norm])])
+}
+
+fn mean_variance_norm(n: &Node<'_>) -> OpResult<Ports> {
+    const EPSILON: f32 = 1e-9;
+    let (x, axes) = (n.input(0)?, n.attr_or("axes", vec![0, 2, 3])?);
+    let centered = n.emit(Binary::Sub, [x, reduce(n, Reduction::Mean, x, &axes)]);
+    let variance = reduce(n, Reduction::Mean, n.emit(Unary::Square, [centered]), &axes);
+    let spread = n.emit(Binary::Add, [n.emit(Unary::Sqrt, [variance]), scalar_like(n, EPSILON, x)]);
+    Ok(vec![n.emit(Binary::Div, [centered, spread])])
+}
+
+fn local_response(n: &Node<'_>) -> OpResult<Ports> {
+    let size: usize = n.attr("size")?;
+    let Some(others) = size.checked_sub(1) else { bail!("the attribute 'size' must be positive") };
+    n.direct(LocalResponse {
+        channels_first: true,
+        reach: (others / 2, others.div_ceil(2)),
+        bias: n.attr_or("bias", 1.0)?,
+        alpha: n.attr_or("alpha", 1e-4)? / size as f32,
+        beta: n.attr_or("beta", 0.75)?,
+    })
+}

@@ -1,0 +1,68 @@
+//! The two halves of batch norm: statistics by channel, and an affine map by channel.
+
+use ndtensor::{DType, Tensor};
+
+use super::binary::Binary;
+use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, ensure, is_half};
+
+/// Operands: images, then a factor and an addend for each channel.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ScaleShift {
+    pub(crate) channels_first: bool,
+}
+
+impl Kernel for ScaleShift {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let [x, scale, shift] = args.tensors()?;
+        if is_half(x.dtype()) {
+            return cx.run_in_f32(self, args, x.dtype());
+        }
+        let axis = channel_axis(x, self.channels_first)?;
+        let mut along_channels = |values: &Tensor| {
+            let fits = x.shape()[axis..].starts_with(values.shape());
+            ensure!(fits, "the statistics do not have one value for each channel");
+            let mut shape = Dims::from_slice(values.shape());
+            shape.resize(x.rank() - axis, 1);
+            Ok(cx.cast(values, x.dtype())?.into_shape(&shape)?)
+        };
+        let (scale, shift) = (along_channels(scale)?, along_channels(shift)?);
+        let scaled = cx.run(&Binary::Mul, [args.take_value(0), scale.into()])?.into_first()?;
+        cx.run(&Binary::Add, [scaled.into(), shift.into()])
+    }
+}
+
+/// Gives each channel's mean, variance and unbiased variance: as f64 for f64 images, else as f32.
+#[derive(Debug)]
+pub(crate) struct ChannelMoments {
+    pub(crate) channels_first: bool,
+}
+
+impl Kernel for ChannelMoments {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let x = args.tensor(0)?;
+        let axis = channel_axis(x, self.channels_first)?;
+        let (channels, run) = (x.shape()[axis], x.shape()[axis + 1..].iter().product::<usize>());
+        let count = (x.len() / channels.max(1)) as f64;
+        let wide = cx.cast(x, DType::F64)?;
+        let mut average = |term: &dyn Fn(usize, f64) -> f64, count: f64| {
+            let mut sums = cx.zeros(DType::F64, &[channels])?;
+            let totals = sums.as_mut_slice::<f64>()?;
+            for (at, &value) in wide.as_slice::<f64>()?.iter().enumerate() {
+                totals[at / run % channels] += term(at / run % channels, value);
+            }
+            totals.iter_mut().for_each(|total| *total /= count);
+            OpResult::Ok(sums)
+        };
+        let mean = average(&|_, value| value, count)?;
+        let means = mean.to_vec::<f64>()?;
+        let deviation = |channel: usize, value: f64| (value - means[channel]).powi(2);
+        let moments = [mean, average(&deviation, count)?, average(&deviation, (count - 1.0).max(1.0))?];
+        let dtype = if x.dtype() == DType::F64 { DType::F64 } else { DType::F32 };
+        moments.iter().map(|moment| cx.cast(moment, dtype)).collect()
+    }
+}
+
+fn channel_axis(x: &Tensor, channels_first: bool) -> OpResult<usize> {
+    ensure!(x.rank() >= 2, "the input needs a batch axis and a channel axis");
+    Ok(if channels_first { 1 } else { x.rank() - 1 })
+}

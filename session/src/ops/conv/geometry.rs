@@ -1,0 +1,146 @@
+//! The sizes of a convolution, checked against each other.
+
+use tensorill_kernels::Filter;
+
+use super::Conv;
+use crate::exec::{Dims, OpResult, bail, ensure};
+use crate::ops::window::{Axes, Image, kernel_windows};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum FilterLayout {
+    /// `[outputs, inputs of a group, taps..]`.
+    OutputsFirst { groups: usize },
+    /// `[taps.., inputs of a group, outputs]`. The images' channels tell the number of groups.
+    OutputsLast,
+    /// `[taps.., inputs, outputs of each input]`.
+    Depthwise,
+}
+
+/// A filter's sizes, whatever its layout.
+#[derive(Clone, Debug)]
+pub(crate) struct FilterShape {
+    pub(crate) taps: Dims,
+    pub(crate) group_inputs: usize,
+    pub(crate) outputs: usize,
+    /// If the layout tells.
+    groups: Option<usize>,
+    /// From one tap, one input and one output to the next.
+    strides: [usize; 3],
+}
+
+impl FilterShape {
+    pub(crate) fn of(layout: FilterLayout, shape: &[usize]) -> OpResult<Self> {
+        let (taps, group_inputs, outputs, groups) = match (layout, shape) {
+            (_, [] | [_] | [_, _]) => bail!("the shape {shape:?} is not that of a filter"),
+            (FilterLayout::OutputsFirst { groups }, [outputs, inputs, taps @ ..]) => {
+                (taps, *inputs, *outputs, Some(groups))
+            }
+            (FilterLayout::OutputsLast, [taps @ .., inputs, outputs]) => (taps, *inputs, *outputs, None),
+            (FilterLayout::Depthwise, [taps @ .., inputs, multiplier]) => {
+                (taps, 1, inputs * multiplier, Some(*inputs))
+            }
+        };
+        let tap_count: usize = taps.iter().product();
+        let strides = match layout {
+            FilterLayout::OutputsFirst { .. } => [1, tap_count, group_inputs * tap_count],
+            _ => [group_inputs * outputs, outputs, 1],
+        };
+        Ok(Self { taps: taps.into(), group_inputs, outputs, groups, strides })
+    }
+
+    pub(crate) fn weights_per_output(&self) -> usize {
+        self.taps.iter().product::<usize>() * self.group_inputs
+    }
+
+    /// The channels of the images that it takes, if the layout tells.
+    pub(crate) fn input_channels(&self) -> Option<usize> {
+        self.groups?.checked_mul(self.group_inputs)
+    }
+}
+
+/// A filter placed on a batch of channels-last images.
+#[derive(Clone, Debug)]
+pub(crate) struct Geometry {
+    pub(crate) batch: usize,
+    pub(crate) axes: Axes,
+    pub(crate) input_channels: usize,
+    pub(crate) groups: usize,
+    pub(crate) filter: FilterShape,
+}
+
+impl Conv {
+    /// `images` is a channels-last shape, whatever the window says.
+    pub(crate) fn geometry(&self, images: &[usize], filter: &[usize]) -> OpResult<Geometry> {
+        let (image, filter) = (Image::of(images)?, FilterShape::of(self.layout, filter)?);
+        let axes = self.window.place(image.spatial, &filter.taps)?;
+        Geometry::new(image.batch, axes, image.channels, filter)
+    }
+}
+
+impl Geometry {
+    pub(super) fn new(batch: usize, axes: Axes, input_channels: usize, filter: FilterShape) -> OpResult<Self> {
+        let FilterShape { group_inputs, outputs, .. } = filter;
+        let groups = filter.groups.or(input_channels.checked_div(group_inputs)).unwrap_or(1);
+        ensure!(
+            groups > 0 && groups.checked_mul(group_inputs) == Some(input_channels),
+            "the images have {input_channels} channels, but the filter takes {} group(s) of {group_inputs}",
+            groups.max(1)
+        );
+        ensure!(outputs.is_multiple_of(groups), "{outputs} outputs do not make {groups} groups");
+        Ok(Self { batch, axes, input_channels, groups, filter })
+    }
+
+    pub(crate) fn input_shape(&self) -> Dims {
+        let spatial = self.axes.iter().map(|axis| axis.input);
+        [self.batch].into_iter().chain(spatial).chain([self.input_channels]).collect()
+    }
+
+    pub(crate) fn output_shape(&self) -> Dims {
+        let spatial = self.axes.iter().map(|axis| axis.output);
+        [self.batch].into_iter().chain(spatial).chain([self.filter.outputs]).collect()
+    }
+
+    pub(crate) fn input_places(&self) -> usize {
+        self.axes.iter().map(|axis| axis.input).product()
+    }
+
+    pub(crate) fn output_places(&self) -> usize {
+        self.axes.iter().map(|axis| axis.output).product()
+    }
+
+    /// Calls `visit` with each input channel and output channel that a weight of this tap joins,
+    /// and with that weight's index.
+    #[inline]
+    pub(crate) fn for_each_weight(&self, tap: usize, mut visit: impl FnMut(usize, usize, usize)) {
+        let FilterShape { group_inputs, outputs, strides, .. } = self.filter;
+        let group_outputs = outputs / self.groups;
+        for input in 0..self.input_channels {
+            let first_output = input / group_inputs * group_outputs;
+            let first_weight = tap * strides[0] + input % group_inputs * strides[1];
+            for output in first_output..first_output + group_outputs {
+                visit(input, output, first_weight + output * strides[2]);
+            }
+        }
+    }
+
+    /// Describes the filter to the vector kernels, with a factor for each output channel.
+    pub(crate) fn with_filter<T>(
+        &self,
+        weights: &[f32],
+        scale: Option<&[f32]>,
+        work: impl FnOnce(&Filter<'_>) -> T,
+    ) -> T {
+        let [tap_stride, input_stride, output_stride] = self.filter.strides;
+        work(&Filter {
+            weights,
+            tap_stride,
+            input_stride,
+            output_stride,
+            windows: &kernel_windows(&self.axes),
+            input_channels: self.input_channels,
+            output_channels: self.filter.outputs,
+            groups: self.groups,
+            scale,
+        })
+    }
+}

@@ -1,0 +1,99 @@
+//! Steps that do the work of several ops.
+//!
+//! Fusion knows no shapes, so each fused step checks its assumptions when it runs. Where they fail,
+//! the ops that it stands for run one by one, and give their own results or their own errors.
+
+mod chain;
+mod product;
+mod rows;
+mod weights;
+
+use std::any::Any;
+use std::fmt;
+use std::sync::OnceLock;
+
+use graphpass::Graph;
+use ndtensor::{DType, Tensor};
+
+use crate::exec::{Args, Context, Fault, Kernel, OpResult, Outputs, Value};
+use crate::op::Op;
+use crate::plan::Plan;
+pub(crate) use chain::{Chain, Stage};
+pub(crate) use product::{Product, ProductStep};
+pub(crate) use rows::RowNorm;
+pub(crate) use weights::{WeightCache, Weights};
+
+pub(crate) trait FastPath: Any + fmt::Debug + Send + Sync {
+    /// The result; or none, with no operand taken, if these operands are not what it is made for.
+    fn try_run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Option<Tensor>>;
+
+    /// What profiles call it.
+    fn name(&self) -> &'static str;
+
+    /// As [`Kernel::flops`].
+    fn flops(&self, _operands: &[&[usize]], _result: &[usize]) -> u64 {
+        0
+    }
+}
+
+pub(crate) struct Fused {
+    fast: Box<dyn FastPath>,
+    /// The ops that it stands for, with its operands as their parameters.
+    original: Graph<Op>,
+    original_plan: OnceLock<Plan>,
+}
+
+impl Fused {
+    pub(crate) fn new(fast: impl FastPath, original: Graph<Op>) -> Self {
+        Self { fast: Box::new(fast), original, original_plan: OnceLock::new() }
+    }
+
+    pub(crate) fn fast_path<F: FastPath>(&self) -> Option<&F> {
+        (&*self.fast as &dyn Any).downcast_ref()
+    }
+
+    #[cold]
+    fn run_original(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let plan = match self.original_plan.get() {
+            Some(plan) => plan,
+            None => {
+                let plan = Plan::new(&self.original)?;
+                self.original_plan.get_or_init(|| plan)
+            }
+        };
+        let mut outputs = Outputs::none();
+        plan.run(cx, (0..args.len()).map(|index| args.take_value(index)), &mut outputs.0)
+            .map_err(Fault::as_is)?;
+        Ok(outputs)
+    }
+}
+
+impl Kernel for Fused {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        match self.fast.try_run(args, cx)? {
+            Some(result) => Ok(result.into()),
+            None => self.run_original(args, cx),
+        }
+    }
+
+    fn flops(&self, operands: &[&[usize]], result: &[usize]) -> u64 {
+        self.fast.flops(operands, result)
+    }
+
+    fn name(&self) -> &'static str {
+        self.fast.name()
+    }
+}
+
+impl fmt::Debug for Fused {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.fast.fmt(f)
+    }
+}
+
+/// An operand and its elements, if it is a tensor of f32 that is not empty.
+fn floats<'a>(args: &'a Args<'_>, index: usize) -> Option<(&'a Tensor, &'a [f32])> {
+    let Value::Tensor(tensor) = args.value(index) else { return None };
+    let is_usable = tensor.dtype() == DType::F32 && !tensor.is_empty();
+    Some((tensor, is_usable.then(|| tensor.as_slice().ok())??))
+}

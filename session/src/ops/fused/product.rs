@@ -1,0 +1,149 @@
+//! A matrix product or a convolution with constant weights, and what follows it.
+
+use std::sync::Arc;
+
+use ndtensor::{DType, Tensor};
+use tensorill_kernels::{
+    Activation, Convolution, Epilogue, Matrix, MatrixMut, PackedMatrix, Residual, matmul,
+    unary_in_place,
+};
+
+use super::weights::Packed;
+use super::{FastPath, Weights, floats};
+use crate::exec::{Args, Context, Dims, Kernel, OpResult};
+use crate::ops::binary::Binary;
+use crate::ops::conv::{Conv, Geometry};
+use crate::ops::matmul::matrix;
+use crate::ops::window::kernel_extents;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Product {
+    /// The weights are a matrix, on the right.
+    Dense { is_transposed: bool },
+    /// Channels last.
+    Conv(Conv),
+}
+
+/// `activation(view(product(x) + bias) + residual)`.
+///
+/// Operands: `x`, the residual if there is one, and the second operand of the view if it has one.
+#[derive(Debug)]
+pub(crate) struct ProductStep {
+    pub(crate) weights: Arc<Weights>,
+    pub(crate) outputs: usize,
+    pub(crate) bias: Option<Vec<f32>>,
+    /// A reshape of some kind, which is expected to leave the channels last.
+    pub(crate) view: Option<Arc<dyn Kernel>>,
+    pub(crate) activation: Activation,
+    /// The constants that were folded in would broadcast a result of lower rank.
+    pub(crate) least_rank: usize,
+}
+
+const RESIDUAL: usize = 1;
+const VIEW_OPERAND: usize = 2;
+
+impl FastPath for ProductStep {
+    fn try_run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Option<Tensor>> {
+        let Some((shape, geometry)) = floats(args, 0).and_then(|(x, _)| self.place(x.shape())) else {
+            return Ok(None);
+        };
+        let packed = self.pack(cx, geometry.as_ref())?;
+        if matches!((packed, &geometry), (Packed::Filter(filter), Some(geometry)) if filter.input_channels() != geometry.input_channels) {
+            return Ok(None);
+        }
+        let Some(shape) = self.viewed(shape, args, cx)? else { return Ok(None) };
+        if args.has(RESIDUAL) && floats(args, RESIDUAL).is_none() {
+            return Ok(None);
+        }
+
+        let fits = floats(args, RESIDUAL).is_some_and(|(residual, _)| residual.shape() == &shape[..]);
+        let is_deferred = args.has(RESIDUAL) && !fits;
+        let in_place = fits && args.is_spare(RESIDUAL);
+        let mut result = if in_place { args.take(RESIDUAL)? } else { cx.alloc(DType::F32, &shape)? };
+        let epilogue = Epilogue {
+            bias: self.bias.as_deref(),
+            residual: match floats(args, RESIDUAL) {
+                _ if in_place => Residual::Output,
+                Some((_, values)) if fits => Residual::Slice(values),
+                _ => Residual::None,
+            },
+            activation: if is_deferred { Activation::None } else { self.activation },
+        };
+        let (input, output) = (args.tensor(0)?.as_slice()?, result.as_mut_slice::<f32>()?);
+        match (packed, geometry) {
+            (Packed::Matrix(right), _) => {
+                let rows = output.len() / self.outputs;
+                let left = Matrix::new(input, rows, right.rows());
+                matmul(cx.cpu, left, right, &epilogue, MatrixMut::new(output, rows, self.outputs));
+            }
+            (Packed::Filter(filter), Some(Geometry { batch, axes, .. })) => {
+                filter.run(cx.cpu, batch, &kernel_extents(&axes), input, &epilogue, output);
+            }
+            (Packed::Filter(_), None) => unreachable!("a filter is packed from a geometry"),
+        }
+
+        if is_deferred {
+            result = cx.run(&Binary::Add, [result.into(), args.take_value(RESIDUAL)])?.into_first()?;
+            unary_in_place(cx.cpu, self.activation.into(), result.as_mut_slice()?);
+        }
+        Ok(Some(result))
+    }
+
+    fn name(&self) -> &'static str {
+        match self.weights.product {
+            Product::Dense { .. } => "PackedMatMul",
+            Product::Conv(_) => "PackedConv",
+        }
+    }
+
+    fn flops(&self, _: &[&[usize]], result: &[usize]) -> u64 {
+        2 * (self.weights.source.len() / self.outputs * result.iter().product::<usize>()) as u64
+    }
+}
+
+impl ProductStep {
+    /// The product's shape, and the geometry if it is a convolution.
+    #[inline]
+    fn place(&self, x: &[usize]) -> Option<(Dims, Option<Geometry>)> {
+        let source = &self.weights.source;
+        match &self.weights.product {
+            Product::Dense { .. } => {
+                let (&depth, rows) = x.split_last()?;
+                let shape = rows.iter().copied().chain([self.outputs]).collect();
+                (depth * self.outputs == source.len()).then_some((shape, None))
+            }
+            Product::Conv(conv) => {
+                let geometry = conv.geometry(x, source.shape()).ok()?;
+                Some((geometry.output_shape(), Some(geometry)))
+            }
+        }
+    }
+
+    #[inline]
+    fn pack(&self, cx: &Context<'_>, geometry: Option<&Geometry>) -> OpResult<&Packed> {
+        let scale = self.weights.scale.as_deref();
+        self.weights.packed(|weights| match geometry {
+            Some(geometry) => geometry
+                .with_filter(weights, scale, |filter| Convolution::new(cx.cpu, filter))
+                .map(Packed::Filter),
+            None => {
+                let is_transposed = self.weights.product == Product::Dense { is_transposed: true };
+                let right = matrix(weights, weights.len() / self.outputs, self.outputs, is_transposed);
+                PackedMatrix::new(cx.cpu, right, scale).map(Packed::Matrix)
+            }
+        })
+    }
+
+    /// The shape after the view, if the channels are still last in it.
+    #[inline]
+    fn viewed(&self, mut shape: Dims, args: &Args<'_>, cx: &mut Context<'_>) -> OpResult<Option<Dims>> {
+        if let Some(view) = &self.view {
+            let stand_in = cx.alloc(DType::F32, &shape)?;
+            let viewed = cx.run(&**view, [stand_in.into(), args.value(VIEW_OPERAND).clone()]);
+            let Ok(viewed) = viewed.and_then(|outputs| outputs.into_first()) else { return Ok(None) };
+            shape = viewed.shape().into();
+            cx.recycle(viewed);
+        }
+        Ok((shape.last() == Some(&self.outputs) && shape.len() >= self.least_rank).then_some(shape))
+    }
+}

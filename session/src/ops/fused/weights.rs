@@ -1,0 +1,72 @@
+//! Constant weights, packed on first use and shared by the plans of a session.
+
+use std::fmt;
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+
+use ndtensor::Tensor;
+use rustc_hash::FxHashMap;
+use tensorill_kernels::{Convolution, OutOfMemory, PackedMatrix};
+
+use super::Product;
+use crate::exec::{Fault, OpResult};
+use crate::session::lock;
+
+pub(crate) struct Weights {
+    pub(super) product: Product,
+    pub(super) source: Tensor,
+    /// A factor for each output channel.
+    pub(super) scale: Option<Vec<f32>>,
+    /// Weights in a branch that is never taken are never packed.
+    packed: OnceLock<Result<Packed, String>>,
+}
+
+pub(super) enum Packed {
+    Matrix(PackedMatrix),
+    Filter(Convolution),
+}
+
+impl Weights {
+    #[inline]
+    pub(super) fn packed(
+        &self,
+        pack: impl FnOnce(&[f32]) -> Result<Packed, OutOfMemory>,
+    ) -> OpResult<&Packed> {
+        let packed = self.packed.get_or_init(|| {
+            let weights = self.source.as_slice().map_err(|error| error.to_string())?;
+            pack(weights).map_err(|error| error.to_string())
+        });
+        packed.as_ref().map_err(Fault::new)
+    }
+}
+
+impl fmt::Debug for Weights {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:?} by {:?}", self.product, self.source.shape())
+    }
+}
+
+/// Finds weights by the address of their source. They last as long as a plan uses them.
+#[derive(Default)]
+pub(crate) struct WeightCache(Mutex<FxHashMap<usize, Vec<Weak<Weights>>>>);
+
+impl WeightCache {
+    pub(crate) fn share(&self, product: Product, source: Tensor, scale: Option<Vec<f32>>) -> Arc<Weights> {
+        let address = source.as_bytes().map_or(0, |bytes| bytes.as_ptr().addr());
+        let mut cache = lock(&self.0);
+        // Sweeping only when the table would grow keeps the cost for each entry constant.
+        if cache.len() == cache.capacity() {
+            cache.retain(|_, entries| entries.iter().any(|entry| entry.strong_count() > 0));
+        }
+        let entries = cache.entry(address).or_default();
+        entries.retain(|entry| entry.strong_count() > 0);
+        let known = entries.iter().filter_map(Weak::upgrade).find(|known| {
+            let is_same = known.source.shares_data(&source) && known.source.shape() == source.shape();
+            is_same && known.product == product && known.scale == scale
+        });
+        known.unwrap_or_else(|| {
+            let weights = Arc::new(Weights { product, source, scale, packed: OnceLock::new() });
+            entries.push(Arc::downgrade(&weights));
+            weights
+        })
+    }
+}

@@ -1,0 +1,140 @@
+//! The matrix product of two operands, neither of which need be constant.
+
+use ndtensor::{DType, Tensor};
+use tensorill_kernels::{Matrix, matmul_batched};
+
+use super::accumulate::{Accumulate, add_scaled};
+use super::broadcast::broadcast_shapes;
+use super::transpose::transpose;
+use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, dispatch, ensure, is_half};
+
+/// NumPy's `matmul`: leading axes broadcast, and a vector counts as one row or one column.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct MatMul {
+    pub(crate) transpose_a: bool,
+    pub(crate) transpose_b: bool,
+}
+
+impl Kernel for MatMul {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let [a, b] = args.tensors()?;
+        ensure!(a.dtype() == b.dtype(), "the operands' dtypes differ");
+        if is_half(a.dtype()) {
+            return cx.run_in_f32(self, args, a.dtype());
+        }
+        let sizes = self.sizes(a.shape(), b.shape())?;
+        if a.is_empty() || b.is_empty() {
+            return Ok(cx.zeros(a.dtype(), &sizes.result)?.into());
+        }
+        let result = match a.dtype() {
+            DType::F32 => self.multiply_f32(cx, &sizes, a, b)?,
+            dtype => dispatch!(dtype, number, T => self.multiply::<T>(cx, &sizes, a, b)?),
+        };
+        Ok(result.into())
+    }
+
+    fn flops(&self, operands: &[&[usize]], result: &[usize]) -> u64 {
+        let depth = self.sizes(operands[0], operands[1]).map_or(0, |sizes| sizes.depth);
+        2 * depth as u64 * result.iter().product::<usize>() as u64
+    }
+}
+
+struct Sizes<'a> {
+    rows: usize,
+    depth: usize,
+    columns: usize,
+    a_batch: &'a [usize],
+    b_batch: &'a [usize],
+    batch: Dims,
+    result: Dims,
+}
+
+impl MatMul {
+    fn sizes<'a>(&self, a: &'a [usize], b: &'a [usize]) -> OpResult<Sizes<'a>> {
+        ensure!(!a.is_empty() && !b.is_empty(), "a scalar is no matrix");
+        let (a_batch, rows, depth) = match *a {
+            [ref batch @ .., depth, rows] if self.transpose_a => (batch, Some(rows), depth),
+            [ref batch @ .., rows, depth] => (batch, Some(rows), depth),
+            _ => (&[][..], None, a[0]),
+        };
+        let (b_batch, b_depth, columns) = match *b {
+            [ref batch @ .., columns, depth] if self.transpose_b => (batch, depth, Some(columns)),
+            [ref batch @ .., depth, columns] => (batch, depth, Some(columns)),
+            _ => (&[][..], b[0], None),
+        };
+        ensure!(depth == b_depth, "rows of {depth} cannot be multiplied by columns of {b_depth}");
+        let batch = broadcast_shapes(a_batch, b_batch)?;
+        let result = batch.iter().copied().chain(rows).chain(columns).collect();
+        let (rows, columns) = (rows.unwrap_or(1), columns.unwrap_or(1));
+        Ok(Sizes { rows, depth, columns, a_batch, b_batch, batch, result })
+    }
+
+    fn multiply_f32(&self, cx: &mut Context<'_>, sizes: &Sizes<'_>, a: &Tensor, b: &Tensor) -> OpResult<Tensor> {
+        let (a, b) = (a.as_slice::<f32>()?, b.as_slice::<f32>()?);
+        let Sizes { mut rows, depth, columns, .. } = *sizes;
+        let mut result = cx.alloc(DType::F32, &sizes.result)?;
+        let mut count = sizes.batch.iter().product();
+        // Matrices that share their right operand are one tall matrix.
+        if b.len() == depth * columns && !self.transpose_a {
+            (count, rows) = (1, rows * count);
+        }
+        let operands = |index| {
+            let a = &a[source_index(index, &sizes.batch, sizes.a_batch) * rows * depth..];
+            let b = &b[source_index(index, &sizes.batch, sizes.b_batch) * depth * columns..];
+            (matrix(a, rows, depth, self.transpose_a), matrix(b, depth, columns, self.transpose_b))
+        };
+        matmul_batched(cx.cpu, count, &operands, result.as_mut_slice()?);
+        Ok(result)
+    }
+
+    fn multiply<T: Accumulate>(
+        &self,
+        cx: &mut Context<'_>,
+        sizes: &Sizes<'_>,
+        a: &Tensor,
+        b: &Tensor,
+    ) -> OpResult<Tensor> {
+        let (a, b) = (untransposed(cx, a, self.transpose_a)?, untransposed(cx, b, self.transpose_b)?);
+        let (a, b) = (a.as_slice::<T>()?, b.as_slice::<T>()?);
+        let Sizes { rows, depth, columns, .. } = *sizes;
+        let mut result = cx.zeros(T::DTYPE, &sizes.result)?;
+        cx.cpu.for_each_rows(result.as_mut_slice::<T>()?, columns, depth * columns, |range, block| {
+            for (row, sums) in range.zip(block.chunks_exact_mut(columns)) {
+                let a_row = source_index(row / rows, &sizes.batch, sizes.a_batch) * rows + row % rows;
+                let b_start = source_index(row / rows, &sizes.batch, sizes.b_batch) * depth * columns;
+                let b_rows = b[b_start..].chunks_exact(columns);
+                for (&factor, b_row) in a[a_row * depth..][..depth].iter().zip(b_rows) {
+                    add_scaled(sums, factor, b_row);
+                }
+            }
+        });
+        Ok(result)
+    }
+}
+
+/// A view of `rows` by `columns`, of data that is stored that way or transposed.
+pub(crate) fn matrix(data: &[f32], rows: usize, columns: usize, transposed: bool) -> Matrix<'_> {
+    match transposed {
+        true => Matrix::new(data, columns, rows).transposed(),
+        false => Matrix::new(data, rows, columns),
+    }
+}
+
+fn untransposed(cx: &mut Context<'_>, x: &Tensor, is_transposed: bool) -> OpResult<Tensor> {
+    let mut order: Dims = (0..x.rank()).collect();
+    if let (true, [.., rows, columns]) = (is_transposed, &mut order[..]) {
+        std::mem::swap(rows, columns);
+    }
+    transpose(cx, x, &order)
+}
+
+/// The row-major index in `source` of what broadcasts to `index` in `target`.
+pub(crate) fn source_index(mut index: usize, target: &[usize], source: &[usize]) -> usize {
+    let (mut found, mut stride) = (0, 1);
+    for (&target_size, &source_size) in target.iter().rev().zip(source.iter().rev()) {
+        found += index % target_size % source_size * stride;
+        index /= target_size;
+        stride *= source_size;
+    }
+    found
+}
