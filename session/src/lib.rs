@@ -21,6 +21,7 @@ mod request;
 mod run_options;
 mod session;
 mod signature;
+mod simplify;
 
 pub use builder::SessionBuilder;
 pub use custom::CustomResult;

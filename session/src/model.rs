@@ -67,14 +67,4 @@ impl Model {
         let found = self.signatures.iter().find(|signature| signature.name() == name);
         found.ok_or_else(|| Error::unknown_name("signature", name, names))
     }
-
-    /// A copy of the graph whose boundary is the request's.
-    pub(crate) fn cut(&self, request: &Request) -> Result<Graph<NamedOp>> {
-        let resolved = request.resolve(&self.graph)?;
-        let mut graph = self.graph.clone();
-        resolved.feeds.iter().for_each(|feed| graph.add_parameter(feed.node));
-        resolved.fetches.iter().for_each(|&fetch| graph.add_result(fetch));
-        resolved.targets.iter().for_each(|&target| graph.add_target(target));
-        Ok(graph)
-    }
 }

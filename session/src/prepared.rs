@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use graphpass::{Graph, NamedOp, Operator, Role};
+use graphpass::{Graph, NamedOp, Operator};
 use ndtensor::Tensor;
 use smallvec::SmallVec;
 
@@ -12,6 +12,7 @@ use crate::feed::Feed;
 use crate::lower::Compiler;
 use crate::plan::Plan;
 use crate::profile::Recorder;
+use crate::simplify::simplify;
 use crate::{Error, Profile, Request, Result, RunOptions, Session};
 
 /// A [`Request`] that is ready to run, any number of times and from any thread.
@@ -90,8 +91,9 @@ pub(crate) struct Compiled {
 impl Compiled {
     pub(crate) fn new(session: &Session, request: Request) -> Result<Self> {
         let environment = session.environment();
-        let graph = session.model().cut(&request)?;
-        refuse_unfed(&graph)?;
+        let whole = session.model().graph();
+        let mut graph = whole.cut(&request.resolve(whole)?)?;
+        refuse_unfed(&graph, request.feeds.len())?;
         let feeds = (request.feeds.iter().zip(graph.parameters()))
             .map(|(name, &parameter)| Feed {
                 name: name.clone(),
@@ -99,6 +101,11 @@ impl Compiled {
                 may_cast: environment.casts_feeds,
             })
             .collect();
+        if environment.optimizes {
+            simplify(&mut graph, environment)?;
+        } else {
+            graph.validate()?;
+        }
         let plan = Compiler::compile(environment, &graph, environment.optimizes)?;
         Ok(Self { request, feeds, plan })
     }
@@ -122,10 +129,9 @@ impl Compiled {
     }
 }
 
-fn refuse_unfed(graph: &Graph<NamedOp>) -> Result<()> {
-    let mut unfed = graph.nodes().filter(|&node| {
-        matches!(graph.op(node).role(), Role::Parameter) && !graph.is_parameter(node)
-    });
+/// The parameters of a cut graph are its feeds, and then those that it lacks.
+fn refuse_unfed(graph: &Graph<NamedOp>, feeds: usize) -> Result<()> {
+    let mut unfed = graph.parameters().iter().skip(feeds).copied();
     let Some(first) = unfed.next() else { return Ok(()) };
     let others: String =
         unfed.map(|node| format!(", nor is '{}'", graph.port_name(node.into()))).collect();

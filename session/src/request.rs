@@ -1,6 +1,7 @@
 //! What a run is asked for, by name.
 
-use graphpass::{Graph, NamedOp, NodeId, Operator, Port};
+use graphpass::{Cut, Graph, NamedOp, NodeId, Operator, Port};
+use rustc_hash::FxHashSet;
 
 use crate::{Error, Result};
 
@@ -44,29 +45,21 @@ impl Request {
         self
     }
 
-    pub(crate) fn resolve(&self, graph: &Graph<NamedOp>) -> Result<Resolved> {
-        let ports = |names: &[String]| -> Result<Vec<Port>> {
-            names.iter().map(|name| find_tensor(graph, name)).collect()
-        };
-        let feeds = ports(&self.feeds)?;
-        if let Some(again) = (0..feeds.len()).find(|&index| feeds[..index].contains(&feeds[index]))
-        {
-            let name = self.feeds[again].clone();
-            return Err(Error::Feed { name, reason: "is fed twice".into() });
+    /// The request in terms of a graph's ports and nodes.
+    pub(crate) fn resolve(&self, graph: &Graph<NamedOp>) -> Result<Cut> {
+        let (mut cut, mut fed) = (Cut::new(), FxHashSet::default());
+        for name in &self.feeds {
+            let port = find_tensor(graph, name)?;
+            if !fed.insert(port) {
+                return Err(Error::Feed { name: name.clone(), reason: "is fed twice".into() });
+            }
+            cut = cut.feed(port);
         }
-        let targets = self.targets.iter().map(|name| find_node(graph, name));
-        Ok(Resolved {
-            feeds,
-            fetches: ports(&self.fetches)?,
-            targets: targets.collect::<Result<_>>()?,
-        })
+        for name in &self.fetches {
+            cut = cut.fetch(name, find_tensor(graph, name)?);
+        }
+        self.targets.iter().try_fold(cut, |cut, name| Ok(cut.target(find_node(graph, name)?)))
     }
-}
-
-pub(crate) struct Resolved {
-    pub(crate) feeds: Vec<Port>,
-    pub(crate) fetches: Vec<Port>,
-    pub(crate) targets: Vec<NodeId>,
 }
 
 fn find_tensor(graph: &Graph<NamedOp>, name: &str) -> Result<Port> {

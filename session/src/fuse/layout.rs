@@ -142,7 +142,7 @@ impl Layout {
         let &Shape { dtype, start: 0, end: None } = editor.kernel(node)? else { return None };
         let shape = editor.add(node, Arc::new(Shape { dtype, start: 0, end: None }), vec![Some(images)]);
         let order = add_order(editor, node, &to_channels_first(rank));
-        editor.replace(node, Arc::new(Gather::default()), vec![Some(shape.into()), Some(order)]);
+        editor.replace(node, Arc::new(Gather::STRICT), vec![Some(shape.into()), Some(order)]);
         Some(())
     }
 
