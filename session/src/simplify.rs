@@ -1,6 +1,6 @@
 //! The passes that a request's graph goes through before it is lowered.
 
-use graphpass::passes::{FoldBatchNorm, FoldConstants};
+use graphpass::passes::{FoldBatchNorm, FoldConstants, SinkConstants};
 use graphpass::{DeclaredShapes, Dialect, Graph, NamedOp, PassManager};
 
 use crate::environment::Environment;
@@ -20,6 +20,7 @@ pub(crate) fn simplify(graph: &mut Graph<NamedOp>, environment: &Environment) ->
         .with_evaluator(environment)
         .with_declared_shapes(DeclaredShapes::Trust)
         .replacing(folding)
+        .replacing(SinkConstants::sharing_memory())
         // Packing folds it in, and makes no copy of the weights to do so.
         .without(FoldBatchNorm::NAME)
         .run(graph)?;

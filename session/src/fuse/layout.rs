@@ -55,7 +55,7 @@ impl Layout {
         let twin = editor.add(node, kernel, inputs);
         let outputs = editor.graph.op(node).outputs;
         editor.graph.op_mut(twin).outputs = outputs;
-        let order = add_order(editor, node, &to_channels_first(rank));
+        let order = editor.add_order(node, &to_channels_first(rank));
         for index in 1..outputs {
             let back = editor.add(node, Arc::new(Transpose), vec![Some(twin.port(index)), Some(order)]);
             editor.graph.replace_uses(node.port(index), back.into());
@@ -82,7 +82,7 @@ impl Layout {
         };
         let images = editor.input(node, 0).filter(|_| rank >= 3)?;
         let images = self.twin_of_rank(images, rank).unwrap_or_else(|| {
-            let order = add_order(editor, node, &to_channels_last(rank));
+            let order = editor.add_order(node, &to_channels_last(rank));
             editor.add(node, Arc::new(Transpose), vec![Some(images), Some(order)]).into()
         });
         Some(Twin { kernel, inputs: with_input(editor, node, 0, images), rank })
@@ -141,7 +141,7 @@ impl Layout {
         let &(images, rank) = self.twins.get(&editor.input(node, 0)?)?;
         let &Shape { dtype, start: 0, end: None } = editor.kernel(node)? else { return None };
         let shape = editor.add(node, Arc::new(Shape { dtype, start: 0, end: None }), vec![Some(images)]);
-        let order = add_order(editor, node, &to_channels_first(rank));
+        let order = editor.add_order(node, &to_channels_first(rank));
         editor.replace(node, Arc::new(Gather::STRICT), vec![Some(shape.into()), Some(order)]);
         Some(())
     }
@@ -171,15 +171,11 @@ fn with_input(editor: &Editor<'_>, node: NodeId, slot: usize, input: Port) -> Ve
     inputs
 }
 
-fn add_order(editor: &mut Editor<'_>, near: NodeId, order: &[usize]) -> Port {
-    editor.add_ints(near, order.iter().map(|&axis| axis as i64))
-}
-
 /// The constant axes at `slot`, as they are called once the channels are last.
 fn moved_axes(editor: &mut Editor<'_>, node: NodeId, slot: usize, rank: usize) -> Option<Port> {
     let axes = resolve_axes(&editor.ints(node, slot)?, rank).ok()?;
     let moved: Dims = axes.iter().map(|&axis| to_channels_first(rank)[axis]).collect();
-    Some(add_order(editor, node, &moved))
+    Some(editor.add_order(node, &moved))
 }
 
 /// A constant that broadcasts against channels-first images, for channels-last ones.
@@ -191,30 +187,4 @@ fn moved_constant(editor: &Editor<'_>, constant: &Tensor, rank: usize) -> Option
     let shape: Dims = std::iter::repeat_n(1, missing).chain(constant.shape().iter().copied()).collect();
     let order = Tensor::vector(to_channels_last(rank).iter().map(|&axis| axis as i64).collect());
     editor.environment.fold(&Transpose, vec![constant.reshape(&shape).ok(), Some(order)])?.pop()
-}
-
-/// Makes one transpose of two in a row, or none.
-pub(super) fn join_transposes(editor: &mut Editor<'_>, outer: NodeId) -> Option<()> {
-    let outer_order = editor.transpose_order(outer.into())?;
-    let inner = editor.input(outer, 0)?;
-    let inner_order = editor.transpose_order(inner).filter(|order| order.len() == outer_order.len())?;
-    let order: Dims = outer_order.iter().map(|&axis| inner_order[axis]).collect();
-    let source = editor.input(inner.node, 0)?;
-    editor.inherit_controls(inner.node, outer);
-    if order.is_sorted() && editor.graph.control_inputs(outer).is_empty() {
-        editor.graph.replace_uses(outer.into(), source);
-    } else {
-        let order = add_order(editor, outer, &order);
-        editor.replace(outer, Arc::new(Transpose), vec![Some(source), Some(order)]);
-    }
-    Some(())
-}
-
-impl Editor<'_> {
-    /// The permutation, if the port is a transpose by a constant one.
-    pub(super) fn transpose_order(&self, port: Port) -> Option<Dims> {
-        self.kernel::<Transpose>(port)?;
-        let order = self.ints(port.node, 1)?;
-        resolve_axes(&order, order.len()).ok()
-    }
 }

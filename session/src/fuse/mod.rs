@@ -1,6 +1,7 @@
 //! Rewrites of the lowered graph that make it faster. They serve every format, and need no shapes.
 
 mod activation;
+mod attention;
 mod chain;
 mod constants;
 mod editor;
@@ -9,6 +10,7 @@ mod norm;
 mod padding;
 mod polynomial;
 mod product;
+mod transposes;
 
 use graphpass::Graph;
 
@@ -24,10 +26,12 @@ pub(crate) fn fuse(graph: &mut Graph<Op>, environment: &Environment) -> Result<(
     editor.sweep(constants::read_directly)?;
     let mut layout = layout::Layout::default();
     editor.sweep(|editor, node| layout.move_channels_last(editor, node))?;
-    editor.sweep(layout::join_transposes)?;
+    editor.sweep(transposes::join)?;
     editor.sweep(padding::pad_in_window)?;
     editor.sweep(activation::recognize)?;
     editor.sweep(norm::recognize)?;
+    editor.sweep(attention::recognize)?;
+    editor.sweep(transposes::read_by_strides)?;
     editor.sweep(product::pack)?;
     editor.sweep(chain::join)
 }

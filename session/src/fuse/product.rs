@@ -10,7 +10,7 @@ use super::Editor;
 use crate::exec::Kernel;
 use crate::ops::batch_norm::ScaleShift;
 use crate::ops::binary::{BiasAdd, Binary};
-use crate::ops::conv::{Conv, FilterShape};
+use crate::ops::conv::{Conv, ConvTranspose, FilterShape, ResultSize};
 use crate::ops::fused::{Chain, Product, ProductStep, Stage};
 use crate::ops::matmul::MatMul;
 use crate::ops::shape::{Reshape, Squeeze, Unsqueeze};
@@ -54,9 +54,16 @@ fn product(editor: &Editor<'_>, node: NodeId, weights: &[usize]) -> Option<(Prod
         let &[rows, columns] = weights else { return None };
         return Some((Product::Dense { is_transposed }, if is_transposed { rows } else { columns }));
     }
-    let conv = editor.kernel(node).filter(|conv: &&Conv| !conv.window.channels_first)?;
+    let transposed = editor.kernel(node).filter(|conv: &&ConvTranspose| conv.size != ResultSize::Operand);
+    let conv: &Conv = editor.kernel(node).or(transposed.map(|conv| &conv.forward))?;
     let filter = FilterShape::of(conv.layout, weights).ok()?;
-    has_vector_kernels(filter.taps.len()).then(|| (Product::Conv(conv.clone()), filter.outputs))
+    if conv.window.channels_first || !has_vector_kernels(filter.taps.len()) {
+        return None;
+    }
+    Some(match transposed {
+        Some(conv) => (Product::ConvTranspose(conv.clone()), filter.input_channels().filter(|&count| count <= weights.iter().product() && count > 0)?),
+        None => (Product::Conv(conv.clone()), filter.outputs),
+    })
 }
 
 fn is_view(editor: &Editor<'_>, node: NodeId) -> bool {

@@ -3,7 +3,7 @@
 use ndtensor::{DType, Tensor};
 use tensorill_kernels::{Matrix, matmul_batched};
 
-use super::accumulate::{Accumulate, add_scaled};
+use super::number::Number;
 use super::broadcast::broadcast_shapes;
 use super::transpose::transpose;
 use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, dispatch, ensure, is_half};
@@ -87,7 +87,7 @@ impl MatMul {
         Ok(result)
     }
 
-    fn multiply<T: Accumulate>(
+    fn multiply<T: Number>(
         &self,
         cx: &mut Context<'_>,
         sizes: &Sizes<'_>,
@@ -104,7 +104,7 @@ impl MatMul {
                 let b_start = source_index(row / rows, &sizes.batch, sizes.b_batch) * depth * columns;
                 let b_rows = b[b_start..].chunks_exact(columns);
                 for (&factor, b_row) in a[a_row * depth..][..depth].iter().zip(b_rows) {
-                    add_scaled(sums, factor, b_row);
+                    sums.iter_mut().zip(b_row).for_each(|(sum, &x)| *sum = sum.plus(factor.times(x)));
                 }
             }
         });

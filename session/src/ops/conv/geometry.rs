@@ -1,10 +1,8 @@
 //! The sizes of a convolution, checked against each other.
 
-use tensorill_kernels::Filter;
-
 use super::Conv;
 use crate::exec::{Dims, OpResult, bail, ensure};
-use crate::ops::window::{Axes, Image, kernel_windows};
+use crate::ops::window::{Axes, Image};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum FilterLayout {
@@ -25,7 +23,7 @@ pub(crate) struct FilterShape {
     /// If the layout tells.
     groups: Option<usize>,
     /// From one tap, one input and one output to the next.
-    strides: [usize; 3],
+    pub(super) strides: [usize; 3],
 }
 
 impl FilterShape {
@@ -66,6 +64,8 @@ pub(crate) struct Geometry {
     pub(crate) input_channels: usize,
     pub(crate) groups: usize,
     pub(crate) filter: FilterShape,
+    /// Whether the op runs backwards, from the output that this describes to the input.
+    pub(crate) is_transposed: bool,
 }
 
 impl Conv {
@@ -87,7 +87,7 @@ impl Geometry {
             groups.max(1)
         );
         ensure!(outputs.is_multiple_of(groups), "{outputs} outputs do not make {groups} groups");
-        Ok(Self { batch, axes, input_channels, groups, filter })
+        Ok(Self { batch, axes, input_channels, groups, filter, is_transposed: false })
     }
 
     pub(crate) fn input_shape(&self) -> Dims {
@@ -98,6 +98,10 @@ impl Geometry {
     pub(crate) fn output_shape(&self) -> Dims {
         let spatial = self.axes.iter().map(|axis| axis.output);
         [self.batch].into_iter().chain(spatial).chain([self.filter.outputs]).collect()
+    }
+
+    pub(crate) fn result_shape(&self) -> Dims {
+        if self.is_transposed { self.input_shape() } else { self.output_shape() }
     }
 
     pub(crate) fn input_places(&self) -> usize {
@@ -121,26 +125,5 @@ impl Geometry {
                 visit(input, output, first_weight + output * strides[2]);
             }
         }
-    }
-
-    /// Describes the filter to the vector kernels, with a factor for each output channel.
-    pub(crate) fn with_filter<T>(
-        &self,
-        weights: &[f32],
-        scale: Option<&[f32]>,
-        work: impl FnOnce(&Filter<'_>) -> T,
-    ) -> T {
-        let [tap_stride, input_stride, output_stride] = self.filter.strides;
-        work(&Filter {
-            weights,
-            tap_stride,
-            input_stride,
-            output_stride,
-            windows: &kernel_windows(&self.axes),
-            input_channels: self.input_channels,
-            output_channels: self.filter.outputs,
-            groups: self.groups,
-            scale,
-        })
     }
 }

@@ -2,16 +2,17 @@
 
 mod dilation;
 mod geometry;
+mod packed;
 mod transposed;
 
 use ndtensor::{DType, Tensor};
-use tensorill_kernels::{Convolution, Epilogue};
 
-use super::accumulate::Accumulate;
-use super::window::{Window, for_each_tap, has_vector_kernels, in_channels_last, kernel_extents};
-use crate::exec::{Args, Context, Dims, Fault, Kernel, OpResult, Outputs, dispatch, ensure, is_half};
+use super::number::Number;
+use super::window::{Window, for_each_tap, has_vector_kernels, in_channels_last};
+use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, dispatch, ensure, is_half};
 pub(crate) use dilation::Dilation;
 pub(crate) use geometry::{FilterLayout, FilterShape, Geometry};
+pub(crate) use packed::PackedFilter;
 pub(crate) use transposed::{ConvTranspose, ResultSize};
 
 /// Operands: images, filter. Images with more axes than the filter have several batch axes.
@@ -54,17 +55,12 @@ impl Conv {
         if images.dtype() != DType::F32 || !has_vector_kernels(geometry.axes.len()) {
             return Ok(dispatch!(images.dtype(), real, T => convolve::<T>(cx, &geometry, images, filter)?));
         }
-        let mut result = cx.alloc(DType::F32, &geometry.output_shape())?;
-        let packed = geometry.with_filter(filter.as_slice()?, None, |filter| Convolution::new(cx.cpu, filter));
-        let (extents, input) = (kernel_extents(&geometry.axes), images.as_slice()?);
-        let packed = packed.map_err(Fault::new)?;
-        packed.run(cx.cpu, geometry.batch, &extents, input, &Epilogue::NONE, result.as_mut_slice()?);
-        Ok(result)
+        PackedFilter::run_once(cx, &geometry, images, filter)
     }
 }
 
 /// The definition, for the dtypes and ranks that have no vector kernel.
-fn convolve<T: Accumulate>(
+fn convolve<T: Number>(
     cx: &mut Context<'_>,
     geometry: &Geometry,
     images: &Tensor,
@@ -79,7 +75,7 @@ fn convolve<T: Accumulate>(
             for_each_tap(&geometry.axes, pixel % positions, &mut |tap, place| {
                 let values = &images[(pixel / positions * places + place) * inputs..];
                 geometry.for_each_weight(tap, |input, output, weight| {
-                    sums[output] = sums[output].add_product(values[input], weights[weight]);
+                    sums[output] = sums[output].plus(values[input].times(weights[weight]));
                 });
             });
         }

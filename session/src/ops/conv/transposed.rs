@@ -1,14 +1,14 @@
 //! Transposed convolution: each pixel is spread over the window that a convolution would gather.
 
-use ndtensor::Tensor;
+use ndtensor::{DType, Tensor};
 
-use super::{Conv, FilterShape, Geometry};
+use super::{Conv, FilterShape, Geometry, PackedFilter};
 use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, dispatch, ensure, is_half};
-use crate::ops::accumulate::Accumulate;
-use crate::ops::window::{Axis, Image, Padding, for_each_tap, in_channels_last, to_channels_last};
+use crate::ops::number::Number;
+use crate::ops::window::{Axis, Image, Padding, for_each_tap, has_vector_kernels, in_channels_last, to_channels_last};
 
 /// Operands: images, filter, and the result's size if that is an operand.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct ConvTranspose {
     /// The convolution that leads from this op's result to its images, with the same filter.
     pub(crate) forward: Conv,
@@ -16,7 +16,7 @@ pub(crate) struct ConvTranspose {
 }
 
 /// With strides, results of several sizes convolve to the same images. This picks one.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum ResultSize {
     /// Operand 2 holds the result's whole shape, or its spatial sizes.
     Operand,
@@ -34,6 +34,10 @@ impl Kernel for ConvTranspose {
         let given = if args.has(2) { args.dims(2)? } else { Dims::new() };
         let result = in_channels_last(cx, self.forward.window.channels_first, images, |cx, images| {
             let geometry = self.geometry(images.shape(), filter.shape(), &given)?;
+            let is_vectorized = images.dtype() == DType::F32 && has_vector_kernels(geometry.axes.len());
+            if is_vectorized && !images.is_empty() && !filter.is_empty() {
+                return PackedFilter::run_once(cx, &geometry, images, filter);
+            }
             Ok(dispatch!(images.dtype(), real, T => spread::<T>(cx, &geometry, images, filter)?))
         })?;
         Ok(result.into())
@@ -74,7 +78,7 @@ impl ConvTranspose {
         };
         let expected = geometry.output_shape();
         ensure!(expected[..] == *images, "the filter and the sizes call for images of {expected:?}, channels last");
-        Ok(geometry)
+        Ok(Geometry { is_transposed: true, ..geometry })
     }
 
     fn derive_axis(&self, axis: usize, size: usize, taps: usize, extra: usize, wanted: Option<usize>) -> OpResult<Axis> {
@@ -95,7 +99,7 @@ impl ConvTranspose {
 }
 
 /// The definition, for the dtypes and ranks that have no vector kernel.
-fn spread<T: Accumulate>(cx: &mut Context<'_>, geometry: &Geometry, images: &Tensor, filter: &Tensor) -> OpResult<Tensor> {
+fn spread<T: Number>(cx: &mut Context<'_>, geometry: &Geometry, images: &Tensor, filter: &Tensor) -> OpResult<Tensor> {
     let mut result = cx.zeros(T::DTYPE, &geometry.input_shape())?;
     if images.is_empty() || filter.is_empty() {
         return Ok(result);
@@ -107,7 +111,7 @@ fn spread<T: Accumulate>(cx: &mut Context<'_>, geometry: &Geometry, images: &Ten
         for_each_tap(&geometry.axes, pixel % positions, &mut |tap, place| {
             let sums = &mut sums[(pixel / positions * places + place) * geometry.input_channels..];
             geometry.for_each_weight(tap, |input, output, weight| {
-                sums[input] = sums[input].add_product(values[output], weights[weight]);
+                sums[input] = sums[input].plus(values[output].times(weights[weight]));
             });
         });
     }

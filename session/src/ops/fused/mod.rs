@@ -3,6 +3,7 @@
 //! Fusion knows no shapes, so each fused step checks its assumptions when it runs. Where they fail,
 //! the ops that it stands for run one by one, and give their own results or their own errors.
 
+mod attention;
 mod chain;
 mod product;
 mod rows;
@@ -18,6 +19,7 @@ use ndtensor::{DType, Tensor};
 use crate::exec::{Args, Context, Fault, Kernel, OpResult, Outputs, Value};
 use crate::op::Op;
 use crate::plan::Plan;
+pub(crate) use attention::{AttentionStep, HeadView};
 pub(crate) use chain::{Chain, Stage};
 pub(crate) use product::{Product, ProductStep};
 pub(crate) use rows::RowNorm;

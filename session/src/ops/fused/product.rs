@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use ndtensor::{DType, Tensor};
 use tensorill_kernels::{
-    Activation, Convolution, Epilogue, Matrix, MatrixMut, PackedMatrix, Residual, matmul,
+    Activation, Epilogue, Matrix, MatrixMut, PackedMatrix, Residual, matmul,
     unary_in_place,
 };
 
@@ -12,9 +12,8 @@ use super::weights::Packed;
 use super::{FastPath, Weights, floats};
 use crate::exec::{Args, Context, Dims, Kernel, OpResult};
 use crate::ops::binary::Binary;
-use crate::ops::conv::{Conv, Geometry};
+use crate::ops::conv::{Conv, ConvTranspose, Geometry, PackedFilter};
 use crate::ops::matmul::matrix;
-use crate::ops::window::kernel_extents;
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Product {
@@ -22,6 +21,8 @@ pub(crate) enum Product {
     Dense { is_transposed: bool },
     /// Channels last.
     Conv(Conv),
+    /// Channels last, and with no operand for the result's size.
+    ConvTranspose(ConvTranspose),
 }
 
 /// `activation(view(product(x) + bias) + residual)`.
@@ -48,7 +49,7 @@ impl FastPath for ProductStep {
             return Ok(None);
         };
         let packed = self.pack(cx, geometry.as_ref())?;
-        if matches!((packed, &geometry), (Packed::Filter(filter), Some(geometry)) if filter.input_channels() != geometry.input_channels) {
+        if matches!((packed, &geometry), (Packed::Filter(filter), Some(geometry)) if !filter.suits(geometry)) {
             return Ok(None);
         }
         let Some(shape) = self.viewed(shape, args, cx)? else { return Ok(None) };
@@ -76,8 +77,8 @@ impl FastPath for ProductStep {
                 let left = Matrix::new(input, rows, right.rows());
                 matmul(cx.cpu, left, right, &epilogue, MatrixMut::new(output, rows, self.outputs));
             }
-            (Packed::Filter(filter), Some(Geometry { batch, axes, .. })) => {
-                filter.run(cx.cpu, batch, &kernel_extents(&axes), input, &epilogue, output);
+            (Packed::Filter(filter), Some(geometry)) => {
+                filter.run(cx.cpu, &geometry, input, &epilogue, output);
             }
             (Packed::Filter(_), None) => unreachable!("a filter is packed from a geometry"),
         }
@@ -93,11 +94,15 @@ impl FastPath for ProductStep {
         match self.weights.product {
             Product::Dense { .. } => "PackedMatMul",
             Product::Conv(_) => "PackedConv",
+            Product::ConvTranspose(_) => "PackedConvTranspose",
         }
     }
 
-    fn flops(&self, _: &[&[usize]], result: &[usize]) -> u64 {
-        2 * (self.weights.source.len() / self.outputs * result.iter().product::<usize>()) as u64
+    fn flops(&self, operands: &[&[usize]], result: &[usize]) -> u64 {
+        // Each weight is used once for each pixel on the side that has fewer.
+        let side = if let Product::ConvTranspose(_) = self.weights.product { operands[0] } else { result };
+        let pixels: usize = side.iter().rev().skip(1).product();
+        2 * pixels as u64 * self.weights.source.len() as u64
     }
 }
 
@@ -106,26 +111,23 @@ impl ProductStep {
     #[inline]
     fn place(&self, x: &[usize]) -> Option<(Dims, Option<Geometry>)> {
         let source = &self.weights.source;
-        match &self.weights.product {
+        let geometry = match &self.weights.product {
             Product::Dense { .. } => {
                 let (&depth, rows) = x.split_last()?;
                 let shape = rows.iter().copied().chain([self.outputs]).collect();
-                (depth * self.outputs == source.len()).then_some((shape, None))
+                return (depth * self.outputs == source.len()).then_some((shape, None));
             }
-            Product::Conv(conv) => {
-                let geometry = conv.geometry(x, source.shape()).ok()?;
-                Some((geometry.output_shape(), Some(geometry)))
-            }
-        }
+            Product::Conv(conv) => conv.geometry(x, source.shape()).ok()?,
+            Product::ConvTranspose(conv) => conv.geometry(x, source.shape(), &[]).ok()?,
+        };
+        Some((geometry.result_shape(), Some(geometry)))
     }
 
     #[inline]
     fn pack(&self, cx: &Context<'_>, geometry: Option<&Geometry>) -> OpResult<&Packed> {
         let scale = self.weights.scale.as_deref();
         self.weights.packed(|weights| match geometry {
-            Some(geometry) => geometry
-                .with_filter(weights, scale, |filter| Convolution::new(cx.cpu, filter))
-                .map(Packed::Filter),
+            Some(geometry) => PackedFilter::new(cx.cpu, geometry, weights, scale).map(Packed::Filter),
             None => {
                 let is_transposed = self.weights.product == Product::Dense { is_transposed: true };
                 let right = matrix(weights, weights.len() / self.outputs, self.outputs, is_transposed);

@@ -5,10 +5,11 @@ use std::sync::{Arc, Mutex, OnceLock, Weak};
 
 use ndtensor::Tensor;
 use rustc_hash::FxHashMap;
-use tensorill_kernels::{Convolution, OutOfMemory, PackedMatrix};
+use tensorill_kernels::{OutOfMemory, PackedMatrix};
 
 use super::Product;
 use crate::exec::{Fault, OpResult};
+use crate::ops::conv::PackedFilter;
 use crate::session::lock;
 
 pub(crate) struct Weights {
@@ -22,7 +23,7 @@ pub(crate) struct Weights {
 
 pub(super) enum Packed {
     Matrix(PackedMatrix),
-    Filter(Convolution),
+    Filter(PackedFilter),
 }
 
 impl Weights {
