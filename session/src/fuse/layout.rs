@@ -26,7 +26,8 @@ use crate::ops::shape::Shape;
 use crate::ops::slice::Slice;
 use crate::ops::softmax::Softmax;
 use crate::ops::transpose::Transpose;
-use crate::ops::unary::{Cast, Clip, Unary};
+use crate::ops::cast::{Cast};
+use crate::ops::unary::{Clip, Unary};
 use crate::ops::window::{Window, to_channels_first, to_channels_last};
 
 #[derive(Default)]

@@ -5,7 +5,8 @@ use graphpass::Port;
 use super::Node;
 use crate::ops::batch_norm::ScaleShift;
 use crate::ops::binary::Binary;
-use crate::ops::unary::{CastLike, Unary};
+use crate::ops::cast::{CastLike};
+use crate::ops::unary::{Unary};
 
 /// `value` as a scalar of the dtype that `like` has.
 pub(super) fn scalar_like(n: &Node<'_>, value: f32, like: Port) -> Port {

@@ -4,6 +4,7 @@
 //! attributes and emits kernels. It knows no shapes and no dtypes: whatever depends on them is the
 //! kernel's business, when it runs.
 
+mod formulas;
 mod attributes;
 mod node;
 #[cfg(feature = "onnx")]

@@ -1,5 +1,13 @@
 //! The lowered op set, one file for each family. Nothing here knows a file format.
 
+pub(crate) mod window;
+pub(crate) mod softmax;
+pub(crate) mod pool;
+pub(crate) mod normalize;
+pub(crate) mod matmul;
+pub(crate) mod fused;
+pub(crate) mod conv;
+pub(crate) mod batch_norm;
 pub(crate) mod axes;
 pub(crate) mod band;
 pub(crate) mod bins;

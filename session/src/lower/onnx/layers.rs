@@ -12,7 +12,8 @@ use crate::ops::matmul::MatMul;
 use crate::ops::normalize::{GroupNorm, LayerNorm, LocalResponse};
 use crate::ops::reduce::{Reduce, Reduction};
 use crate::ops::softmax::{Softmax, TrailingSoftmax};
-use crate::ops::unary::{Cast, CastLike, Unary};
+use crate::ops::cast::{Cast, CastLike};
+use crate::ops::unary::{Unary};
 
 pub(super) const RULES: Table = &[
     ("BatchNormalization", batch_normalization),

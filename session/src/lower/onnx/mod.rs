@@ -1,5 +1,7 @@
 //! ONNX's ops. A rule reads each by the version of the op set that the model declares.
 
+mod window;
+mod layers;
 mod control;
 mod indexing;
 mod operands;
@@ -14,6 +16,8 @@ use crate::exec::{Fault, OpResult};
 pub(super) const FAMILIES: Families = &[
     // One family to a line.
     ("Structure and control flow", control::RULES),
+    ("Matrix products, softmax and normalisation", layers::RULES),
+    ("Convolution and pooling", window::RULES),
     ("Shapes", shape::RULES),
     ("Joining, cutting and reordering", rearrange::RULES),
     ("Indexing", indexing::RULES),

@@ -12,7 +12,8 @@ use crate::ops::binary::Binary;
 use crate::ops::matmul::MatMul;
 use crate::ops::normalize::LocalResponse;
 use crate::ops::softmax::Softmax;
-use crate::ops::unary::{Cast, CastLike, Unary};
+use crate::ops::cast::{Cast, CastLike};
+use crate::ops::unary::{Unary};
 
 pub(super) const RULES: Table = &[
     ("BatchMatMul", batch_matmul),

@@ -1,5 +1,7 @@
 //! TensorFlow's ops.
 
+mod window;
+mod layers;
 mod control;
 mod diagonal;
 mod indexing;
@@ -14,6 +16,8 @@ use super::Families;
 
 pub(super) const FAMILIES: Families = &[
     ("Structure and control flow", control::RULES),
+    ("Matrix products, softmax and normalisation", layers::RULES),
+    ("Convolution and pooling", window::RULES),
     ("Shapes", shape::RULES),
     ("Joining, cutting and reordering", rearrange::RULES),
     ("Indexing", indexing::RULES),

@@ -6,7 +6,7 @@ use crate::exec::{OpResult, bail, ensure};
 use crate::lower::{Node, Ports, Table};
 use crate::ops::conv::{Conv, ConvTranspose, Dilation, FilterLayout, ResultSize};
 use crate::ops::pool::{ArgMaxPool, MaxPoolBy, PlaceIndex, Pool, Pooling};
-use crate::ops::unary::Cast;
+use crate::ops::cast::{Cast};
 use crate::ops::window::{Padding, Window};
 
 pub(super) const RULES: Table = &[
