@@ -116,7 +116,9 @@ impl Origin {
     #[cold]
     pub(crate) fn blame(&self, fault: Fault, operands: Vec<String>) -> Error {
         match fault.into_cause() {
-            Cause::Message(cause) => Error::Node(Box::new(NodeError { operands, ..self.error(cause) })),
+            Cause::Message(cause) => {
+                Error::Node(Box::new(NodeError { operands, ..self.error(cause) }))
+            }
             Cause::Nested(Error::Node(mut inner)) => {
                 inner.callers.push(self.node.clone());
                 Error::Node(inner)

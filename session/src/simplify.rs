@@ -36,7 +36,8 @@ fn dialect(format: Format, graph: &Graph<NamedOp>) -> Box<dyn Dialect<NamedOp>> 
         Format::Onnx => {
             // Each op is read by its own version, so any that the importer takes would do.
             const OLDEST_OPSET: i64 = 7;
-            let standard = graph.nodes().map(|node| graph.op(node)).filter(|op| op.domain().is_empty());
+            let standard =
+                graph.nodes().map(|node| graph.op(node)).filter(|op| op.domain().is_empty());
             let opset = standard.map(NamedOp::version).fold(OLDEST_OPSET, i64::max);
             Box::new(tensorill_onnx::OnnxDialect::new(opset))
         }

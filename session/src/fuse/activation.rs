@@ -24,9 +24,11 @@ pub(super) fn recognize(editor: &mut Editor<'_>, gate: NodeId) -> Option<()> {
     spelling(editor, gate, gate_input)?;
     let (x, last, chain) = editor.arithmetic_before(gate_input).into_iter().find_map(|x| {
         let spelling = spelling(editor, gate, x)?;
-        let inner = editor.expand(gate_input, &[x]).filter(|inner| inner.is(&spelling.gate_input))?;
+        let inner =
+            editor.expand(gate_input, &[x]).filter(|inner| inner.is(&spelling.gate_input))?;
         editor.arithmetic_after(gate).into_iter().find_map(|last| {
-            let outer = editor.expand(last.into(), &[x]).filter(|outer| outer.is(&spelling.result))?;
+            let outer =
+                editor.expand(last.into(), &[x]).filter(|outer| outer.is(&spelling.result))?;
             let stages = vec![Stage::Unary(spelling.activation.into())];
             Some((x, last, Chain { stages, least_rank: inner.rank.max(outer.rank).max(1) }))
         })
@@ -38,7 +40,9 @@ pub(super) fn recognize(editor: &mut Editor<'_>, gate: NodeId) -> Option<()> {
 fn spelling(editor: &Editor<'_>, gate: NodeId, x: Port) -> Option<Spelling> {
     let g = Port::from(gate);
     let (activation, gate_input, result) = match (editor.kernel(g), editor.activation(gate)) {
-        (Some(Unary::Erf), _) => (Activation::Gelu, of(x) * FRAC_1_SQRT_2, of(x) * (of(g) + 1.0) * 0.5),
+        (Some(Unary::Erf), _) => {
+            (Activation::Gelu, of(x) * FRAC_1_SQRT_2, of(x) * (of(g) + 1.0) * 0.5)
+        }
         (Some(Unary::Erfc), _) => (Activation::Gelu, of(x) * -FRAC_1_SQRT_2, of(x) * g * 0.5),
         (_, Some(Activation::Sigmoid)) => (Activation::Silu, of(x), of(x) * g),
         (_, Some(Activation::Tanh)) => {
@@ -49,7 +53,9 @@ fn spelling(editor: &Editor<'_>, gate: NodeId, x: Port) -> Option<Spelling> {
             let max = f64::from(max);
             (Activation::HardSwish, (of(x) + 3.0) * (max / 6.0), of(x) * g * max.recip())
         }
-        (_, Some(Activation::HardSigmoid { alpha, beta: 0.5 })) if (6.0 * alpha - 1.0).abs() < 1e-6 => {
+        (_, Some(Activation::HardSigmoid { alpha, beta: 0.5 }))
+            if (6.0 * alpha - 1.0).abs() < 1e-6 =>
+        {
             (Activation::HardSwish, of(x), of(x) * g)
         }
         _ => return None,
@@ -66,7 +72,9 @@ impl Editor<'_> {
         self.kernel::<Clip>(node)?;
         let bound = |slot, default| match self.input(node, slot) {
             None => Some(default),
-            Some(port) if self.constant(port)?.rank() <= 1 => self.scalar(port).filter(|bound| !bound.is_nan()),
+            Some(port) if self.constant(port)?.rank() <= 1 => {
+                self.scalar(port).filter(|bound| !bound.is_nan())
+            }
             Some(_) => None,
         };
         Some(Activation::Clamp { min: bound(1, f32::NEG_INFINITY)?, max: bound(2, f32::INFINITY)? })

@@ -14,11 +14,15 @@ const LONGEST_WAY: usize = 4;
 
 pub(super) fn recognize(editor: &mut Editor<'_>, softmax: NodeId) -> Option<()> {
     let softmax_axis = match (editor.kernel(softmax), editor.kernel(softmax)) {
-        (Some(&Softmax { axis, log: false }), _) | (_, Some(&TrailingSoftmax { axis, log: false })) => axis,
+        (Some(&Softmax { axis, log: false }), _)
+        | (_, Some(&TrailingSoftmax { axis, log: false })) => axis,
         _ => return None,
     };
-    let mixing = editor.only_reader(softmax.into()).filter(|&node| editor.input(node, 0) == Some(softmax.into()))?;
-    let &MatMul { transpose_a: false, transpose_b: value_is_transposed } = editor.kernel(mixing)? else {
+    let mixing = editor
+        .only_reader(softmax.into())
+        .filter(|&node| editor.input(node, 0) == Some(softmax.into()))?;
+    let &MatMul { transpose_a: false, transpose_b: value_is_transposed } = editor.kernel(mixing)?
+    else {
         return None;
     };
 
@@ -40,24 +44,35 @@ pub(super) fn recognize(editor: &mut Editor<'_>, softmax: NodeId) -> Option<()> 
     let key = operand(editor, editor.input(scoring, 1)?, !transpose_b, Some(&mut factor));
     let value = operand(editor, editor.input(mixing, 1)?, value_is_transposed, None);
     // A constant is better packed once, as the weights of a plain product.
-    if editor.constant(key.0).or(editor.constant(value.0)).is_some() || !factor.value.is_normal() || factor.value < 0.0 {
+    if editor.constant(key.0).or(editor.constant(value.0)).is_some()
+        || !factor.value.is_normal()
+        || factor.value < 0.0
+    {
         return None;
     }
 
-    let joins_heads = |&node: &NodeId| editor.transpose_order(node.into()).is_some_and(|order| order[..] == [0, 2, 1, 3]);
+    let joins_heads = |&node: &NodeId| {
+        editor.transpose_order(node.into()).is_some_and(|order| order[..] == [0, 2, 1, 3])
+    };
     let (last, order) = match editor.only_reader(mixing.into()).filter(joins_heads) {
         Some(transpose) => (transpose, HeadOrder::QueriesFirst),
         None => (mixing, HeadOrder::HeadsFirst),
     };
     let inputs = vec![Some(query.0), Some(key.0), Some(value.0), mask];
     let views = [query.1, key.1, value.1];
-    let step = AttentionStep { views, scale: factor.value, softmax_axis, order, least_rank: factor.rank };
+    let step =
+        AttentionStep { views, scale: factor.value, softmax_axis, order, least_rank: factor.rank };
     editor.fuse(softmax, last, inputs, step);
     Some(())
 }
 
 /// The tensor behind an operand's transpose and, if there is a `factor` to take them, its scalings.
-fn operand(editor: &Editor<'_>, port: Port, is_transposed: bool, mut factor: Option<&mut Factor>) -> (Port, HeadView) {
+fn operand(
+    editor: &Editor<'_>,
+    port: Port,
+    is_transposed: bool,
+    mut factor: Option<&mut Factor>,
+) -> (Port, HeadView) {
     let mut unscaled = |port| factor.as_mut().map_or(port, |factor| factor.take_all(editor, port));
     let port = unscaled(port);
     match editor.transpose_order(port).zip(editor.input(port.node, 0)) {
@@ -82,12 +97,13 @@ impl Factor {
 
     fn take(&mut self, editor: &Editor<'_>, port: Port) -> Option<Port> {
         let (a, b) = (editor.input(port.node, 0)?, editor.input(port.node, 1)?);
-        let (scaled, constant, value) = match (editor.kernel(port)?, editor.scalar(a), editor.scalar(b)) {
-            (Binary::Mul, _, Some(value)) => (a, b, value),
-            (Binary::Mul, Some(value), _) => (b, a, value),
-            (Binary::Div, _, Some(value)) => (a, b, value.recip()),
-            _ => return None,
-        };
+        let (scaled, constant, value) =
+            match (editor.kernel(port)?, editor.scalar(a), editor.scalar(b)) {
+                (Binary::Mul, _, Some(value)) => (a, b, value),
+                (Binary::Mul, Some(value), _) => (b, a, value),
+                (Binary::Div, _, Some(value)) => (a, b, value.recip()),
+                _ => return None,
+            };
         self.rank = self.rank.max(editor.constant(constant)?.rank());
         self.value *= value;
         Some(scaled)

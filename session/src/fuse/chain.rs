@@ -50,7 +50,9 @@ impl Run {
             return None;
         }
         let vector = |slot| {
-            let is_vector = |&port: &Port| editor.float_constant(port).is_some_and(|x| x.rank() == 1 && x.len() > 1);
+            let is_vector = |&port: &Port| {
+                editor.float_constant(port).is_some_and(|x| x.rank() == 1 && x.len() > 1)
+            };
             editor.input(node, slot).filter(is_vector)
         };
         if let Some(BiasAdd { channels_first: false }) = editor.kernel(node) {

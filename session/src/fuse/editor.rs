@@ -23,7 +23,10 @@ impl<'a> Editor<'a> {
     }
 
     /// Tries a rewrite on each node, producers first. It gives `None` where it does not apply.
-    pub(super) fn sweep(&mut self, mut rewrite: impl FnMut(&mut Self, NodeId) -> Option<()>) -> Result<()> {
+    pub(super) fn sweep(
+        &mut self,
+        mut rewrite: impl FnMut(&mut Self, NodeId) -> Option<()>,
+    ) -> Result<()> {
         for node in self.graph.topological_order()? {
             if self.graph.contains(node) {
                 rewrite(self, node);
@@ -66,7 +69,8 @@ impl<'a> Editor<'a> {
 
     /// An f32 constant that varies along its last axis only.
     pub(super) fn row(&self, port: Port) -> Option<&Tensor> {
-        self.float_constant(port).filter(|row| row.shape().last().is_none_or(|&len| len == row.len()))
+        self.float_constant(port)
+            .filter(|row| row.shape().last().is_none_or(|&len| len == row.len()))
     }
 
     /// An operand that is a constant of integers.
@@ -104,15 +108,29 @@ impl<'a> Editor<'a> {
     }
 
     /// Adds a kernel that has the origin and the control inputs of `near`.
-    pub(super) fn add(&mut self, near: NodeId, kernel: Arc<dyn Kernel>, inputs: Vec<Option<Port>>) -> NodeId {
-        let op = Op { kind: Kind::Kernel(kernel), outputs: 1, origin: Arc::clone(&self.graph.op(near).origin) };
+    pub(super) fn add(
+        &mut self,
+        near: NodeId,
+        kernel: Arc<dyn Kernel>,
+        inputs: Vec<Option<Port>>,
+    ) -> NodeId {
+        let op = Op {
+            kind: Kind::Kernel(kernel),
+            outputs: 1,
+            origin: Arc::clone(&self.graph.op(near).origin),
+        };
         let node = add_node(self.graph, op, inputs);
         self.inherit_controls(near, node);
         node
     }
 
     /// Gives a node another kernel and other inputs, and removes what only it had read.
-    pub(super) fn replace(&mut self, node: NodeId, kernel: Arc<dyn Kernel>, inputs: Vec<Option<Port>>) {
+    pub(super) fn replace(
+        &mut self,
+        node: NodeId,
+        kernel: Arc<dyn Kernel>,
+        inputs: Vec<Option<Port>>,
+    ) {
         let earlier = self.graph.predecessors(node).collect();
         self.graph.op_mut(node).kind = Kind::Kernel(kernel);
         self.graph.set_inputs(node, inputs);
@@ -128,7 +146,13 @@ impl<'a> Editor<'a> {
 
     /// Computes `last` from `inputs` in one step, which is named after `named_after`. All else that
     /// `last` depends on must be constant. What other nodes still read is computed for them as before.
-    pub(super) fn fuse(&mut self, named_after: NodeId, last: NodeId, inputs: Vec<Option<Port>>, fast: impl FastPath) {
+    pub(super) fn fuse(
+        &mut self,
+        named_after: NodeId,
+        last: NodeId,
+        inputs: Vec<Option<Port>>,
+        fast: impl FastPath,
+    ) {
         let mut original = Graph::new();
         let mut copies: FxHashMap<Port, Port> = FxHashMap::default();
         let origin = Arc::clone(&self.graph.op(named_after).origin);
@@ -145,13 +169,20 @@ impl<'a> Editor<'a> {
     }
 
     /// Recurses no deeper than a rewrite's pattern is long.
-    fn copy(&mut self, port: Port, heir: NodeId, into: &mut Graph<Op>, copies: &mut FxHashMap<Port, Port>) -> Port {
+    fn copy(
+        &mut self,
+        port: Port,
+        heir: NodeId,
+        into: &mut Graph<Op>,
+        copies: &mut FxHashMap<Port, Port>,
+    ) -> Port {
         if let Some(&copy) = copies.get(&port) {
             return copy;
         }
         self.inherit_controls(port.node, heir);
         let sources = self.graph.inputs(port.node).to_vec().into_iter();
-        let inputs: Vec<_> = sources.map(|input| Some(self.copy(input?, heir, into, copies))).collect();
+        let inputs: Vec<_> =
+            sources.map(|input| Some(self.copy(input?, heir, into, copies))).collect();
         let copy = add_node(into, self.graph.op(port.node).clone(), inputs).port(port.index);
         copies.insert(port, copy);
         copy

@@ -15,6 +15,7 @@ use crate::exec::{Dims, Kernel};
 use crate::ops::axes::{resolve_axes, resolve_axis};
 use crate::ops::batch_norm::ScaleShift;
 use crate::ops::binary::{BiasAdd, Binary};
+use crate::ops::cast::Cast;
 use crate::ops::concat::{Concat, Split};
 use crate::ops::conv::{Conv, ConvTranspose, ResultSize};
 use crate::ops::gather::Gather;
@@ -26,7 +27,6 @@ use crate::ops::shape::Shape;
 use crate::ops::slice::Slice;
 use crate::ops::softmax::Softmax;
 use crate::ops::transpose::Transpose;
-use crate::ops::cast::{Cast};
 use crate::ops::unary::{Clip, Unary};
 use crate::ops::window::{Window, to_channels_first, to_channels_last};
 
@@ -44,7 +44,11 @@ struct Twin {
 }
 
 impl Layout {
-    pub(super) fn move_channels_last(&mut self, editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
+    pub(super) fn move_channels_last(
+        &mut self,
+        editor: &mut Editor<'_>,
+        node: NodeId,
+    ) -> Option<()> {
         if editor.kernel::<Shape>(node).is_some() {
             return self.read_shape_of_twin(editor, node);
         }
@@ -58,7 +62,8 @@ impl Layout {
         editor.graph.op_mut(twin).outputs = outputs;
         let order = editor.add_order(node, &to_channels_first(rank));
         for index in 1..outputs {
-            let back = editor.add(node, Arc::new(Transpose), vec![Some(twin.port(index)), Some(order)]);
+            let back =
+                editor.add(node, Arc::new(Transpose), vec![Some(twin.port(index)), Some(order)]);
             editor.graph.replace_uses(node.port(index), back.into());
             self.twins.insert(back.into(), (twin.port(index), rank));
         }
@@ -70,13 +75,21 @@ impl Layout {
 
     /// The ops that start a stretch.
     fn window_twin(&self, editor: &mut Editor<'_>, node: NodeId) -> Option<Twin> {
-        let flipped = |window: &Window| window.channels_first.then(|| Window { channels_first: false, ..window.clone() });
-        let flipped_conv = |conv: &Conv| Some(Conv { window: flipped(&conv.window)?, ..conv.clone() });
+        let flipped = |window: &Window| {
+            window.channels_first.then(|| Window { channels_first: false, ..window.clone() })
+        };
+        let flipped_conv =
+            |conv: &Conv| Some(Conv { window: flipped(&conv.window)?, ..conv.clone() });
         let filter_rank = || Some(editor.constant(editor.input(node, 1)?)?.rank());
         let (kernel, rank): (Arc<dyn Kernel>, _) = if let Some(conv) = editor.kernel(node) {
             (Arc::new(flipped_conv(conv)?), filter_rank()?)
-        } else if let Some(ConvTranspose { forward, size: size @ ResultSize::Derived { .. } }) = editor.kernel(node) {
-            (Arc::new(ConvTranspose { forward: flipped_conv(forward)?, size: size.clone() }), filter_rank()?)
+        } else if let Some(ConvTranspose { forward, size: size @ ResultSize::Derived { .. } }) =
+            editor.kernel(node)
+        {
+            (
+                Arc::new(ConvTranspose { forward: flipped_conv(forward)?, size: size.clone() }),
+                filter_rank()?,
+            )
         } else {
             let pool: &Pool = editor.kernel(node)?;
             (Arc::new(Pool { window: flipped(&pool.window)?, ..pool.clone() }), pool.taps.len() + 2)
@@ -111,26 +124,42 @@ impl Layout {
         let &(images, rank) = self.twins.get(&editor.input(node, 0)?)?;
         let mut inputs = with_input(editor, node, 0, images);
         let mut kernel = editor.shared_kernel(node)?;
-        let is_vector = |slot| editor.input(node, slot).and_then(|port| editor.constant(port)).is_some_and(|x| x.rank() == 1);
+        let is_vector = |slot| {
+            editor
+                .input(node, slot)
+                .and_then(|port| editor.constant(port))
+                .is_some_and(|x| x.rank() == 1)
+        };
         if let Some(BiasAdd { channels_first: true }) = editor.kernel(node) {
             kernel = Arc::new(BiasAdd { channels_first: false });
         } else if let Some(ScaleShift { channels_first: true }) = editor.kernel(node) {
-            kernel = (is_vector(1) && is_vector(2)).then(|| Arc::new(ScaleShift { channels_first: false }))?;
-        } else if let Some(&norm @ LocalResponse { channels_first: true, .. }) = editor.kernel(node) {
+            kernel = (is_vector(1) && is_vector(2))
+                .then(|| Arc::new(ScaleShift { channels_first: false }))?;
+        } else if let Some(&norm @ LocalResponse { channels_first: true, .. }) = editor.kernel(node)
+        {
             kernel = Arc::new(LocalResponse { channels_first: false, ..norm });
         } else if let Some(&Softmax { axis, log }) = editor.kernel(node) {
-            kernel = Arc::new(Softmax { axis: to_channels_first(rank)[resolve_axis(axis, rank).ok()?] as i64, log });
+            kernel = Arc::new(Softmax {
+                axis: to_channels_first(rank)[resolve_axis(axis, rank).ok()?] as i64,
+                log,
+            });
         } else if let Some(pool) = editor.kernel::<GlobalPool>(node) {
             kernel = Arc::new(pool.as_reduce()?);
             inputs.push(Some(editor.add_ints(node, 1..rank as i64 - 1)));
-        } else if editor.kernel(node).is_some_and(|reduce: &Reduce| reduce.keep_dims) || editor.kernel::<Split>(node).is_some() {
+        } else if editor.kernel(node).is_some_and(|reduce: &Reduce| reduce.keep_dims)
+            || editor.kernel::<Split>(node).is_some()
+        {
             *inputs.get_mut(1)? = Some(moved_axes(editor, node, 1, rank)?);
         } else if editor.kernel::<Slice>(node).is_some() {
             *inputs.get_mut(3)? = Some(moved_axes(editor, node, 3, rank)?);
         } else if editor.kernel::<Pad>(node).is_some() {
             let amounts = editor.ints(node, 1).filter(|amounts| amounts.len() == 2 * rank)?;
-            let moved = to_channels_last(rank).into_iter().flat_map(|axis| [amounts[2 * axis], amounts[2 * axis + 1]]);
-            inputs[1] = Some(editor.add_constant(node, Tensor::from_vec(&[rank, 2], moved.collect()).ok()?));
+            let moved = to_channels_last(rank)
+                .into_iter()
+                .flat_map(|axis| [amounts[2 * axis], amounts[2 * axis + 1]]);
+            inputs[1] = Some(
+                editor.add_constant(node, Tensor::from_vec(&[rank, 2], moved.collect()).ok()?),
+            );
         } else {
             return None;
         }
@@ -141,14 +170,20 @@ impl Layout {
     fn read_shape_of_twin(&self, editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
         let &(images, rank) = self.twins.get(&editor.input(node, 0)?)?;
         let &Shape { dtype, start: 0, end: None } = editor.kernel(node)? else { return None };
-        let shape = editor.add(node, Arc::new(Shape { dtype, start: 0, end: None }), vec![Some(images)]);
+        let shape =
+            editor.add(node, Arc::new(Shape { dtype, start: 0, end: None }), vec![Some(images)]);
         let order = editor.add_order(node, &to_channels_first(rank));
         editor.replace(node, Arc::new(Gather::STRICT), vec![Some(shape.into()), Some(order)]);
         Some(())
     }
 
     /// The inputs from `first` on with their channels last, if each has a twin or is a constant.
-    fn twin_inputs(&self, editor: &mut Editor<'_>, node: NodeId, first: usize) -> Option<(Vec<Option<Port>>, usize)> {
+    fn twin_inputs(
+        &self,
+        editor: &mut Editor<'_>,
+        node: NodeId,
+        first: usize,
+    ) -> Option<(Vec<Option<Port>>, usize)> {
         let inputs = editor.graph.inputs(node).get(first..)?.to_vec();
         let &(_, rank) = inputs.iter().flatten().find_map(|input| self.twins.get(input))?;
         let mut twin = |port| {
@@ -157,7 +192,8 @@ impl Layout {
                 Some(editor.add_constant(node, constant))
             })
         };
-        let twins = inputs.iter().map(|input| input.map_or(Some(None), |port| twin(port).map(Some)));
+        let twins =
+            inputs.iter().map(|input| input.map_or(Some(None), |port| twin(port).map(Some)));
         Some((twins.collect::<Option<_>>()?, rank))
     }
 
@@ -185,7 +221,8 @@ fn moved_constant(editor: &Editor<'_>, constant: &Tensor, rank: usize) -> Option
     if constant.len() == 1 {
         return Some(constant.clone());
     }
-    let shape: Dims = std::iter::repeat_n(1, missing).chain(constant.shape().iter().copied()).collect();
+    let shape: Dims =
+        std::iter::repeat_n(1, missing).chain(constant.shape().iter().copied()).collect();
     let order = Tensor::vector(to_channels_last(rank).iter().map(|&axis| axis as i64).collect());
     editor.environment.fold(&Transpose, vec![constant.reshape(&shape).ok(), Some(order)])?.pop()
 }

@@ -18,7 +18,8 @@ pub(super) fn recognize(editor: &mut Editor<'_>, root: NodeId) -> Option<()> {
     let radicand = editor.expand(editor.input(root, 0)?, &[])?;
     let variance = *radicand.terms.keys().flat_map(|monomial| monomial.keys()).next()?;
     let epsilon = radicand.constant_term();
-    let (squares, axis) = mean_of(editor, variance).filter(|_| radicand.is(&(of(variance) + epsilon)))?;
+    let (squares, axis) =
+        mean_of(editor, variance).filter(|_| radicand.is(&(of(variance) + epsilon)))?;
 
     let Deviation { x, mean, rank } = deviation(editor, squares, axis)?;
     let normalized = mean.map_or(of(x), |mean| of(x) - mean) * factor;
@@ -42,7 +43,9 @@ pub(super) fn recognize(editor: &mut Editor<'_>, root: NodeId) -> Option<()> {
 
 /// What a port is the mean of, and along which one axis.
 fn mean_of(editor: &Editor<'_>, port: Port) -> Option<(Port, i64)> {
-    editor.kernel(port).filter(|reduce: &&Reduce| reduce.op == Reduction::Mean && reduce.keep_dims)?;
+    editor
+        .kernel(port)
+        .filter(|reduce: &&Reduce| reduce.op == Reduction::Mean && reduce.keep_dims)?;
     match editor.ints(port.node, 1)?[..] {
         [axis] => Some((editor.input(port.node, 0)?, axis)),
         _ => None,
@@ -66,14 +69,23 @@ fn deviation(editor: &Editor<'_>, squares: Port, axis: i64) -> Option<Deviation>
     centered.chain(candidates.iter().rev().map(|&x| (x, None))).find_map(|(x, mean)| {
         let deviation = mean.map_or(of(x), |mean| of(x) - mean);
         let found = editor.expand(squares, &[x])?;
-        found.is(&(deviation.clone() * deviation)).then_some(Deviation { x, mean, rank: found.rank })
+        found.is(&(deviation.clone() * deviation)).then_some(Deviation {
+            x,
+            mean,
+            rank: found.rank,
+        })
     })
 }
 
 /// The constant rows, if any, with which `result` is `normalized * scale + bias`.
-fn scale_and_bias(editor: &Editor<'_>, result: &Polynomial, normalized: &Polynomial) -> Option<[Option<Port>; 2]> {
+fn scale_and_bias(
+    editor: &Editor<'_>,
+    result: &Polynomial,
+    normalized: &Polynomial,
+) -> Option<[Option<Port>; 2]> {
     let ports = result.terms.keys().flat_map(|monomial| monomial.keys().copied());
-    let rows: Vec<_> = ports.filter(|&port| editor.row(port).is_some()).map(Some).chain([None]).collect();
+    let rows: Vec<_> =
+        ports.filter(|&port| editor.row(port).is_some()).map(Some).chain([None]).collect();
     let mut pairs = rows.iter().flat_map(|&scale| rows.iter().map(move |&bias| [scale, bias]));
     pairs.find(|&[scale, bias]| {
         let scaled = scale.map_or(normalized.clone(), |scale| normalized.clone() * scale);

@@ -17,7 +17,9 @@ pub(super) fn pad_in_window(editor: &mut Editor<'_>, node: NodeId) -> Option<()>
     let amounts = zero_padding(editor, pad)?;
     let images = editor.input(pad.node, 0)?;
     let kernel: Arc<dyn Kernel> = if let Some(conv) = editor.kernel::<Conv>(node) {
-        editor.constant(editor.input(node, 1)?).filter(|filter| filter.rank() == amounts.len() + 2)?;
+        editor
+            .constant(editor.input(node, 1)?)
+            .filter(|filter| filter.rank() == amounts.len() + 2)?;
         Arc::new(Conv { window: padded(&conv.window, &amounts)?, ..conv.clone() })
     } else {
         let pool = editor.kernel::<Pool>(node)?;
@@ -25,7 +27,10 @@ pub(super) fn pad_in_window(editor: &mut Editor<'_>, node: NodeId) -> Option<()>
         // each window has one.
         let is_rectified = matches!(editor.activation(images.node), Some(Activation::Clamp { min: 0.0, max }) if max >= 0.0);
         let reaches_input = amounts.len() == pool.taps.len()
-            && amounts.iter().zip(&pool.taps).all(|(&(before, after), &taps)| before.max(after) < taps);
+            && amounts
+                .iter()
+                .zip(&pool.taps)
+                .all(|(&(before, after), &taps)| before.max(after) < taps);
         let is_plain = Window { strides: Vec::new(), ..pool.window.clone() } == Window::default();
         (pool.pooling == Pooling::Max && is_rectified && reaches_input && is_plain).then_some(())?;
         Arc::new(Pool { window: padded(&pool.window, &amounts)?, ..pool.clone() })

@@ -113,9 +113,17 @@ impl Editor<'_> {
         self.expand_within(port, symbols, &mut { MOST_NODES })
     }
 
-    fn expand_within(&self, port: Port, symbols: &[Port], budget: &mut usize) -> Option<Polynomial> {
+    fn expand_within(
+        &self,
+        port: Port,
+        symbols: &[Port],
+        budget: &mut usize,
+    ) -> Option<Polynomial> {
         if let Some(value) = self.scalar(port) {
-            return Some(Polynomial { rank: self.constant(port)?.rank(), ..f64::from(value).into() });
+            return Some(Polynomial {
+                rank: self.constant(port)?.rank(),
+                ..f64::from(value).into()
+            });
         }
         if symbols.contains(&port) || !self.is_arithmetic(port) {
             return Some(port.into());
@@ -146,7 +154,8 @@ impl Editor<'_> {
 
     /// The exponent of a Pow, if it is 2 or 3, and its rank.
     fn small_power(&self, node: NodeId) -> Option<(usize, usize)> {
-        let exponent = self.constant(self.input(node, 1)?).filter(|exponent| exponent.len() == 1)?;
+        let exponent =
+            self.constant(self.input(node, 1)?).filter(|exponent| exponent.len() == 1)?;
         let power: f64 = exponent.cast(ndtensor::DType::F64).ok()?.to_scalar().ok()?;
         [2.0, 3.0].contains(&power).then_some((power as usize, exponent.rank()))
     }
@@ -175,7 +184,9 @@ impl Editor<'_> {
     pub(super) fn arithmetic_before(&self, end: Port) -> Vec<Port> {
         self.nearby(end, |port| {
             let inputs = self.graph.inputs(port.node).iter().flatten().copied();
-            inputs.filter(|&input| self.is_arithmetic(port) && self.constant(input).is_none()).collect()
+            inputs
+                .filter(|&input| self.is_arithmetic(port) && self.constant(input).is_none())
+                .collect()
         })
     }
 

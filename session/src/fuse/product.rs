@@ -52,16 +52,25 @@ pub(super) fn pack(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
 fn product(editor: &Editor<'_>, node: NodeId, weights: &[usize]) -> Option<(Product, usize)> {
     if let Some(&MatMul { transpose_a: false, transpose_b: is_transposed }) = editor.kernel(node) {
         let &[rows, columns] = weights else { return None };
-        return Some((Product::Dense { is_transposed }, if is_transposed { rows } else { columns }));
+        return Some((
+            Product::Dense { is_transposed },
+            if is_transposed { rows } else { columns },
+        ));
     }
-    let transposed = editor.kernel(node).filter(|conv: &&ConvTranspose| conv.size != ResultSize::Operand);
+    let transposed =
+        editor.kernel(node).filter(|conv: &&ConvTranspose| conv.size != ResultSize::Operand);
     let conv: &Conv = editor.kernel(node).or(transposed.map(|conv| &conv.forward))?;
     let filter = FilterShape::of(conv.layout, weights).ok()?;
     if conv.window.channels_first || !has_vector_kernels(filter.taps.len()) {
         return None;
     }
     Some(match transposed {
-        Some(conv) => (Product::ConvTranspose(conv.clone()), filter.input_channels().filter(|&count| count <= weights.iter().product() && count > 0)?),
+        Some(conv) => (
+            Product::ConvTranspose(conv.clone()),
+            filter
+                .input_channels()
+                .filter(|&count| count <= weights.iter().product() && count > 0)?,
+        ),
         None => (Product::Conv(conv.clone()), filter.outputs),
     })
 }
@@ -113,9 +122,12 @@ impl Tail {
         } else if is_view(editor, node) {
             // What came before it would have to be checked against the shape before it.
             let is_first = self.view.is_none() && self.residual.is_none() && self.least_rank <= 1;
-            self.view = Some((editor.shared_kernel(node).filter(|_| is_first)?, editor.input(node, 1)));
+            self.view =
+                Some((editor.shared_kernel(node).filter(|_| is_first)?, editor.input(node, 1)));
         } else if let Some(Chain { stages, least_rank }) = editor.fast_path(node) {
-            let &[Stage::Unary(kernels::Unary::Activation(activation))] = &stages[..] else { return None };
+            let &[Stage::Unary(kernels::Unary::Activation(activation))] = &stages[..] else {
+                return None;
+            };
             (self.activation, self.least_rank) = (activation, self.least_rank.max(*least_rank));
         } else {
             self.activation = editor.activation(node)?;
@@ -123,9 +135,17 @@ impl Tail {
         Some(())
     }
 
-    fn absorb_arithmetic(&mut self, editor: &Editor<'_>, op: Binary, other: Port, is_reversed: bool) -> Option<()> {
-        let Some(row) = editor.row(other).filter(|row| [1, self.outputs].contains(&row.len())) else {
-            return (op == Binary::Add && self.residual.is_none()).then(|| self.residual = Some(other));
+    fn absorb_arithmetic(
+        &mut self,
+        editor: &Editor<'_>,
+        op: Binary,
+        other: Port,
+        is_reversed: bool,
+    ) -> Option<()> {
+        let Some(row) = editor.row(other).filter(|row| [1, self.outputs].contains(&row.len()))
+        else {
+            return (op == Binary::Add && self.residual.is_none())
+                .then(|| self.residual = Some(other));
         };
         let values = row.as_slice::<f32>().ok()?.iter().cycle().take(self.outputs);
         let each = |f: fn(f32) -> f32| values.clone().map(|&value| f(value)).collect::<Vec<_>>();
@@ -149,7 +169,8 @@ impl Tail {
     fn multiply(&mut self, factors: &[f32]) -> Option<()> {
         const LARGEST: f32 = 1e12;
         let old = |channel: usize| self.scale.as_ref().map_or(1.0, |scale| scale[channel]);
-        let scale: Vec<f32> = factors.iter().enumerate().map(|(at, factor)| old(at) * factor).collect();
+        let scale: Vec<f32> =
+            factors.iter().enumerate().map(|(at, factor)| old(at) * factor).collect();
         if self.residual.is_some() || !scale.iter().all(|factor| factor.abs() < LARGEST) {
             return None;
         }

@@ -14,7 +14,8 @@ use crate::ops::transpose::Transpose;
 pub(super) fn join(editor: &mut Editor<'_>, outer: NodeId) -> Option<()> {
     let outer_order = editor.transpose_order(outer.into())?;
     let inner = editor.input(outer, 0)?;
-    let inner_order = editor.transpose_order(inner).filter(|order| order.len() == outer_order.len())?;
+    let inner_order =
+        editor.transpose_order(inner).filter(|order| order.len() == outer_order.len())?;
     let order: Dims = outer_order.iter().map(|&axis| inner_order[axis]).collect();
     let source = editor.input(inner.node, 0)?;
     editor.inherit_controls(inner.node, outer);
@@ -43,7 +44,11 @@ pub(super) fn read_by_strides(editor: &mut Editor<'_>, node: NodeId) -> Option<(
     // Packed weights take their left operand by rows only.
     let has_weights = editor.constant((*inputs.get(1)?)?).is_some();
     if flags != [transpose_a, transpose_b] && !has_weights {
-        editor.replace(node, Arc::new(MatMul { transpose_a: flags[0], transpose_b: flags[1] }), inputs);
+        editor.replace(
+            node,
+            Arc::new(MatMul { transpose_a: flags[0], transpose_b: flags[1] }),
+            inputs,
+        );
     }
     Some(())
 }

@@ -5,12 +5,14 @@ use graphpass::Port;
 use super::Node;
 use crate::ops::batch_norm::ScaleShift;
 use crate::ops::binary::Binary;
-use crate::ops::cast::{CastLike};
-use crate::ops::unary::{Unary};
+use crate::ops::cast::CastLike;
+use crate::ops::unary::Unary;
 
-/// `value` as a scalar of the dtype that `like` has.
-pub(super) fn scalar_like(n: &Node<'_>, value: f32, like: Port) -> Port {
-    n.emit(CastLike, [n.scalar(value), like])
+impl Node<'_> {
+    /// `value` as a scalar of the dtype that `like` has.
+    pub(super) fn scalar_like(&self, value: impl Into<f64>, like: Port) -> Port {
+        self.emit(CastLike, [self.scalar(value.into()), like])
+    }
 }
 
 /// `(x - mean) / sqrt(variance + epsilon) * scale + offset`, as one product and one sum for each
@@ -23,7 +25,7 @@ pub(super) fn batch_norm(
     channels_first: bool,
 ) -> Port {
     let [mean, variance] = [mean, variance].map(|statistic| n.emit(CastLike, [statistic, scale]));
-    let spread = n.emit(Binary::Add, [variance, scalar_like(n, epsilon, variance)]);
+    let spread = n.emit(Binary::Add, [variance, n.scalar_like(epsilon, variance)]);
     let factor = n.emit(Binary::Mul, [scale, n.emit(Unary::Rsqrt, [spread])]);
     let shift = n.emit(Binary::Sub, [offset, n.emit(Binary::Mul, [mean, factor])]);
     n.emit(ScaleShift { channels_first }, [x, factor, shift])

@@ -4,8 +4,8 @@
 //! attributes and emits kernels. It knows no shapes and no dtypes: whatever depends on them is the
 //! kernel's business, when it runs.
 
-mod formulas;
 mod attributes;
+mod formulas;
 mod node;
 #[cfg(feature = "onnx")]
 mod onnx;

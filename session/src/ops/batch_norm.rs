@@ -56,7 +56,8 @@ impl Kernel for ChannelMoments {
         let mean = average(&|_, value| value, count)?;
         let means = mean.to_vec::<f64>()?;
         let deviation = |channel: usize, value: f64| (value - means[channel]).powi(2);
-        let moments = [mean, average(&deviation, count)?, average(&deviation, (count - 1.0).max(1.0))?];
+        let moments =
+            [mean, average(&deviation, count)?, average(&deviation, (count - 1.0).max(1.0))?];
         let dtype = if x.dtype() == DType::F64 { DType::F64 } else { DType::F32 };
         moments.iter().map(|moment| cx.cast(moment, dtype)).collect()
     }

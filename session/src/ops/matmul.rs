@@ -3,8 +3,8 @@
 use ndtensor::{DType, Tensor};
 use tensorill_kernels::{Matrix, matmul_batched};
 
-use super::number::Number;
 use super::broadcast::broadcast_shapes;
+use super::number::Number;
 use super::transpose::transpose;
 use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, dispatch, ensure, is_half};
 
@@ -69,7 +69,13 @@ impl MatMul {
         Ok(Sizes { rows, depth, columns, a_batch, b_batch, batch, result })
     }
 
-    fn multiply_f32(&self, cx: &mut Context<'_>, sizes: &Sizes<'_>, a: &Tensor, b: &Tensor) -> OpResult<Tensor> {
+    fn multiply_f32(
+        &self,
+        cx: &mut Context<'_>,
+        sizes: &Sizes<'_>,
+        a: &Tensor,
+        b: &Tensor,
+    ) -> OpResult<Tensor> {
         let (a, b) = (a.as_slice::<f32>()?, b.as_slice::<f32>()?);
         let Sizes { mut rows, depth, columns, .. } = *sizes;
         let mut result = cx.alloc(DType::F32, &sizes.result)?;
@@ -94,20 +100,30 @@ impl MatMul {
         a: &Tensor,
         b: &Tensor,
     ) -> OpResult<Tensor> {
-        let (a, b) = (untransposed(cx, a, self.transpose_a)?, untransposed(cx, b, self.transpose_b)?);
+        let (a, b) =
+            (untransposed(cx, a, self.transpose_a)?, untransposed(cx, b, self.transpose_b)?);
         let (a, b) = (a.as_slice::<T>()?, b.as_slice::<T>()?);
         let Sizes { rows, depth, columns, .. } = *sizes;
         let mut result = cx.zeros(T::DTYPE, &sizes.result)?;
-        cx.cpu.for_each_rows(result.as_mut_slice::<T>()?, columns, depth * columns, |range, block| {
-            for (row, sums) in range.zip(block.chunks_exact_mut(columns)) {
-                let a_row = source_index(row / rows, &sizes.batch, sizes.a_batch) * rows + row % rows;
-                let b_start = source_index(row / rows, &sizes.batch, sizes.b_batch) * depth * columns;
-                let b_rows = b[b_start..].chunks_exact(columns);
-                for (&factor, b_row) in a[a_row * depth..][..depth].iter().zip(b_rows) {
-                    sums.iter_mut().zip(b_row).for_each(|(sum, &x)| *sum = sum.plus(factor.times(x)));
+        cx.cpu.for_each_rows(
+            result.as_mut_slice::<T>()?,
+            columns,
+            depth * columns,
+            |range, block| {
+                for (row, sums) in range.zip(block.chunks_exact_mut(columns)) {
+                    let a_row =
+                        source_index(row / rows, &sizes.batch, sizes.a_batch) * rows + row % rows;
+                    let b_start =
+                        source_index(row / rows, &sizes.batch, sizes.b_batch) * depth * columns;
+                    let b_rows = b[b_start..].chunks_exact(columns);
+                    for (&factor, b_row) in a[a_row * depth..][..depth].iter().zip(b_rows) {
+                        sums.iter_mut()
+                            .zip(b_row)
+                            .for_each(|(sum, &x)| *sum = sum.plus(factor.times(x)));
+                    }
                 }
-            }
-        });
+            },
+        );
         Ok(result)
     }
 }

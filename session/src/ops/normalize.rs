@@ -29,13 +29,15 @@ impl Kernel for LayerNorm {
             return cx.run_in_f32(self, args, x.dtype());
         }
         let axis = resolve_axis(self.axis, x.rank())?;
-        let statistics = if self.gives_statistics { self.statistics(cx, x, axis)? } else { Vec::new() };
+        let statistics =
+            if self.gives_statistics { self.statistics(cx, x, axis)? } else { Vec::new() };
         let (row, x) = (Dims::from_slice(&x.shape()[axis..]), args.take(0)?);
         let (scale, bias) = (args.optional(1)?, args.optional(2)?);
 
         let is_row = |values: &&Tensor| values.dtype() == DType::F32 && values.shape() == &row[..];
         let result = if x.dtype() == DType::F32 && scale.iter().chain(&bias).all(is_row) {
-            let (scale, bias) = (scale.map(Tensor::as_slice).transpose()?, bias.map(Tensor::as_slice).transpose()?);
+            let (scale, bias) =
+                (scale.map(Tensor::as_slice).transpose()?, bias.map(Tensor::as_slice).transpose()?);
             self.normalize(cx, x, row.iter().product(), scale, bias)?
         } else {
             let normalized = self.normalize(cx, x, row.iter().product(), None, None)?;
@@ -59,7 +61,11 @@ impl LayerNorm {
             DType::F32 | DType::F64 if x.is_empty() => Ok(x),
             DType::F32 => {
                 let norm = Norm { epsilon: self.epsilon, scale, bias };
-                let kind = if self.centers { Normalization::Layer(norm) } else { Normalization::Rms(norm) };
+                let kind = if self.centers {
+                    Normalization::Layer(norm)
+                } else {
+                    Normalization::Rms(norm)
+                };
                 normalize_rows(cx, kind, row_len, x)
             }
             DType::F64 => {
@@ -92,10 +98,17 @@ impl LayerNorm {
     }
 }
 
-fn scale_and_shift(cx: &mut Context<'_>, x: Tensor, scale: Option<&Tensor>, bias: Option<&Tensor>) -> OpResult<Tensor> {
-    [(Binary::Mul, scale), (Binary::Add, bias)].into_iter().try_fold(x, |x, (op, operand)| match operand {
-        Some(operand) => cx.run(&op, [x.into(), operand.clone().into()])?.into_first(),
-        None => Ok(x),
+fn scale_and_shift(
+    cx: &mut Context<'_>,
+    x: Tensor,
+    scale: Option<&Tensor>,
+    bias: Option<&Tensor>,
+) -> OpResult<Tensor> {
+    [(Binary::Mul, scale), (Binary::Add, bias)].into_iter().try_fold(x, |x, (op, operand)| {
+        match operand {
+            Some(operand) => cx.run(&op, [x.into(), operand.clone().into()])?.into_first(),
+            None => Ok(x),
+        }
     })
 }
 
@@ -129,7 +142,8 @@ impl Kernel for GroupNorm {
             return Ok(x.into());
         }
         let image_len = x.len() / batch;
-        let norm = LayerNorm { axis: -1, epsilon: self.epsilon, centers: true, gives_statistics: false };
+        let norm =
+            LayerNorm { axis: -1, epsilon: self.epsilon, centers: true, gives_statistics: false };
         let normalized = norm.normalize(cx, x, image_len / groups, None, None)?;
         let by_part = normalized.into_shape(&[batch, parts, image_len / parts])?;
         Ok(scale_and_shift(cx, by_part, Some(&scale), Some(&bias))?.into_shape(&shape)?.into())
@@ -162,17 +176,23 @@ impl LocalResponse {
     fn normalize(&self, cx: &mut Context<'_>, x: &Tensor) -> OpResult<Tensor> {
         let (values, channels) = (x.as_slice::<f32>()?, x.shape()[x.rank() - 1]);
         let mut result = cx.alloc(DType::F32, x.shape())?;
-        cx.cpu.for_each_rows(result.as_mut_slice::<f32>()?, channels, 32 * channels, |pixels, block| {
-            for (pixel, results) in pixels.zip(block.chunks_exact_mut(channels)) {
-                let values = &values[pixel * channels..][..channels];
-                for (channel, result) in results.iter_mut().enumerate() {
-                    let last = channel.saturating_add(self.reach.1).min(channels - 1);
-                    let nearby = &values[channel.saturating_sub(self.reach.0)..=last];
-                    let energy: f32 = nearby.iter().map(|x| x * x).sum();
-                    *result = values[channel] * (self.bias + self.alpha * energy).powf(-self.beta);
+        cx.cpu.for_each_rows(
+            result.as_mut_slice::<f32>()?,
+            channels,
+            32 * channels,
+            |pixels, block| {
+                for (pixel, results) in pixels.zip(block.chunks_exact_mut(channels)) {
+                    let values = &values[pixel * channels..][..channels];
+                    for (channel, result) in results.iter_mut().enumerate() {
+                        let last = channel.saturating_add(self.reach.1).min(channels - 1);
+                        let nearby = &values[channel.saturating_sub(self.reach.0)..=last];
+                        let energy: f32 = nearby.iter().map(|x| x * x).sum();
+                        *result =
+                            values[channel] * (self.bias + self.alpha * energy).powf(-self.beta);
+                    }
                 }
-            }
-        });
+            },
+        );
         Ok(result)
     }
 }

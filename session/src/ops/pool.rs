@@ -10,7 +10,9 @@ use super::window::{
     Axis, Image, Window, for_each_tap, has_vector_kernels, in_channels_last, kernel_extents,
     kernel_windows, to_channels_first, to_channels_last,
 };
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, dispatch, ensure, is_half};
+use crate::exec::{
+    Args, Context, Dims, Kernel, OpResult, Outputs, bail, dispatch, ensure, is_half,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Pooling {
@@ -32,7 +34,8 @@ impl Kernel for Pool {
         if is_half(images.dtype()) {
             return cx.run_in_f32(self, args, images.dtype());
         }
-        Ok(in_channels_last(cx, self.window.channels_first, images, |cx, x| self.pool(cx, x))?.into())
+        Ok(in_channels_last(cx, self.window.channels_first, images, |cx, x| self.pool(cx, x))?
+            .into())
     }
 }
 
@@ -42,18 +45,31 @@ impl Pool {
         let axes = self.window.place(image.spatial, &self.taps)?;
         // The vector kernel visits padding too, which a window far larger than its image is made of.
         let is_modest = axes.iter().all(|axis| axis.taps <= 2 * axis.input + 16);
-        let is_vectorized = images.dtype() == DType::F32 && has_vector_kernels(axes.len()) && is_modest;
+        let is_vectorized =
+            images.dtype() == DType::F32 && has_vector_kernels(axes.len()) && is_modest;
         let pooling = match self.pooling {
             Pooling::Max if is_vectorized => kernels::Pooling::Max,
             Pooling::Mean { counts_padding: false } if is_vectorized => kernels::Pooling::Average,
-            Pooling::Mean { counts_padding: true } if is_vectorized => kernels::Pooling::AverageWithPadding,
-            Pooling::Max => return Ok(dispatch!(images.dtype(), real, T => maxima::<T>(cx, &axes, images)?.0)),
+            Pooling::Mean { counts_padding: true } if is_vectorized => {
+                kernels::Pooling::AverageWithPadding
+            }
+            Pooling::Max => {
+                return Ok(dispatch!(images.dtype(), real, T => maxima::<T>(cx, &axes, images)?.0));
+            }
             _ => return self.sums(cx, &axes, images),
         };
         let mut result = cx.alloc(DType::F32, &pooled_shape(&image, &axes))?;
         let (windows, extents) = (kernel_windows(&axes), kernel_extents(&axes));
         let (input, output) = (images.as_slice()?, result.as_mut_slice()?);
-        kernels::pool(cx.cpu, pooling, [image.batch, image.channels], &windows, &extents, input, output);
+        kernels::pool(
+            cx.cpu,
+            pooling,
+            [image.batch, image.channels],
+            &windows,
+            &extents,
+            input,
+            output,
+        );
         Ok(result)
     }
 
@@ -65,19 +81,28 @@ impl Pool {
         let values = wide.as_slice::<f64>()?;
         let mut result = cx.zeros(DType::F64, &pooled_shape(&image, axes))?;
         let positions: usize = axes.iter().map(|axis| axis.output).product();
-        for (pixel, sums) in result.as_mut_slice::<f64>()?.chunks_exact_mut(image.channels.max(1)).enumerate() {
+        for (pixel, sums) in
+            result.as_mut_slice::<f64>()?.chunks_exact_mut(image.channels.max(1)).enumerate()
+        {
             let mut inside = 0.0;
             for_each_tap(axes, pixel % positions, &mut |_, place| {
                 inside += 1.0;
-                let values = &values[(pixel / positions * image.places() + place) * image.channels..];
+                let values =
+                    &values[(pixel / positions * image.places() + place) * image.channels..];
                 for (sum, &x) in sums.iter_mut().zip(values) {
-                    *sum += if let Pooling::Norm { power } = self.pooling { x.abs().powf(power) } else { x };
+                    *sum += if let Pooling::Norm { power } = self.pooling {
+                        x.abs().powf(power)
+                    } else {
+                        x
+                    };
                 }
             });
             for sum in sums {
                 *sum = match self.pooling {
                     Pooling::Norm { power } => sum.powf(power.recip()),
-                    Pooling::Mean { counts_padding: true } => *sum / taps_on_padded(axes, pixel % positions),
+                    Pooling::Mean { counts_padding: true } => {
+                        *sum / taps_on_padded(axes, pixel % positions)
+                    }
                     _ => *sum / inside,
                 };
             }
@@ -112,9 +137,12 @@ fn maxima<T: Element + Copy + PartialOrd + Bounded>(
     let shape = pooled_shape(&image, axes);
     let mut best = cx.collect(&shape, std::iter::repeat(T::min_value()))?;
     let mut places = cx.collect(&shape, std::iter::repeat(NOWHERE))?;
-    let (positions, channels) = (axes.iter().map(|axis| axis.output).product::<usize>(), image.channels.max(1));
+    let (positions, channels) =
+        (axes.iter().map(|axis| axis.output).product::<usize>(), image.channels.max(1));
     let pixels = best.as_mut_slice::<T>()?.chunks_exact_mut(channels);
-    for (pixel, (best, places)) in pixels.zip(places.as_mut_slice::<i64>()?.chunks_exact_mut(channels)).enumerate() {
+    for (pixel, (best, places)) in
+        pixels.zip(places.as_mut_slice::<i64>()?.chunks_exact_mut(channels)).enumerate()
+    {
         for_each_tap(axes, pixel % positions, &mut |_, place| {
             let values = &values[(pixel / positions * image.places() + place) * channels..];
             for ((best, best_place), &value) in best.iter_mut().zip(&mut *places).zip(values) {
@@ -150,16 +178,20 @@ impl Kernel for ArgMaxPool {
             return cx.run_in_f32(self, args, images.dtype());
         }
         let (rank, channels_first) = (images.rank(), self.pool.window.channels_first);
-        let images = if channels_first { &transpose(cx, images, &to_channels_last(rank))? } else { images };
+        let images =
+            if channels_first { &transpose(cx, images, &to_channels_last(rank))? } else { images };
         let image = Image::of(images.shape())?;
         let axes = self.pool.window.place(image.spatial, &self.pool.taps)?;
-        let (best, mut indices) = dispatch!(images.dtype(), real, T => maxima::<T>(cx, &axes, images)?);
+        let (best, mut indices) =
+            dispatch!(images.dtype(), real, T => maxima::<T>(cx, &axes, images)?);
 
         let image_len = indices.len() / image.batch.max(1);
         for (at, index) in indices.as_mut_slice::<i64>()?.iter_mut().enumerate() {
             let Ok(place) = usize::try_from(*index) else { continue };
-            let place = if self.index.column_major { column_major(place, image.spatial) } else { place };
-            let (batch, channel) = (at / image_len * usize::from(self.index.counts_batch), at % image.channels);
+            let place =
+                if self.index.column_major { column_major(place, image.spatial) } else { place };
+            let (batch, channel) =
+                (at / image_len * usize::from(self.index.counts_batch), at % image.channels);
             *index = match channels_first {
                 true => (batch * image.channels + channel) * image.places() + place,
                 false => (batch * image.places() + place) * image.channels + channel,
@@ -198,7 +230,9 @@ impl Kernel for MaxPoolBy {
         };
         let result = match (self.0.channels_first, taps, strides) {
             (first @ true, [1, taps @ ..], [1, strides @ ..])
-            | (first @ false, [taps @ .., 1], [strides @ .., 1]) => cx.apply(&pool(taps, strides, first), &[images])?,
+            | (first @ false, [taps @ .., 1], [strides @ .., 1]) => {
+                cx.apply(&pool(taps, strides, first), &[images])?
+            }
             _ => {
                 let one_channel = images.reshape(&[images.shape(), &[1]].concat())?;
                 let pooled = cx.apply(&pool(taps, strides, false), &[&one_channel])?;
@@ -228,9 +262,13 @@ impl GlobalPool {
 impl Kernel for GlobalPool {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let images = args.tensor(0)?;
-        let [_, _, spatial @ ..] = images.shape() else { bail!("images need a batch and channels") };
+        let [_, _, spatial @ ..] = images.shape() else {
+            bail!("images need a batch and channels")
+        };
         let result = match self.as_reduce() {
-            Some(reduce) => cx.apply(&reduce, &[images, &Tensor::vector((2..images.rank() as i64).collect())])?,
+            Some(reduce) => {
+                cx.apply(&reduce, &[images, &Tensor::vector((2..images.rank() as i64).collect())])?
+            }
             None => {
                 let window = Window { channels_first: true, ..Window::default() };
                 cx.apply(&Pool { pooling: self.0, taps: spatial.to_vec(), window }, &[images])?

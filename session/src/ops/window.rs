@@ -64,7 +64,9 @@ impl Window {
     pub(crate) fn check_rank(&self, rank: usize) -> OpResult<()> {
         let pads = if let Padding::Explicit(pads) = &self.padding { pads.len() } else { 0 };
         ensure!(
-            [self.strides.len(), self.dilations.len(), pads].iter().all(|&len| len == 0 || len == rank),
+            [self.strides.len(), self.dilations.len(), pads]
+                .iter()
+                .all(|&len| len == 0 || len == rank),
             "the strides, dilations and padding must each be for {rank} spatial axes"
         );
         Ok(())
@@ -75,7 +77,9 @@ impl Window {
         let stride = self.strides.get(axis).copied().unwrap_or(1);
         let dilation = self.dilations.get(axis).copied().unwrap_or(1);
         ensure!(
-            [taps, stride, dilation, taps.saturating_mul(dilation)].iter().all(|size| (1..=LONGEST).contains(size)),
+            [taps, stride, dilation, taps.saturating_mul(dilation)]
+                .iter()
+                .all(|size| (1..=LONGEST).contains(size)),
             "a window of size {taps}, stride {stride} and dilation {dilation} is not possible"
         );
         Ok((stride, dilation, (taps - 1) * dilation + 1))
@@ -84,7 +88,8 @@ impl Window {
     fn place_axis(&self, axis: usize, input: usize, taps: usize) -> OpResult<Axis> {
         let (stride, dilation, span) = self.steps(axis, taps)?;
         ensure!(input <= LONGEST, "an axis of {input} is too long to slide over");
-        let same = || (input.div_ceil(stride).saturating_sub(1) * stride + span).saturating_sub(input);
+        let same =
+            || (input.div_ceil(stride).saturating_sub(1) * stride + span).saturating_sub(input);
         let (before, after) = self.padding.split(axis, same);
         ensure!(before.max(after) <= LONGEST, "a padding of {} is too large", before.max(after));
 
@@ -150,7 +155,10 @@ impl<'a> Image<'a> {
     pub(crate) fn of(shape: &'a [usize]) -> OpResult<Self> {
         // `for_each_tap` recurses once for each.
         const MOST_AXES: usize = 16;
-        ensure!((3..=MOST_AXES).contains(&shape.len()), "the shape {shape:?} is not that of images");
+        ensure!(
+            (3..=MOST_AXES).contains(&shape.len()),
+            "the shape {shape:?} is not that of images"
+        );
         let last = shape.len() - 1;
         Ok(Self { batch: shape[0], spatial: &shape[1..last], channels: shape[last] })
     }
@@ -160,7 +168,11 @@ impl<'a> Image<'a> {
     }
 
     /// The shape of as many images, of another size.
-    pub(crate) fn resized(&self, spatial: impl IntoIterator<Item = usize>, channels: usize) -> Dims {
+    pub(crate) fn resized(
+        &self,
+        spatial: impl IntoIterator<Item = usize>,
+        channels: usize,
+    ) -> Dims {
         [self.batch].into_iter().chain(spatial).chain([channels]).collect()
     }
 }
@@ -202,12 +214,21 @@ pub(crate) fn has_vector_kernels(spatial_rank: usize) -> bool {
 
 /// The axes in the terms of the vector kernels: what holds for any input.
 pub(crate) fn kernel_windows(axes: &[Axis]) -> SmallVec<[kernels::Window; 3]> {
-    let window = |axis: &Axis| kernels::Window { size: axis.taps, stride: axis.stride, dilation: axis.dilation };
+    let window = |axis: &Axis| kernels::Window {
+        size: axis.taps,
+        stride: axis.stride,
+        dilation: axis.dilation,
+    };
     axes.iter().map(window).collect()
 }
 
 /// The axes in the terms of the vector kernels: what holds for this input.
 pub(crate) fn kernel_extents(axes: &[Axis]) -> SmallVec<[kernels::Extent; 3]> {
-    let extent = |&Axis { input, output, before, after, .. }: &Axis| kernels::Extent { input, output, pad_before: before, pad_after: after };
+    let extent = |&Axis { input, output, before, after, .. }: &Axis| kernels::Extent {
+        input,
+        output,
+        pad_before: before,
+        pad_after: after,
+    };
     axes.iter().map(extent).collect()
 }

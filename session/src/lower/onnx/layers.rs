@@ -4,16 +4,16 @@ use graphpass::Port;
 use ndtensor::DType;
 
 use crate::exec::{OpResult, bail};
-use crate::lower::formulas::{batch_norm, scalar_like};
+use crate::lower::formulas::batch_norm;
 use crate::lower::{Node, Ports, Table};
 use crate::ops::batch_norm::ChannelMoments;
 use crate::ops::binary::Binary;
+use crate::ops::cast::{Cast, CastLike};
 use crate::ops::matmul::MatMul;
 use crate::ops::normalize::{GroupNorm, LayerNorm, LocalResponse};
 use crate::ops::reduce::{Reduce, Reduction};
 use crate::ops::softmax::{Softmax, TrailingSoftmax};
-use crate::ops::cast::{Cast, CastLike};
-use crate::ops::unary::{Unary};
+use crate::ops::unary::Unary;
 
 pub(super) const RULES: Table = &[
     ("BatchNormalization", batch_normalization),
@@ -34,7 +34,7 @@ pub(super) const RULES: Table = &[
 const DEFAULT_EPSILON: f32 = 1e-5;
 
 fn times(n: &Node<'_>, x: Port, factor: f32) -> Port {
-    if factor == 1.0 { x } else { n.emit(Binary::Mul, [x, scalar_like(n, factor, x)]) }
+    if factor == 1.0 { x } else { n.emit(Binary::Mul, [x, n.scalar_like(factor, x)]) }
 }
 
 fn gemm(n: &Node<'_>) -> OpResult<Ports> {
@@ -128,7 +128,7 @@ fn mean_variance_norm(n: &Node<'_>) -> OpResult<Ports> {
     let (x, axes) = (n.input(0)?, n.attr_or("axes", vec![0, 2, 3])?);
     let centered = n.emit(Binary::Sub, [x, reduce(n, Reduction::Mean, x, &axes)]);
     let variance = reduce(n, Reduction::Mean, n.emit(Unary::Square, [centered]), &axes);
-    let spread = n.emit(Binary::Add, [n.emit(Unary::Sqrt, [variance]), scalar_like(n, EPSILON, x)]);
+    let spread = n.emit(Binary::Add, [n.emit(Unary::Sqrt, [variance]), n.scalar_like(EPSILON, x)]);
     Ok(vec![n.emit(Binary::Div, [centered, spread])])
 }
 

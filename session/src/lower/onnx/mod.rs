@@ -1,12 +1,14 @@
 //! ONNX's ops. A rule reads each by the version of the op set that the model declares.
 
-mod window;
-mod layers;
 mod control;
+mod elementwise;
 mod indexing;
+mod layers;
 mod operands;
 mod rearrange;
+mod reduce;
 mod shape;
+mod window;
 
 use ndtensor::DType;
 
@@ -16,6 +18,8 @@ use crate::exec::{Fault, OpResult};
 pub(super) const FAMILIES: Families = &[
     // One family to a line.
     ("Structure and control flow", control::RULES),
+    ("Element-wise maths", elementwise::RULES),
+    ("Reductions", reduce::RULES),
     ("Matrix products, softmax and normalisation", layers::RULES),
     ("Convolution and pooling", window::RULES),
     ("Shapes", shape::RULES),

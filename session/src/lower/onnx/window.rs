@@ -23,10 +23,15 @@ pub(super) const RULES: Table = &[
 /// Reads `auto_pad`, `pads`, `strides` and `dilations`.
 pub(super) fn window(n: &Node<'_>) -> OpResult<Window> {
     let amounts: Vec<usize> = n.attr_or("pads", Vec::new())?;
-    ensure!(amounts.len().is_multiple_of(2), "the attribute 'pads' needs two entries for each axis");
+    ensure!(
+        amounts.len().is_multiple_of(2),
+        "the attribute 'pads' needs two entries for each axis"
+    );
     let (before, after) = amounts.split_at(amounts.len() / 2);
     let padding = match n.attr_or("auto_pad", "NOTSET")? {
-        "NOTSET" | "" => Padding::Explicit(before.iter().copied().zip(after.iter().copied()).collect()),
+        "NOTSET" | "" => {
+            Padding::Explicit(before.iter().copied().zip(after.iter().copied()).collect())
+        }
         "VALID" => Padding::default(),
         "SAME_UPPER" => Padding::SameUpper,
         "SAME_LOWER" => Padding::SameLower,
@@ -45,7 +50,10 @@ pub(super) fn window(n: &Node<'_>) -> OpResult<Window> {
 pub(super) fn conv(n: &Node<'_>) -> OpResult<Conv> {
     // It repeats the filter's shape.
     n.ignore(&["kernel_shape"]);
-    Ok(Conv { window: window(n)?, layout: FilterLayout::OutputsFirst { groups: n.attr_or("group", 1)? } })
+    Ok(Conv {
+        window: window(n)?,
+        layout: FilterLayout::OutputsFirst { groups: n.attr_or("group", 1)? },
+    })
 }
 
 fn with_bias(n: &Node<'_>, images: Port) -> Ports {

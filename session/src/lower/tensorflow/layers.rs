@@ -9,11 +9,11 @@ use crate::lower::formulas::batch_norm;
 use crate::lower::{Node, Ports, Table};
 use crate::ops::batch_norm::ChannelMoments;
 use crate::ops::binary::Binary;
+use crate::ops::cast::{Cast, CastLike};
 use crate::ops::matmul::MatMul;
 use crate::ops::normalize::LocalResponse;
 use crate::ops::softmax::Softmax;
-use crate::ops::cast::{Cast, CastLike};
-use crate::ops::unary::{Unary};
+use crate::ops::unary::Unary;
 
 pub(super) const RULES: Table = &[
     ("BatchMatMul", batch_matmul),

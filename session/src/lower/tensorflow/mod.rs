@@ -1,14 +1,16 @@
 //! TensorFlow's ops.
 
-mod window;
-mod layers;
 mod control;
 mod diagonal;
+mod elementwise;
 mod indexing;
+mod layers;
 mod passing;
 mod rearrange;
+mod reduce;
 mod search;
 mod shape;
+mod window;
 
 use graphpass::Attr;
 
@@ -16,6 +18,8 @@ use super::Families;
 
 pub(super) const FAMILIES: Families = &[
     ("Structure and control flow", control::RULES),
+    ("Element-wise maths", elementwise::RULES),
+    ("Reductions", reduce::RULES),
     ("Matrix products, softmax and normalisation", layers::RULES),
     ("Convolution and pooling", window::RULES),
     ("Shapes", shape::RULES),

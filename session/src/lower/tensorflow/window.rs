@@ -4,9 +4,9 @@ use ndtensor::DType;
 
 use crate::exec::{OpResult, bail, ensure};
 use crate::lower::{Node, Ports, Table};
+use crate::ops::cast::Cast;
 use crate::ops::conv::{Conv, ConvTranspose, Dilation, FilterLayout, ResultSize};
 use crate::ops::pool::{ArgMaxPool, MaxPoolBy, PlaceIndex, Pool, Pooling};
-use crate::ops::cast::{Cast};
 use crate::ops::window::{Padding, Window};
 
 pub(super) const RULES: Table = &[
@@ -66,13 +66,16 @@ fn padding(n: &Node<'_>, channels_first: bool) -> OpResult<Padding> {
             let pairs: Vec<_> = pairs.iter().map(|&[before, after]| (before, after)).collect();
             Ok(Padding::Explicit(spatial("explicit_paddings", &pairs, channels_first, (0, 0))?))
         }
-        (other, _) => bail!("the padding {other:?}, with the amounts {amounts:?}, is not supported"),
+        (other, _) => {
+            bail!("the padding {other:?}, with the amounts {amounts:?}, is not supported")
+        }
     }
 }
 
 fn window(n: &Node<'_>, dilations: &str) -> OpResult<Window> {
     let channels_first = channels_first(n)?;
-    let steps = |name| spatial(name, &n.attr_or::<Vec<usize>>(name, Vec::new())?, channels_first, 1);
+    let steps =
+        |name| spatial(name, &n.attr_or::<Vec<usize>>(name, Vec::new())?, channels_first, 1);
     Ok(Window {
         channels_first,
         strides: steps("strides")?,

@@ -22,10 +22,14 @@ impl Kernel for Dilation {
         let (values, offsets) = (values.as_slice::<f64>()?, offsets.as_slice::<f64>()?);
         let mut result = cx.collect(&shape, std::iter::repeat(f64::from(f32::MIN)))?;
         let positions: usize = axes.iter().map(|axis| axis.output).product();
-        for (pixel, best) in result.as_mut_slice::<f64>()?.chunks_exact_mut((*channels).max(1)).enumerate() {
+        for (pixel, best) in
+            result.as_mut_slice::<f64>()?.chunks_exact_mut((*channels).max(1)).enumerate()
+        {
             for_each_tap(&axes, pixel % positions, &mut |tap, place| {
                 let values = &values[(pixel / positions * image.places() + place) * channels..];
-                for ((best, value), offset) in best.iter_mut().zip(values).zip(&offsets[tap * channels..]) {
+                for ((best, value), offset) in
+                    best.iter_mut().zip(values).zip(&offsets[tap * channels..])
+                {
                     *best = best.max(value + offset);
                 }
             });

@@ -33,7 +33,9 @@ impl FilterShape {
             (FilterLayout::OutputsFirst { groups }, [outputs, inputs, taps @ ..]) => {
                 (taps, *inputs, *outputs, Some(groups))
             }
-            (FilterLayout::OutputsLast, [taps @ .., inputs, outputs]) => (taps, *inputs, *outputs, None),
+            (FilterLayout::OutputsLast, [taps @ .., inputs, outputs]) => {
+                (taps, *inputs, *outputs, None)
+            }
             (FilterLayout::Depthwise, [taps @ .., inputs, multiplier]) => {
                 (taps, 1, inputs * multiplier, Some(*inputs))
             }
@@ -78,7 +80,12 @@ impl Conv {
 }
 
 impl Geometry {
-    pub(super) fn new(batch: usize, axes: Axes, input_channels: usize, filter: FilterShape) -> OpResult<Self> {
+    pub(super) fn new(
+        batch: usize,
+        axes: Axes,
+        input_channels: usize,
+        filter: FilterShape,
+    ) -> OpResult<Self> {
         let FilterShape { group_inputs, outputs, .. } = filter;
         let groups = filter.groups.or(input_channels.checked_div(group_inputs)).unwrap_or(1);
         ensure!(

@@ -33,15 +33,19 @@ impl Kernel for Conv {
         ensure!(images.rank() >= rank, "the images have too few axes for the filter");
         let (batch, image) = images.shape().split_at(images.rank() + 1 - rank);
         let flat: Dims = [batch.iter().product()].iter().chain(image).copied().collect();
-        let result = in_channels_last(cx, self.window.channels_first, &images.reshape(&flat)?, |cx, images| {
-            self.convolve(cx, images, filter)
-        })?;
+        let result = in_channels_last(
+            cx,
+            self.window.channels_first,
+            &images.reshape(&flat)?,
+            |cx, images| self.convolve(cx, images, filter),
+        )?;
         let shape: Dims = batch.iter().chain(&result.shape()[1..]).copied().collect();
         Ok(result.into_shape(&shape)?.into())
     }
 
     fn flops(&self, operands: &[&[usize]], result: &[usize]) -> u64 {
-        let weights = FilterShape::of(self.layout, operands[1]).map_or(0, |filter| filter.weights_per_output());
+        let weights = FilterShape::of(self.layout, operands[1])
+            .map_or(0, |filter| filter.weights_per_output());
         2 * weights as u64 * result.iter().product::<usize>() as u64
     }
 }
@@ -53,7 +57,9 @@ impl Conv {
             return cx.zeros(images.dtype(), &geometry.output_shape());
         }
         if images.dtype() != DType::F32 || !has_vector_kernels(geometry.axes.len()) {
-            return Ok(dispatch!(images.dtype(), real, T => convolve::<T>(cx, &geometry, images, filter)?));
+            return Ok(
+                dispatch!(images.dtype(), real, T => convolve::<T>(cx, &geometry, images, filter)?),
+            );
         }
         PackedFilter::run_once(cx, &geometry, images, filter)
     }

@@ -19,7 +19,12 @@ enum Direction {
 
 impl PackedFilter {
     /// `scale` has a factor for each channel of the result.
-    pub(crate) fn new(cpu: &Cpu, geometry: &Geometry, weights: &[f32], scale: Option<&[f32]>) -> Result<Self, OutOfMemory> {
+    pub(crate) fn new(
+        cpu: &Cpu,
+        geometry: &Geometry,
+        weights: &[f32],
+        scale: Option<&[f32]>,
+    ) -> Result<Self, OutOfMemory> {
         let [tap_stride, input_stride, output_stride] = geometry.filter.strides;
         let forward = Filter {
             weights,
@@ -34,13 +39,16 @@ impl PackedFilter {
         };
         let direction = match geometry.is_transposed {
             false => Direction::Forward(Convolution::new(cpu, &forward)?),
-            true => Direction::Transposed(TransposedConvolution::new(cpu, &Filter {
-                input_stride: output_stride,
-                output_stride: input_stride,
-                input_channels: forward.output_channels,
-                output_channels: forward.input_channels,
-                ..forward
-            })?),
+            true => Direction::Transposed(TransposedConvolution::new(
+                cpu,
+                &Filter {
+                    input_stride: output_stride,
+                    output_stride: input_stride,
+                    input_channels: forward.output_channels,
+                    output_channels: forward.input_channels,
+                    ..forward
+                },
+            )?),
         };
         Ok(Self { direction, groups: geometry.groups })
     }
@@ -50,19 +58,35 @@ impl PackedFilter {
         self.groups == geometry.groups
     }
 
-    pub(crate) fn run(&self, cpu: &Cpu, geometry: &Geometry, images: &[f32], epilogue: &Epilogue<'_>, result: &mut [f32]) {
+    pub(crate) fn run(
+        &self,
+        cpu: &Cpu,
+        geometry: &Geometry,
+        images: &[f32],
+        epilogue: &Epilogue<'_>,
+        result: &mut [f32],
+    ) {
         let mut extents = kernel_extents(&geometry.axes);
         match &self.direction {
-            Direction::Forward(filter) => filter.run(cpu, geometry.batch, &extents, images, epilogue, result),
+            Direction::Forward(filter) => {
+                filter.run(cpu, geometry.batch, &extents, images, epilogue, result)
+            }
             Direction::Transposed(filter) => {
-                extents.iter_mut().for_each(|axis| std::mem::swap(&mut axis.input, &mut axis.output));
+                extents
+                    .iter_mut()
+                    .for_each(|axis| std::mem::swap(&mut axis.input, &mut axis.output));
                 filter.run(cpu, geometry.batch, &extents, images, epilogue, result);
             }
         }
     }
 
     /// For a filter that may be another in the next run.
-    pub(super) fn run_once(cx: &mut Context<'_>, geometry: &Geometry, images: &Tensor, filter: &Tensor) -> OpResult<Tensor> {
+    pub(super) fn run_once(
+        cx: &mut Context<'_>,
+        geometry: &Geometry,
+        images: &Tensor,
+        filter: &Tensor,
+    ) -> OpResult<Tensor> {
         let mut result = cx.alloc(DType::F32, &geometry.result_shape())?;
         let packed = Self::new(cx.cpu, geometry, filter.as_slice()?, None).map_err(Fault::new)?;
         packed.run(cx.cpu, geometry, images.as_slice()?, &Epilogue::NONE, result.as_mut_slice()?);

@@ -3,9 +3,13 @@
 use ndtensor::{DType, Tensor};
 
 use super::{Conv, FilterShape, Geometry, PackedFilter};
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, dispatch, ensure, is_half};
+use crate::exec::{
+    Args, Context, Dims, Kernel, OpResult, Outputs, bail, dispatch, ensure, is_half,
+};
 use crate::ops::number::Number;
-use crate::ops::window::{Axis, Image, Padding, for_each_tap, has_vector_kernels, in_channels_last, to_channels_last};
+use crate::ops::window::{
+    Axis, Image, Padding, for_each_tap, has_vector_kernels, in_channels_last, to_channels_last,
+};
 
 /// Operands: images, filter, and the result's size if that is an operand.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,14 +36,22 @@ impl Kernel for ConvTranspose {
             return cx.run_in_f32(self, args, images.dtype());
         }
         let given = if args.has(2) { args.dims(2)? } else { Dims::new() };
-        let result = in_channels_last(cx, self.forward.window.channels_first, images, |cx, images| {
-            let geometry = self.geometry(images.shape(), filter.shape(), &given)?;
-            let is_vectorized = images.dtype() == DType::F32 && has_vector_kernels(geometry.axes.len());
-            if is_vectorized && !images.is_empty() && !filter.is_empty() {
-                return PackedFilter::run_once(cx, &geometry, images, filter);
-            }
-            Ok(dispatch!(images.dtype(), real, T => spread::<T>(cx, &geometry, images, filter)?))
-        })?;
+        let result = in_channels_last(
+            cx,
+            self.forward.window.channels_first,
+            images,
+            |cx, images| {
+                let geometry = self.geometry(images.shape(), filter.shape(), &given)?;
+                let is_vectorized =
+                    images.dtype() == DType::F32 && has_vector_kernels(geometry.axes.len());
+                if is_vectorized && !images.is_empty() && !filter.is_empty() {
+                    return PackedFilter::run_once(cx, &geometry, images, filter);
+                }
+                Ok(
+                    dispatch!(images.dtype(), real, T => spread::<T>(cx, &geometry, images, filter)?),
+                )
+            },
+        )?;
         Ok(result.into())
     }
 
@@ -52,7 +64,12 @@ impl Kernel for ConvTranspose {
 
 impl ConvTranspose {
     /// The geometry of the forward convolution. `images` is a channels-last shape.
-    pub(crate) fn geometry(&self, images: &[usize], filter: &[usize], given: &[usize]) -> OpResult<Geometry> {
+    pub(crate) fn geometry(
+        &self,
+        images: &[usize],
+        filter: &[usize],
+        given: &[usize],
+    ) -> OpResult<Geometry> {
         let (image, shape) = (Image::of(images)?, FilterShape::of(self.forward.layout, filter)?);
         let channels = shape.input_channels().unwrap_or(shape.group_inputs);
         let geometry = match &self.size {
@@ -60,7 +77,8 @@ impl ConvTranspose {
                 self.forward.geometry(&image.resized(given.iter().copied(), channels), filter)?
             }
             ResultSize::Operand if self.forward.window.channels_first => {
-                let result: Dims = to_channels_last(given.len()).iter().map(|&axis| given[axis]).collect();
+                let result: Dims =
+                    to_channels_last(given.len()).iter().map(|&axis| given[axis]).collect();
                 self.forward.geometry(&result, filter)?
             }
             ResultSize::Operand => self.forward.geometry(given, filter)?,
@@ -71,26 +89,47 @@ impl ConvTranspose {
                 let wanted = &wanted[wanted.len().saturating_sub(rank)..];
                 let axes = (0..rank).map(|axis| {
                     let extra = extra.get(axis).copied().unwrap_or(0);
-                    self.derive_axis(axis, image.spatial[axis], shape.taps[axis], extra, wanted.get(axis).copied())
+                    self.derive_axis(
+                        axis,
+                        image.spatial[axis],
+                        shape.taps[axis],
+                        extra,
+                        wanted.get(axis).copied(),
+                    )
                 });
                 Geometry::new(image.batch, axes.collect::<OpResult<_>>()?, channels, shape)?
             }
         };
         let expected = geometry.output_shape();
-        ensure!(expected[..] == *images, "the filter and the sizes call for images of {expected:?}, channels last");
+        ensure!(
+            expected[..] == *images,
+            "the filter and the sizes call for images of {expected:?}, channels last"
+        );
         Ok(Geometry { is_transposed: true, ..geometry })
     }
 
-    fn derive_axis(&self, axis: usize, size: usize, taps: usize, extra: usize, wanted: Option<usize>) -> OpResult<Axis> {
+    fn derive_axis(
+        &self,
+        axis: usize,
+        size: usize,
+        taps: usize,
+        extra: usize,
+        wanted: Option<usize>,
+    ) -> OpResult<Axis> {
         let window = &self.forward.window;
         let (stride, dilation, span) = window.steps(axis, taps)?;
-        let covered = size.saturating_sub(1).saturating_mul(stride).saturating_add(span).saturating_add(extra);
+        let covered = size
+            .saturating_sub(1)
+            .saturating_mul(stride)
+            .saturating_add(span)
+            .saturating_add(extra);
         ensure!(covered <= i32::MAX as usize, "the result would be {covered} long");
         let padding = match window.padding {
             Padding::Explicit(_) if wanted.is_some() => &Padding::SameLower,
             ref padding => padding,
         };
-        let (before, after) = padding.split(axis, || covered.saturating_sub(wanted.unwrap_or(size * stride)));
+        let (before, after) =
+            padding.split(axis, || covered.saturating_sub(wanted.unwrap_or(size * stride)));
         let Some(input) = wanted.or(covered.checked_sub(before.saturating_add(after))) else {
             bail!("the padding is larger than the result");
         };
@@ -99,14 +138,20 @@ impl ConvTranspose {
 }
 
 /// The definition, for the dtypes and ranks that have no vector kernel.
-fn spread<T: Number>(cx: &mut Context<'_>, geometry: &Geometry, images: &Tensor, filter: &Tensor) -> OpResult<Tensor> {
+fn spread<T: Number>(
+    cx: &mut Context<'_>,
+    geometry: &Geometry,
+    images: &Tensor,
+    filter: &Tensor,
+) -> OpResult<Tensor> {
     let mut result = cx.zeros(T::DTYPE, &geometry.input_shape())?;
     if images.is_empty() || filter.is_empty() {
         return Ok(result);
     }
     let (sums, weights) = (result.as_mut_slice::<T>()?, filter.as_slice::<T>()?);
     let (places, positions) = (geometry.input_places(), geometry.output_places());
-    for (pixel, values) in images.as_slice::<T>()?.chunks_exact(geometry.filter.outputs).enumerate() {
+    for (pixel, values) in images.as_slice::<T>()?.chunks_exact(geometry.filter.outputs).enumerate()
+    {
         cx.check_interrupt()?;
         for_each_tap(&geometry.axes, pixel % positions, &mut |tap, place| {
             let sums = &mut sums[(pixel / positions * places + place) * geometry.input_channels..];

@@ -35,7 +35,8 @@ impl HeadView {
         let missing = 4usize.checked_sub(tensor.rank())?;
         let order = self.order.clone().unwrap_or_else(|| (0..tensor.rank()).collect());
         let (own_strides, mut sizes, mut strides) = (strides(tensor.shape()), [1; 4], [0; 4]);
-        for (place, &axis) in (missing..).zip(order.iter().filter(|_| order.len() == tensor.rank())) {
+        for (place, &axis) in (missing..).zip(order.iter().filter(|_| order.len() == tensor.rank()))
+        {
             sizes[place] = tensor.shape()[axis];
             strides[place] = if sizes[place] == 1 { 0 } else { own_strides[axis] };
         }
@@ -66,9 +67,13 @@ impl FastPath for AttentionStep {
 
     fn flops(&self, operands: &[&[usize]], result: &[usize]) -> u64 {
         let value = operands[2];
-        let keys = self.views[2].order.as_ref().map_or(value.len().checked_sub(2), |order| order.iter().rev().nth(1).copied());
+        let keys = self.views[2]
+            .order
+            .as_ref()
+            .map_or(value.len().checked_sub(2), |order| order.iter().rev().nth(1).copied());
         let keys = keys.and_then(|axis| value.get(axis)).copied().unwrap_or(0);
-        2 * keys as u64 * (operands[0].iter().product::<usize>() + result.iter().product::<usize>()) as u64
+        2 * keys as u64
+            * (operands[0].iter().product::<usize>() + result.iter().product::<usize>()) as u64
     }
 }
 
@@ -82,7 +87,8 @@ impl AttentionStep {
         let rank_of = |index| args.tensor(index).map_or(0, Tensor::rank);
         let rank = rank_of(0);
         let scores = [batch, heads, queries, keys];
-        let broadcasts = |sizes: &[usize]| sizes.iter().zip(scores).all(|(&size, to)| size == 1 || size == to);
+        let broadcasts =
+            |sizes: &[usize]| sizes.iter().zip(scores).all(|(&size, to)| size == 1 || size == to);
         let fits = rank >= self.least_rank.max(2)
             && [rank_of(1), rank_of(2)] == [rank; 2]
             && rank_of(3) <= rank
@@ -93,7 +99,20 @@ impl AttentionStep {
             && broadcasts(&value_sizes[..2])
             && mask.is_none_or(|(sizes, _)| broadcasts(&sizes));
         let (key_heads, scale, mask) = (heads, self.scale, mask.map(|(_, mask)| mask));
-        let attention = Attention { batch, heads, key_heads, queries, keys, depth, value_depth, scale, query, key, value, mask };
+        let attention = Attention {
+            batch,
+            heads,
+            key_heads,
+            queries,
+            keys,
+            depth,
+            value_depth,
+            scale,
+            query,
+            key,
+            value,
+            mask,
+        };
         fits.then_some((attention, rank))
     }
 }

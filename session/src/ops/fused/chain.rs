@@ -23,7 +23,11 @@ pub(crate) struct Chain {
 pub(crate) enum Stage {
     Unary(Unary),
     /// With the operand at `other`, which is on the left if `is_reversed`.
-    Binary { op: Binary, other: usize, is_reversed: bool },
+    Binary {
+        op: Binary,
+        other: usize,
+        is_reversed: bool,
+    },
 }
 
 /// How an operand covers the result.
@@ -44,7 +48,8 @@ impl FastPath for Chain {
         if x.rank() < self.least_rank || sides(args, x.shape()).is_none() {
             return Ok(None);
         }
-        let mut result = if args.is_spare(0) { args.take(0)? } else { cx.alloc(DType::F32, x.shape())? };
+        let mut result =
+            if args.is_spare(0) { args.take(0)? } else { cx.alloc(DType::F32, x.shape())? };
         let input = floats(args, 0).map(|(_, values)| values);
         let Some(sides) = sides(args, result.shape()) else { unreachable!("checked above") };
 

@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use ndtensor::{DType, Tensor};
 use tensorill_kernels::{
-    Activation, Epilogue, Matrix, MatrixMut, PackedMatrix, Residual, matmul,
-    unary_in_place,
+    Activation, Epilogue, Matrix, MatrixMut, PackedMatrix, Residual, matmul, unary_in_place,
 };
 
 use super::weights::Packed;
@@ -45,11 +44,13 @@ const VIEW_OPERAND: usize = 2;
 
 impl FastPath for ProductStep {
     fn try_run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Option<Tensor>> {
-        let Some((shape, geometry)) = floats(args, 0).and_then(|(x, _)| self.place(x.shape())) else {
+        let Some((shape, geometry)) = floats(args, 0).and_then(|(x, _)| self.place(x.shape()))
+        else {
             return Ok(None);
         };
         let packed = self.pack(cx, geometry.as_ref())?;
-        if matches!((packed, &geometry), (Packed::Filter(filter), Some(geometry)) if !filter.suits(geometry)) {
+        if matches!((packed, &geometry), (Packed::Filter(filter), Some(geometry)) if !filter.suits(geometry))
+        {
             return Ok(None);
         }
         let Some(shape) = self.viewed(shape, args, cx)? else { return Ok(None) };
@@ -57,10 +58,12 @@ impl FastPath for ProductStep {
             return Ok(None);
         }
 
-        let fits = floats(args, RESIDUAL).is_some_and(|(residual, _)| residual.shape() == &shape[..]);
+        let fits =
+            floats(args, RESIDUAL).is_some_and(|(residual, _)| residual.shape() == &shape[..]);
         let is_deferred = args.has(RESIDUAL) && !fits;
         let in_place = fits && args.is_spare(RESIDUAL);
-        let mut result = if in_place { args.take(RESIDUAL)? } else { cx.alloc(DType::F32, &shape)? };
+        let mut result =
+            if in_place { args.take(RESIDUAL)? } else { cx.alloc(DType::F32, &shape)? };
         let epilogue = Epilogue {
             bias: self.bias.as_deref(),
             residual: match floats(args, RESIDUAL) {
@@ -84,7 +87,8 @@ impl FastPath for ProductStep {
         }
 
         if is_deferred {
-            result = cx.run(&Binary::Add, [result.into(), args.take_value(RESIDUAL)])?.into_first()?;
+            result =
+                cx.run(&Binary::Add, [result.into(), args.take_value(RESIDUAL)])?.into_first()?;
             unary_in_place(cx.cpu, self.activation.into(), result.as_mut_slice()?);
         }
         Ok(Some(result))
@@ -100,7 +104,8 @@ impl FastPath for ProductStep {
 
     fn flops(&self, operands: &[&[usize]], result: &[usize]) -> u64 {
         // Each weight is used once for each pixel on the side that has fewer.
-        let side = if let Product::ConvTranspose(_) = self.weights.product { operands[0] } else { result };
+        let side =
+            if let Product::ConvTranspose(_) = self.weights.product { operands[0] } else { result };
         let pixels: usize = side.iter().rev().skip(1).product();
         2 * pixels as u64 * self.weights.source.len() as u64
     }
@@ -127,10 +132,13 @@ impl ProductStep {
     fn pack(&self, cx: &Context<'_>, geometry: Option<&Geometry>) -> OpResult<&Packed> {
         let scale = self.weights.scale.as_deref();
         self.weights.packed(|weights| match geometry {
-            Some(geometry) => PackedFilter::new(cx.cpu, geometry, weights, scale).map(Packed::Filter),
+            Some(geometry) => {
+                PackedFilter::new(cx.cpu, geometry, weights, scale).map(Packed::Filter)
+            }
             None => {
                 let is_transposed = self.weights.product == Product::Dense { is_transposed: true };
-                let right = matrix(weights, weights.len() / self.outputs, self.outputs, is_transposed);
+                let right =
+                    matrix(weights, weights.len() / self.outputs, self.outputs, is_transposed);
                 PackedMatrix::new(cx.cpu, right, scale).map(Packed::Matrix)
             }
         })
@@ -138,11 +146,18 @@ impl ProductStep {
 
     /// The shape after the view, if the channels are still last in it.
     #[inline]
-    fn viewed(&self, mut shape: Dims, args: &Args<'_>, cx: &mut Context<'_>) -> OpResult<Option<Dims>> {
+    fn viewed(
+        &self,
+        mut shape: Dims,
+        args: &Args<'_>,
+        cx: &mut Context<'_>,
+    ) -> OpResult<Option<Dims>> {
         if let Some(view) = &self.view {
             let stand_in = cx.alloc(DType::F32, &shape)?;
             let viewed = cx.run(&**view, [stand_in.into(), args.value(VIEW_OPERAND).clone()]);
-            let Ok(viewed) = viewed.and_then(|outputs| outputs.into_first()) else { return Ok(None) };
+            let Ok(viewed) = viewed.and_then(|outputs| outputs.into_first()) else {
+                return Ok(None);
+            };
             shape = viewed.shape().into();
             cx.recycle(viewed);
         }

@@ -51,7 +51,12 @@ impl fmt::Debug for Weights {
 pub(crate) struct WeightCache(Mutex<FxHashMap<usize, Vec<Weak<Weights>>>>);
 
 impl WeightCache {
-    pub(crate) fn share(&self, product: Product, source: Tensor, scale: Option<Vec<f32>>) -> Arc<Weights> {
+    pub(crate) fn share(
+        &self,
+        product: Product,
+        source: Tensor,
+        scale: Option<Vec<f32>>,
+    ) -> Arc<Weights> {
         let address = source.as_bytes().map_or(0, |bytes| bytes.as_ptr().addr());
         let mut cache = lock(&self.0);
         // Sweeping only when the table would grow keeps the cost for each entry constant.
@@ -61,7 +66,8 @@ impl WeightCache {
         let entries = cache.entry(address).or_default();
         entries.retain(|entry| entry.strong_count() > 0);
         let known = entries.iter().filter_map(Weak::upgrade).find(|known| {
-            let is_same = known.source.shares_data(&source) && known.source.shape() == source.shape();
+            let is_same =
+                known.source.shares_data(&source) && known.source.shape() == source.shape();
             is_same && known.product == product && known.scale == scale
         });
         known.unwrap_or_else(|| {

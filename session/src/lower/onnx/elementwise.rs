@@ -1,0 +1,147 @@
+//! Arithmetic, comparisons, logic, activations and casts.
+
+use graphpass::Port;
+
+use crate::exec::OpResult;
+use crate::lower::{Node, Ports, Table};
+use crate::ops::binary::Binary;
+use crate::ops::cast::{Cast, CastLike};
+use crate::ops::compare::{Compare, Select};
+use crate::ops::unary::{Clip, SELU_ALPHA, SELU_SCALE, Unary};
+
+pub(super) const RULES: Table = &[
+    ("Abs", |n| n.direct(Unary::Abs)),
+    ("Acos", |n| n.direct(Unary::Acos)),
+    ("Acosh", |n| n.direct(Unary::Acosh)),
+    ("Add", |n| n.direct(Binary::Add)),
+    ("And", |n| n.direct(Binary::And)),
+    ("Asin", |n| n.direct(Unary::Asin)),
+    ("Asinh", |n| n.direct(Unary::Asinh)),
+    ("Atan", |n| n.direct(Unary::Atan)),
+    ("Atanh", |n| n.direct(Unary::Atanh)),
+    ("BitShift", shift),
+    ("BitwiseAnd", |n| n.direct(Binary::And)),
+    ("BitwiseNot", |n| n.direct(Unary::Not)),
+    ("BitwiseOr", |n| n.direct(Binary::Or)),
+    ("BitwiseXor", |n| n.direct(Binary::Xor)),
+    ("Cast", cast),
+    ("CastLike", cast_like),
+    ("Ceil", |n| n.direct(Unary::Ceil)),
+    ("Celu", |n| n.direct(Unary::Celu(n.attr_or("alpha", 1.0)?))),
+    ("Clip", clip),
+    ("Cos", |n| n.direct(Unary::Cos)),
+    ("Cosh", |n| n.direct(Unary::Cosh)),
+    ("Div", |n| n.direct(Binary::Div)),
+    ("Elu", |n| n.direct(Unary::Elu { alpha: n.attr_or("alpha", 1.0)?, scale: 1.0 })),
+    ("Equal", |n| n.direct(Compare::Equal)),
+    ("Erf", |n| n.direct(Unary::Erf)),
+    ("Exp", |n| n.direct(Unary::Exp)),
+    ("Floor", |n| n.direct(Unary::Floor)),
+    ("Gelu", |n| {
+        n.direct(n.choice("approximate", &[("none", Unary::Gelu), ("tanh", Unary::GeluTanh)])?)
+    }),
+    ("Greater", |n| n.direct(Compare::Greater)),
+    ("GreaterOrEqual", |n| n.direct(Compare::GreaterEqual)),
+    ("HardSigmoid", hard_sigmoid),
+    ("HardSwish", |n| n.direct(Unary::HardSwish)),
+    ("LeakyRelu", |n| n.direct(Unary::LeakyRelu(n.attr_or("alpha", 0.01)?))),
+    ("Less", |n| n.direct(Compare::Less)),
+    ("LessOrEqual", |n| n.direct(Compare::LessEqual)),
+    ("Log", |n| n.direct(Unary::Log)),
+    ("Max", |n| Ok(vec![chain(n, Binary::Max)?])),
+    ("Mean", mean),
+    ("Min", |n| Ok(vec![chain(n, Binary::Min)?])),
+    ("Mish", |n| n.direct(Unary::Mish)),
+    ("Mod", remainder),
+    ("Mul", |n| n.direct(Binary::Mul)),
+    ("Neg", |n| n.direct(Unary::Neg)),
+    ("Not", |n| n.direct(Unary::Not)),
+    ("Or", |n| n.direct(Binary::Or)),
+    ("PRelu", |n| n.direct(Binary::PRelu)),
+    ("Pow", |n| n.direct(Binary::Pow)),
+    ("Reciprocal", |n| n.direct(Unary::Reciprocal)),
+    ("Relu", |n| n.direct(Unary::Relu)),
+    ("Round", |n| n.direct(Unary::Round)),
+    ("Selu", selu),
+    ("Shrink", shrink),
+    ("Sigmoid", |n| n.direct(Unary::Sigmoid)),
+    ("Sign", |n| n.direct(Unary::Sign)),
+    ("Sin", |n| n.direct(Unary::Sin)),
+    ("Sinh", |n| n.direct(Unary::Sinh)),
+    ("Softplus", |n| n.direct(Unary::Softplus)),
+    ("Softsign", |n| n.direct(Unary::Softsign)),
+    ("Sqrt", |n| n.direct(Unary::Sqrt)),
+    ("Sub", |n| n.direct(Binary::Sub)),
+    ("Sum", |n| Ok(vec![chain(n, Binary::Add)?])),
+    ("Swish", swish),
+    ("Tan", |n| n.direct(Unary::Tan)),
+    ("Tanh", |n| n.direct(Unary::Tanh)),
+    ("ThresholdedRelu", |n| n.direct(Unary::ThresholdedRelu(n.attr_or("alpha", 1.0)?))),
+    ("Where", |n| n.direct(Select)),
+    ("Xor", |n| n.direct(Binary::Xor)),
+];
+
+/// These only bear on the 8-bit floats, which no tensor can hold.
+const FLOAT8_SETTINGS: &[&str] = &["saturate", "round_mode"];
+
+fn cast(n: &Node<'_>) -> OpResult<Ports> {
+    n.ignore(FLOAT8_SETTINGS);
+    n.direct(Cast(n.attr("to")?))
+}
+
+fn cast_like(n: &Node<'_>) -> OpResult<Ports> {
+    n.ignore(FLOAT8_SETTINGS);
+    n.direct(CastLike)
+}
+
+fn chain(n: &Node<'_>, op: Binary) -> OpResult<Port> {
+    (1..n.input_count()).try_fold(n.input(0)?, |all, slot| Ok(n.emit(op, [all, n.input(slot)?])))
+}
+
+fn mean(n: &Node<'_>) -> OpResult<Ports> {
+    let sum = chain(n, Binary::Add)?;
+    Ok(vec![n.emit(Binary::Div, [sum, n.scalar_like(n.input_count() as f64, sum)])])
+}
+
+fn remainder(n: &Node<'_>) -> OpResult<Ports> {
+    n.direct(if n.attr_or("fmod", false)? { Binary::TruncateMod } else { Binary::FloorMod })
+}
+
+fn shift(n: &Node<'_>) -> OpResult<Ports> {
+    n.attr::<&str>("direction")?;
+    n.direct(n.choice("direction", &[("LEFT", Binary::ShiftLeft), ("RIGHT", Binary::ShiftRight)])?)
+}
+
+fn clip(n: &Node<'_>) -> OpResult<Ports> {
+    if n.version() >= 11 {
+        return n.direct(Clip);
+    }
+    let x = n.input(0)?;
+    let (min, max) = (n.attr_or("min", f32::MIN)?, n.attr_or("max", f32::MAX)?);
+    if (min, max) == (0.0, 6.0) {
+        return n.direct(Unary::Relu6);
+    }
+    Ok(vec![n.emit(Clip, [x, n.scalar_like(min, x), n.scalar_like(max, x)])])
+}
+
+fn selu(n: &Node<'_>) -> OpResult<Ports> {
+    let (alpha, scale) = (n.attr_or("alpha", SELU_ALPHA)?, n.attr_or("gamma", SELU_SCALE)?);
+    n.direct(Unary::Elu { alpha, scale })
+}
+
+fn hard_sigmoid(n: &Node<'_>) -> OpResult<Ports> {
+    n.direct(Unary::HardSigmoid { alpha: n.attr_or("alpha", 0.2)?, beta: n.attr_or("beta", 0.5)? })
+}
+
+fn shrink(n: &Node<'_>) -> OpResult<Ports> {
+    n.direct(Unary::Shrink { limit: n.attr_or("lambd", 0.5)?, bias: n.attr_or("bias", 0.0)? })
+}
+
+fn swish(n: &Node<'_>) -> OpResult<Ports> {
+    let (x, alpha) = (n.input(0)?, n.attr_or("alpha", 1.0f32)?);
+    if alpha == 1.0 {
+        return n.direct(Unary::Silu);
+    }
+    let scaled = n.emit(Binary::Mul, [x, n.scalar_like(alpha, x)]);
+    Ok(vec![n.emit(Binary::Mul, [x, n.emit(Unary::Sigmoid, [scaled])])])
+}
