@@ -2,6 +2,7 @@
 
 use std::ptr;
 
+use crate::simd::{MAX_LANES, prefetch};
 use crate::unary::Rows;
 use crate::{Activation, Cpu, MatrixMut};
 
@@ -44,7 +45,7 @@ pub(crate) struct Target {
     /// Null if there is none.
     pub residual: *const f32,
     pub residual_stride: usize,
-    /// Whether sums start from what the output holds.
+    /// Whether what the output holds is added too.
     pub accumulate: bool,
     pub activation: Activation,
 }
@@ -119,6 +120,22 @@ impl Target {
     pub fn for_pass(&self, first: bool, last: bool) -> Self {
         let target = if last { *self } else { Self::plain(self.output, self.stride) };
         Self { accumulate: self.accumulate || !first, ..target }
+    }
+
+    /// Fetches what finishing some outputs will touch.
+    #[inline(always)]
+    pub fn prefetch(&self, rows: usize, columns: usize) {
+        for (start, stride) in
+            [(self.output.cast_const(), self.stride), (self.residual, self.residual_stride)]
+        {
+            if !start.is_null() {
+                for row in 0..rows {
+                    for line in 0..columns.div_ceil(MAX_LANES) {
+                        prefetch(start.wrapping_add(row * stride + line * MAX_LANES));
+                    }
+                }
+            }
+        }
     }
 
     /// Applies the activation to stored results.

@@ -18,9 +18,9 @@ mod pooling;
 mod recurrent;
 mod reduce;
 mod simd;
+pub mod sparse;
 mod threads;
 mod transpose;
-pub mod sparse;
 mod unary;
 mod window;
 

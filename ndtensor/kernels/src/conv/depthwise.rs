@@ -131,7 +131,7 @@ impl LineWork<'_> {
                 let mut weights = self.filter.weights.as_ptr();
                 let target = self.target.at(tile.start, 0);
                 for channel in (0..channels).step_by(V::LANES) {
-                    let mut sums = [[V::zero()]; TILE];
+                    let mut sums = [V::zero(); TILE];
                     let offset = start.wrapping_mul(pixel_len).wrapping_add(channel);
                     // SAFETY: the weights have a vector for each tap, and padding is not read.
                     unsafe {
@@ -154,7 +154,7 @@ impl LineWork<'_> {
                             }
                             weights = weights.add(SIZE * V::LANES);
                         }
-                        finish(sums, &target.at(0, channel), tile.len(), V::LANES);
+                        Sums::finish_pixels(sums, &target.at(0, channel), tile.len(), V::LANES);
                     }
                 }
             },
@@ -178,12 +178,12 @@ impl LineWork<'_> {
         let count = V::LANES.min(input_channels - first);
         let mut weights =
             &self.filter.weights[channels.start * self.sources.len() * self.width.size..];
-        let mut sums = [[V::zero()]; TILE];
+        let mut sums = [V::zero(); TILE];
         for &source in self.sources {
             for tap in 0..if source.is_null() { 0 } else { self.width.size } {
                 let weight = V::read(&weights[tap * V::LANES..][..V::LANES]);
                 let mut x = self.width.position(tile.start, tap);
-                for [sum] in &mut sums {
+                for sum in &mut sums {
                     if x < self.width.input {
                         // SAFETY: the pixel lies in the line, and has these channels.
                         let mut value =
@@ -200,7 +200,12 @@ impl LineWork<'_> {
         }
         // SAFETY: passed on to the caller.
         unsafe {
-            finish(sums, &self.target.at(tile.start, channels.start), tile.len(), channels.len())
+            Sums::finish_pixels(
+                sums,
+                &self.target.at(tile.start, channels.start),
+                tile.len(),
+                channels.len(),
+            )
         }
     }
 }
@@ -209,38 +214,24 @@ impl LineWork<'_> {
 /// unless all the pixels are known to lie inside it.
 #[inline(always)]
 unsafe fn add_line<V: Vector, const SIZE: usize, const STRIDE: usize>(
-    sums: &mut [[V; 1]; TILE],
+    sums: &mut [V; TILE],
     weights: *const f32,
     first: *const f32,
     pixel_len: usize,
     edge: Option<(usize, usize)>,
 ) {
-    // SAFETY: the caller promises the weights, and the pixels that lie inside the line.
-    unsafe {
-        let weights = weights.cast::<[V; SIZE]>().read_unaligned();
-        for x in 0..(TILE - 1) * STRIDE + SIZE {
-            if edge.is_none_or(|(start, len)| start.wrapping_add(x) < len) {
-                let value = V::load(first.wrapping_add(x * pixel_len));
-                for tap in 0..SIZE {
-                    let reach = x.wrapping_sub(tap);
-                    if reach.is_multiple_of(STRIDE) && reach / STRIDE < TILE {
-                        let [sum] = &mut sums[reach / STRIDE];
-                        *sum = value.mul_add(weights[tap], *sum);
-                    }
-                }
-            }
+    let mut values = [V::zero(); 2 * TILE + 3];
+    for x in 0..(TILE - 1) * STRIDE + SIZE {
+        if edge.is_none_or(|(start, len)| start.wrapping_add(x) < len) {
+            // SAFETY: the caller promises the pixels that lie inside the line.
+            values[x] = unsafe { V::load(first.wrapping_add(x * pixel_len)) };
         }
     }
-}
-
-#[inline(always)]
-unsafe fn finish<V: Vector>(sums: [[V; 1]; TILE], target: &Target, pixels: usize, channels: usize) {
-    // SAFETY: the caller vouches for that many pixels and channels.
-    unsafe {
-        if pixels == TILE {
-            return Sums::finish_all(sums, target, channels);
+    for tap in 0..SIZE {
+        // SAFETY: the caller promises the weights.
+        let weight = unsafe { V::load(weights.add(tap * V::LANES)) };
+        for pixel in 0..TILE {
+            sums[pixel] = values[pixel * STRIDE + tap].mul_add(weight, sums[pixel]);
         }
-        let spilled = sums;
-        Sums::finish_pixels(&spilled.as_flattened()[..pixels], target, channels);
     }
 }

@@ -1,7 +1,7 @@
 //! Matrix products. Convolutions are built on the same blocks.
 //!
-//! Each output is one chain of multiply-adds in a fixed order. Cutting the work into tasks, blocks
-//! or tiles never changes that chain, so results do not depend on the thread count.
+//! The order in which an output's products are added depends on the operands' shapes alone. Cutting
+//! rows and columns into tasks, blocks or tiles never changes it, so results do not depend on the thread count.
 
 mod dot;
 mod pack;

@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::{RowTable, Sums};
 use crate::Cpu;
 use crate::epilogue::Target;
-use crate::simd::{Integers, dispatch, prefetch_far};
+use crate::simd::{Integers, Vector, dispatch, prefetch_far};
 
 pub(crate) const TILE_ROWS: usize = 6;
 
@@ -36,22 +36,19 @@ pub(crate) unsafe fn multiply_panel(
     target: &Target,
 ) {
     let mut tile = Tile::new(left, depth, panel, target);
-    let mut remaining = left.rows;
-    while remaining > 0 {
-        // Two middling tiles are faster than a full one and a sliver.
-        let rows = match remaining {
-            ..=TILE_ROWS => remaining,
-            _ => TILE_ROWS.min(remaining.div_ceil(2)),
-        };
-        // SAFETY: the tile's rows are among those that the caller vouches for.
-        unsafe {
-            dispatch!(cpu, V => tile.run::<V, false>(rows));
-            if target.activation.needs_pass() {
-                tile.target.activate(cpu, rows, panel.columns);
-            }
+    // Two middling tiles are faster than a full one and a sliver.
+    let (full, rest) = match (left.rows / TILE_ROWS, left.rows % TILE_ROWS) {
+        (full @ 1.., rest @ 1..=3) => {
+            (full - 1, [(TILE_ROWS + rest).div_ceil(2), (TILE_ROWS + rest) / 2])
         }
-        remaining -= rows;
-        tile.advance(rows);
+        (full, rest) => (full, [rest, 0]),
+    };
+    // SAFETY: the tiles cover the rows that the caller vouches for.
+    unsafe {
+        tile.run::<false>(cpu, [(TILE_ROWS, full), (rest[0], 1), (rest[1], 1)]);
+        if target.activation.needs_pass() {
+            target.activate(cpu, left.rows, panel.columns);
+        }
     }
 }
 
@@ -64,15 +61,9 @@ pub(crate) unsafe fn multiply_words(cpu: &Cpu, left: &RowTable, panel: &Panel, s
     let target = Target::plain(sums[..left.rows * panel.stride].as_mut_ptr(), panel.stride);
     let mut tile =
         Tile::new(left, 0..left.pointers.len() / left.rows * left.piece_len, panel, &target);
-    let mut remaining = left.rows;
-    for rows in [TILE_ROWS, 2, 1] {
-        while remaining >= rows {
-            // SAFETY: the sums have these rows, and the caller vouches for the rest.
-            dispatch!(cpu, V => unsafe { tile.run::<V, true>(rows) });
-            remaining -= rows;
-            tile.advance(rows);
-        }
-    }
+    let (full, rest) = (left.rows / TILE_ROWS, left.rows % TILE_ROWS);
+    // SAFETY: the sums have these rows, and the caller vouches for the rest.
+    unsafe { tile.run::<true>(cpu, [(TILE_ROWS, full), (2, rest / 2), (1, rest % 2)]) }
 }
 
 struct Tile<'a> {
@@ -121,59 +112,68 @@ impl<'a> Tile<'a> {
         self.target = self.target.at(rows, 0);
     }
 
+    /// Computes runs of tiles, each given by its tiles' rows and their number.
     #[inline(always)]
-    unsafe fn run<V: Integers, const WORDS: bool>(&self, rows: usize) {
+    unsafe fn run<const WORDS: bool>(&mut self, cpu: &Cpu, runs: [(usize, usize); 3]) {
         // SAFETY: passed on to the caller.
-        unsafe {
-            match self.panel.columns.div_ceil(V::LANES) {
-                1 => self.run_with_width::<V, WORDS, 1>(rows),
-                2 => self.run_with_width::<V, WORDS, 2>(rows),
-                vectors => {
-                    if const { V::LEVEL.tile_vectors() > 2 } {
-                        match vectors {
-                            3 => self.run_with_width::<V, WORDS, 3>(rows),
-                            _ => self.run_with_width::<V, WORDS, 4>(rows),
-                        }
-                    }
+        dispatch!(cpu, V => unsafe {
+            for (rows, count) in runs {
+                match self.panel.columns.div_ceil(V::LANES) {
+                    _ if rows == 0 || count == 0 => {}
+                    1 => self.run_with_width::<V, WORDS, 1>(rows, count),
+                    2 => self.run_with_width::<V, WORDS, 2>(rows, count),
+                    _ if const { V::LEVEL.tile_vectors() == 2 } => unreachable!("the panel is too wide"),
+                    3 => self.run_with_width::<V, WORDS, 3>(rows, count),
+                    _ => self.run_with_width::<V, WORDS, 4>(rows, count),
                 }
             }
-        }
+        })
     }
 
     #[inline(always)]
     unsafe fn run_with_width<V: Integers, const WORDS: bool, const WIDTH: usize>(
-        &self,
+        &mut self,
         rows: usize,
+        count: usize,
     ) {
         // SAFETY: passed on to the caller.
         unsafe {
             match rows {
-                1 => self.compute::<V, WORDS, 1, WIDTH>(),
-                2 => self.compute::<V, WORDS, 2, WIDTH>(),
-                3 if !WORDS => self.compute::<V, false, 3, WIDTH>(),
-                4 if !WORDS => self.compute::<V, false, 4, WIDTH>(),
-                5 if !WORDS => self.compute::<V, false, 5, WIDTH>(),
-                _ => self.compute::<V, WORDS, TILE_ROWS, WIDTH>(),
+                1 => self.compute::<V, WORDS, 1, WIDTH>(count),
+                2 => self.compute::<V, WORDS, 2, WIDTH>(count),
+                3 if !WORDS => self.compute::<V, false, 3, WIDTH>(count),
+                4 if !WORDS => self.compute::<V, false, 4, WIDTH>(count),
+                5 if !WORDS => self.compute::<V, false, 5, WIDTH>(count),
+                _ => self.compute::<V, WORDS, TILE_ROWS, WIDTH>(count),
             }
         }
     }
 
     #[inline(always)]
     unsafe fn compute<V: Integers, const WORDS: bool, const ROWS: usize, const WIDTH: usize>(
-        &self,
+        &mut self,
+        count: usize,
     ) {
         V::enter(
             #[inline(always)]
-            // SAFETY: passed on to the caller.
-            || unsafe {
-                let target = if WORDS {
-                    &Target::plain(self.target.output, self.target.stride)
-                } else {
-                    &self.target
-                };
-                let mut sums = Sums::<V, ROWS, WIDTH>::start(target, self.panel.columns);
-                self.add_products::<V, WORDS, ROWS, WIDTH>(&mut sums.vectors);
-                sums.finish(target);
+            || {
+                for _ in 0..count {
+                    let target = if WORDS {
+                        &Target::plain(self.target.output, self.target.stride)
+                    } else {
+                        &self.target
+                    };
+                    if ROWS > 1 {
+                        target.prefetch(ROWS, WIDTH * V::LANES);
+                    }
+                    let mut sums = [[V::zero(); WIDTH]; ROWS];
+                    // SAFETY: passed on to the caller.
+                    unsafe {
+                        self.add_products::<V, WORDS, ROWS, WIDTH>(&mut sums);
+                        Sums::finish_all(sums, target, self.panel.columns);
+                    }
+                    self.advance(ROWS);
+                }
             },
         )
     }

@@ -71,7 +71,14 @@ pub(crate) unsafe fn multiply_unpacked(cpu: &Cpu, left: Matrix, right: Matrix, t
                     let right = Columns { start, stride, count: right.columns };
                     multiply_columns(cpu, table, &right, &target);
                 } else {
-                    multiply_by_tiles(cpu, table, &right, width, &target);
+                    multiply_by_tiles(
+                        cpu,
+                        table,
+                        &right,
+                        width,
+                        left.rows <= 2 * TILE_ROWS,
+                        &target,
+                    );
                 }
             }
         });
@@ -126,11 +133,12 @@ unsafe fn multiply_by_tiles(
     left: &RowTable,
     right: &Matrix,
     width: usize,
+    few_rows: bool,
     target: &Target,
 ) {
     let lanes = cpu.level().lanes();
     let near = right.row_stride <= NEAR_STRIDE;
-    let in_place = right.column_stride == 1 && (near || left.rows <= 2 * TILE_ROWS);
+    let in_place = right.column_stride == 1 && (near || few_rows);
     let pass_depth = if in_place && !near { STREAMED_DEPTH } else { PACKED_DEPTH };
     let needs_copy = !in_place || !right.columns.is_multiple_of(lanes);
     let mut copy = Scratch::new(if needs_copy { pass_depth * width } else { 0 });

@@ -1,6 +1,6 @@
-//! Winograd's minimal filtering for 3x3, 1x3 and 1x5 windows: 4, 2 and 1.7 times fewer products.
+//! Winograd's minimal filtering for 3x3, 1x3 and 1x5 windows: 4, 2.25 and 2.5 times fewer products.
 //!
-//! A block of input tiles and the weights are taken to 6 or 36 points, each point is one matrix
+//! A block of input tiles and the weights are taken to 36 or 8 points, each point is one matrix
 //! product over the channels, and the results are taken back. Weights are transformed as they are
 //! needed, from the direct algorithm's own packing. That costs a little arithmetic, but no load
 //! time, no memory, and a quarter of the memory traffic.
@@ -22,12 +22,15 @@ use crate::{Cpu, PackedMatrix, Reduction, reduce};
 
 /// The most tiles that share one transformation of the weights.
 const MAX_BLOCK_TILES: usize = 54;
-/// The input channels whose weights are transformed at a time.
-const PASS_CHANNELS: usize = 64;
 /// Smaller convolutions keep the direct algorithm's better rounding, as they have little to gain.
 const MIN_PRODUCTS: usize = 2 << 20;
 /// This bounds the scratch memory.
 const MAX_CHANNELS: usize = 2048;
+
+/// The input channels whose weights are transformed at a time, for a window's height.
+const fn pass_channels(window_height: usize) -> usize {
+    if window_height == 1 { 128 } else { 32 }
+}
 
 pub(super) struct Winograd<'a> {
     cpu: &'a Cpu,
@@ -56,7 +59,8 @@ impl<'a> Winograd<'a> {
         if !applies {
             return None;
         }
-        let grid = [height, width].map(|axis| axis.output.div_ceil(outputs(axis.size)));
+        let [down, across] = outputs([height.size, width.size]);
+        let grid = [height.output.div_ceil(down), width.output.div_ceil(across)];
         let tiles = batch * depth.output * grid[0] * grid[1];
         let channels = weights.rows() / geometry.taps();
         let plan = Self { cpu, geometry, weights, input, channels, grid, tiles };
@@ -90,7 +94,7 @@ impl<'a> Winograd<'a> {
     }
 
     fn points(&self) -> usize {
-        points(self.geometry.height.size) * points(self.geometry.width.size)
+        points(self.geometry.height.size).iter().product()
     }
 
     /// # Safety
@@ -113,44 +117,34 @@ impl<'a> Winograd<'a> {
 
     unsafe fn run_block(&self, tiles: Range<usize>, panels: Range<usize>, target: &Target) {
         let width = self.weights.panel(0).1.stride;
-        let line_points = points(self.geometry.width.size);
-        let padded_channels = self.channels.next_multiple_of(self.cpu.level().lanes());
-        let pass_channels = self.channels.div_ceil(self.channels.div_ceil(PASS_CHANNELS));
-        let mut inputs = Planes::new(self.points(), tiles.len(), padded_channels);
-        let mut sums = Planes::new(self.points(), tiles.len(), width);
-        let mut weights = Planes::new(line_points, pass_channels, width);
+        let (points, rows) = (self.points(), tiles.len());
+        let pass_len = pass_channels(self.geometry.height.size);
+        let passes = self.channels.div_ceil(pass_len);
+        let mut inputs = Planes::new(passes * points, rows, pass_len);
+        let mut sums = Planes::new(points, rows, width);
+        let mut weights = Planes::new(points, pass_len, width);
 
         self.transform_inputs(tiles.clone(), &mut inputs);
-        let mut pointers = [std::ptr::null(); MAX_BLOCK_TILES];
-        for (tile, pointer) in pointers.iter_mut().enumerate() {
-            *pointer = inputs.at(0, tile).cast_const();
-        }
-        let (pointers, rows) = (&pointers[..tiles.len()], tiles.len());
+        let pointers: [_; MAX_BLOCK_TILES] =
+            std::array::from_fn(|row| inputs.at(0, row).cast_const());
 
         for index in panels {
             let (columns, panel) = self.weights.panel(index);
-            for channels in blocks(0..self.channels, pass_channels) {
-                for point in 0..self.points() {
-                    if point % line_points == 0 {
-                        self.transform_weights(
-                            &panel,
-                            channels.clone(),
-                            point / line_points,
-                            &mut weights,
-                        );
-                    }
-                    let shift = point * inputs.plane_len;
-                    let left = RowTable { pointers, rows, piece_len: self.channels, shift };
+            for (pass, channels) in blocks(0..self.channels, pass_len).enumerate() {
+                self.transform_weights(&panel, channels.clone(), &mut weights);
+                for point in 0..points {
+                    let shift = (pass * points + point) * inputs.plane_len;
+                    let left =
+                        RowTable { pointers: &pointers[..rows], rows, piece_len: pass_len, shift };
                     let right = Panel {
-                        start: weights.at(point % line_points, 0),
+                        start: weights.at(point, 0),
                         stride: width,
                         columns: panel.stride,
                         upcoming: self.upcoming(&panel, &channels, point),
                     };
-                    let pass = Target::plain(sums.at(point, 0), width)
-                        .for_pass(channels.start == 0, false);
+                    let target = Target::plain(sums.at(point, 0), width).for_pass(pass == 0, false);
                     // SAFETY: all three operands are planes of these sizes.
-                    unsafe { multiply_panel(self.cpu, &left, channels.clone(), &right, &pass) };
+                    unsafe { multiply_panel(self.cpu, &left, 0..channels.len(), &right, &target) };
                 }
             }
             // SAFETY: passed on to the caller.

@@ -1,77 +1,125 @@
-//! Winograd's three transforms along one axis, at the points 0, ±A, ±B and infinity.
+//! Winograd's three transforms along one axis, at zero, some pairs `±x`, and infinity.
 //!
-//! An axis with one tap is not transformed: only the first element of each array counts.
+//! They take `N` points, and leave the rest of their arrays alone. One point means no transform.
+//! Every coefficient is worked out when the code is compiled.
 
 use crate::simd::Vector;
 
-/// These round several times better than the textbook's 1 and 2, and their powers are exact.
-const A: f32 = 0.625;
-const B: f32 = 1.5;
+pub(super) const MAX_POINTS: usize = 8;
 
-pub(super) const POINTS: usize = 6;
+/// A value at each point: zero, each pair's `x` and `-x`, and infinity.
+pub(super) type Points<V> = [V; MAX_POINTS];
 
-/// The inputs that a tile reads along an axis, which is also its number of products.
-pub(super) const fn points(taps: usize) -> usize {
-    if taps == 1 { 1 } else { POINTS }
+/// The points down and across a tile, for a window's height. A tile reads as many inputs.
+///
+/// Rounding errors grow with the points and multiply across axes, so one axis can afford more.
+pub(super) const fn points(window_height: usize) -> [usize; 2] {
+    if window_height == 1 { [1, 8] } else { [6, 6] }
 }
 
-/// The outputs that a tile yields along an axis.
-pub(super) const fn outputs(taps: usize) -> usize {
-    points(taps) + 1 - taps
+/// The outputs down and across a tile.
+pub(super) const fn outputs([height, width]: [usize; 2]) -> [usize; 2] {
+    [points(height)[0] + 1 - height, points(height)[1] + 1 - width]
+}
+
+/// The pairs' positive points. They round better than small integers, and their powers are exact.
+const fn pairs(points: usize) -> &'static [f32] {
+    if points == 8 { &[0.5, 1.0, 2.0] } else { &[0.625, 1.5] }
+}
+
+/// A monic polynomial's coefficients, lowest first, and its degree.
+type Monic = ([f32; 4], usize);
+
+/// The product of `y - x^2` over all pairs but one, or over all.
+#[inline(always)]
+fn vanishing(points: usize, except: Option<usize>) -> Monic {
+    const fn product(points: usize, except: usize) -> Monic {
+        let (mut product, mut degree, mut pair) = ([1.0, 0.0, 0.0, 0.0], 0, 0);
+        while pair < pairs(points).len() {
+            if pair != except {
+                let ([a, b, c, d], y) = (product, pairs(points)[pair] * pairs(points)[pair]);
+                (product, degree) = ([-y * a, a - y * b, b - y * c, c - y * d], degree + 1);
+            }
+            pair += 1;
+        }
+        (product, degree)
+    }
+    const fn table(points: usize) -> [Monic; 4] {
+        [product(points, 0), product(points, 1), product(points, 2), product(points, 3)]
+    }
+    (if points == 8 { const { table(8) } } else { const { table(6) } })[except.unwrap_or(3)]
 }
 
 #[inline(always)]
-pub(super) fn transform_input<V: Vector, const TAPS: usize>(d: [V; POINTS]) -> [V; POINTS] {
-    if TAPS == 1 {
-        return d;
+pub(super) fn transform_input<V: Vector>(points: usize, d: Points<V>) -> Points<V> {
+    let mut values = d;
+    if points > 1 {
+        values[0] = every_other(&d, 0, vanishing(points, None));
+        values[points - 1] = every_other(&d, 1, vanishing(points, None));
+        for (pair, &x) in pairs(points).iter().enumerate() {
+            let others = vanishing(points, Some(pair));
+            [values[2 * pair + 1], values[2 * pair + 2]] =
+                plus_minus(every_other(&d, 2, others), x, every_other(&d, 1, others));
+        }
     }
-    let (product, sum) = (V::splat(A * A * B * B), V::splat(-(A * A + B * B)));
-    let (a_square, b_square) = (V::splat(-A * A), V::splat(-B * B));
-    let at_a = plus_minus(d[2].mul_add(b_square, d[4]), A, d[1].mul_add(b_square, d[3]));
-    let at_b = plus_minus(d[2].mul_add(a_square, d[4]), B, d[1].mul_add(a_square, d[3]));
-    let at_zero = d[0].mul_add(product, d[2].mul_add(sum, d[4]));
-    let at_infinity = d[1].mul_add(product, d[3].mul_add(sum, d[5]));
-    [at_zero, at_a[0], at_a[1], at_b[0], at_b[1], at_infinity]
+    values
 }
 
 /// Evaluates the polynomial whose coefficients are the weights, of which there is an odd number.
 #[inline(always)]
-pub(super) fn transform_weights<V: Vector, const TAPS: usize>(g: [V; TAPS]) -> [V; POINTS] {
-    if TAPS == 1 {
-        return [g[0]; POINTS];
+pub(super) fn transform_weights<V: Vector, const TAPS: usize>(
+    points: usize,
+    g: [V; TAPS],
+) -> Points<V> {
+    let mut values = [g[0]; MAX_POINTS];
+    if TAPS > 1 {
+        values[points - 1] = g[TAPS - 1];
+        for (pair, &x) in pairs(points).iter().enumerate() {
+            let mut parts = [g[TAPS - 1], g[TAPS - 2]];
+            for power in (0..TAPS - 2).rev() {
+                parts[power % 2] = parts[power % 2].mul_add(V::splat(x * x), g[power]);
+            }
+            [values[2 * pair + 1], values[2 * pair + 2]] = plus_minus(parts[0], x, parts[1]);
+        }
     }
-    let (at_a, at_b) = (evaluate_pair(g, A), evaluate_pair(g, B));
-    [g[0], at_a[0], at_a[1], at_b[0], at_b[1], g[TAPS - 1]]
+    values
 }
 
-/// Interpolates the outputs, which lead the result. Lagrange's divisors are applied here, as this
-/// transform runs the least often.
+/// Interpolates `outputs` values, which lead the result. Lagrange's divisors are applied here, as
+/// this transform runs the least often.
 #[inline(always)]
-pub(super) fn transform_output<V: Vector, const TAPS: usize>(m: [V; POINTS]) -> [V; POINTS] {
-    if TAPS == 1 {
+pub(super) fn transform_output<V: Vector>(
+    points: usize,
+    outputs: usize,
+    m: Points<V>,
+) -> Points<V> {
+    if points == 1 {
         return m;
     }
-    let (at_a, at_b) = ([m[1] + m[2], m[1] - m[2]], [m[3] + m[4], m[3] - m[4]]);
-    let mut a_factor = 0.5 / (A * A * (A * A - B * B));
-    let mut b_factor = 0.5 / (B * B * (B * B - A * A));
-    let mut y = [V::zero(); POINTS];
-    for i in 0..outputs(TAPS) {
-        y[i] = at_a[i % 2].mul_add(V::splat(a_factor), at_b[i % 2] * V::splat(b_factor));
-        (a_factor, b_factor) = (a_factor * A, b_factor * B);
+    let mut values = [V::splat(-0.0); MAX_POINTS];
+    values[0] = m[0] * V::splat(1.0 / vanishing(points, None).0[0]);
+    values[outputs - 1] = m[points - 1];
+    for (pair, &x) in pairs(points).iter().enumerate() {
+        let (plus, minus) = (m[2 * pair + 1], m[2 * pair + 2]);
+        let ([a, b, c, _], y) = (vanishing(points, Some(pair)).0, x * x);
+        let mut factor = 0.5 / (y * (a + y * (b + y * c)));
+        for i in 0..outputs {
+            let part = if i % 2 == 0 { plus + minus } else { plus - minus };
+            values[i] = part.mul_add(V::splat(factor), values[i]);
+            factor *= x;
+        }
     }
-    y[0] = m[0].mul_add(V::splat(1.0 / (A * A * B * B)), y[0]);
-    y[outputs(TAPS) - 1] = y[outputs(TAPS) - 1] + m[5];
-    y
+    values
 }
 
-/// A polynomial of even degree at `x` and at `-x`.
+/// The sum of every other value from `first` on, weighted by a monic polynomial's coefficients.
 #[inline(always)]
-fn evaluate_pair<V: Vector, const TAPS: usize>(g: [V; TAPS], x: f32) -> [V; 2] {
-    let mut parts = [g[TAPS - 1], g[TAPS.saturating_sub(2)]];
-    for power in (0..TAPS.saturating_sub(2)).rev() {
-        parts[power % 2] = parts[power % 2].mul_add(V::splat(x * x), g[power]);
+fn every_other<V: Vector>(values: &Points<V>, first: usize, (coefficients, degree): Monic) -> V {
+    let mut sum = values[first + 2 * degree];
+    for power in 0..degree {
+        sum = values[first + 2 * power].mul_add(V::splat(coefficients[power]), sum);
     }
-    plus_minus(parts[0], x, parts[1])
+    sum
 }
 
 #[inline(always)]

@@ -3,9 +3,9 @@
 use std::ops::Range;
 
 use super::points::{
-    POINTS, outputs, points, transform_input, transform_output, transform_weights,
+    MAX_POINTS, Points, outputs, points, transform_input, transform_output, transform_weights,
 };
-use super::{Planes, Winograd};
+use super::{Planes, Winograd, pass_channels};
 use crate::cpu::blocks;
 use crate::epilogue::Target;
 use crate::matrix::{Panel, Sums};
@@ -24,20 +24,19 @@ macro_rules! for_window {
 }
 
 impl Winograd<'_> {
-    /// Fills a row of each plane for each tile.
+    /// Fills a row of each plane for each tile. Each pass of channels has its own planes.
     pub(super) fn transform_inputs(&self, tiles: Range<usize>, planes: &mut Planes) {
         for_window!(self.inputs(tiles, planes));
     }
 
-    /// Fills a row of each plane for each channel, with one line of the points.
+    /// Fills a row of each plane for each channel.
     pub(super) fn transform_weights(
         &self,
         panel: &Panel,
         channels: Range<usize>,
-        line: usize,
         planes: &mut Planes,
     ) {
-        for_window!(self.weights(panel, channels, line, planes));
+        for_window!(self.weights(panel, channels, planes));
     }
 
     /// Writes some columns of the tiles' outputs, through the epilogue.
@@ -57,9 +56,9 @@ impl Winograd<'_> {
 
     /// A tile's image, and its first output's place in that image.
     #[inline(always)]
-    fn locate<const H: usize, const W: usize>(&self, tile: usize) -> [usize; 3] {
-        let (line, across) = (tile / self.grid[1], tile % self.grid[1]);
-        [line / self.grid[0], line % self.grid[0] * outputs(H), across * outputs(W)]
+    fn locate(&self, tile: usize, [down, across]: [usize; 2]) -> [usize; 3] {
+        let (line, column) = (tile / self.grid[1], tile % self.grid[1]);
+        [line / self.grid[0], line % self.grid[0] * down, column * across]
     }
 
     #[inline(always)]
@@ -69,37 +68,39 @@ impl Winograd<'_> {
         planes: &mut Planes,
     ) {
         let Geometry { height, width, .. } = *self.geometry;
+        let ([down, across], step) = (const { points(H) }, const { outputs([H, W]) });
         let (channels, plane_len) = (self.channels, planes.plane_len);
         for (row, tile) in tiles.enumerate() {
-            let [image, top, left] = self.locate::<H, W>(tile);
+            let [image, top, left] = self.locate(tile, step);
             let (top, left) = (height.position(top, 0), width.position(left, 0));
-            let target = planes.at(0, row);
+            let first_line = (image * height.input).wrapping_add(top);
+            let corner = first_line.wrapping_mul(width.input).wrapping_add(left);
+            let source = self.input.as_ptr().wrapping_add(corner.wrapping_mul(channels));
+            let inside = left < width.input && across <= width.input - left;
             for part in blocks(0..channels, V::LANES) {
-                let mut lines = [[V::zero(); POINTS]; POINTS];
-                for i in 0..points(H) {
-                    let y = top.wrapping_add(i);
-                    if y >= height.input {
-                        continue;
-                    }
-                    for j in 0..POINTS {
-                        let x = left.wrapping_add(j);
-                        if x < width.input {
-                            let at = ((image * height.input + y) * width.input + x) * channels
-                                + part.start;
-                            // SAFETY: the pixel lies in the input, and has these channels.
-                            lines[i][j] =
-                                unsafe { V::load_first(self.input.as_ptr().add(at), part.len()) };
+                let mut lines = [[V::zero(); MAX_POINTS]; MAX_POINTS];
+                for i in 0..down {
+                    let first = source.wrapping_add(i * width.input * channels + part.start);
+                    let mut line = [V::zero(); MAX_POINTS];
+                    if top.wrapping_add(i) < height.input {
+                        for j in 0..across {
+                            let pixel = first.wrapping_add(j * channels);
+                            if inside || left.wrapping_add(j) < width.input {
+                                // SAFETY: the pixel lies in the input, and has these channels.
+                                line[j] = unsafe { V::load_first(pixel, part.len()) };
+                            }
                         }
                     }
-                    lines[i] = transform_input::<V, W>(lines[i]);
+                    lines[i] = transform_input(across, line);
                 }
-                for j in 0..POINTS {
-                    let values = transform_input::<V, H>(column(&lines, j));
-                    for i in 0..points(H) {
+                let (pass, channel) =
+                    (part.start / pass_channels(H), part.start % pass_channels(H));
+                let target = planes.at(pass * down * across, row).wrapping_add(channel);
+                for j in 0..across {
+                    let values = transform_input(down, column(&lines, j));
+                    for i in 0..down {
                         // SAFETY: there is a plane for each point, and its rows are whole vectors.
-                        unsafe {
-                            values[i].store(target.add((i * POINTS + j) * plane_len + part.start))
-                        };
+                        unsafe { values[i].store(target.add((i * across + j) * plane_len)) };
                     }
                 }
             }
@@ -111,46 +112,30 @@ impl Winograd<'_> {
         &self,
         panel: &Panel,
         channels: Range<usize>,
-        line: usize,
         planes: &mut Planes,
     ) {
-        // With a constant line, the arithmetic of the other lines falls away.
-        match if H == 1 { 0 } else { line } {
-            0 => self.weight_line::<V, H, W, 0>(panel, channels, planes),
-            1 => self.weight_line::<V, H, W, 1>(panel, channels, planes),
-            2 => self.weight_line::<V, H, W, 2>(panel, channels, planes),
-            3 => self.weight_line::<V, H, W, 3>(panel, channels, planes),
-            4 => self.weight_line::<V, H, W, 4>(panel, channels, planes),
-            _ => self.weight_line::<V, H, W, 5>(panel, channels, planes),
-        }
-    }
-
-    #[inline(always)]
-    fn weight_line<V: Vector, const H: usize, const W: usize, const LINE: usize>(
-        &self,
-        panel: &Panel,
-        channels: Range<usize>,
-        planes: &mut Planes,
-    ) {
+        let [down, across] = const { points(H) };
         let (tap_len, plane_len) = (self.channels * panel.stride, planes.plane_len);
-        let (first, row_len, Panel { start, stride, .. }) =
-            (planes.at(0, 0), planes.row_len, *panel);
+        let Panel { start, stride, .. } = *panel;
         for (row, channel) in channels.enumerate() {
+            let target = planes.at(0, row);
             for at in (0..stride).step_by(V::LANES) {
                 // SAFETY: the panel has a row for each tap and channel, and is no wider than the planes.
                 unsafe {
-                    let source = start.add(channel * stride + at);
-                    let mut line = [V::zero(); W];
+                    let mut columns = [[V::zero(); MAX_POINTS]; W];
                     for x in 0..W {
                         let mut taps = [V::zero(); H];
                         for y in 0..H {
-                            taps[y] = V::load(source.add((y * W + x) * tap_len));
+                            taps[y] =
+                                V::load(start.add((y * W + x) * tap_len + channel * stride + at));
                         }
-                        line[x] = transform_weights(taps)[LINE];
+                        columns[x] = transform_weights(down, taps);
                     }
-                    let values = transform_weights(line);
-                    for j in 0..POINTS {
-                        values[j].store(first.add(j * plane_len + row * row_len + at));
+                    for i in 0..down {
+                        let values = transform_weights(across, column(&columns, i));
+                        for j in 0..across {
+                            values[j].store(target.add((i * across + j) * plane_len + at));
+                        }
                     }
                 }
             }
@@ -165,40 +150,43 @@ impl Winograd<'_> {
         columns: Range<usize>,
         target: &Target,
     ) {
+        let ([down, across], step) = (const { points(H) }, const { outputs([H, W]) });
         let (height, width) = (self.geometry.height.output, self.geometry.width.output);
         let plane_len = planes.plane_len;
+        let mut halfway = [[V::zero(); MAX_POINTS]; MAX_POINTS];
         for (row, tile) in tiles.enumerate() {
-            let [image, top, left] = self.locate::<H, W>(tile);
-            let (lines, pixels) = (outputs(H).min(height - top), outputs(W).min(width - left));
+            let [image, top, left] = self.locate(tile, step);
+            let (lines, pixels) = (step[0].min(height - top), step[1].min(width - left));
             let corner = target.at((image * height + top) * width + left, columns.start);
             let source = planes.at(0, row);
             // SAFETY: there is a plane for each point, and only outputs that exist are written.
             unsafe {
                 for part in blocks(0..columns.len(), V::LANES) {
-                    let mut across = [[V::zero(); POINTS]; POINTS];
-                    for j in 0..POINTS {
-                        for i in 0..points(H) {
-                            across[j][i] =
-                                V::load(source.add((i * POINTS + j) * plane_len + part.start));
+                    for j in 0..across {
+                        let mut sums = [V::zero(); MAX_POINTS];
+                        for i in 0..down {
+                            sums[i] =
+                                V::load(source.add((i * across + j) * plane_len + part.start));
                         }
-                        across[j] = transform_output::<V, H>(across[j]);
+                        let values = transform_output(down, step[0], sums);
+                        for y in 0..step[0] {
+                            halfway[y][j] = values[y];
+                        }
                     }
                     for y in 0..lines {
-                        let line = transform_output::<V, W>(column(&across, y));
-                        let target = corner.at(y * width, part.start);
-                        if pixels == outputs(W) && W == 3 {
-                            Sums::finish_all(
-                                [[line[0]], [line[1]], [line[2]], [line[3]]],
-                                &target,
-                                part.len(),
-                            );
-                        } else {
-                            Sums::finish_pixels(&line[..pixels], &target, part.len());
-                        }
+                        let line = transform_output(across, step[1], halfway[y]);
+                        Sums::finish_pixels(
+                            line,
+                            &corner.at(y * width, part.start),
+                            pixels.min(step[1]),
+                            part.len(),
+                        );
                     }
                 }
-                for y in 0..if target.activation.needs_pass() { lines } else { 0 } {
-                    corner.at(y * width, 0).activate(self.cpu, pixels, columns.len());
+                if target.activation.needs_pass() {
+                    for y in 0..lines {
+                        corner.at(y * width, 0).activate(self.cpu, pixels, columns.len());
+                    }
                 }
             }
         }
@@ -206,6 +194,10 @@ impl Winograd<'_> {
 }
 
 #[inline(always)]
-fn column<V: Vector>(square: &[[V; POINTS]; POINTS], j: usize) -> [V; POINTS] {
-    [square[0][j], square[1][j], square[2][j], square[3][j], square[4][j], square[5][j]]
+fn column<V: Vector, const N: usize>(rows: &[Points<V>; N], j: usize) -> [V; N] {
+    let mut column = [V::zero(); N];
+    for i in 0..N {
+        column[i] = rows[i][j];
+    }
+    column
 }
