@@ -81,6 +81,14 @@ impl Dialect<NamedOp> for OnnxDialect {
         (self.opset >= 5).then(|| Recipe::new(self.plain("Reshape")).with_operand(shape))
     }
 
+    fn with_bias(&self, op: &NamedOp) -> Option<NamedOp> {
+        (self.opset >= 7 && matches!(op.name(), "Conv" | "Gemm")).then(|| op.clone())
+    }
+
+    fn truth(&self, condition: &Tensor) -> Option<bool> {
+        condition.to_scalar().ok()
+    }
+
     fn narrow(&self, op: &NamedOp, inputs: &[usize], outputs: &[usize]) -> Option<NamedOp> {
         let role = match op.role() {
             Role::Loop { carried } => {

@@ -95,6 +95,11 @@ impl<'a> Args<'a> {
         !self.value(index).is_dead()
     }
 
+    /// Whether the operand is the same tensor in every run of this step.
+    pub(crate) fn is_constant(&self, index: usize) -> bool {
+        matches!(self.operands.get(index), Some(Operand::Constant(_)))
+    }
+
     pub(crate) fn optional(&self, index: usize) -> OpResult<Option<&Tensor>> {
         self.has(index).then(|| self.tensor(index)).transpose()
     }

@@ -23,6 +23,7 @@ use crate::ops::normalize::LocalResponse;
 use crate::ops::pad::Pad;
 use crate::ops::pool::{GlobalPool, Pool};
 use crate::ops::reduce::Reduce;
+use crate::ops::resize::Resize;
 use crate::ops::shape::Shape;
 use crate::ops::slice::Slice;
 use crate::ops::softmax::Softmax;
@@ -150,6 +151,8 @@ impl Layout {
             || editor.kernel::<Split>(node).is_some()
         {
             *inputs.get_mut(1)? = Some(moved_axes(editor, node, 1, rank)?);
+        } else if let Some(resize @ Resize { order: None, .. }) = editor.kernel(node) {
+            kernel = Arc::new(Resize { order: Some(to_channels_last(rank)), ..resize.clone() });
         } else if editor.kernel::<Slice>(node).is_some() {
             *inputs.get_mut(3)? = Some(moved_axes(editor, node, 3, rank)?);
         } else if editor.kernel::<Pad>(node).is_some() {

@@ -1,10 +1,11 @@
 //! Loops that count their turns and stack what each turn gives.
 
 use graphpass::Fact;
-use ndtensor::{DType, Tensor};
+use ndtensor::Tensor;
 
+use super::concat::stack;
 use super::control::Body;
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, Value, bail, dispatch, ensure};
+use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, Value, bail, ensure};
 
 /// The one `bool` in a tensor of any rank, as a scalar.
 #[derive(Debug)]
@@ -98,6 +99,10 @@ impl<'a> Stacks<'a> {
         cx.check_run_memory()
     }
 
+    pub(super) fn reverse(&mut self, index: usize) {
+        self.stacks[index].reverse();
+    }
+
     /// Each stack as one tensor. `trial` is asked for a turn's results only if there was no turn,
     /// and the declarations leave a dtype or a rank open.
     pub(super) fn finish(
@@ -107,7 +112,8 @@ impl<'a> Stacks<'a> {
     ) -> OpResult<Vec<Tensor>> {
         cx.held_bytes = cx.held_bytes.saturating_sub(self.bytes);
         if self.stacks.iter().all(|stack| !stack.is_empty()) {
-            return self.stacks.into_iter().map(|parts| stack(cx, parts)).collect();
+            let join = |parts: &Vec<Tensor>| stack(cx, &parts.iter().collect::<Vec<_>>(), 0);
+            return self.stacks.iter().map(join).collect();
         }
         let is_open = |fact: &Fact| fact.dtype().is_none() || fact.rank().is_none();
         let samples = if self.declared.iter().any(is_open) { trial(cx) } else { Vec::new() };
@@ -129,23 +135,4 @@ fn empty_stack(part: &Fact) -> OpResult<Tensor> {
     let sizes =
         part.shape().unwrap_or_default().iter().map(|dim| dim.known().unwrap_or(0) as usize);
     Ok(Tensor::zeros(dtype, &[0].into_iter().chain(sizes).collect::<Dims>())?)
-}
-
-/// Joins one or more tensors of one dtype and shape along a new first axis.
-pub(super) fn stack(cx: &mut Context<'_>, parts: Vec<Tensor>) -> OpResult<Tensor> {
-    let (dtype, shape): (DType, Dims) = (parts[0].dtype(), parts[0].shape().into());
-    let mut result = cx.alloc(dtype, &[&[parts.len()], &shape[..]].concat())?;
-    for (index, part) in parts.into_iter().enumerate() {
-        ensure!(
-            part.dtype() == dtype && part.shape() == &shape[..],
-            "turn {index} gives {}, but the first gave {dtype}{shape:?}",
-            Value::from(part)
-        );
-        dispatch!(dtype, width, T => {
-            let place = &mut result.as_bits_mut::<T>()?[index * part.len()..][..part.len()];
-            place.clone_from_slice(part.as_bits()?);
-        });
-        cx.recycle(part);
-    }
-    Ok(result)
 }

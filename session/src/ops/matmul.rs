@@ -39,18 +39,18 @@ impl Kernel for MatMul {
     }
 }
 
-struct Sizes<'a> {
-    rows: usize,
-    depth: usize,
-    columns: usize,
-    a_batch: &'a [usize],
-    b_batch: &'a [usize],
-    batch: Dims,
-    result: Dims,
+pub(crate) struct Sizes<'a> {
+    pub(crate) rows: usize,
+    pub(crate) depth: usize,
+    pub(crate) columns: usize,
+    pub(crate) a_batch: &'a [usize],
+    pub(crate) b_batch: &'a [usize],
+    pub(crate) batch: Dims,
+    pub(crate) result: Dims,
 }
 
 impl MatMul {
-    fn sizes<'a>(&self, a: &'a [usize], b: &'a [usize]) -> OpResult<Sizes<'a>> {
+    pub(crate) fn sizes<'a>(&self, a: &'a [usize], b: &'a [usize]) -> OpResult<Sizes<'a>> {
         ensure!(!a.is_empty() && !b.is_empty(), "a scalar is no matrix");
         let (a_batch, rows, depth) = match *a {
             [ref batch @ .., depth, rows] if self.transpose_a => (batch, Some(rows), depth),

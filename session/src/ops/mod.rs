@@ -1,5 +1,6 @@
 //! The lowered op set, one file for each family. Nothing here knows a file format.
 
+pub(crate) mod attention;
 pub(crate) mod axes;
 pub(crate) mod band;
 pub(crate) mod batch_norm;
@@ -19,6 +20,7 @@ pub(crate) mod diagonal;
 pub(crate) mod fold;
 pub(crate) mod fused;
 pub(crate) mod gather;
+pub(crate) mod image;
 pub(crate) mod indexing;
 pub(crate) mod iterate;
 pub(crate) mod matmul;
@@ -28,11 +30,15 @@ pub(crate) mod order;
 pub(crate) mod pad;
 pub(crate) mod partition;
 pub(crate) mod pool;
+pub(crate) mod quantize;
 pub(crate) mod range;
+pub(crate) mod recurrent;
 pub(crate) mod reduce;
 pub(crate) mod repeat;
+pub(crate) mod resize;
 pub(crate) mod reverse;
 pub(crate) mod runs;
+pub(crate) mod scan;
 pub(crate) mod scatter;
 pub(crate) mod shape;
 pub(crate) mod shape_lists;
@@ -46,4 +52,5 @@ pub(crate) mod unary_f32;
 pub(crate) mod unique;
 pub(crate) mod variable;
 pub(crate) mod view;
+pub(crate) mod weights;
 pub(crate) mod window;

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use graphpass::{Body, Fact, Graph, NamedOp, NodeId, Operator, Port, Role};
+use graphpass::{Body, DeclaredShapes, Facts, Graph, NamedOp, NodeId, Operator, Port, Role};
 
 use super::Exporter;
 use super::attribute::tensor_message;
@@ -48,10 +48,10 @@ impl Exporter {
             let mut info = model.declarations.types.get(name).cloned().unwrap_or_default();
             let tensor_type = &info.value_type.tensor_type;
             if !info.value_type.is_set() || (tensor_type.is_set() && !tensor_type.shape.is_set()) {
-                let facts = inferred.get_or_insert_with(|| infer(graph));
-                let fact = facts(*port);
+                let facts = inferred.get_or_insert_with(|| Facts::infer(graph, DeclaredShapes::Trust));
+                let fact = facts.of(*port);
                 if fact.dtype().is_some() {
-                    info.value_type = types::type_of(&fact).into();
+                    info.value_type = types::type_of(fact).into();
                 }
             }
             out.output.push(proto::ValueInfo { name: name.clone(), ..info });
@@ -221,10 +221,6 @@ impl Exporter {
             ..Default::default()
         });
     }
-}
-
-fn infer(graph: &Graph<NamedOp>) -> impl Fn(Port) -> Fact + '_ {
-    |port| graph.op(port.node).output_fact(port.index)
 }
 
 fn empty_graph(name: &str, declarations: Option<&Declarations>) -> proto::Graph {

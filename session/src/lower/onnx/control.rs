@@ -3,14 +3,20 @@
 use graphpass::{Body, Operator, Role};
 use tensorill_onnx::{declared_result, unsupported_constant};
 
-use crate::exec::{Fault, OpResult, bail};
+use crate::exec::{Fault, OpResult, bail, ensure};
 use crate::lower::structure::structural;
 use crate::lower::{Node, Ports, Table};
 use crate::ops::control::If;
 use crate::ops::iterate::{Loop, OneTruth};
+use crate::ops::scan::{BatchedScan, Scan, Sweep};
 
-pub(super) const RULES: Table =
-    &[("Constant", constant), ("Identity", structural), ("If", branch), ("Loop", repeat)];
+pub(super) const RULES: Table = &[
+    ("Constant", constant),
+    ("Identity", structural),
+    ("If", branch),
+    ("Loop", repeat),
+    ("Scan", scan),
+];
 
 /// Only a constant that has no tensor comes here.
 fn constant(n: &Node<'_>) -> OpResult<Ports> {
@@ -31,4 +37,45 @@ fn repeat(n: &Node<'_>) -> OpResult<Ports> {
     let body: &Body = n.attr("body")?;
     let scanned = (carried..n.output_count()).map(|output| declared_result(body, output + 1));
     n.direct(Loop { body: n.body(body)?, carried, scanned: scanned.collect() })
+}
+
+fn scan(n: &Node<'_>) -> OpResult<Ports> {
+    let is_batched = n.version() < 9;
+    let (body, scanned): (&Body, usize) = (n.attr("body")?, n.attr("num_scan_inputs")?);
+    let others = n.attr_or("__captures", 0)? + usize::from(is_batched) + scanned;
+    let states = n.input_count().checked_sub(others).filter(|&states| states <= n.output_count());
+    let (Some(states), 1..) = (states, scanned) else {
+        bail!("its inputs and outputs do not fit 'num_scan_inputs' = {scanned}");
+    };
+    let directions = if is_batched { "directions" } else { "scan_input_directions" };
+    let kernel = Scan {
+        body: n.body(body)?,
+        states,
+        inputs: sweeps(n, "scan_input_axes", directions, scanned)?,
+        outputs: sweeps(
+            n,
+            "scan_output_axes",
+            "scan_output_directions",
+            n.output_count() - states,
+        )?,
+        declared: (states..n.output_count()).map(|output| declared_result(body, output)).collect(),
+    };
+    if !is_batched {
+        return n.direct(kernel);
+    }
+    ensure!(
+        kernel.inputs.iter().chain(&kernel.outputs).all(|sweep| sweep.axis == 0),
+        "this version has no axes"
+    );
+    n.direct(BatchedScan(kernel))
+}
+
+fn sweeps(n: &Node<'_>, axes: &str, directions: &str, count: usize) -> OpResult<Vec<Sweep>> {
+    let list = |name| {
+        let entries: Vec<i64> = n.attr_or(name, vec![0; count])?;
+        ensure!(entries.len() == count, "the attribute '{name}' must have {count} entries");
+        Ok(entries)
+    };
+    let sweep = |(axis, direction)| Sweep { axis, is_reversed: direction != 0 };
+    Ok(list(axes)?.into_iter().zip(list(directions)?).map(sweep).collect())
 }

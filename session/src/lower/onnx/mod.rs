@@ -1,11 +1,15 @@
 //! ONNX's ops. A rule reads each by the version of the op set that the model declares.
 
+mod attention;
 mod control;
 mod elementwise;
+mod image;
 mod indexing;
 mod layers;
 mod operands;
+mod quantize;
 mod rearrange;
+mod recurrent;
 mod reduce;
 mod shape;
 mod window;
@@ -22,6 +26,10 @@ pub(super) const FAMILIES: Families = &[
     ("Reductions", reduce::RULES),
     ("Matrix products, softmax and normalisation", layers::RULES),
     ("Convolution and pooling", window::RULES),
+    ("Images", image::RULES),
+    ("Recurrent layers", recurrent::RULES),
+    ("Quantisation", quantize::RULES),
+    ("Attention", attention::RULES),
     ("Shapes", shape::RULES),
     ("Joining, cutting and reordering", rearrange::RULES),
     ("Indexing", indexing::RULES),

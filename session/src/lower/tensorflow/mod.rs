@@ -3,10 +3,13 @@
 mod control;
 mod diagonal;
 mod elementwise;
+mod image;
 mod indexing;
 mod layers;
 mod passing;
+mod quantize;
 mod rearrange;
+mod recurrent;
 mod reduce;
 mod search;
 mod shape;
@@ -22,6 +25,9 @@ pub(super) const FAMILIES: Families = &[
     ("Reductions", reduce::RULES),
     ("Matrix products, softmax and normalisation", layers::RULES),
     ("Convolution and pooling", window::RULES),
+    ("Images", image::RULES),
+    ("Recurrent layers", recurrent::RULES),
+    ("Quantisation", quantize::RULES),
     ("Shapes", shape::RULES),
     ("Joining, cutting and reordering", rearrange::RULES),
     ("Indexing", indexing::RULES),

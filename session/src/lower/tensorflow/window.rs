@@ -40,7 +40,7 @@ pub(super) fn channels_first(n: &Node<'_>) -> OpResult<bool> {
 }
 
 /// The spatial part of an attribute that has an entry for every axis. The others must be `neutral`.
-fn spatial<T: Copy + PartialEq>(
+pub(super) fn spatial<T: Copy + PartialEq>(
     name: &str,
     entries: &[T],
     channels_first: bool,
@@ -72,7 +72,7 @@ fn padding(n: &Node<'_>, channels_first: bool) -> OpResult<Padding> {
     }
 }
 
-fn window(n: &Node<'_>, dilations: &str) -> OpResult<Window> {
+pub(super) fn window(n: &Node<'_>, dilations: &str) -> OpResult<Window> {
     let channels_first = channels_first(n)?;
     let steps =
         |name| spatial(name, &n.attr_or::<Vec<usize>>(name, Vec::new())?, channels_first, 1);

@@ -1,5 +1,7 @@
 //! The sizes of a convolution, checked against each other.
 
+use tensorill_kernels::{Filter, Window};
+
 use super::Conv;
 use crate::exec::{Dims, OpResult, bail, ensure};
 use crate::ops::window::{Axes, Image};
@@ -95,6 +97,26 @@ impl Geometry {
         );
         ensure!(outputs.is_multiple_of(groups), "{outputs} outputs do not make {groups} groups");
         Ok(Self { batch, axes, input_channels, groups, filter, is_transposed: false })
+    }
+
+    /// The filter as the vector kernels take it. `windows` are those of the axes.
+    pub(crate) fn kernel_filter<'a, T>(
+        &self,
+        weights: &'a [T],
+        windows: &'a [Window],
+    ) -> Filter<'a, T> {
+        let [tap_stride, input_stride, output_stride] = self.filter.strides;
+        Filter {
+            weights,
+            tap_stride,
+            input_stride,
+            output_stride,
+            windows,
+            input_channels: self.input_channels,
+            output_channels: self.filter.outputs,
+            groups: self.groups,
+            scale: None,
+        }
     }
 
     pub(crate) fn input_shape(&self) -> Dims {

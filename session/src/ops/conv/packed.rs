@@ -25,25 +25,15 @@ impl PackedFilter {
         weights: &[f32],
         scale: Option<&[f32]>,
     ) -> Result<Self, OutOfMemory> {
-        let [tap_stride, input_stride, output_stride] = geometry.filter.strides;
-        let forward = Filter {
-            weights,
-            tap_stride,
-            input_stride,
-            output_stride,
-            windows: &kernel_windows(&geometry.axes),
-            input_channels: geometry.input_channels,
-            output_channels: geometry.filter.outputs,
-            groups: geometry.groups,
-            scale,
-        };
+        let windows = kernel_windows(&geometry.axes);
+        let forward = Filter { scale, ..geometry.kernel_filter(weights, &windows) };
         let direction = match geometry.is_transposed {
             false => Direction::Forward(Convolution::new(cpu, &forward)?),
             true => Direction::Transposed(TransposedConvolution::new(
                 cpu,
                 &Filter {
-                    input_stride: output_stride,
-                    output_stride: input_stride,
+                    input_stride: forward.output_stride,
+                    output_stride: forward.input_stride,
                     input_channels: forward.output_channels,
                     output_channels: forward.input_channels,
                     ..forward

@@ -1,0 +1,83 @@
+//! Quantisation by ranges, both simulated and real.
+
+use graphpass::Port;
+use ndtensor::DType;
+
+use crate::exec::{OpResult, ensure};
+use crate::lower::{Node, Ports, Table};
+use crate::ops::cast::Cast;
+use crate::ops::quantize::ranged::{
+    DequantizeRange, FakeQuantize, Levels, Mapping, QuantizeRange, RoundToLevels,
+};
+
+pub(super) const RULES: Table = &[
+    ("Dequantize", dequantize),
+    ("FakeQuantWithMinMaxArgs", |n| Ok(vec![n.emit(fake(n, None)?, with_range(n, "min", "max")?)])),
+    ("FakeQuantWithMinMaxVars", |n| n.direct(fake(n, None)?)),
+    ("FakeQuantWithMinMaxVarsPerChannel", |n| n.direct(fake(n, Some(-1))?)),
+    ("QuantizeAndDequantize", round_by_attributes),
+    ("QuantizeAndDequantizeV2", |n| n.direct(round(n)?)),
+    ("QuantizeAndDequantizeV3", |n| n.direct(round(n)?)),
+    ("QuantizeAndDequantizeV4", |n| n.direct(round(n)?)),
+    ("QuantizeV2", quantize),
+];
+
+/// The data, and the ends of a range that two attributes hold.
+fn with_range(n: &Node<'_>, least: &str, greatest: &str) -> OpResult<[Port; 3]> {
+    Ok([n.input(0)?, n.scalar(n.attr::<f32>(least)?), n.scalar(n.attr::<f32>(greatest)?)])
+}
+
+/// -1 is no axis at all.
+fn axis(n: &Node<'_>) -> OpResult<Option<i64>> {
+    Ok(n.optional_attr("axis")?.filter(|&axis| axis != -1))
+}
+
+fn fake(n: &Node<'_>, axis: Option<i64>) -> OpResult<FakeQuantize> {
+    let bits = n.attr("num_bits")?;
+    ensure!((2..=16).contains(&bits), "the attribute 'num_bits' must be from 2 to 16");
+    Ok(FakeQuantize { levels: Levels::new(bits, false, n.attr("narrow_range")?)?, axis })
+}
+
+fn round(n: &Node<'_>) -> OpResult<RoundToLevels> {
+    Ok(RoundToLevels {
+        bits: n.attr_or("num_bits", 8)?,
+        is_signed: n.attr("signed_input")?,
+        is_narrow: n.attr_or("narrow_range", false)?,
+        is_range_given: n.attr("range_given")?,
+        ties_to_even: n.choice("round_mode", &[("HALF_TO_EVEN", true), ("HALF_UP", false)])?,
+        axis: axis(n)?,
+    })
+}
+
+fn round_by_attributes(n: &Node<'_>) -> OpResult<Ports> {
+    Ok(vec![n.emit(round(n)?, with_range(n, "input_min", "input_max")?)])
+}
+
+fn mapping(n: &Node<'_>) -> OpResult<Mapping> {
+    let symmetric = Mapping::Symmetric { is_narrow: n.attr("narrow_range")? };
+    n.choice(
+        "mode",
+        &[
+            ("MIN_COMBINED", Mapping::Ends),
+            ("MIN_FIRST", Mapping::RoundedEnds),
+            ("SCALED", symmetric),
+        ],
+    )
+}
+
+fn quantize(n: &Node<'_>) -> OpResult<Ports> {
+    n.direct(QuantizeRange {
+        dtype: n.attr("T")?,
+        mapping: mapping(n)?,
+        ties_to_even: n
+            .choice("round_mode", &[("HALF_AWAY_FROM_ZERO", false), ("HALF_TO_EVEN", true)])?,
+        least_width: n.attr("ensure_minimum_range")?,
+        axis: axis(n)?,
+    })
+}
+
+fn dequantize(n: &Node<'_>) -> OpResult<Ports> {
+    let floats =
+        n.emit(DequantizeRange { mapping: mapping(n)?, axis: axis(n)? }, n.first_inputs::<3>()?);
+    Ok(vec![n.emit(Cast(n.attr::<DType>("dtype")?), [floats])])
+}

@@ -1,0 +1,20 @@
+//! Ops on images, besides resizing, convolution and pooling.
+
+pub(crate) mod color;
+pub(crate) mod patches;
+pub(crate) mod regions;
+mod samples;
+pub(crate) mod suppression;
+pub(crate) mod warp;
+
+use ndtensor::Tensor;
+
+use crate::exec::{Fault, OpResult};
+
+/// The shape of an operand that must have `N` axes.
+pub(crate) fn sizes_of<const N: usize>(tensor: &Tensor, what: &str) -> OpResult<[usize; N]> {
+    let shape = tensor.shape();
+    shape
+        .try_into()
+        .map_err(|_| Fault::new(format_args!("{what} must have {N} axes, not {shape:?}")))
+}

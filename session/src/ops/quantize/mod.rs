@@ -1,0 +1,106 @@
+//! Numbers held as integers, each of which stands for `(integer - zero point) * scale`.
+
+pub(crate) mod product;
+pub(crate) mod ranged;
+mod spread;
+
+use ndtensor::{DType, Element, Tensor};
+use num_traits::AsPrimitive;
+use tensorill_kernels::{self as kernels, Quantization};
+
+use crate::exec::{Args, Context, Kernel, OpResult, Outputs, dispatch, ensure};
+pub(crate) use spread::Granularity;
+use spread::Spread;
+
+/// Operands: floats, scales, and optionally zero points. Ties round to even, and results saturate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Quantize {
+    pub(crate) granularity: Granularity,
+    /// By default that of the zero points, or else u8.
+    pub(crate) dtype: Option<DType>,
+}
+
+impl Kernel for Quantize {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let dtype = args.optional(2)?.map(Tensor::dtype).or(self.dtype).unwrap_or(DType::U8);
+        ensure!(
+            self.dtype.is_none_or(|wanted| wanted == dtype),
+            "the zero point's dtype is not the result's"
+        );
+        let x = cx.cast(args.tensor(0)?, DType::F32)?;
+        let mut result = cx.alloc(dtype, x.shape())?;
+        if let Some(whole) = for_all_bytes(args, dtype)? {
+            kernels::quantize(cx.cpu, whole, x.as_slice()?, result.as_bits_mut()?);
+            return Ok(result.into());
+        }
+        let spread = Spread::new(args, cx, self.granularity)?;
+        dispatch!(dtype, [U8: u8, I8: i8, U16: u16, I16: i16], T => {
+            let (low, high) = (f32::from(T::MIN), f32::from(T::MAX));
+            spread.map(cx, x.as_slice()?, result.as_mut_slice()?, |x: f32, scale, zero| {
+                ((x / scale).round_ties_even() + zero as f32).max(low).min(high) as T
+            })?;
+        });
+        Ok(result.into())
+    }
+}
+
+/// Operands: integers, scales, and optionally zero points.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Dequantize {
+    pub(crate) granularity: Granularity,
+    /// By default that of the scales.
+    pub(crate) dtype: Option<DType>,
+}
+
+impl Kernel for Dequantize {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let [x, scales] = args.tensors()?;
+        let fits = args.optional(2)?.is_none_or(|zero_points| zero_points.dtype() == x.dtype());
+        ensure!(fits, "the zero point's dtype is not the data's");
+        let mut result = cx.alloc(DType::F32, x.shape())?;
+        if let Some(whole) = for_all_bytes(args, x.dtype())? {
+            kernels::dequantize(cx.cpu, whole, x.as_bits()?, result.as_mut_slice()?);
+        } else {
+            let spread = Spread::new(args, cx, self.granularity)?;
+            dispatch!(x.dtype(), [U8: u8, I8: i8, U16: u16, I16: i16, I32: i32], T => {
+                spread.map(cx, x.as_slice()?, result.as_mut_slice()?, dequantized::<T>)?;
+            });
+        }
+        Ok(cx.cast(&result, self.dtype.unwrap_or(scales.dtype()))?.into())
+    }
+}
+
+fn dequantized<T: Element + AsPrimitive<i32>>(x: T, scale: f32, zero: i32) -> f32 {
+    x.as_().wrapping_sub(zero) as f32 * scale
+}
+
+pub(crate) fn is_byte(dtype: DType) -> bool {
+    matches!(dtype, DType::U8 | DType::I8)
+}
+
+/// Operands 1 and 2, if they are one scale and one zero point for 8-bit integers.
+fn for_all_bytes(args: &Args<'_>, dtype: DType) -> OpResult<Option<Quantization>> {
+    if !is_byte(dtype) || args.tensor(1)?.len() != 1 {
+        return Ok(None);
+    }
+    let zero_point = if args.has(2) { args.int(2)? as u8 } else { 0 };
+    Ok(Some(Quantization { scale: args.scalar(1)?, zero_point, signed: dtype == DType::I8 }))
+}
+
+/// The scale and the zero point with which u8 just covers the operand's values, and zero.
+#[derive(Debug)]
+pub(crate) struct FitBytes;
+
+impl Kernel for FitBytes {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let Quantization { scale, zero_point, .. } = fit_bytes(cx.cpu, args.tensor(0)?.as_slice()?);
+        Ok([Tensor::scalar(scale), Tensor::scalar(zero_point)].into())
+    }
+}
+
+pub(crate) fn fit_bytes(cpu: &kernels::Cpu, values: &[f32]) -> Quantization {
+    let [least, greatest] = kernels::min_max(cpu, values);
+    let (least, greatest) = (least.min(0.0), greatest.max(0.0));
+    let scale = if least == greatest { 1.0 } else { (greatest - least) / 255.0 };
+    Quantization { scale, zero_point: (-least / scale).round_ties_even() as u8, signed: false }
+}

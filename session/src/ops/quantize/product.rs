@@ -1,0 +1,238 @@
+//! Matrix products and convolutions of 8-bit integers, whose sums are exact.
+
+use std::ops::Range;
+
+use ndtensor::{DType, Tensor};
+use tensorill_kernels::{
+    Cpu, Encoding, Epilogue, IntegerConvolution, IntegerMatrix, IntegerOutput, integer_matmul,
+};
+
+use super::is_byte;
+use crate::exec::{Args, Context, Dims, Fault, Kernel, OpResult, Outputs, ensure};
+use crate::ops::conv::Conv;
+use crate::ops::matmul::{MatMul, source_index};
+use crate::ops::weights::PackedOnce;
+use crate::ops::window::{has_vector_kernels, in_channels_last, kernel_extents, kernel_windows};
+
+/// The places of the operands. All but the first two are optional.
+pub(crate) mod slot {
+    pub(crate) const INPUT: usize = 0;
+    pub(crate) const WEIGHTS: usize = 1;
+    /// One, or for a matrix product one for each row.
+    pub(crate) const INPUT_ZERO: usize = 2;
+    /// One, or one for each column or output channel. So are the scales.
+    pub(crate) const WEIGHTS_ZERO: usize = 3;
+    /// Integers that are added to the sums.
+    pub(crate) const BIAS: usize = 4;
+    /// With these the sums are scaled to floats.
+    pub(crate) const SCALES: usize = 5;
+    /// With this they are then quantised again, to its dtype.
+    pub(crate) const OUTPUT_ZERO: usize = 6;
+}
+
+/// NumPy's `matmul`, or a convolution, of the operands less their zero points.
+#[derive(Debug, Default)]
+pub(crate) struct IntegerProduct {
+    pub(crate) conv: Option<Conv>,
+    packed_matrix: PackedOnce<IntegerMatrix>,
+    packed_filter: PackedOnce<IntegerConvolution>,
+}
+
+impl Kernel for IntegerProduct {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let scales =
+            args.optional(slot::SCALES)?.map(|scales| cx.cast(scales, DType::F32)).transpose()?;
+        let scales = scales.as_ref().map(Tensor::as_slice).transpose()?;
+        Ok(self.compute(args, cx, scales, Epilogue::NONE)?.into())
+    }
+
+    fn flops(&self, operands: &[&[usize]], result: &[usize]) -> u64 {
+        match &self.conv {
+            Some(conv) => conv.flops(operands, result),
+            None => MatMul::default().flops(operands, result),
+        }
+    }
+
+    fn name(&self) -> &'static str {
+        if self.conv.is_some() { "IntegerConv" } else { "IntegerMatMul" }
+    }
+}
+
+impl IntegerProduct {
+    pub(crate) fn new(conv: Option<Conv>) -> Self {
+        Self { conv, ..Self::default() }
+    }
+
+    /// `scales` stands for that operand. The `epilogue` is for results that are floats.
+    pub(crate) fn compute(
+        &self,
+        args: &Args<'_>,
+        cx: &mut Context<'_>,
+        scales: Option<&[f32]>,
+        epilogue: Epilogue<'_>,
+    ) -> OpResult<Tensor> {
+        let sink = Sink {
+            bias: args.optional(slot::BIAS)?.map(Tensor::as_slice).transpose()?,
+            scales,
+            zero_point: args.optional(slot::OUTPUT_ZERO)?,
+            epilogue,
+        };
+        let Some(conv) = &self.conv else { return self.multiply(args, cx, &sink) };
+        in_channels_last(cx, conv.window.channels_first, args.tensor(slot::INPUT)?, |cx, images| {
+            self.convolve(args, cx, conv, images, &sink)
+        })
+    }
+
+    fn convolve(
+        &self,
+        args: &Args<'_>,
+        cx: &mut Context<'_>,
+        conv: &Conv,
+        images: &Tensor,
+        sink: &Sink<'_>,
+    ) -> OpResult<Tensor> {
+        let filter = args.tensor(slot::WEIGHTS)?;
+        let geometry = conv.geometry(images.shape(), filter.shape())?;
+        ensure!(
+            has_vector_kernels(geometry.axes.len()),
+            "more than three spatial axes are not supported"
+        );
+        let outputs = geometry.filter.outputs;
+        let input = (images.as_bits()?, encoding(args, slot::INPUT, &[1])?);
+        let (weights, encoding) =
+            (filter.as_bits()?, encoding(args, slot::WEIGHTS, &[1, outputs])?);
+        let mut result = sink.allocate(cx, &geometry.output_shape(), outputs)?;
+        if !result.is_empty() {
+            let windows = kernel_windows(&geometry.axes);
+            let pack = || {
+                IntegerConvolution::new(
+                    cx.cpu,
+                    &geometry.kernel_filter(weights, &windows),
+                    encoding,
+                )
+            };
+            let packed =
+                self.packed_filter.get(has_constant_weights(args), pack).map_err(Fault::new)?;
+            let (extents, all) = (kernel_extents(&geometry.axes), 0..result.len());
+            packed.run(
+                cx.cpu,
+                geometry.batch,
+                &extents,
+                input,
+                sink.bias,
+                sink.output(&mut result, all)?,
+            );
+        }
+        Ok(result)
+    }
+
+    fn multiply(&self, args: &Args<'_>, cx: &mut Context<'_>, sink: &Sink<'_>) -> OpResult<Tensor> {
+        let [a, b] = args.tensors()?;
+        let sizes = MatMul::default().sizes(a.shape(), b.shape())?;
+        let (mut rows, depth, columns) = (sizes.rows, sizes.depth, sizes.columns);
+        let volume = |sizes: &Dims| sizes.iter().product::<usize>();
+        let (a_count, b_count) = (volume(&sizes.a_batch.into()), volume(&sizes.b_batch.into()));
+        let a_encoding = encoding(args, slot::INPUT, &[1, a_count * rows])?;
+        let b_encoding = encoding(args, slot::WEIGHTS, &[1, columns, b_count * columns])?;
+        let mut result = sink.allocate(cx, &sizes.result, columns)?;
+        let mut count = if result.is_empty() { 0 } else { volume(&sizes.batch) };
+        // Matrices that share their right operand are one tall matrix.
+        if b_count == 1 && count > 0 {
+            (count, rows) = (1, rows * count);
+        }
+        let cpu: &Cpu = cx.cpu;
+        for index in 0..count {
+            let a_index = source_index(index, &sizes.batch, sizes.a_batch);
+            let b_index = source_index(index, &sizes.batch, sizes.b_batch);
+            let right = &b.as_bits()?[b_index * depth * columns..];
+            let pack = || {
+                IntegerMatrix::new(
+                    cpu,
+                    right,
+                    part(b_encoding, b_index, columns),
+                    [depth, columns],
+                    [columns, 1],
+                )
+            };
+            let is_constant = b_count == 1 && has_constant_weights(args);
+            let packed = self.packed_matrix.get(is_constant, pack).map_err(Fault::new)?;
+            let left = &a.as_bits()?[a_index * rows * depth..][..rows * depth];
+            let output =
+                sink.output(&mut result, index * rows * columns..(index + 1) * rows * columns)?;
+            integer_matmul(cpu, left, part(a_encoding, a_index, rows), &packed, sink.bias, output);
+        }
+        Ok(result)
+    }
+}
+
+fn has_constant_weights(args: &Args<'_>) -> bool {
+    let has_constant_zero = !args.has(slot::WEIGHTS_ZERO) || args.is_constant(slot::WEIGHTS_ZERO);
+    args.is_constant(slot::WEIGHTS) && has_constant_zero
+}
+
+/// How the input or the weights are encoded. They must have one of `counts` zero points.
+fn encoding<'a>(args: &'a Args<'_>, operand: usize, counts: &[usize]) -> OpResult<Encoding<'a>> {
+    let dtype = args.tensor(operand)?.dtype();
+    ensure!(is_byte(dtype), "operand {operand} must hold 8-bit integers");
+    let signed = dtype == DType::I8;
+    let Some(given) = args.optional(operand + slot::INPUT_ZERO)? else {
+        return Ok(Encoding { signed, zero_points: &[0] });
+    };
+    ensure!(given.dtype() == dtype, "the zero point of operand {operand} has another dtype");
+    ensure!(
+        counts.contains(&given.len()),
+        "operand {operand} cannot have {} zero points",
+        given.len()
+    );
+    Ok(Encoding { signed, zero_points: given.as_bits()? })
+}
+
+/// The zero points of one matrix of a batch, if each has `len` of its own.
+fn part(all: Encoding<'_>, index: usize, len: usize) -> Encoding<'_> {
+    let own = all.zero_points.get(index * len..(index + 1) * len);
+    Encoding { zero_points: own.unwrap_or(all.zero_points), ..all }
+}
+
+/// What becomes of the sums.
+struct Sink<'a> {
+    bias: Option<&'a [i32]>,
+    scales: Option<&'a [f32]>,
+    zero_point: Option<&'a Tensor>,
+    epilogue: Epilogue<'a>,
+}
+
+impl Sink<'_> {
+    fn allocate(&self, cx: &mut Context<'_>, shape: &[usize], columns: usize) -> OpResult<Tensor> {
+        ensure!(
+            self.bias.is_none_or(|bias| bias.len() == columns),
+            "the bias must have {columns} values"
+        );
+        let fits = self.scales.is_none_or(|scales| [1, columns].contains(&scales.len()));
+        ensure!(fits, "there must be one scale, or one for each of {columns} columns or channels");
+        let fits = self.zero_point.is_none_or(|zero| zero.len() == 1 && is_byte(zero.dtype()));
+        ensure!(fits, "the result's zero point must be one 8-bit integer");
+        let scaled = self.zero_point.map_or(DType::F32, Tensor::dtype);
+        cx.alloc(if self.scales.is_some() { scaled } else { DType::I32 }, shape)
+    }
+
+    fn output<'s>(
+        &'s self,
+        result: &'s mut Tensor,
+        part: Range<usize>,
+    ) -> OpResult<IntegerOutput<'s>> {
+        Ok(match (self.scales, self.zero_point) {
+            (None, _) => IntegerOutput::Sums(&mut result.as_mut_slice()?[part]),
+            (Some(scales), None) => IntegerOutput::Floats {
+                values: &mut result.as_mut_slice()?[part],
+                scales,
+                epilogue: self.epilogue,
+            },
+            (Some(scales), Some(zero)) => IntegerOutput::Bytes {
+                values: &mut result.as_bits_mut()?[part],
+                scales,
+                zero_point: zero.as_bits()?[0],
+                signed: zero.dtype() == DType::I8,
+            },
+        })
+    }
+}
