@@ -2,7 +2,7 @@
 
 use graphpass::Port;
 
-use crate::exec::OpResult;
+use crate::exec::{OpResult, bail};
 use crate::lower::{Node, Ports, Table};
 use crate::ops::binary::Binary;
 use crate::ops::cast::{Cast, CastLike};
@@ -86,7 +86,8 @@ const FLOAT8_SETTINGS: &[&str] = &["saturate", "round_mode"];
 
 fn cast(n: &Node<'_>) -> OpResult<Ports> {
     n.ignore(FLOAT8_SETTINGS);
-    n.direct(Cast(n.attr("to")?))
+    let Some(dtype) = n.element_type("to")? else { bail!("the attribute 'to' is missing") };
+    n.direct(Cast(dtype))
 }
 
 fn cast_like(n: &Node<'_>) -> OpResult<Ports> {
