@@ -1,0 +1,3 @@
+//! A small op set, with its dialect and kernels, that the tests share.
+
+pub mod ops;
