@@ -30,6 +30,10 @@ pub enum Error {
     FedTwice { name: String },
     #[error("the pass `{pass}` left the graph invalid: {error}")]
     BrokenByPass { pass: String, error: Box<Error> },
+    #[error(
+        "the graph is too large to draw as SVG: it needs over {limit} boxes and bends; use DOT"
+    )]
+    TooLargeToDraw { limit: usize },
     /// A failure in a pass of your own.
     #[error(transparent)]
     Custom(Box<dyn std::error::Error + Send + Sync>),

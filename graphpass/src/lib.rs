@@ -3,6 +3,7 @@
 
 mod attr;
 mod dialect;
+mod draw;
 mod error;
 mod fact;
 mod flow;
