@@ -1,6 +1,8 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
+#[cfg(feature = "tensorflow")]
+pub mod build;
 mod builder;
 mod custom;
 mod environment;

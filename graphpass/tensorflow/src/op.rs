@@ -47,6 +47,7 @@ impl Origin {
 ///
 /// Attributes that hold types and lengths are inferred from the inputs, others get their defaults,
 /// and the op is stamped with its role, effects and outputs, like one that was read from a file.
+/// A function's parameter is the op `_Arg`, with its type in the attribute `T`.
 ///
 /// ```
 /// use graphpass::{NamedOp, Operator};
@@ -65,6 +66,9 @@ impl Origin {
 /// If the op is unknown, the inputs don't fit it, or an attribute is missing, unknown or of the
 /// wrong kind.
 pub fn complete_op(op: &NamedOp, inputs: &[DataType]) -> Result<NamedOp> {
+    if let (ARGUMENT, Some(data_type)) = (op.name(), op.attr("T").and_then(DataType::of_attr)) {
+        return Ok(argument(data_type));
+    }
     let def = op_table::find(op.name()).ok_or_else(|| Error::UnknownOp { op: op.name().into() })?;
     let completed = infer::from_inputs(&def, op.clone(), inputs)
         .and_then(|op| stamp(def.clone(), attrs_of(&op)))

@@ -1,0 +1,140 @@
+//! Building TensorFlow graphs in Rust.
+//!
+//! A [`GraphBuilder`] hands out [`Output`]s, which stand for tensors and combine like numbers. No
+//! step returns a `Result`: the first mistake is kept, and reported when the graph is finished.
+//!
+//! ```
+//! use session::build::GraphBuilder;
+//! use session::{DType, Tensor};
+//!
+//! let g = GraphBuilder::new();
+//! let x = g.placeholder("x", DType::F32, &[-1, 2]);
+//! let weights = g.variable("weights", Tensor::from_vec(&[2, 1], vec![3f32, -1.0])?);
+//! let y = (x.matmul(weights.read()) + 0.5).relu().named("y");
+//! let init = g.initializer();
+//!
+//! let session = g.session()?;
+//! init.run(&session)?;
+//! let batch = Tensor::from_vec(&[2, 2], vec![1f32, 1.0, 0.0, 1.0])?;
+//! assert_eq!(y.eval_with(&session, &[(x, batch)])?.as_slice::<f32>()?, [2.5, 0.0]);
+//!
+//! // The contents of a `.pb` file that TensorFlow runs.
+//! let file: Vec<u8> = g.graph_def()?.to_bytes()?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod arrays;
+mod control;
+mod draft;
+mod layers;
+mod maths;
+mod op;
+mod operand;
+mod output;
+mod variable;
+
+use std::cell::RefCell;
+use std::fmt;
+
+use graphpass::{Attr, Dim};
+use ndtensor::{DType, Tensor};
+pub use tensorill_tensorflow::{DataType, GraphDef};
+
+use crate::{Error, Model, Result, Session};
+use draft::Draft;
+pub use layers::Padding;
+pub use op::OpBuilder;
+pub use operand::Operand;
+pub use output::{Operation, Output};
+pub use variable::Variable;
+
+/// A TensorFlow graph in the making. See the [module](self).
+#[derive(Default)]
+pub struct GraphBuilder {
+    draft: RefCell<Draft>,
+}
+
+impl GraphBuilder {
+    /// An empty graph.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A constant: a tensor, a number, a string, or an array of them. Its dtype is that of the Rust
+    /// value, so `1.0` is a `float64` and `1f32` a `float32`.
+    pub fn constant<'g>(&'g self, value: impl Into<Operand<'g>>) -> Output<'g> {
+        value.into().place(self, None)
+    }
+
+    /// An input. In `shape`, -1 stands for any size.
+    pub fn placeholder(&self, name: &str, dtype: DType, shape: &[i64]) -> Output<'_> {
+        let dim = |&size: &i64| if size < 0 { Dim::Unknown } else { Dim::Known(size) };
+        self.input(name, dtype, Some(shape.iter().map(dim).collect()))
+    }
+
+    /// An input of any rank and shape.
+    pub fn placeholder_of_any_shape(&self, name: &str, dtype: DType) -> Output<'_> {
+        self.input(name, dtype, None)
+    }
+
+    /// Starts any of TensorFlow's ops, by the name that it has in `tf.raw_ops`.
+    pub fn op(&self, name: &str) -> OpBuilder<'_> {
+        OpBuilder::new(self, name)
+    }
+
+    /// An operation that does nothing but wait for these.
+    pub fn group<'g>(
+        &'g self,
+        operations: impl IntoIterator<Item = Operation<'g>>,
+    ) -> Operation<'g> {
+        operations.into_iter().fold(self.op("NoOp"), OpBuilder::after).operation()
+    }
+
+    /// The graph so far, to save as a file.
+    ///
+    /// # Errors
+    ///
+    /// The first mistake that was made in building, if there was one.
+    pub fn graph_def(&self) -> Result<GraphDef> {
+        self.draft.borrow().finish().map(GraphDef::new).map_err(Error::InvalidGraph)
+    }
+
+    /// The graph so far, for a [session with settings](Session::builder).
+    pub fn model(&self) -> Result<Model> {
+        self.graph_def().map(Model::from)
+    }
+
+    /// A session on the graph so far. It does not see nodes that are added later.
+    pub fn session(&self) -> Result<Session> {
+        Session::new(self.model()?)
+    }
+
+    fn input(&self, name: &str, dtype: DType, shape: Option<Vec<Dim>>) -> Output<'_> {
+        self.refuse_inside_body("placeholder", name);
+        let op = self.op("Placeholder").attr("dtype", dtype).attr("shape", Attr::Shape(shape));
+        op.output().named(name)
+    }
+
+    fn tensor(&self, value: Tensor) -> Output<'_> {
+        self.op("Const").attr("dtype", value.dtype()).attr("value", value).output()
+    }
+
+    fn refuse_inside_body(&self, kind: &str, name: &str) {
+        if self.draft.borrow().is_in_body() {
+            let mistake = format!("the {kind} '{name}' must be made outside branches and loops");
+            self.draft.borrow_mut().fail(mistake);
+        }
+    }
+
+    /// Keeps the first mistake, and gives an output that later steps pass over.
+    fn fail(&self, mistake: String) -> Output<'_> {
+        self.draft.borrow_mut().fail(mistake);
+        Output { builder: self, edge: None }
+    }
+}
+
+impl fmt::Debug for GraphBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("GraphBuilder").finish_non_exhaustive()
+    }
+}
