@@ -15,17 +15,19 @@ type Outputs = BTreeMap<usize, Port>;
 const MAX_PORT: usize = 1 << 20;
 
 pub(super) fn make_legal(graph: &mut Cow<'_, Graph<NamedOp>>) {
+    let changes = graph.nodes().filter_map(|node| Some((node, legal_form(graph.name(node))?)));
+    for (node, name) in changes.collect::<Vec<_>>() {
+        graph.to_mut().rename(node, name);
+    }
+}
+
+/// A name like this one that TensorFlow accepts, or `None` if it accepts this one.
+fn legal_form(name: &str) -> Option<String> {
     let is_legal_first = |c: char| c.is_ascii_alphanumeric() || c == '.';
     let is_illegal = |c: char| !is_legal_first(c) && !"_-/>".contains(c);
-    let illegal = graph.nodes().filter(|&node| {
-        let name = graph.name(node);
-        !name.starts_with(is_legal_first) || name.contains(is_illegal)
-    });
-    for node in illegal.collect::<Vec<_>>() {
-        let name = graph.name(node).replace(is_illegal, "_");
-        let prefix = if name.starts_with(is_legal_first) { "" } else { "node" };
-        graph.to_mut().rename(node, format!("{prefix}{name}"));
-    }
+    let prefix = if name.starts_with(is_legal_first) { "" } else { "node" };
+    (!prefix.is_empty() || name.contains(is_illegal))
+        .then(|| format!("{prefix}{}", name.replace(is_illegal, "_")))
 }
 
 /// A function's arguments have stricter names than nodes do.
@@ -41,7 +43,8 @@ pub(super) fn restore_result_names(graph: &mut Cow<'_, Graph<NamedOp>>) -> Resul
     let mut wanted: BTreeMap<String, Outputs> = BTreeMap::new();
     for (index, &port) in graph.results().iter().enumerate() {
         if let Some((node, output)) = graph.result_name(index).map(split_port) {
-            wanted.entry(node.to_owned()).or_default().insert(output, port);
+            let node = legal_form(node).unwrap_or_else(|| node.to_owned());
+            wanted.entry(node).or_default().insert(output, port);
         }
     }
     // The nodes whose names must stay.
