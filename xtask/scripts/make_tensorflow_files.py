@@ -20,10 +20,10 @@ def partitioned_checkpoint(prefix: Path) -> None:
         with tf.device("/cpu:0"):
             matrix = np.arange(4 * 70, dtype=np.float32).reshape(4, 70)
             columns = v1.fixed_size_partitioner(3, axis=1)
-            v1.get_variable("matrix", initializer=matrix, partitioner=columns)
+            v1.get_variable("matrix", initializer=tf.constant(matrix), partitioner=columns)
             v1.get_variable("flags", initializer=[True, False, True])
         with tf.device("/cpu:1"):
-            words = np.array([b"one", b"", b"x" * 200, b"\xff"])
+            words = tf.constant([b"one", b"", b"x" * 200, b"\xff"])
             halves = v1.fixed_size_partitioner(2)
             v1.get_variable("words", initializer=words, dtype=tf.string, partitioner=halves)
             v1.get_variable("step", initializer=np.int64(-7))
