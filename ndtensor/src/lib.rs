@@ -25,6 +25,8 @@ mod rearrange;
 mod recycler;
 #[cfg(feature = "safetensors")]
 pub mod safetensors;
+#[cfg(feature = "save")]
+mod save;
 mod shape;
 mod strided;
 mod tensor;
@@ -43,4 +45,6 @@ pub use error::{Error, Result};
 #[cfg(feature = "mmap")]
 pub use mapped::MappedFile;
 pub use recycler::Recycler;
+#[cfg(feature = "save")]
+pub use save::save_bytes;
 pub use tensor::Tensor;

@@ -86,8 +86,13 @@ impl SessionBuilder {
 
     /// Starts a session on the model. A SavedModel's variables and tables are filled now.
     pub fn build(self, model: Model) -> Result<Session> {
+        let environment = self.environment(&model);
+        Session::start(model, environment)
+    }
+
+    pub(crate) fn environment(self, model: &Model) -> Environment {
         let threads = self.threads.or_else(|| std::thread::available_parallelism().ok());
-        let environment = Environment {
+        Environment {
             format: model.format,
             cpu: Cpu::new(threads.map_or(1, NonZero::get)),
             limits: self.limits,
@@ -98,8 +103,7 @@ impl SessionBuilder {
             seed: self.seed,
             resources: Resources::default(),
             weights: WeightCache::default(),
-        };
-        Session::start(model, environment)
+        }
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use graphpass::{Graph, NamedOp};
+use graphpass::{Effects, Graph, NamedOp, NodeId, Operator, Role};
 use ndtensor::Tensor;
 
 use crate::{Error, Request, Result, Signature};
@@ -66,5 +66,33 @@ impl Model {
         let names = self.signatures.iter().map(Signature::name);
         let found = self.signatures.iter().find(|signature| signature.name() == name);
         found.ok_or_else(|| Error::unknown_name("signature", name, names))
+    }
+
+    /// The signature called [`Signature::DEFAULT`], or else the only one.
+    pub fn default_signature(&self) -> Result<&Signature> {
+        match &self.signatures[..] {
+            [only] => Ok(only),
+            _ => self.signature(Signature::DEFAULT),
+        }
+    }
+
+    /// The outputs of the nodes that nothing uses: what a GraphDef is for, as far as one can tell.
+    pub fn unconsumed_outputs(&self) -> Vec<String> {
+        // A few bytes of a file can declare any number of outputs.
+        const MOST_OF_NODE: usize = 1 << 16;
+        let graph = &self.graph;
+        let ends = graph.nodes().filter(|&node| !graph.is_used(node));
+        // Stray placeholders, constants and assignments are outputs only if there is nothing else.
+        let (computed, stray): (Vec<NodeId>, _) = ends.partition(|&node| {
+            let op = graph.op(node);
+            let is_state = op.yields_reference() || matches!(op.role(), Role::VariableHandle);
+            let is_source = graph.inputs(node).is_empty() && op.effects() == Effects::Pure;
+            op.output_count() > 0 && !is_state && !is_source
+        });
+        let names = |node: NodeId| {
+            let outputs = graph.op(node).output_count().min(MOST_OF_NODE);
+            (0..outputs).map(move |index| graph.port_name(node.port(index)))
+        };
+        (if computed.is_empty() { stray } else { computed }).into_iter().flat_map(names).collect()
     }
 }

@@ -62,7 +62,7 @@ impl Request {
     }
 }
 
-fn find_tensor(graph: &Graph<NamedOp>, name: &str) -> Result<Port> {
+pub(crate) fn find_tensor(graph: &Graph<NamedOp>, name: &str) -> Result<Port> {
     let exists = |port: &Port| port.index < graph.op(port.node).output_count();
     graph.find_tensor(name).filter(exists).ok_or_else(|| {
         let ports = graph.nodes().flat_map(|node| {
@@ -72,7 +72,7 @@ fn find_tensor(graph: &Graph<NamedOp>, name: &str) -> Result<Port> {
     })
 }
 
-fn find_node(graph: &Graph<NamedOp>, name: &str) -> Result<NodeId> {
+pub(crate) fn find_node(graph: &Graph<NamedOp>, name: &str) -> Result<NodeId> {
     let found = graph.find(name.strip_prefix('^').unwrap_or(name));
     found.or_else(|| graph.find_tensor(name).map(|port| port.node)).ok_or_else(|| {
         Error::unknown_name("node", name, graph.nodes().map(|node| graph.name(node)))

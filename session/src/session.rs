@@ -9,7 +9,7 @@ use ndtensor::Tensor;
 use crate::environment::Environment;
 use crate::exec::Workspace;
 use crate::prepared::Compiled;
-use crate::{Error, Model, NamedTensors, Prepared, Request, Result, SessionBuilder, Signature};
+use crate::{Error, Model, NamedTensors, Prepared, Request, Result, SessionBuilder};
 
 /// A program that makes up requests without end must not fill the memory with their plans.
 const MOST_PLANS: usize = 32;
@@ -71,9 +71,9 @@ impl Session {
         self.prepare(&request)?.run(&[]).map(drop)
     }
 
-    /// Calls the [default](Signature::DEFAULT) signature, with inputs and outputs by name.
+    /// Calls the [default](Model::default_signature) signature, with inputs and outputs by name.
     pub fn call(&self, inputs: &[(&str, Tensor)]) -> Result<NamedTensors> {
-        self.call_signature(Signature::DEFAULT, inputs)
+        self.call_signature(self.model().default_signature()?.name(), inputs)
     }
 
     /// Calls the signature of this name.

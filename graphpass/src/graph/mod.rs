@@ -5,6 +5,7 @@ mod control;
 mod cut;
 mod edges;
 mod names;
+mod nested;
 mod order;
 mod text;
 mod validate;

@@ -13,11 +13,5 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         false => GraphDef::open(input)?,
     };
     file.graph().validate()?;
-    let contents = match output.ends_with(".pbtxt") {
-        true => file.to_text()?.into_bytes(),
-        false => file.to_bytes()?,
-    };
-    // The input is mapped until it is dropped, and may be the file that we are about to replace.
-    drop(file);
-    Ok(std::fs::write(output, contents)?)
+    Ok(file.save(output)?)
 }

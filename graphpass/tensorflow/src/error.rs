@@ -36,6 +36,8 @@ pub enum Error {
     Example { reason: String },
     #[error("cannot write the graph: {reason}")]
     Export { reason: String },
+    #[error("cannot write {0}")]
+    Write(ndtensor::Error),
 }
 
 impl Error {

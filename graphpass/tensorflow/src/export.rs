@@ -30,9 +30,7 @@ type PortName = fn(&Graph<NamedOp>, Port) -> Result<String, Fault>;
 
 pub(crate) fn graph_def(graph: &Graph<NamedOp>, library: &Library) -> Result<proto::GraphDef> {
     let mut graph = Cow::Borrowed(graph);
-    names::make_legal(&mut graph);
-    repair::all(&mut graph)?;
-    names::restore_result_names(&mut graph)?;
+    normalize(&mut graph)?;
 
     let (written, function_names) = Default::default();
     let mut exporter = Exporter { library, functions: Vec::new(), written, function_names };
@@ -41,6 +39,12 @@ pub(crate) fn graph_def(graph: &Graph<NamedOp>, library: &Library) -> Result<pro
     let library = library.export(&node, exporter.functions);
     let library = (!library.function.is_empty()).then_some(library);
     Ok(proto::GraphDef { node, library: library.into(), ..proto::GraphDef::default() })
+}
+
+pub(crate) fn normalize(graph: &mut Cow<'_, Graph<NamedOp>>) -> Result<()> {
+    names::make_legal(graph);
+    repair::all(graph)?;
+    names::restore_result_names(graph)
 }
 
 fn main_port_name(graph: &Graph<NamedOp>, port: Port) -> Result<String, Fault> {

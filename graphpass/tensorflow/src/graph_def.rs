@@ -1,5 +1,6 @@
 //! A GraphDef file: a graph, and what else is needed to write it back.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
@@ -78,6 +79,23 @@ impl GraphDef {
     /// The text form, as in a `.pbtxt` file. Otherwise as [`to_bytes`](Self::to_bytes).
     pub fn to_text(&self) -> Result<String> {
         Ok(buffa::text::encode_to_string_pretty(&self.to_proto()?))
+    }
+
+    /// Writes a file, whole or not at all: as text if `path` ends in `.pbtxt`, and else binary.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let is_text =
+            path.as_ref().extension().is_some_and(|end| end.eq_ignore_ascii_case("pbtxt"));
+        let bytes = if is_text { self.to_text()?.into_bytes() } else { self.to_bytes()? };
+        ndtensor::save_bytes(path, &bytes).map_err(Error::Write)
+    }
+
+    /// Makes the graph node for node what is written: names become legal, and each named result
+    /// comes from a node of its name. Writing does this to a copy, so it need not be called first.
+    pub fn normalize(&mut self) -> Result<()> {
+        let mut graph = Cow::Owned(std::mem::take(&mut self.graph));
+        let outcome = export::normalize(&mut graph);
+        self.graph = graph.into_owned();
+        outcome
     }
 
     fn to_proto(&self) -> Result<proto::GraphDef> {

@@ -29,6 +29,10 @@ pub struct Args {
     #[arg(long)]
     no_optimize: bool,
 
+    /// Refuse an input of another dtype than the model takes, instead of casting it
+    #[arg(long)]
+    no_cast: bool,
+
     /// Make random ops repeatable
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -103,7 +107,7 @@ impl Args {
     fn session(&self, model: session::Model) -> Result<Session> {
         let builder = Session::builder().threads(self.threads()).optimize(!self.no_optimize);
         let builder = self.seed.into_iter().fold(builder, session::SessionBuilder::seed);
-        Ok(builder.limits(self.loading.limits()).build(model)?)
+        Ok(builder.cast_feeds(!self.no_cast).limits(self.loading.limits()).build(model)?)
     }
 }
 

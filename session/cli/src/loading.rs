@@ -34,12 +34,13 @@ impl Loading {
         self.max_run_size.into_iter().fold(limits, Limits::run_bytes)
     }
 
+    pub fn options(&self) -> LoadOptions {
+        let options = LoadOptions::new().map_files(!self.no_mmap).limits(self.limits());
+        if self.tags.is_empty() { options } else { options.tags(&self.tags) }
+    }
+
     pub fn open(&self) -> Result<Model> {
-        let mut options = LoadOptions::new().map_files(!self.no_mmap).limits(self.limits());
-        if !self.tags.is_empty() {
-            options = options.tags(&self.tags);
-        }
-        Ok(Model::open_with(&self.path, &options)?)
+        Ok(Model::open_with(&self.path, &self.options())?)
     }
 }
 

@@ -5,8 +5,10 @@
 mod bench;
 mod deadline;
 mod feeds;
+mod inspect;
 mod job;
 mod loading;
+mod optimize;
 mod output;
 mod profile;
 mod run;
@@ -34,6 +36,8 @@ Exit status: 0 on success, 1 for a bad file or a failed run, 2 for bad usage.";
 enum Command {
     Run(run::Args),
     Bench(bench::Args),
+    Optimize(optimize::Args),
+    Inspect(inspect::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(tensorill completions bash)")]
     Completions {
@@ -46,6 +50,8 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Run(args) => run::run(&args),
         Command::Bench(args) => bench::run(&args),
+        Command::Optimize(args) => optimize::run(&args),
+        Command::Inspect(args) => inspect::run(&args),
         Command::Completions { shell } => completions(shell),
     };
     match outcome {

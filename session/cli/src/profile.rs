@@ -49,7 +49,10 @@ pub fn report(args: &Args, job: &Job) -> Result<()> {
     if args.profile {
         output::note(&tables(&profile, args.top)?);
     }
-    args.trace.iter().try_for_each(|path| output::write_file(path, trace(&profile).as_bytes()))
+    if let Some(path) = &args.trace {
+        ndtensor::save_bytes(path, trace(&profile).as_bytes())?;
+    }
+    Ok(())
 }
 
 /// The run that was least disturbed.

@@ -1,7 +1,6 @@
 //! Which part of a model a command is about: a signature or fetches, and initialisers.
 
 use anyhow::{Result, ensure};
-use graphpass::{Effects, Graph, NamedOp, NodeId, Operator, Port, Role};
 use session::{Model, Signature, TensorSpec};
 
 #[derive(clap::Args)]
@@ -35,10 +34,9 @@ impl Named {
 
 impl Selection {
     pub fn signature<'a>(&self, model: &'a Model) -> Result<Option<&'a Signature>> {
-        Ok(match (&self.signature, model.signatures()) {
-            (Some(name), _) => Some(model.signature(name)?),
-            (None, [only]) => Some(only),
-            (None, _) => model.signature(Signature::DEFAULT).ok(),
+        Ok(match &self.signature {
+            Some(name) => Some(model.signature(name)?),
+            None => model.default_signature().ok(),
         })
     }
 
@@ -50,8 +48,7 @@ impl Selection {
             None => {
                 let known: Vec<_> = model.signatures().iter().map(Signature::name).collect();
                 ensure!(known.is_empty(), "choose a --signature: {}", known.join(", "));
-                let graph = model.graph();
-                unconsumed_outputs(graph).into_iter().map(|port| graph.port_name(port)).collect()
+                model.unconsumed_outputs()
             }
         };
         ensure!(!names.is_empty(), "the model has no outputs of its own: name one with --fetch");
@@ -59,19 +56,4 @@ impl Selection {
         let distinct = names.iter().filter(|name| seen.insert(*name));
         Ok(distinct.map(|name| Named::among(specs.unwrap_or_default(), name)).collect())
     }
-}
-
-/// What a GraphDef is for, as far as one can tell: the outputs of the nodes that nothing uses.
-pub fn unconsumed_outputs(graph: &Graph<NamedOp>) -> Vec<Port> {
-    let ends = graph.nodes().filter(|&node| !graph.is_used(node));
-    // Stray placeholders, constants and assignments are outputs only if there is nothing else.
-    let (computed, stray): (Vec<NodeId>, _) = ends.partition(|&node| {
-        let op = graph.op(node);
-        let is_state = op.yields_reference() || matches!(op.role(), Role::VariableHandle);
-        let is_source = graph.inputs(node).is_empty() && op.effects() == Effects::Pure;
-        op.output_count() > 0 && !is_state && !is_source
-    });
-    let ports =
-        |node: NodeId| (0..graph.op(node).output_count()).map(move |index| node.port(index));
-    (if computed.is_empty() { stray } else { computed }).into_iter().flat_map(ports).collect()
 }

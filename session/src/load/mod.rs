@@ -4,10 +4,12 @@
 mod onnx;
 #[cfg(feature = "tensorflow")]
 mod tensorflow;
+mod wrapper;
 
 use std::path::Path;
 
-use crate::{Error, Format, Limits, Model, Result, Session};
+use crate::{Format, Limits, Model, Result, Session};
+pub(crate) use wrapper::Wrapper;
 
 /// Settings for [`Model::open_with`].
 #[derive(Clone, Debug)]
@@ -15,7 +17,7 @@ use crate::{Error, Format, Limits, Model, Result, Session};
 pub struct LoadOptions {
     map_files: bool,
     tags: Option<Vec<String>>,
-    limits: Limits,
+    pub(crate) limits: Limits,
 }
 
 impl Default for LoadOptions {
@@ -51,19 +53,18 @@ impl LoadOptions {
     }
 }
 
-impl Format {
-    /// The format that [`Model::open`] takes a path for: ONNX if it ends in `.onnx`, and else
-    /// TensorFlow. It is `None` if that format's cargo feature is off.
-    pub fn of_path(path: impl AsRef<Path>) -> Option<Self> {
-        let path = path.as_ref();
-        let extension = path.extension().unwrap_or_default();
-        match extension.eq_ignore_ascii_case("onnx") && !path.is_dir() {
-            #[cfg(feature = "onnx")]
-            true => Some(Self::Onnx),
-            #[cfg(feature = "tensorflow")]
-            false => Some(Self::TensorFlow),
-            #[cfg(not(all(feature = "onnx", feature = "tensorflow")))]
-            _ => None,
+/// A path that ends in `.onnx` is ONNX's, and any other is TensorFlow's.
+pub(crate) fn open(path: &Path, options: &LoadOptions) -> Result<(Model, Wrapper)> {
+    let extension = path.extension().unwrap_or_default();
+    match extension.eq_ignore_ascii_case("onnx") && !path.is_dir() {
+        #[cfg(feature = "onnx")]
+        true => onnx::open(path, options),
+        #[cfg(feature = "tensorflow")]
+        false => tensorflow::open(path, options),
+        #[cfg(not(all(feature = "onnx", feature = "tensorflow")))]
+        _ => {
+            let path = path.display();
+            Err(crate::Error::format(format!("the cargo feature for the format of {path} is off")))
         }
     }
 }
@@ -77,17 +78,7 @@ impl Model {
 
     /// As [`open`](Self::open), with settings.
     pub fn open_with(path: impl AsRef<Path>, options: &LoadOptions) -> Result<Self> {
-        let path = path.as_ref();
-        match Format::of_path(path) {
-            #[cfg(feature = "tensorflow")]
-            Some(Format::TensorFlow) => tensorflow::open(path, options),
-            #[cfg(feature = "onnx")]
-            Some(Format::Onnx) => onnx::open(path, options),
-            None => {
-                let path = path.display();
-                Err(Error::format(format!("the cargo feature for the format of {path} is off")))
-            }
-        }
+        open(path.as_ref(), options).map(|(model, _)| model)
     }
 
     /// Reads the contents of a GraphDef or of an ONNX file. Such a model can read no files.

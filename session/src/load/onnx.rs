@@ -4,12 +4,13 @@ use std::path::Path;
 
 use graphpass::{Operator, Port};
 
-use super::LoadOptions;
+use super::{LoadOptions, Wrapper};
 use crate::{Error, Format, Model, Result, Signature, TensorSpec};
 
-pub(super) fn open(path: &Path, options: &LoadOptions) -> Result<Model> {
+pub(super) fn open(path: &Path, options: &LoadOptions) -> Result<(Model, Wrapper)> {
     let file = tensorill_onnx::Model::open_with(path, &onnx_options(options));
-    Ok(file.map_err(Error::format)?.into())
+    let mut file = Box::new(file.map_err(Error::format)?);
+    Ok((take_model(&mut file), Wrapper::Onnx(file)))
 }
 
 pub(super) fn from_bytes(bytes: Vec<u8>, options: &LoadOptions) -> Result<Model> {
@@ -23,19 +24,24 @@ fn onnx_options(options: &LoadOptions) -> tensorill_onnx::LoadOptions {
 }
 
 impl From<tensorill_onnx::Model> for Model {
-    fn from(file: tensorill_onnx::Model) -> Self {
-        let graph = file.graph();
-        let spec = |name: String, fact| TensorSpec { tensor: name.clone(), name, fact };
-        let inputs = (graph.parameters().iter())
-            .map(|&node| spec(graph.port_name(node.into()), graph.op(node).output_fact(0)))
-            .collect();
-        // After passes, an output may come from a tensor of another name.
-        let output = |(index, &port): (usize, &Port)| {
-            let name = graph.result_name(index).map_or_else(|| graph.port_name(port), Into::into);
-            TensorSpec { tensor: graph.port_name(port), fact: file.declared_type(&name), name }
-        };
-        let outputs = graph.results().iter().enumerate().map(output).collect();
-        let signatures = vec![Signature { name: Signature::DEFAULT.into(), inputs, outputs }];
-        Self { signatures, ..Self::from_graph(Format::Onnx, file.into_graph()) }
+    fn from(mut file: tensorill_onnx::Model) -> Self {
+        take_model(&mut file)
     }
+}
+
+/// Leaves the file without its graph.
+fn take_model(file: &mut tensorill_onnx::Model) -> Model {
+    let graph = file.graph();
+    let spec = |name: String, fact| TensorSpec { tensor: name.clone(), name, fact };
+    let inputs = (graph.parameters().iter())
+        .map(|&node| spec(graph.port_name(node.into()), graph.op(node).output_fact(0)))
+        .collect();
+    // After passes, an output may come from a tensor of another name.
+    let output = |(index, &port): (usize, &Port)| {
+        let name = graph.result_name(index).map_or_else(|| graph.port_name(port), Into::into);
+        TensorSpec { tensor: graph.port_name(port), fact: file.declared_type(&name), name }
+    };
+    let outputs = graph.results().iter().enumerate().map(output).collect();
+    let signatures = vec![Signature { name: Signature::DEFAULT.into(), inputs, outputs }];
+    Model { signatures, ..Model::from_graph(Format::Onnx, std::mem::take(file.graph_mut())) }
 }

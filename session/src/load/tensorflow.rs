@@ -8,17 +8,25 @@ use tensorill_tensorflow::{
     FileFeed, GraphDef, Reader, SavedModel, TensorFlow, TensorInfo, complete_op,
 };
 
-use super::LoadOptions;
+use super::{LoadOptions, Wrapper};
 use crate::{Error, Format, Model, Request, Result, Signature, TensorSpec};
 
-pub(super) fn open(path: &Path, options: &LoadOptions) -> Result<Model> {
-    if SavedModel::is_at(path) {
-        return Ok(reader(options).saved_model(path).map_err(Error::format)?.into());
+pub(super) fn open(path: &Path, options: &LoadOptions) -> Result<(Model, Wrapper)> {
+    let is_saved_model = SavedModel::is_at(path);
+    let wrapper = |file: &GraphDef| Wrapper::TensorFlow {
+        file: Box::new(file.with_graph(Graph::new())),
+        is_saved_model,
+    };
+    if is_saved_model {
+        let file = reader(options).saved_model(path).map_err(Error::format)?;
+        let wrapper = wrapper(file.graph_def());
+        return Ok((file.into(), wrapper));
     }
     let file = reader(options).graph_def(path).map_err(Error::format)?;
     let absolute = std::path::absolute(path).ok();
     let folder = absolute.and_then(|path| path.parent()?.canonicalize().ok());
-    Ok(Model { folder, ..file.into() })
+    let wrapper = wrapper(&file);
+    Ok((Model { folder, ..file.into() }, wrapper))
 }
 
 pub(super) fn from_bytes(bytes: Vec<u8>, options: &LoadOptions) -> Result<Model> {

@@ -41,9 +41,12 @@ pub(super) fn name_arguments(graph: &mut Graph<NamedOp>) {
 /// nothing else, and otherwise through a new identity.
 pub(super) fn restore_result_names(graph: &mut Cow<'_, Graph<NamedOp>>) -> Result<()> {
     let mut wanted: BTreeMap<String, Outputs> = BTreeMap::new();
+    // Each named result's place, and the node and the output that it should come from.
+    let mut homes = Vec::new();
     for (index, &port) in graph.results().iter().enumerate() {
         if let Some((node, output)) = graph.result_name(index).map(split_port) {
             let node = legal_form(node).unwrap_or_else(|| node.to_owned());
+            homes.push((index, node.clone(), output));
             wanted.entry(node).or_default().insert(output, port);
         }
     }
@@ -73,6 +76,12 @@ pub(super) fn restore_result_names(graph: &mut Cow<'_, Graph<NamedOp>>) -> Resul
         };
         graph.rename(bearer, &name);
         pinned.insert(bearer);
+    }
+    for (index, node, output) in homes {
+        let home = graph.find(&node).map(|node| node.port(output));
+        if let Some(home) = home.filter(|&home| home != graph.results()[index]) {
+            graph.to_mut().set_result(index, home);
+        }
     }
     Ok(())
 }

@@ -56,7 +56,8 @@ fn results_get_their_names_back() {
         pair = IdentityN{T: [float32, float32]}(m, m)
         twin = Identity{T: float32}(renamed)
         parameters: x
-    "#]].assert_eq(&written(&file).graph().to_string());
+    "#]]
+    .assert_eq(&written(&file).graph().to_string());
 }
 
 #[test]

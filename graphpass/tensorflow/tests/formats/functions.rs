@@ -46,7 +46,8 @@ fn an_index_counts_within_the_named_output() {
         switch = Switch{T: float32}(x, less)
         parameters: x
         results: switch:1
-    "#]].assert_eq(&body(&file, "y"));
+    "#]]
+    .assert_eq(&body(&file, "y"));
 }
 
 #[test]

@@ -20,7 +20,8 @@ fn nodes_come_in_any_order_with_ports_and_control_edges() {
         switch = Switch{T: float32}(x, p)
         y = Identity{T: float32}(switch:1, ^x)
         parameters: p, x
-    "#]].assert_eq(&file.graph().to_string());
+    "#]]
+    .assert_eq(&file.graph().to_string());
 }
 
 #[test]

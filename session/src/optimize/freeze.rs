@@ -1,0 +1,106 @@
+//! Putting a session's state into a TensorFlow graph, so that the graph needs nothing else.
+
+use graphpass::{Dialect, Graph, NamedOp, NodeId, Operator, PassManager, Report, Role};
+use ndtensor::Tensor;
+use tensorill_tensorflow::{DataType, TensorFlow, complete_op};
+
+use crate::environment::Environment;
+use crate::exec::{Context, Value, Workspace};
+use crate::lower::Compiler;
+use crate::{Error, Result};
+
+/// The tables whose contents can be written as keys and values.
+const PLAIN_TABLES: [&str; 3] =
+    ["HashTableV2", "MutableHashTableV2", "MutableHashTableOfTensorsV2"];
+
+pub(super) fn run(
+    mut passes: PassManager<'_, NamedOp>,
+    graph: &mut Graph<NamedOp>,
+    environment: &Environment,
+) -> Result<Report> {
+    let report = passes.run(graph)?;
+    refuse_what_remains(graph)?;
+    let is_table = |&node: &NodeId| PLAIN_TABLES.contains(&graph.op(node).name());
+    for table in graph.nodes().filter(is_table).collect::<Vec<_>>() {
+        fill_before_use(graph, table, environment)?;
+    }
+    Ok(report)
+}
+
+fn refuse_what_remains(main: &Graph<NamedOp>) -> Result<()> {
+    let mut obstacles = Vec::new();
+    for graph in main.with_bodies() {
+        for node in graph.nodes() {
+            if let Some(cause) = obstacle(graph.op(node), std::ptr::eq(graph, main)) {
+                let (name, op) = (graph.name(node), graph.op(node).name());
+                obstacles.push(format!("\n- node '{name}' ({op}): {cause}"));
+            }
+        }
+    }
+    match obstacles.concat() {
+        list if list.is_empty() => Ok(()),
+        list => Err(Error::InvalidGraph(format!("the model cannot be frozen:{list}"))),
+    }
+}
+
+fn obstacle(op: &NamedOp, is_in_main: bool) -> Option<&'static str> {
+    Some(match (op.role(), op.name()) {
+        (Role::RefVariable | Role::VariableHandle, _) => "a run does more than read this variable",
+        (_, "LookupTableInsertV2" | "LookupTableRemoveV2") => "a run changes its table",
+        (_, "ReadFile" | "RestoreV2" | "InitializeTableFromTextFileV2") => "a run reads a file",
+        (_, name) if PLAIN_TABLES.contains(&name) && is_in_main => return None,
+        (_, name) if name.contains("HashTable") => "this kind of table cannot be stored",
+        _ => return None,
+    })
+}
+
+/// Has each run import the table's contents. For a `HashTableV2` only the first does any work.
+fn fill_before_use(
+    graph: &mut Graph<NamedOp>,
+    table: NodeId,
+    environment: &Environment,
+) -> Result<()> {
+    let users: Vec<NodeId> = graph.data_outputs(table).map(|(_, inlet)| inlet.node).collect();
+    let fills = |&user: &NodeId| {
+        matches!(graph.op(user).name(), "LookupTableImportV2" | "InitializeTableV2")
+    };
+    if users.iter().any(fills) {
+        return Ok(());
+    }
+    let name = graph.name(table).to_owned();
+    let (mut inputs, mut types) = (vec![table.into()], vec![DataType::RESOURCE]);
+    for (part, value) in ["keys", "values"].iter().zip(contents(graph, table, environment)?) {
+        types.push(value.dtype().into());
+        let constant = TensorFlow.constant(value).ok_or_else(|| {
+            Error::InvalidGraph(format!("the {part} of the table '{name}' cannot be stored"))
+        })?;
+        inputs.push(graph.add(format!("{name}/{part}"), constant, &[]).into());
+    }
+    let import =
+        complete_op(&NamedOp::new("LookupTableImportV2"), &types).map_err(Error::format)?;
+    let import = graph.add(format!("{name}/fill"), import, &inputs);
+    users.into_iter().for_each(|user| graph.add_control(import, user));
+    Ok(())
+}
+
+/// The keys and the values that the session holds for a table.
+fn contents(
+    graph: &Graph<NamedOp>,
+    table: NodeId,
+    environment: &Environment,
+) -> Result<Vec<Tensor>> {
+    let (name, op) = (graph.name(table), graph.op(table));
+    let types = [("Tkeys", "key_dtype"), ("Tvalues", "value_dtype")];
+    let types = types.into_iter().filter_map(|(to, from)| Some((to, op.attr(from)?.clone())));
+    let export = NamedOp::new("LookupTableExportV2").with_attrs(types);
+    let export = complete_op(&export, &[DataType::RESOURCE]).map_err(Error::format)?;
+
+    let mut reader = Graph::new();
+    let handle = reader.add(name, op.clone(), &[]);
+    let export = reader.add(format!("{name}/contents"), export, &[handle.into()]);
+    (0..2).for_each(|index| reader.add_result(export.port(index)));
+    let (mut workspace, mut results) = (Workspace::default(), Vec::<Value>::new());
+    let mut cx = Context::new(&environment.cpu, environment.limits, &mut workspace);
+    Compiler::compile(environment, &reader, false)?.run(&mut cx, [], &mut results)?;
+    Ok(results.into_iter().filter_map(|value| value.into_tensor().ok()).collect())
+}

@@ -1,0 +1,116 @@
+//! From a model's file to a smaller one that its own framework loads.
+
+#[cfg(feature = "tensorflow")]
+mod freeze;
+mod interface;
+mod output;
+
+use std::path::Path;
+
+use graphpass::{DeclaredShapes, PassManager, PassSummary};
+
+use crate::load::{self, Wrapper};
+use crate::{LoadOptions, Result, Session};
+use interface::Interface;
+pub use output::Optimized;
+
+/// Simplifies a model, and writes it back for TensorFlow or any ONNX runtime to load.
+///
+/// A [`Session`] simplifies what it runs by itself, so this is for shipping a model elsewhere or
+/// as one file. Ops that a session cannot run are kept as they are.
+///
+/// A SavedModel is frozen: one signature becomes a GraphDef that holds the values of its variables
+/// and tables, needs no initialising, and has the signature's names for its inputs and outputs.
+///
+/// ```no_run
+/// let optimized = session::Optimizer::new().signature("embed").run("saved_model")?;
+/// println!("{}", optimized.report());
+/// optimized.save("frozen.pb")?;
+/// # Ok::<(), session::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Optimizer {
+    options: LoadOptions,
+    signature: Option<String>,
+    fetches: Vec<String>,
+    inits: Vec<String>,
+    freezes: bool,
+}
+
+impl Optimizer {
+    /// Keeps the outputs of the model's [default signature](crate::Model::default_signature), or
+    /// all that a GraphDef computes.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Takes this signature of a SavedModel.
+    pub fn signature(mut self, name: impl Into<String>) -> Self {
+        self.signature = Some(name.into());
+        self
+    }
+
+    /// Adds a tensor, or an output of the signature, that can be fetched from the new file under
+    /// this name. What no fetch needs is dropped.
+    pub fn fetch(mut self, tensor: impl Into<String>) -> Self {
+        self.fetches.push(tensor.into());
+        self
+    }
+
+    /// Adds a node that initialises state. The new file keeps it, unless it is frozen: then the
+    /// node is run now.
+    pub fn init(mut self, node: impl Into<String>) -> Self {
+        self.inits.push(node.into());
+        self
+    }
+
+    /// Whether a GraphDef is frozen as a SavedModel is, after its [initialisers](Self::init) have
+    /// run. By default its variables stay variables.
+    pub fn freeze(mut self, freeze: bool) -> Self {
+        self.freezes = freeze;
+        self
+    }
+
+    /// How the model is opened.
+    pub fn load_options(mut self, options: LoadOptions) -> Self {
+        self.options = options;
+        self
+    }
+
+    /// Opens a model as [`Model::open`](crate::Model::open) does, and optimises it.
+    ///
+    /// # Errors
+    ///
+    /// If the model cannot be loaded, a name is unknown, or a graph that is to be frozen changes
+    /// state or reads files when it runs.
+    pub fn run(&self, path: impl AsRef<Path>) -> Result<Optimized> {
+        let (model, wrapper) = load::open(path.as_ref(), &self.options)?;
+        let freezes = self.freezes || wrapper.is_saved_model();
+        let interface = Interface::choose(self, &model, freezes)?;
+        let mut graph = interface.cut(model.graph())?;
+        let mut cutting = PassSummary::default();
+        cutting.name = "cut-to-outputs".into();
+        cutting.nodes_removed = model.graph().len().saturating_sub(graph.len());
+        cutting.changes = usize::from(cutting.nodes_removed > 0);
+        let nodes_before = wrapper.count_nodes(model.graph());
+
+        let session = Session::builder().limits(self.options.limits).build(model)?;
+        if freezes {
+            self.inits.iter().try_for_each(|node| session.run_targets(&[node]))?;
+        }
+        let (dialect, environment) = (wrapper.dialect(), session.environment());
+        let passes = PassManager::standard(&*dialect)
+            .with_evaluator(environment)
+            .with_declared_shapes(DeclaredShapes::Trust);
+        let mut report = match &wrapper {
+            #[cfg(feature = "tensorflow")]
+            Wrapper::TensorFlow { .. } if freezes => freeze::run(passes, &mut graph, environment)?,
+            _ => { passes }.run(&mut graph)?,
+        };
+        report.passes.insert(0, cutting);
+        report.nodes_before = nodes_before;
+        interface.name_inputs(&mut graph);
+        Optimized::new(wrapper, graph, report)
+    }
+}

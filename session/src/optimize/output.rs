@@ -1,0 +1,84 @@
+//! An optimised model, and its way to disk.
+
+use std::fmt;
+use std::path::Path;
+
+use graphpass::{Graph, NamedOp, Report};
+
+use crate::load::Wrapper;
+use crate::{Error, Result};
+
+/// What an [`Optimizer`](crate::Optimizer) made of a model.
+#[derive(Clone)]
+pub struct Optimized {
+    file: Wrapper,
+    report: Report,
+}
+
+impl Optimized {
+    pub(super) fn new(
+        mut file: Wrapper,
+        graph: Graph<NamedOp>,
+        mut report: Report,
+    ) -> Result<Self> {
+        match &mut file {
+            #[cfg(feature = "tensorflow")]
+            Wrapper::TensorFlow { file, .. } => {
+                *file.graph_mut() = graph;
+                file.normalize().map_err(Error::format)?;
+            }
+            #[cfg(feature = "onnx")]
+            Wrapper::Onnx(file) => *file.graph_mut() = graph,
+        }
+        report.nodes_after = file.count_nodes(file.graph());
+        Ok(Self { file, report })
+    }
+
+    /// The new graph. Its parameters are the inputs, and its named results the outputs.
+    pub fn graph(&self) -> &Graph<NamedOp> {
+        self.file.graph()
+    }
+
+    /// What each pass did. For ONNX, the totals leave out inputs and constants, which are no nodes
+    /// of the file.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// Writes the file, whole or not at all. A GraphDef is written as text if `path` ends in
+    /// `.pbtxt`. An ONNX model past 2 GiB gets a second file for its weights.
+    ///
+    /// # Errors
+    ///
+    /// If writing fails, or the name is that of another format.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        let path = path.as_ref();
+        let ends_in = |wanted| path.extension().is_some_and(|end| end.eq_ignore_ascii_case(wanted));
+        let misnamed =
+            |what: &str| Err(Error::format(format!("{} is no name for {what}", path.display())));
+        match &self.file {
+            #[cfg(feature = "tensorflow")]
+            Wrapper::TensorFlow { .. } if ends_in("onnx") => {
+                misnamed("a GraphDef, and a model is not converted to another format")
+            }
+            #[cfg(feature = "tensorflow")]
+            Wrapper::TensorFlow { .. } if tensorill_tensorflow::SavedModel::is_at(path) => {
+                misnamed("a GraphDef, which is one file and no SavedModel: try frozen.pb")
+            }
+            #[cfg(feature = "tensorflow")]
+            Wrapper::TensorFlow { file, .. } => file.save(path).map_err(Error::format),
+            #[cfg(feature = "onnx")]
+            Wrapper::Onnx(_) if ends_in("pb") || ends_in("pbtxt") => {
+                misnamed("an ONNX model, and a model is not converted to another format")
+            }
+            #[cfg(feature = "onnx")]
+            Wrapper::Onnx(file) => file.save(path).map_err(Error::format),
+        }
+    }
+}
+
+impl fmt::Debug for Optimized {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Optimized").field("nodes", &self.graph().len()).finish_non_exhaustive()
+    }
+}
