@@ -120,6 +120,8 @@ impl fmt::Display for NodeError {
     }
 }
 
+impl std::error::Error for NodeError {}
+
 fn unknown_name(kind: &str, name: &str, nearest: Option<&str>) -> String {
     match nearest {
         Some(nearest) => format!("the model has no {kind} '{name}'; the nearest is '{nearest}'"),

@@ -10,6 +10,7 @@ mod job;
 mod loading;
 mod optimize;
 mod output;
+mod preview;
 mod profile;
 mod run;
 mod selection;

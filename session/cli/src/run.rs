@@ -3,11 +3,10 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use graphpass::Fact;
-use ndtensor::{Tensor, npz};
+use ndtensor::npz;
 
 use crate::job::{self, Job};
-use crate::{output, profile};
+use crate::{output, preview, profile};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -36,10 +35,9 @@ pub fn run(args: &Args) -> Result<()> {
     profile::report(&args.profile, &job)?;
     match &args.output {
         Some(path) => Ok(npz::save(path, job.outputs.iter().map(|(name, value)| (name, value)))?),
-        None => output::print(&job.outputs.iter().map(in_short).collect::<String>()),
+        None => job
+            .outputs
+            .iter()
+            .try_for_each(|(name, value)| output::print(&preview::of(name, value)?)),
     }
-}
-
-fn in_short((name, value): &(String, Tensor)) -> String {
-    format!("{name}  {}\n{value}\n", Fact::of_tensor(value))
 }

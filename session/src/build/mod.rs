@@ -9,19 +9,19 @@
 //!
 //! let g = GraphBuilder::new();
 //! let x = g.placeholder("x", DType::F32, &[-1, 2]);
-//! let weights = g.variable("weights", Tensor::from_vec(&[2, 1], vec![3f32, -1.0])?);
-//! let y = (x.matmul(weights.read()) + 0.5).relu().named("y");
+//! let weights = g.variable("weights", [[3f32], [-1.0]]);
+//! let y = (x.matmul(weights) + 0.5).relu().named("y");
 //! let init = g.initializer();
 //!
 //! let session = g.session()?;
 //! init.run(&session)?;
 //! let batch = Tensor::from_vec(&[2, 2], vec![1f32, 1.0, 0.0, 1.0])?;
 //! assert_eq!(y.eval_with(&session, &[(x, batch)])?.as_slice::<f32>()?, [2.5, 0.0]);
-//!
-//! // The contents of a `.pb` file that TensorFlow runs.
-//! let file: Vec<u8> = g.graph_def()?.to_bytes()?;
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
+//!
+//! [`GraphBuilder::save`] writes a file that TensorFlow runs, and [`GraphBuilder::op`] adds any op
+//! that has no method here.
 
 mod arrays;
 mod control;
@@ -35,6 +35,7 @@ mod variable;
 
 use std::cell::RefCell;
 use std::fmt;
+use std::path::Path;
 
 use graphpass::{Attr, Dim};
 use ndtensor::{DType, Tensor};
@@ -90,13 +91,18 @@ impl GraphBuilder {
         operations.into_iter().fold(self.op("NoOp"), OpBuilder::after).operation()
     }
 
-    /// The graph so far, to save as a file.
+    /// The graph so far, to turn into bytes or to change further.
     ///
     /// # Errors
     ///
     /// The first mistake that was made in building, if there was one.
     pub fn graph_def(&self) -> Result<GraphDef> {
         self.draft.borrow().finish().map(GraphDef::new).map_err(Error::InvalidGraph)
+    }
+
+    /// Saves the graph so far for TensorFlow: as text if `path` ends in `.pbtxt`, and else binary.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        self.graph_def()?.save(path).map_err(Error::format)
     }
 
     /// The graph so far, for a [session with settings](Session::builder).

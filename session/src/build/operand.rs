@@ -5,7 +5,7 @@ use ndtensor::{ByteString, DType, Tensor};
 use super::{GraphBuilder, Output, Variable};
 
 /// An [`Output`], a [`Variable`]'s value, or a Rust value that becomes a constant: a [`Tensor`], a
-/// number, a `bool`, a string, or an array, slice or `Vec` of one of those.
+/// number, a `bool`, a string, an array, slice or `Vec` of one of those, or an array of arrays.
 #[derive(Clone, Debug)]
 pub struct Operand<'g>(Kind<'g>);
 
@@ -25,7 +25,7 @@ impl<'g> Operand<'g> {
             (Kind::Output(_), _) => builder.fail("a tensor of another graph is used".into()),
             (Kind::Numbers(numbers), Some(dtype)) => match convert(&numbers, dtype) {
                 Some(converted) => builder.tensor(converted),
-                None => builder.fail(format!("{numbers} cannot be a {dtype}")),
+                None => builder.fail(format!("{numbers} does not fit {dtype}")),
             },
             (Kind::Tensor(tensor) | Kind::Numbers(tensor), _) => builder.tensor(tensor),
         }
@@ -98,6 +98,14 @@ macro_rules! operands {
         impl<const N: usize> From<[$value; N]> for Operand<'_> {
             fn from(values: [$value; N]) -> Self {
                 values[..].into()
+            }
+        }
+
+        impl<const M: usize, const N: usize> From<[[$value; N]; M]> for Operand<'_> {
+            fn from(rows: [[$value; N]; M]) -> Self {
+                let elements = rows.as_flattened().iter().map(|&value| <$element>::from(value));
+                let matrix = Tensor::from_vec(&[M, N], elements.collect());
+                Operand(Kind::$kind(matrix.expect("an array has the size that its type says")))
             }
         }
     )*};

@@ -51,19 +51,24 @@ impl<'g> Variable<'g> {
         self.reading().output()
     }
 
+    /// The value once `operation` has run.
+    pub fn read_after(self, operation: Operation<'g>) -> Output<'g> {
+        self.reading().after(operation).output()
+    }
+
     /// Replaces the value, and gives the new one.
     pub fn assign(self, value: impl Into<Operand<'g>>) -> Output<'g> {
-        self.reading().after(self.write("AssignVariableOp", value)).output()
+        self.read_after(self.write("AssignVariableOp", value))
     }
 
     /// Adds to the value, and gives the new one.
     pub fn assign_add(self, value: impl Into<Operand<'g>>) -> Output<'g> {
-        self.reading().after(self.write("AssignAddVariableOp", value)).output()
+        self.read_after(self.write("AssignAddVariableOp", value))
     }
 
     /// Subtracts from the value, and gives the new one.
     pub fn assign_sub(self, value: impl Into<Operand<'g>>) -> Output<'g> {
-        self.reading().after(self.write("AssignSubVariableOp", value)).output()
+        self.read_after(self.write("AssignSubVariableOp", value))
     }
 
     /// The resource, for ops such as `ResourceGather`.
