@@ -1,7 +1,6 @@
 //! What all the plans of one session share.
 
 use std::any::Any;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use graphpass::{Evaluator, Graph, NamedOp, Operator};
@@ -11,6 +10,7 @@ use tensorill_kernels::Cpu;
 
 use crate::custom::CustomOp;
 use crate::exec::{Context, Fault, Kernel, Object, OpResult, Value, Workspace};
+use crate::folder::Folder;
 use crate::lower::Compiler;
 use crate::ops::fused::WeightCache;
 use crate::{Format, Limits};
@@ -22,8 +22,7 @@ pub(crate) struct Environment {
     pub(crate) optimizes: bool,
     pub(crate) casts_feeds: bool,
     pub(crate) custom_ops: FxHashMap<String, CustomOp>,
-    /// The folder that the model came from, outside which it may read nothing.
-    pub(crate) folder: Option<PathBuf>,
+    pub(crate) folder: Folder,
     /// Makes random ops repeatable, if the user set it.
     pub(crate) seed: Option<u64>,
     pub(crate) resources: Resources,

@@ -9,6 +9,8 @@ mod environment;
 mod error;
 mod exec;
 mod feed;
+mod folder;
+mod freeze;
 mod fuse;
 mod limits;
 mod load;

@@ -1,10 +1,9 @@
 //! A model as its file describes it, before anything is compiled or run.
 
-use std::path::PathBuf;
-
 use graphpass::{Effects, Graph, NamedOp, NodeId, Operator, Role};
 use ndtensor::Tensor;
 
+use crate::folder::Folder;
 use crate::{Error, Request, Result, Signature};
 
 /// Whose ops a graph is made of.
@@ -34,8 +33,7 @@ pub struct Model {
     pub(crate) format: Format,
     pub(crate) graph: Graph<NamedOp>,
     pub(crate) signatures: Vec<Signature>,
-    /// The folder that it came from, outside which it may read nothing.
-    pub(crate) folder: Option<PathBuf>,
+    pub(crate) folder: Folder,
     /// The runs that restore its variables and fill its tables, with their feeds.
     pub(crate) setup: Vec<(Request, Vec<Tensor>)>,
 }
@@ -43,7 +41,7 @@ pub struct Model {
 impl Model {
     /// A model of just this graph, whose ops the format's crate has made.
     pub fn from_graph(format: Format, graph: Graph<NamedOp>) -> Self {
-        Self { format, graph, signatures: Vec::new(), folder: None, setup: Vec::new() }
+        Self { format, graph, signatures: Vec::new(), folder: Folder::NONE, setup: Vec::new() }
     }
 
     /// Whose ops the graph is made of.

@@ -1,7 +1,7 @@
 //! A compiled request, and the way in and out of a run.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use graphpass::{Graph, NamedOp, Operator};
 use ndtensor::Tensor;
@@ -9,9 +9,11 @@ use smallvec::SmallVec;
 
 use crate::exec::{Context, Value};
 use crate::feed::Feed;
+use crate::freeze::{Frozen, freeze};
 use crate::lower::Compiler;
 use crate::plan::Plan;
 use crate::profile::Recorder;
+use crate::session::lock;
 use crate::simplify::simplify;
 use crate::{Error, Profile, Request, Result, RunOptions, Session};
 
@@ -56,12 +58,13 @@ impl Prepared {
         recorder: Option<&mut Recorder>,
     ) -> Result<Vec<Tensor>> {
         let environment = self.session.environment();
-        let arguments = self.compiled.admit(feeds)?;
+        let program = self.compiled.program(&self.session)?;
+        let arguments = program.admit(feeds)?;
         let mut results = SmallVec::<[Value; 2]>::new();
         self.session.with_workspace(|workspace| {
             let mut cx = Context::new(&environment.cpu, environment.limits, workspace);
             (cx.watch, cx.recorder) = (options.watch(), recorder);
-            self.compiled.plan.run(&mut cx, arguments, &mut results)
+            program.plan.run(&mut cx, arguments, &mut results)
         })?;
         results.into_iter().zip(&self.compiled.request.fetches).map(fetched).collect()
     }
@@ -84,12 +87,39 @@ fn fetched((value, name): (Value, &String)) -> Result<Tensor> {
 
 pub(crate) struct Compiled {
     pub(crate) request: Request,
-    feeds: Vec<Feed>,
-    plan: Plan,
+    program: Mutex<Arc<Program>>,
 }
 
 impl Compiled {
-    pub(crate) fn new(session: &Session, request: Request) -> Result<Self> {
+    pub(crate) fn new(session: &Session, request: Request, optimizes: bool) -> Result<Self> {
+        let program = Program::new(session, &request, optimizes, 0)?;
+        Ok(Self { request, program: Mutex::new(Arc::new(program)) })
+    }
+
+    /// Compiles again if a variable has changed that the plan took for a constant.
+    fn program(&self, session: &Session) -> Result<Arc<Program>> {
+        let mut program = lock(&self.program);
+        if !program.frozen.holds() {
+            *program =
+                Arc::new(Program::new(session, &self.request, true, program.generation + 1)?);
+        }
+        Ok(Arc::clone(&program))
+    }
+}
+
+/// A request that has been compiled this often leaves all its variables as they are.
+const MOST_GENERATIONS: u8 = 8;
+
+struct Program {
+    feeds: Vec<Feed>,
+    plan: Plan,
+    frozen: Frozen,
+    /// How many came before it.
+    generation: u8,
+}
+
+impl Program {
+    fn new(session: &Session, request: &Request, optimizes: bool, generation: u8) -> Result<Self> {
         let environment = session.environment();
         let whole = session.model().graph();
         let mut graph = whole.cut(&request.resolve(whole)?)?;
@@ -101,13 +131,17 @@ impl Compiled {
                 may_cast: environment.casts_feeds,
             })
             .collect();
-        if environment.optimizes {
+        let mut frozen = Frozen::default();
+        if optimizes {
+            if generation < MOST_GENERATIONS {
+                frozen = freeze(&mut graph, environment)?;
+            }
             simplify(&mut graph, environment)?;
         } else {
             graph.validate()?;
         }
-        let plan = Compiler::compile(environment, &graph, environment.optimizes)?;
-        Ok(Self { request, feeds, plan })
+        let plan = Compiler::compile(environment, &graph, optimizes)?;
+        Ok(Self { feeds, plan, frozen, generation })
     }
 
     fn admit(&self, tensors: &[Tensor]) -> Result<SmallVec<[Value; 2]>> {

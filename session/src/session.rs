@@ -46,7 +46,8 @@ impl Session {
         let (plans, idle_workspaces) = Default::default();
         let session = Self(Arc::new(Shared { model, environment, plans, idle_workspaces }));
         for (request, feeds) in setup {
-            let compiled = Arc::new(Compiled::new(&session, request)?);
+            // It runs once, so optimising it would cost more than it saves.
+            let compiled = Arc::new(Compiled::new(&session, request, false)?);
             Prepared::new(session.clone(), compiled).run(&feeds)?;
         }
         Ok(session)
@@ -99,7 +100,7 @@ impl Session {
         let cached = plans.iter().position(|plan| plan.request == *request);
         let compiled = match cached.and_then(|at| plans.remove(at)) {
             Some(compiled) => compiled,
-            None => Arc::new(Compiled::new(self, request.clone())?),
+            None => Arc::new(Compiled::new(self, request.clone(), self.environment().optimizes)?),
         };
         plans.truncate(MOST_PLANS - 1);
         plans.push_front(Arc::clone(&compiled));

@@ -9,6 +9,7 @@ use tensorill_tensorflow::{
 };
 
 use super::{LoadOptions, Wrapper};
+use crate::folder::Folder;
 use crate::{Error, Format, Model, Request, Result, Signature, TensorSpec};
 
 pub(super) fn open(path: &Path, options: &LoadOptions) -> Result<(Model, Wrapper)> {
@@ -20,11 +21,14 @@ pub(super) fn open(path: &Path, options: &LoadOptions) -> Result<(Model, Wrapper
     if is_saved_model {
         let file = reader(options).saved_model(path).map_err(Error::format)?;
         let wrapper = wrapper(file.graph_def());
-        return Ok((file.into(), wrapper));
+        let mut model = Model::from(file);
+        model.folder.maps_files = options.map_files;
+        return Ok((model, wrapper));
     }
     let file = reader(options).graph_def(path).map_err(Error::format)?;
     let absolute = std::path::absolute(path).ok();
-    let folder = absolute.and_then(|path| path.parent()?.canonicalize().ok());
+    let path = absolute.and_then(|path| path.parent()?.canonicalize().ok());
+    let folder = Folder { path, maps_files: options.map_files };
     let wrapper = wrapper(&file);
     Ok((Model { folder, ..file.into() }, wrapper))
 }
@@ -51,7 +55,8 @@ impl From<SavedModel> for Model {
         let init = file.init_op().map(|op| (op, None));
         let run = |(op, checkpoint)| setup_run(op, file.assets().iter().chain(checkpoint));
         let setup = restore.into_iter().chain(init).map(run).collect();
-        let (folder, saved) = (Some(file.folder().to_owned()), file.signatures().to_vec());
+        let folder = Folder { path: Some(file.folder().to_owned()), maps_files: true };
+        let saved = file.signatures().to_vec();
 
         let mut model = Model { folder, setup, ..file.into_graph_def().into() };
         for signature in saved {

@@ -22,6 +22,8 @@ use rustc_hash::FxHashMap;
 use crate::Format;
 use crate::exec::OpResult;
 pub(crate) use node::Node;
+#[cfg(feature = "tensorflow")]
+pub(crate) use tensorflow::variable_of;
 pub(crate) use walk::Compiler;
 
 /// Where a node's outputs come from, in order. Outputs that nothing uses may be left off the end.

@@ -1,25 +1,81 @@
 //! Variables, which keep their values from one run to the next.
 
-use std::sync::{Mutex, PoisonError};
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 
-use ndtensor::Tensor;
+use ndtensor::{DType, Tensor};
 
-use crate::exec::{Args, Context, Kernel, Object, OpResult, Outputs, bail};
+use super::axes::expect_same_dtype;
+use super::binary::Binary;
+use super::scatter::Scatter;
+use super::slice::SliceUpdate;
+use crate::exec::{Args, Context, Fault, Kernel, Object, OpResult, Outputs, Value, ensure};
+use crate::session::lock;
+
+/// Each change to a frozen variable costs a new plan, so one that keeps changing stays a variable.
+const MOST_THAWS: u8 = 2;
 
 /// Both a reference and a resource handle point at one of these.
 #[derive(Debug)]
 pub(crate) struct Variable {
     name: String,
-    value: Mutex<Option<Tensor>>,
+    dtype: DType,
+    /// Counts the changes.
+    version: AtomicU64,
+    state: Mutex<State>,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    value: Option<Tensor>,
+    /// Whether a plan has taken this value for a constant.
+    is_frozen: bool,
+    thaws: u8,
 }
 
 impl Variable {
+    pub(crate) fn new(name: &str, dtype: DType) -> Self {
+        Self { name: name.to_owned(), dtype, version: AtomicU64::new(0), state: Mutex::default() }
+    }
+
     /// A snapshot, which later writes leave as it is.
     pub(crate) fn read(&self) -> OpResult<Tensor> {
-        match &*self.value.lock().unwrap_or_else(PoisonError::into_inner) {
-            Some(value) => Ok(value.clone()),
-            None => bail!("the variable '{}' has not been given a value", self.name),
-        }
+        lock(&self.state).value.clone().ok_or_else(|| self.has_no_value())
+    }
+
+    pub(crate) fn version(&self) -> u64 {
+        self.version.load(Ordering::Acquire)
+    }
+
+    /// The value, if any, for a plan to rely on while the version lasts. A variable that has
+    /// changed under its plans too often declines.
+    pub(crate) fn freeze(&self) -> Option<(u64, Option<Tensor>)> {
+        let mut state = lock(&self.state);
+        (state.thaws < MOST_THAWS).then(|| {
+            state.is_frozen = state.value.is_some();
+            (self.version(), state.value.clone())
+        })
+    }
+
+    /// Other threads see all of a change or none of it. One that fails must leave the value alone.
+    fn change<T>(&self, change: impl FnOnce(&mut Option<Tensor>) -> OpResult<T>) -> OpResult<T> {
+        let mut state = lock(&self.state);
+        let outcome = change(&mut state.value)?;
+        state.thaws += u8::from(std::mem::take(&mut state.is_frozen));
+        self.version.fetch_add(1, Ordering::Release);
+        Ok(outcome)
+    }
+
+    fn update<T>(&self, update: impl FnOnce(&mut Tensor) -> OpResult<T>) -> OpResult<T> {
+        self.change(|value| update(value.as_mut().ok_or_else(|| self.has_no_value())?))
+    }
+
+    #[cold]
+    fn has_no_value(&self) -> Fault {
+        let name = &self.name;
+        Fault::new(format_args!(
+            "the variable '{name}' is uninitialized: run its initializer first"
+        ))
     }
 }
 
@@ -29,13 +85,140 @@ impl Object for Variable {
     }
 }
 
+/// Gives the handle of something that lasts as long as the session.
+#[derive(Debug)]
+pub(crate) struct Handle(pub(crate) Arc<dyn Object>);
+
+impl Kernel for Handle {
+    fn run(&self, _: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+        Ok(Value::Object(Arc::clone(&self.0)).into())
+    }
+}
+
+/// Makes a variable that lasts as long as its handle, with zeros of `shape` in it if there is one.
+#[derive(Debug)]
+pub(crate) struct NewVariable {
+    pub(crate) name: String,
+    pub(crate) dtype: DType,
+    pub(crate) shape: Option<Vec<usize>>,
+}
+
+impl Kernel for NewVariable {
+    fn run(&self, _: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let variable = Variable::new(&self.name, self.dtype);
+        let zeros = self.shape.as_ref().map(|shape| cx.zeros(self.dtype, shape));
+        lock(&variable.state).value = zeros.transpose()?;
+        Ok(Arc::new(variable).into())
+    }
+
+    fn is_stateful(&self) -> bool {
+        true
+    }
+}
+
 /// Reads the variable in operand 0. Further operands only hold the read back until they are ready.
 #[derive(Debug)]
 pub(crate) struct Dereference;
 
 impl Kernel for Dereference {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
-        Ok(args.object::<Variable>(0)?.read()?.into())
+        Ok(match args.object::<Variable>(0) {
+            Ok(variable) => variable.read()?.into(),
+            // The oldest tables and stacks are references to their own handles.
+            Err(_) => args.take_value(0).into(),
+        })
+    }
+
+    fn is_stateful(&self) -> bool {
+        true
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct IsInitialized;
+
+impl Kernel for IsInitialized {
+    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+        Ok(Tensor::scalar(lock(&args.object::<Variable>(0)?.state).value.is_some()).into())
+    }
+
+    fn is_stateful(&self) -> bool {
+        true
+    }
+}
+
+/// Operands: a variable, then what the change needs. The result is the variable.
+#[derive(Debug)]
+pub(crate) enum Assign {
+    /// The next operand becomes the value.
+    Replace {
+        keeps_shape: bool,
+    },
+    /// The next operand, of the same shape, is added or subtracted.
+    Combine(Binary),
+    Scatter(Scatter),
+    Slice(SliceUpdate),
+    /// It is as if the variable had never had a value.
+    Clear,
+}
+
+impl Kernel for Assign {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        self.apply(args.object(0)?, args, cx)?;
+        Ok(args.take_value(0).into())
+    }
+
+    fn is_stateful(&self) -> bool {
+        true
+    }
+}
+
+impl Assign {
+    fn apply(&self, variable: &Variable, args: &Args<'_>, cx: &mut Context<'_>) -> OpResult<()> {
+        match self {
+            Self::Replace { keeps_shape } => variable.change(|value| {
+                let (new, name, dtype) = (args.tensor(1)?, &variable.name, variable.dtype);
+                ensure!(new.dtype() == dtype, "'{name}' holds {dtype}, not {}", new.dtype());
+                if let Some(old) = value.as_ref().filter(|_| *keeps_shape) {
+                    expect_same_shape(old, new)?;
+                }
+                value.replace(new.clone()).into_iter().for_each(|old| cx.recycle(old));
+                Ok(())
+            }),
+            Self::Combine(op) => variable.update(|value| {
+                let change = args.tensor(1)?;
+                expect_same_dtype(value, change)?;
+                expect_same_shape(value, change)?;
+                let new = cx.apply(op, &[value, change])?;
+                cx.recycle(std::mem::replace(value, new));
+                Ok(())
+            }),
+            Self::Scatter(scatter) => variable
+                .update(|value| scatter.scatter(cx, value, args.tensor(1)?, args.tensor(2)?, 0)),
+            Self::Slice(slice) => variable.update(|value| slice.assign(cx, value, args)),
+            Self::Clear => variable.change(|value| Ok(drop(value.take()))),
+        }
+    }
+}
+
+fn expect_same_shape(old: &Tensor, new: &Tensor) -> OpResult<()> {
+    let (old, new) = (old.shape(), new.shape());
+    ensure!(old == new, "the variable has the shape {old:?}, but the value has {new:?}");
+    Ok(())
+}
+
+/// Gives the integer in a variable and adds one to it, or fails once it has reached the limit.
+#[derive(Debug)]
+pub(crate) struct CountUpTo(pub(crate) i64);
+
+impl Kernel for CountUpTo {
+    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+        args.object::<Variable>(0)?.update(|value| {
+            let count: i64 = value.cast(DType::I64)?.to_scalar()?;
+            ensure!(count < self.0, "the count has reached its limit of {}", self.0);
+            let next = Tensor::scalar(count + 1).cast(value.dtype())?;
+            Ok(std::mem::replace(value, next).into())
+        })
     }
 
     fn is_stateful(&self) -> bool {

@@ -6,6 +6,7 @@ mod elementwise;
 mod image;
 mod indexing;
 mod layers;
+mod lists;
 mod passing;
 mod quantize;
 mod rearrange;
@@ -13,11 +14,14 @@ mod recurrent;
 mod reduce;
 mod search;
 mod shape;
+mod tables;
+mod variables;
 mod window;
 
 use graphpass::Attr;
 
 use super::Families;
+pub(crate) use variables::variable_of;
 
 pub(super) const FAMILIES: Families = &[
     ("Structure and control flow", control::RULES),
@@ -33,6 +37,9 @@ pub(super) const FAMILIES: Families = &[
     ("Indexing", indexing::RULES),
     ("Diagonals", diagonal::RULES),
     ("Ranking, sets and histograms", search::RULES),
+    ("Variables and files", variables::RULES),
+    ("Lists, tensor arrays, stacks and optionals", lists::RULES),
+    ("Lookup tables", tables::RULES),
     ("Passing values on", passing::RULES),
 ];
 

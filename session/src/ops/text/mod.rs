@@ -1,0 +1,3 @@
+//! Strings, which are bytes unless an op says otherwise.
+
+pub(crate) mod numbers;
