@@ -5,6 +5,7 @@
 //! kernel's business, when it runs.
 
 mod attributes;
+mod einsum;
 mod formulas;
 mod node;
 #[cfg(feature = "onnx")]

@@ -85,6 +85,8 @@ macro_rules! with_folder {
     };
 }
 
+pub(super) use with_folder;
+
 /// Folds the middle axis of `x`, seen as `[outer, len, inner]`, into `[outer, inner]`.
 pub(crate) fn fold_axis(
     cx: &mut Context<'_>,

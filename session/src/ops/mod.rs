@@ -1,5 +1,6 @@
 //! The lowered op set, one file for each family. Nothing here knows a file format.
 
+pub(crate) mod arg_extreme;
 pub(crate) mod attention;
 pub(crate) mod axes;
 pub(crate) mod band;
@@ -12,13 +13,16 @@ pub(crate) mod broadcast;
 pub(crate) mod cast;
 pub(crate) mod checks;
 pub(crate) mod compare;
+pub(crate) mod components;
 pub(crate) mod concat;
 pub(crate) mod control;
 pub(crate) mod conv;
 pub(crate) mod coordinates;
+pub(crate) mod cumulative;
 pub(crate) mod diagonal;
 #[cfg(feature = "tensorflow")]
 pub(crate) mod files;
+pub(crate) mod einsum;
 pub(crate) mod fold;
 pub(crate) mod fused;
 pub(crate) mod gather;
@@ -43,6 +47,7 @@ pub(crate) mod reverse;
 pub(crate) mod runs;
 pub(crate) mod scan;
 pub(crate) mod scatter;
+pub(crate) mod segment;
 pub(crate) mod shape;
 pub(crate) mod shape_lists;
 pub(crate) mod slice;

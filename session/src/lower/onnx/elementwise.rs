@@ -7,6 +7,7 @@ use crate::lower::{Node, Ports, Table};
 use crate::ops::binary::Binary;
 use crate::ops::cast::{Cast, CastLike};
 use crate::ops::compare::{Compare, Select};
+use crate::ops::components::Classify;
 use crate::ops::unary::{Clip, SELU_ALPHA, SELU_SCALE, Unary};
 
 pub(super) const RULES: Table = &[
@@ -36,18 +37,21 @@ pub(super) const RULES: Table = &[
     ("Equal", |n| n.direct(Compare::Equal)),
     ("Erf", |n| n.direct(Unary::Erf)),
     ("Exp", |n| n.direct(Unary::Exp)),
+    ("Expm1", |n| n.direct(Unary::Expm1)),
     ("Floor", |n| n.direct(Unary::Floor)),
-    ("Gelu", |n| {
-        n.direct(n.choice("approximate", &[("none", Unary::Gelu), ("tanh", Unary::GeluTanh)])?)
-    }),
+    ("GeGLU", |n| gated(n, gelu(n)?)),
+    ("Gelu", gelu),
     ("Greater", |n| n.direct(Compare::Greater)),
     ("GreaterOrEqual", |n| n.direct(Compare::GreaterEqual)),
     ("HardSigmoid", hard_sigmoid),
     ("HardSwish", |n| n.direct(Unary::HardSwish)),
+    ("IsInf", is_infinite),
+    ("IsNaN", |n| n.direct(Classify::NAN)),
     ("LeakyRelu", |n| n.direct(Unary::LeakyRelu(n.attr_or("alpha", 0.01)?))),
     ("Less", |n| n.direct(Compare::Less)),
     ("LessOrEqual", |n| n.direct(Compare::LessEqual)),
     ("Log", |n| n.direct(Unary::Log)),
+    ("Log1p", |n| n.direct(Unary::Log1p)),
     ("Max", |n| Ok(vec![chain(n, Binary::Max)?])),
     ("Mean", mean),
     ("Min", |n| Ok(vec![chain(n, Binary::Min)?])),
@@ -73,6 +77,7 @@ pub(super) const RULES: Table = &[
     ("Sqrt", |n| n.direct(Unary::Sqrt)),
     ("Sub", |n| n.direct(Binary::Sub)),
     ("Sum", |n| Ok(vec![chain(n, Binary::Add)?])),
+    ("SwiGLU", |n| gated(n, swish(n)?)),
     ("Swish", swish),
     ("Tan", |n| n.direct(Unary::Tan)),
     ("Tanh", |n| n.direct(Unary::Tanh)),
@@ -141,8 +146,22 @@ fn shrink(n: &Node<'_>) -> OpResult<Ports> {
 fn swish(n: &Node<'_>) -> OpResult<Ports> {
     let (x, alpha) = (n.input(0)?, n.attr_or("alpha", 1.0f32)?);
     if alpha == 1.0 {
-        return n.direct(Unary::Silu);
+        return Ok(vec![n.emit(Unary::Silu, [x])]);
     }
     let scaled = n.emit(Binary::Mul, [x, n.scalar_like(alpha, x)]);
     Ok(vec![n.emit(Binary::Mul, [x, n.emit(Unary::Sigmoid, [scaled])])])
+}
+
+fn gelu(n: &Node<'_>) -> OpResult<Ports> {
+    let form = n.choice("approximate", &[("none", Unary::Gelu), ("tanh", Unary::GeluTanh)])?;
+    Ok(vec![n.emit(form, [n.input(0)?])])
+}
+
+fn gated(n: &Node<'_>, gate: Ports) -> OpResult<Ports> {
+    Ok(vec![n.emit(Binary::Mul, [gate[0], n.input(1)?])])
+}
+
+fn is_infinite(n: &Node<'_>) -> OpResult<Ports> {
+    let [positive, negative] = ["detect_positive", "detect_negative"].map(|x| n.attr_or(x, true));
+    n.direct(Classify::infinite(positive?, negative?))
 }

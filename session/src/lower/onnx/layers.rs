@@ -4,6 +4,7 @@ use graphpass::Port;
 use ndtensor::DType;
 
 use crate::exec::{OpResult, bail};
+use crate::lower::einsum::einsum;
 use crate::lower::formulas::batch_norm;
 use crate::lower::{Node, Ports, Table};
 use crate::ops::batch_norm::ChannelMoments;
@@ -17,6 +18,7 @@ use crate::ops::unary::Unary;
 
 pub(super) const RULES: Table = &[
     ("BatchNormalization", batch_normalization),
+    ("Einsum", einsum),
     ("Gemm", gemm),
     ("GroupNormalization", |n| group_norm(n, Some(n.attr("num_groups")?))),
     ("InstanceNormalization", |n| group_norm(n, None)),

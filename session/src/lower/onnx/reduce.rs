@@ -1,10 +1,21 @@
 //! Reductions and scans.
 
+use ndtensor::DType;
+
+use super::operands::axis;
 use crate::exec::OpResult;
 use crate::lower::{Node, Ports, Table};
+use crate::ops::arg_extreme::{ArgExtreme, Hardmax};
+use crate::ops::cumulative::{Accumulation, Cumulative};
 use crate::ops::reduce::{Reduce, Reduction};
 
 pub(super) const RULES: Table = &[
+    ("ArgMax", |n| arg_extreme(n, true)),
+    ("ArgMin", |n| arg_extreme(n, false)),
+    ("CumProd", |n| cumulative(n, Accumulation::Prod)),
+    ("CumSum", |n| cumulative(n, Accumulation::Sum)),
+    ("Hardmax", hardmax),
+    ("LogCumSumExp", log_cumulative_sum_exp),
     ("ReduceL1", |n| reduce(n, Reduction::L1)),
     ("ReduceL2", |n| reduce(n, Reduction::L2)),
     ("ReduceLogSum", |n| reduce(n, Reduction::LogSum)),
@@ -24,4 +35,26 @@ fn reduce(n: &Node<'_>, op: Reduction) -> OpResult<Ports> {
     let axes = listed.or(n.optional(1)).or_else(|| (!empty_is_all).then(|| n.ints(&[])));
     let kernel = Reduce { op, keep_dims: n.attr_or("keepdims", true)?, empty_is_all };
     Ok(vec![n.emit(kernel, [Some(n.input(0)?), axes])])
+}
+
+fn arg_extreme(n: &Node<'_>, largest: bool) -> OpResult<Ports> {
+    let (last, keep_dims) = (n.attr_or("select_last_index", false)?, n.attr_or("keepdims", true)?);
+    let kernel = ArgExtreme { largest, last, keep_dims, dtype: DType::I64 };
+    Ok(vec![n.emit(kernel, [n.input(0)?, axis(n, 0)?])])
+}
+
+fn hardmax(n: &Node<'_>) -> OpResult<Ports> {
+    let spans_trailing_axes = n.version() < 13;
+    let axis = n.attr_or("axis", if spans_trailing_axes { 1 } else { -1 })?;
+    n.direct(Hardmax { axis, spans_trailing_axes })
+}
+
+fn cumulative(n: &Node<'_>, op: Accumulation) -> OpResult<Ports> {
+    let (exclusive, reverse) = (n.attr_or("exclusive", false)?, n.attr_or("reverse", false)?);
+    n.direct(Cumulative { op, exclusive, reverse })
+}
+
+fn log_cumulative_sum_exp(n: &Node<'_>) -> OpResult<Ports> {
+    let kernel = Cumulative { op: Accumulation::LogSumExp, exclusive: false, reverse: false };
+    Ok(vec![n.emit(kernel, [n.input(0)?, axis(n, 0)?])])
 }

@@ -5,6 +5,7 @@ use crate::lower::{Node, Ports, Table};
 use crate::ops::binary::{AddN, BiasAdd, Binary};
 use crate::ops::cast::{Cast, TruncatingCast};
 use crate::ops::compare::{Compare, CompareAnyShapes, Select, SelectRows};
+use crate::ops::components::{Classify, ComplexPart, CountOnes, MakeComplex};
 use crate::ops::special::Function;
 use crate::ops::unary::Unary;
 
@@ -16,6 +17,8 @@ pub(super) const RULES: Table = &[
     ("Add", |n| n.direct(Binary::Add)),
     ("AddN", add_n),
     ("AddV2", |n| n.direct(Binary::Add)),
+    ("Angle", |n| complex_part(n, ComplexPart::Angle)),
+    ("ApproximateEqual", approximately_equal),
     ("Asin", |n| n.direct(Unary::Asin)),
     ("Asinh", |n| n.direct(Unary::Asinh)),
     ("Atan", |n| n.direct(Unary::Atan)),
@@ -41,6 +44,8 @@ pub(super) const RULES: Table = &[
     ("Cast", cast),
     ("Ceil", |n| n.direct(Unary::Ceil)),
     ("ClipByValue", clip),
+    ("Complex", complex),
+    ("ComplexAbs", |n| complex_part(n, ComplexPart::Magnitude)),
     ("Conj", |n| n.direct(Unary::Conj)),
     ("Cos", |n| n.direct(Unary::Cos)),
     ("Cosh", |n| n.direct(Unary::Cosh)),
@@ -61,8 +66,12 @@ pub(super) const RULES: Table = &[
     ("GreaterEqual", |n| n.direct(Compare::GreaterEqual)),
     ("Igamma", |n| n.direct(Binary::Igamma)),
     ("Igammac", |n| n.direct(Binary::Igammac)),
+    ("Imag", |n| complex_part(n, ComplexPart::Imaginary)),
     ("Inv", |n| n.direct(Unary::Reciprocal)),
     ("Invert", |n| n.direct(Unary::Not)),
+    ("IsFinite", |n| n.direct(Classify::FINITE)),
+    ("IsInf", |n| n.direct(Classify::infinite(true, true))),
+    ("IsNan", |n| n.direct(Classify::NAN)),
     ("LeakyRelu", |n| n.direct(Unary::LeakyRelu(n.attr("alpha")?))),
     ("LeftShift", |n| n.direct(Binary::ClampedShiftLeft)),
     ("Less", |n| n.direct(Compare::Less)),
@@ -83,7 +92,9 @@ pub(super) const RULES: Table = &[
     ("NextAfter", |n| n.direct(Binary::NextAfter)),
     ("NotEqual", |n| equality(n, Compare::NotEqual)),
     ("Polygamma", |n| n.direct(Binary::Polygamma)),
+    ("PopulationCount", |n| n.direct(CountOnes)),
     ("Pow", |n| n.direct(Binary::Pow)),
+    ("Real", |n| complex_part(n, ComplexPart::Real)),
     ("RealDiv", |n| n.direct(Binary::Div)),
     ("Reciprocal", |n| n.direct(Unary::Reciprocal)),
     ("Relu", |n| n.direct(Unary::Relu)),
@@ -143,4 +154,20 @@ fn clip(n: &Node<'_>) -> OpResult<Ports> {
 fn equality(n: &Node<'_>, test: Compare) -> OpResult<Ports> {
     let must_broadcast = n.attr_or("incompatible_shape_error", true)?;
     if must_broadcast { n.direct(test) } else { n.direct(CompareAnyShapes(test)) }
+}
+
+fn approximately_equal(n: &Node<'_>) -> OpResult<Ports> {
+    let gap = n.emit(Unary::Abs, [n.emit(Binary::Sub, n.first_inputs::<2>()?)]);
+    Ok(vec![n.emit(Compare::Less, [gap, n.scalar_like(n.attr::<f32>("tolerance")?, gap)])])
+}
+
+/// The operands' dtype decides the result's, here and in [`complex_part`].
+fn complex(n: &Node<'_>) -> OpResult<Ports> {
+    n.ignore(&["Tout"]);
+    n.direct(MakeComplex)
+}
+
+fn complex_part(n: &Node<'_>, part: ComplexPart) -> OpResult<Ports> {
+    n.ignore(&["Tout"]);
+    n.direct(part)
 }

@@ -5,6 +5,7 @@ use ndtensor::DType;
 
 use super::window::channels_first;
 use crate::exec::OpResult;
+use crate::lower::einsum::einsum;
 use crate::lower::formulas::batch_norm;
 use crate::lower::{Node, Ports, Table};
 use crate::ops::batch_norm::ChannelMoments;
@@ -20,6 +21,7 @@ pub(super) const RULES: Table = &[
     ("BatchMatMulV2", batch_matmul),
     ("BatchMatMulV3", batch_matmul),
     ("BatchNormWithGlobalNormalization", global_batch_norm),
+    ("Einsum", einsum),
     ("FusedBatchNorm", fused_batch_norm),
     ("FusedBatchNormV2", fused_batch_norm),
     ("FusedBatchNormV3", fused_batch_norm),

@@ -3,6 +3,7 @@
 mod control;
 mod diagonal;
 mod elementwise;
+mod gradients;
 mod image;
 mod indexing;
 mod layers;
@@ -26,6 +27,7 @@ pub(crate) use variables::variable_of;
 pub(super) const FAMILIES: Families = &[
     ("Structure and control flow", control::RULES),
     ("Element-wise maths", elementwise::RULES),
+    ("Element-wise gradients", gradients::RULES),
     ("Reductions", reduce::RULES),
     ("Matrix products, softmax and normalisation", layers::RULES),
     ("Convolution and pooling", window::RULES),
