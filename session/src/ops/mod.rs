@@ -65,3 +65,6 @@ pub(crate) mod view;
 pub(crate) mod vocabulary;
 pub(crate) mod weights;
 pub(crate) mod window;
+
+#[cfg(test)]
+mod movement_tests;

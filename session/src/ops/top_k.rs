@@ -54,7 +54,7 @@ fn best_indices(
     let places = best.as_mut_slice::<i64>()?;
     dispatch_ordered!(data.dtype(), T => {
         let values = rows.as_slice::<T>()?;
-        cx.cpu.for_each_rows(places, k, 4 * size, |rows, places| {
+        cx.cpu.for_each_rows(places, k, size, |rows, places| {
             let mut shortlist = Shortlist { k, entries: Vec::new() };
             for (row, places) in rows.zip(places.chunks_exact_mut(k)) {
                 shortlist.scan(&values[row * size..][..size], largest);
