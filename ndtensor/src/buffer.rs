@@ -27,6 +27,9 @@ enum Owner {
     Vec(Box<dyn Any + Send + Sync>),
     /// Read-only. An `Arc`, since moving a `Box` would invalidate pointers into the lender.
     Lender(#[expect(dead_code, reason = "held to be dropped")] Arc<dyn Send + Sync>),
+    /// Read-only.
+    #[cfg(feature = "mmap")]
+    File(crate::MappedFile),
 }
 
 /// What an allocation is used for throughout its life. Not every byte is a valid `bool`, so the
@@ -78,6 +81,21 @@ impl Buffer {
         Self { start, capacity: bytes.len(), owner: Owner::Lender(lender) }
     }
 
+    #[cfg(feature = "mmap")]
+    pub(crate) fn mapped(file: crate::MappedFile, range: std::ops::Range<usize>) -> Self {
+        let bytes = &file.as_ref()[range];
+        Self { start: NonNull::from(bytes).cast(), capacity: bytes.len(), owner: Owner::File(file) }
+    }
+
+    /// Lets go of the pages of a part of the buffer, if they are a file's.
+    #[cfg(feature = "mmap")]
+    pub(crate) fn release_pages(&self, start: NonNull<u8>, len: usize) {
+        if let Owner::File(file) = &self.owner {
+            let offset = start.addr().get() - file.as_ref().as_ptr().addr();
+            file.release(offset..offset + len);
+        }
+    }
+
     /// The `Vec` that the buffer was made from, if it was.
     pub(crate) fn into_vec<T: Element>(mut self) -> Option<Vec<T>> {
         let Owner::Vec(values) = &mut self.owner else { return None };
@@ -100,7 +118,7 @@ impl Buffer {
 
     #[inline]
     pub(crate) fn is_writable(&self) -> bool {
-        !matches!(self.owner, Owner::Lender(_))
+        matches!(self.owner, Owner::Allocator { .. } | Owner::Vec(_))
     }
 
     /// What the whole capacity is valid for, if the memory was allocated here.

@@ -42,6 +42,12 @@ impl MappedFile {
         Some(Slice { map: Arc::clone(&self.map), range })
     }
 
+    /// Where in the file a slice of its bytes lies. `None` for any other slice.
+    pub fn range_of(&self, part: &[u8]) -> Option<Range<usize>> {
+        let start = part.as_ptr().addr().checked_sub(self.map.as_ptr().addr())?;
+        Some(start..start + part.len()).filter(|range| range.end <= self.map.len())
+    }
+
     /// Hints that these bytes are not needed for now, so that their pages stop counting as
     /// resident. They stay readable. Any part of `range` past the end of the file is ignored.
     pub fn release(&self, range: Range<usize>) {

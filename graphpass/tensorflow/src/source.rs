@@ -8,9 +8,6 @@ use ndtensor::{DType, MappedFile, Tensor};
 
 use crate::error::{Error, Fault, Result};
 
-/// Below this size, handing a copied tensor's pages back is not worth a system call.
-const WORTH_RELEASING: usize = 64 << 10;
-
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Source {
     /// What to call it in messages.
@@ -43,24 +40,17 @@ impl Source {
         Error::Format { file: self.name.clone(), format, reason: fault.into().to_string() }
     }
 
-    /// A tensor over `content`. If that is misaligned and must be copied, the mapped original
-    /// stops counting towards the process's memory.
+    /// A tensor over `content`, which stays in the file if it is part of it.
     pub(crate) fn tensor(
         &self,
         dtype: DType,
         shape: &[usize],
         content: Bytes,
     ) -> Result<Tensor, Fault> {
-        let (start, len) = (content.as_ptr(), content.len());
-        let tensor = Tensor::from_shared(dtype, shape, content)?;
-        if let Some(map) = &self.map
-            && len >= WORTH_RELEASING
-            && tensor.as_bytes()?.as_ptr() != start
-            && let Some(offset) = start.addr().checked_sub(self.bytes.as_ptr().addr())
-        {
-            map.release(offset..offset + len);
-        }
-        Ok(tensor)
+        Ok(match self.map.as_ref().and_then(|file| Some((file, file.range_of(&content)?))) {
+            Some((file, range)) => file.tensor(dtype, shape, range)?,
+            None => Tensor::from_shared(dtype, shape, content)?,
+        })
     }
 
     /// Hands back the pages that parsing touched.

@@ -48,12 +48,12 @@ impl Tensor {
         Ok(unsafe { slice::from_raw_parts_mut(self.start_mut()?.cast(), self.len) })
     }
 
-    /// The elements' bytes, in this machine's byte order. Fails for strings.
+    /// The elements' bytes, in this machine's byte order and at any address. Fails for strings.
     #[inline]
     pub fn as_bytes(&self) -> Result<&[u8]> {
         self.check_not_strings()?;
         // SAFETY: elements other than strings are plain initialised bytes with no padding.
-        Ok(unsafe { slice::from_raw_parts(self.start(), self.byte_len()) })
+        Ok(unsafe { slice::from_raw_parts(self.bytes_start(), self.byte_len()) })
     }
 
     /// The elements' bytes for writing, copied first if they are shared. Fails for strings, and
@@ -123,7 +123,7 @@ impl Tensor {
     pub(crate) fn as_mut_ptr(&mut self) -> *mut u8 {
         match &mut self.data {
             Data::Inline(words) => words.as_mut_ptr().cast(),
-            Data::Heap { start, .. } => start.as_ptr(),
+            _ => self.start().cast_mut(),
         }
     }
 

@@ -2,13 +2,15 @@
 //!
 //! Every tensor keeps these invariants:
 //! - `len` is `element_count(dtype, shape)`, so the size in bytes fits in an `isize`;
-//! - the data starts with `len` valid, aligned elements of `dtype`;
+//! - `start` points to `len` valid, aligned elements of `dtype`;
 //! - strings are never inline, and their buffer is a `Vec<ByteString>`;
 //! - no `Weak` to a buffer exists, so a strong count of one means sole ownership.
 #![allow(unsafe_code)]
 
 mod access;
 mod construct;
+#[cfg(feature = "mmap")]
+mod mapped;
 
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -47,7 +49,12 @@ pub struct Tensor {
 #[derive(Clone)]
 enum Data {
     Inline([u64; INLINE_BYTES / 8]),
-    Heap { start: NonNull<u8>, buffer: Arc<Buffer> },
+    Heap {
+        start: NonNull<u8>,
+        buffer: Arc<Buffer>,
+    },
+    #[cfg(feature = "mmap")]
+    Misaligned(Arc<mapped::Misaligned>),
 }
 
 impl Data {
@@ -110,7 +117,9 @@ impl Tensor {
     /// Whether a write would happen in place, without a copy.
     #[inline]
     pub fn is_unique(&self) -> bool {
-        let Data::Heap { buffer, .. } = &self.data else { return true };
+        let Data::Heap { buffer, .. } = &self.data else {
+            return matches!(self.data, Data::Inline(_));
+        };
         let unique = Arc::strong_count(buffer) == 1 && buffer.is_writable();
         // Orders the reads of owners that are gone before the writes that may follow.
         fence(Ordering::Acquire);
@@ -121,7 +130,7 @@ impl Tensor {
     /// enough to be stored inline share nothing.
     #[inline]
     pub fn shares_data(&self, other: &Tensor) -> bool {
-        self.start() == other.start() && self.byte_len() == other.byte_len()
+        self.bytes_start() == other.bytes_start() && self.byte_len() == other.byte_len()
     }
 
     /// The same elements under another shape, without a copy. Fails if the counts differ.
@@ -156,6 +165,11 @@ impl Tensor {
         let skipped = rows.start * row_len * self.dtype.size();
         let mut part = self.clone();
         match &mut part.data {
+            #[cfg(feature = "mmap")]
+            Data::Misaligned(data) => {
+                let data = Data::whole(Arc::clone(data.aligned()));
+                return Self { data, ..part }.rows(rows);
+            }
             // SAFETY: the skipped rows lie within the tensor's data.
             Data::Heap { start, .. } => *start = unsafe { start.add(skipped) },
             // SAFETY: only whole elements move, so the leading ones are valid.
@@ -191,7 +205,19 @@ impl Tensor {
         match &self.data {
             Data::Inline(words) => words.as_ptr().cast(),
             Data::Heap { start, .. } => start.as_ptr(),
+            #[cfg(feature = "mmap")]
+            Data::Misaligned(data) => data.aligned_start().as_ptr(),
         }
+    }
+
+    /// As [`Self::start`], but perhaps not aligned.
+    #[inline]
+    fn bytes_start(&self) -> *const u8 {
+        #[cfg(feature = "mmap")]
+        if let Data::Misaligned(data) = &self.data {
+            return data.bytes().as_ptr();
+        }
+        self.start()
     }
 }
 

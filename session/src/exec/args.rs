@@ -75,6 +75,14 @@ impl<'a> Args<'a> {
         self.value(index).tensor()
     }
 
+    /// An operand and its elements, if it is a tensor of f32 that is not empty.
+    #[inline]
+    pub(crate) fn floats(&self, index: usize) -> Option<(&Tensor, &[f32])> {
+        let Value::Tensor(tensor) = self.value(index) else { return None };
+        let is_usable = tensor.dtype() == DType::F32 && !tensor.is_empty();
+        Some((tensor, is_usable.then(|| tensor.as_slice().ok())??))
+    }
+
     /// The first `N` operands: `let [x, y] = args.tensors()?`.
     #[inline]
     pub(crate) fn tensors<const N: usize>(&self) -> OpResult<[&Tensor; N]> {

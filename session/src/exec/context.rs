@@ -41,6 +41,11 @@ impl<'a> Context<'a> {
         Ok(self.workspace.buffers.take(dtype, shape)?)
     }
 
+    /// As [`Self::alloc`], for a passing copy of weights, which no limit applies to.
+    pub(crate) fn alloc_for_weights(&mut self, like: &Tensor) -> OpResult<Tensor> {
+        Ok(self.workspace.buffers.take(like.dtype(), like.shape())?)
+    }
+
     /// A tensor of zeros, falses or empty strings.
     pub(crate) fn zeros(&mut self, dtype: DType, shape: &[usize]) -> OpResult<Tensor> {
         let mut tensor = self.alloc(dtype, shape)?;

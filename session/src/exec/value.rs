@@ -70,6 +70,16 @@ impl Value {
         }
     }
 
+    /// What it counts for in a slot. Scalars count for nothing, which keeps loops over them quick.
+    #[inline]
+    pub(crate) fn held_bytes(&self) -> usize {
+        match self {
+            Self::Tensor(tensor) if tensor.len() <= 1 => 0,
+            _ => self.byte_len(),
+        }
+    }
+
+    #[inline]
     pub(crate) fn byte_len(&self) -> usize {
         match self {
             Self::Dead | Self::Done => 0,

@@ -9,7 +9,8 @@ use tensorill_kernels::Activation;
 
 use super::Editor;
 use super::polynomial::{Polynomial, of};
-use crate::ops::fused::{Chain, Stage};
+use crate::ops::fused::Chain;
+use crate::ops::stages::Stage;
 use crate::ops::unary::{Clip, Unary};
 
 /// An activation in terms of its input `x` and its gate.

@@ -6,7 +6,9 @@ use tensorill_kernels as kernels;
 use super::Editor;
 use crate::ops::batch_norm::ScaleShift;
 use crate::ops::binary::{BiasAdd, Binary};
-use crate::ops::fused::{Chain, Stage};
+use crate::ops::fused::{Chain, Fused};
+use crate::ops::resize::Resize;
+use crate::ops::stages::Stage;
 use crate::ops::unary::Unary;
 
 const MOST_STAGES: usize = 16;
@@ -26,11 +28,22 @@ pub(super) fn join(editor: &mut Editor<'_>, first: NodeId) -> Option<()> {
 
     // Arithmetic on shapes and counters would only ever take the way round.
     let is_float = run.chain.stages.iter().any(|stage| matches!(stage, Stage::Unary(_)))
-        || run.operands.iter().any(|&operand| editor.float_constant(operand).is_some());
+        || run.operands.iter().any(|&operand| looks_float(editor, operand));
     if is_float && run.chain.stages.len() > 1 {
         editor.fuse(first, last, run.operands.into_iter().map(Some).collect(), run.chain);
     }
     Some(())
+}
+
+/// Whether a value seems to come from f32 weights. A wrong guess only costs time.
+fn looks_float(editor: &Editor<'_>, port: Port) -> bool {
+    let source = |port: &Port| {
+        let keeps_dtype = editor.is_arithmetic(*port) || editor.kernel::<Resize>(*port).is_some();
+        editor.input(port.node, 0).filter(|_| keeps_dtype)
+    };
+    std::iter::successors(Some(port), source)
+        .take(MOST_STAGES)
+        .any(|port| editor.float_constant(port).is_some() || editor.kernel::<Fused>(port).is_some())
 }
 
 struct Run {

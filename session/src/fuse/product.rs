@@ -11,9 +11,10 @@ use crate::exec::Kernel;
 use crate::ops::batch_norm::ScaleShift;
 use crate::ops::binary::{BiasAdd, Binary};
 use crate::ops::conv::{Conv, ConvTranspose, FilterShape, ResultSize};
-use crate::ops::fused::{Chain, Product, ProductStep, Stage};
+use crate::ops::fused::{Chain, Product, ProductStep};
 use crate::ops::matmul::MatMul;
 use crate::ops::shape::{Reshape, Squeeze, Unsqueeze};
+use crate::ops::stages::Stage;
 use crate::ops::window::has_vector_kernels;
 
 const LONGEST_TAIL: usize = 16;

@@ -7,6 +7,7 @@ use tensorill_kernels as kernels;
 use super::broadcast::{ZipLoop, zip, zip_loop};
 use super::number::{Number, Ordered};
 use super::special;
+use super::stages::{Stage, run_stages};
 use crate::exec::{Args, Context, Fault, Kernel, OpResult, Outputs, dispatch, ensure, is_half};
 
 /// Integers wrap around, and dividing one by zero is a fault.
@@ -63,11 +64,22 @@ pub(crate) enum Binary {
     ClampedShiftRight,
 }
 
+/// Fewer elements do not repay the setting up of vector code.
+const LEAST_FOR_VECTOR_CODE: usize = 128;
+
 /// What a call into the maths library costs, in additions.
 pub(super) const LIBRARY_CALL_COST: usize = 64;
 
 impl Kernel for Binary {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        if let Some(op) = self.vectorized()
+            && args.len() == 2
+            && args.tensors::<2>()?.iter().any(|x| x.len() >= LEAST_FOR_VECTOR_CODE)
+            && let stage = (Stage::Binary { op, other: 1, is_reversed: false })
+            && let Some(output) = run_stages(&[stage], args, cx)?
+        {
+            return Ok(output.into());
+        }
         let operands @ [x, y] = args.tensors()?;
         if *self == Self::Pow && x.dtype() != y.dtype() {
             return Ok(mixed_power(cx, x, y)?.into());
@@ -148,7 +160,12 @@ impl Binary {
             Self::Xdivy => (1, zip_loop!(|x, y| unless_zero(x, x / y))),
             Self::FloorDiv => (8, zip_loop!(|x: T, y| (x / y).floor())),
             Self::TruncateDiv => (8, zip_loop!(|x: T, y| (x / y).trunc())),
-            Self::Pow => (LIBRARY_CALL_COST, zip_loop!(T::powf)),
+            Self::Pow => match operands[1].as_slice::<T>()? {
+                &[power] if power.into() == 2.0 => (1, zip_loop!(|x, _| x * x)),
+                &[power] if power.into() == 3.0 => (1, zip_loop!(|x, _| x * x * x)),
+                &[power] if power.into() == 0.5 => (2, zip_loop!(|x, _| power_of_one_half(x))),
+                _ => (LIBRARY_CALL_COST, zip_loop!(T::powf)),
+            },
             Self::NextAfter if T::DTYPE == DType::F32 => {
                 return zip(cx, operands, 8, zip_loop!(libm::nextafterf));
             }
@@ -306,6 +323,12 @@ pub(crate) fn same_dtype(x: &Tensor, y: &Tensor) -> OpResult<DType> {
 pub(super) fn complex_quotient(x: Complex64, y: Complex64) -> Complex64 {
     let scale = y.re.abs().max(y.im.abs());
     if scale == 0.0 { x / scale } else { x / scale / (y / scale) }
+}
+
+/// It differs from the square root at -0 and at minus infinity.
+#[inline]
+fn power_of_one_half<T: Float>(x: T) -> T {
+    if x == T::neg_infinity() { -x } else { x.sqrt().abs() }
 }
 
 #[inline]

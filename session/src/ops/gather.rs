@@ -7,6 +7,8 @@ use super::indexing::{Bounds, Indexing, Picks};
 use super::runs::{copy_cost, with_short_len};
 use crate::exec::{Args, Context, Kernel, OpResult, Outputs, dispatch};
 
+const LONG_RUN: usize = 16;
+
 /// Operands: data, indices, and optionally the axis, which is otherwise 0.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Gather {
@@ -29,9 +31,15 @@ impl Gather {
         let picks = Picks::new(cx, data.shape(), indices, (self.indexing, axis), self.bounds)?;
         let mut result = cx.alloc(data.dtype(), &picks.shape)?;
         let offsets = picks.offsets.as_slice()?;
-        dispatch!(data.dtype(), width, T => {
-            copy_picks::<T>(cx.cpu, result.as_bits_mut()?, data.as_bits()?, &picks, offsets)
-        });
+        if picks.run_len >= LONG_RUN && data.dtype().is_float() {
+            // As bytes, a table of embeddings is read from its file even where that is misaligned.
+            let (result, width) = (result.as_bytes_mut()?, data.dtype().size());
+            copy_picks(cx.cpu, result, data.as_bytes()?, &picks, offsets, width);
+        } else {
+            dispatch!(data.dtype(), width, T => {
+                copy_picks::<T>(cx.cpu, result.as_bits_mut()?, data.as_bits()?, &picks, offsets, 1)
+            });
+        }
         cx.recycle(picks.offsets);
         Ok(result)
     }
@@ -45,16 +53,25 @@ impl Kernel for Gather {
     }
 }
 
-fn copy_picks<T: Element>(cpu: &Cpu, result: &mut [T], data: &[T], picks: &Picks, offsets: &[i64]) {
-    let &Picks { count, run_len, block_len, blocks_per_batch, .. } = picks;
-    cpu.for_each_rows(result, run_len, copy_cost(run_len), |runs, mut result| {
+/// An element of the tensors is `width` of `T`.
+fn copy_picks<T: Element>(
+    cpu: &Cpu,
+    result: &mut [T],
+    data: &[T],
+    picks: &Picks,
+    offsets: &[i64],
+    width: usize,
+) {
+    let &Picks { count, blocks_per_batch, .. } = picks;
+    let (run_len, block_len) = (picks.run_len * width, picks.block_len * width);
+    cpu.for_each_rows(result, run_len, copy_cost(picks.run_len), |runs, mut result| {
         let (mut block, mut first) = (runs.start / count, runs.start % count);
         let (mut batch, mut left) = (block / blocks_per_batch, runs.len());
         while left > 0 {
             let taken = (count - first).min(left);
             let (part, rest) = result.split_at_mut(taken * run_len);
             let offsets = &offsets[batch * count + first..][..taken];
-            copy_from_block(part, &data[block * block_len..], offsets, run_len);
+            copy_from_block(part, &data[block * block_len..], offsets, run_len, width);
             (result, left, block, first) = (rest, left - taken, block + 1, 0);
             batch += usize::from(block == (batch + 1) * blocks_per_batch);
         }
@@ -62,10 +79,16 @@ fn copy_picks<T: Element>(cpu: &Cpu, result: &mut [T], data: &[T], picks: &Picks
 }
 
 #[inline]
-fn copy_from_block<T: Element>(result: &mut [T], block: &[T], offsets: &[i64], len: usize) {
+fn copy_from_block<T: Element>(
+    result: &mut [T],
+    block: &[T],
+    offsets: &[i64],
+    len: usize,
+    width: usize,
+) {
     with_short_len!(len => for (run, &offset) in result.chunks_exact_mut(len).zip(offsets) {
         match usize::try_from(offset) {
-            Ok(start) => run.clone_from_slice(&block[start..][..len]),
+            Ok(start) => run.clone_from_slice(&block[start * width..][..len]),
             Err(_) => run.fill(T::default()),
         }
     });

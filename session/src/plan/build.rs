@@ -10,6 +10,7 @@ use super::{Action, Plan, Step};
 use crate::Result;
 use crate::exec::{Operand, Value};
 use crate::op::{Kind, Op};
+use crate::ops::scalars::ScalarOp;
 
 impl Plan {
     pub(crate) fn new(graph: &Graph<Op>) -> Result<Self> {
@@ -184,7 +185,7 @@ impl Builder<'_> {
             Kind::NoOp | Kind::ControlTrigger => Action::Nothing,
             Kind::Switch => Action::Switch,
             Kind::Merge => Action::Merge,
-            Kind::Kernel(kernel) => Action::Kernel(Arc::clone(kernel)),
+            Kind::Kernel(kernel) => Action::Kernel(Arc::clone(kernel), ScalarOp::of(op)),
         };
         let heeds_deadness = !matches!(op.kind, Kind::Merge | Kind::ControlTrigger);
         let guards = (self.reads(node).into_iter())

@@ -6,7 +6,8 @@ use ndtensor::Tensor;
 
 use super::{Action, Plan, Step};
 use crate::Error;
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Operand, Outputs, Value, ensure};
+use crate::exec::{Args, Context, Dims, Fault, Kernel, OpResult, Operand, Outputs, Value, ensure};
+use crate::ops::scalars::ScalarOp;
 
 impl Plan {
     /// Runs the plan, and appends its results to `results`. A result in an untaken branch is dead.
@@ -41,28 +42,33 @@ struct Frame<'a> {
 impl Frame<'_> {
     fn run_steps(&mut self, cx: &mut Context<'_>, steps: &[Step]) -> Result<(), Error> {
         for step in steps {
-            // Counted first, as the step may take these values.
-            let expiring_bytes: usize =
-                step.expiring.iter().map(|&slot| self.slot(slot).byte_len()).sum();
-            if !step.guards.iter().any(|&slot| self.slot(slot).is_dead()) {
-                self.run_step(cx, step).map_err(|fault| {
-                    let args = self.args(&step.operands);
-                    let operands = (0..args.len()).map(|index| args.value(index).to_string());
-                    step.origin.blame(fault, operands.collect())
-                })?;
+            if !step.guards.iter().any(|&slot| self.slot(slot).is_dead())
+                && let Err(fault) = self.run_step(cx, step)
+            {
+                return Err(self.blame(step, fault));
             }
             for &slot in &step.expiring {
-                cx.discard(mem::take(&mut self.slots[slot as usize]));
+                self.expire(cx, slot);
             }
-            cx.held_bytes = cx.held_bytes.saturating_sub(expiring_bytes);
         }
         Ok(())
     }
 
-    #[inline]
+    #[cold]
+    fn blame(&mut self, step: &Step, fault: Fault) -> Error {
+        let args = self.args(&step.operands);
+        let operands = (0..args.len()).map(|index| args.value(index).to_string());
+        step.origin.blame(fault, operands.collect())
+    }
+
+    #[inline(always)]
     fn run_step(&mut self, cx: &mut Context<'_>, step: &Step) -> OpResult<()> {
         match &step.action {
-            Action::Kernel(kernel) => self.run_kernel(cx, step, &**kernel)?,
+            Action::Kernel(kernel, short_cut) => {
+                if short_cut.and_then(|op| self.run_on_scalars(cx, step, op)).is_none() {
+                    self.run_kernel(cx, step, &**kernel)?;
+                }
+            }
             Action::Forward => self.forward(cx, step, 0, 0),
             Action::Nothing => {}
             Action::Switch => {
@@ -93,7 +99,15 @@ impl Frame<'_> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
+    fn run_on_scalars(&mut self, cx: &Context<'_>, step: &Step, op: ScalarOp) -> Option<()> {
+        let (&[Some(slot)], None) = (&step.outputs[..], &cx.recorder) else { return None };
+        let args = self.args(&step.operands);
+        op.apply(args.value(0), args.value(1))?.write_to(&mut self.slots[slot as usize]);
+        Some(())
+    }
+
+    #[inline(never)]
     fn run_kernel(
         &mut self,
         cx: &mut Context<'_>,
@@ -102,11 +116,14 @@ impl Frame<'_> {
     ) -> OpResult<()> {
         cx.check_interrupt()?;
         cx.step_bytes = 0;
+        let held_before = self.held_in(&step.expiring);
         let mut args = self.args(&step.operands);
         let Outputs(mut outputs) = match cx.recorder {
             None => kernel.run(&mut args, cx)?,
             Some(_) => run_recorded(cx, step, kernel, &mut args)?,
         };
+        let taken = held_before.saturating_sub(self.held_in(&step.expiring));
+        cx.held_bytes = cx.held_bytes.saturating_sub(taken);
         let needed = step.outputs.len();
         ensure!(outputs.len() >= needed, "it gave {} results, not {needed}", outputs.len());
         for (index, output) in outputs.iter_mut().enumerate() {
@@ -116,19 +133,47 @@ impl Frame<'_> {
         cx.check_run_memory()
     }
 
-    #[inline]
+    #[inline(always)]
     fn forward(&mut self, cx: &mut Context<'_>, step: &Step, operand: usize, output: usize) {
-        if let Some(&slot @ Some(_)) = step.outputs.get(output) {
-            let value = self.args(&step.operands).take_value(operand);
-            self.store(cx, slot, value);
+        match (step.operands.get(operand), step.outputs.get(output)) {
+            (Some(&Operand::LastUse(from)), Some(&Some(to))) => {
+                self.slots[to as usize] = mem::take(&mut self.slots[from as usize]);
+            }
+            (_, Some(&slot @ Some(_))) => {
+                let value = self.args(&step.operands).value(operand).clone();
+                self.store(cx, slot, value);
+            }
+            _ => {}
         }
+    }
+
+    #[inline(always)]
+    fn expire(&mut self, cx: &mut Context<'_>, slot: u32) {
+        let value = &mut self.slots[slot as usize];
+        match value.held_bytes() {
+            _ if value.is_dead() => {}
+            0 => *value = Value::Dead,
+            bytes => {
+                cx.held_bytes = cx.held_bytes.saturating_sub(bytes);
+                cx.discard(mem::take(value));
+            }
+        }
+    }
+
+    #[inline]
+    fn held_in(&self, slots: &[u32]) -> usize {
+        let mut bytes = 0usize;
+        for &slot in slots {
+            bytes = bytes.saturating_add(self.slot(slot).held_bytes());
+        }
+        bytes
     }
 
     #[inline]
     fn store(&mut self, cx: &mut Context<'_>, slot: Option<u32>, value: Value) {
         match slot {
             Some(slot) => {
-                cx.held_bytes = cx.held_bytes.saturating_add(value.byte_len());
+                cx.held_bytes = cx.held_bytes.saturating_add(value.held_bytes());
                 self.slots[slot as usize] = value;
             }
             None => cx.discard(value),

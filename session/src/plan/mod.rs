@@ -12,6 +12,7 @@ use std::sync::Arc;
 
 use crate::exec::{Kernel, Operand, Value};
 use crate::op::Origin;
+use crate::ops::scalars::ScalarOp;
 
 #[derive(Debug)]
 pub(crate) struct Plan {
@@ -55,7 +56,8 @@ struct Step {
 
 #[derive(Debug)]
 enum Action {
-    Kernel(Arc<dyn Kernel>),
+    /// With a short cut for scalars, if it has one.
+    Kernel(Arc<dyn Kernel>, Option<ScalarOp>),
     /// Hands its operand on: Identity, Enter, Exit, NextIteration.
     Forward,
     /// Only its guards matter.

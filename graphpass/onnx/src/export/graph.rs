@@ -48,7 +48,8 @@ impl Exporter {
             let mut info = model.declarations.types.get(name).cloned().unwrap_or_default();
             let tensor_type = &info.value_type.tensor_type;
             if !info.value_type.is_set() || (tensor_type.is_set() && !tensor_type.shape.is_set()) {
-                let facts = inferred.get_or_insert_with(|| Facts::infer(graph, DeclaredShapes::Trust));
+                let facts =
+                    inferred.get_or_insert_with(|| Facts::infer(graph, DeclaredShapes::Trust));
                 let fact = facts.of(*port);
                 if fact.dtype().is_some() {
                     info.value_type = types::type_of(fact).into();

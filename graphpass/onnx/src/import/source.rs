@@ -9,9 +9,6 @@ use ndtensor::{DType, MappedFile, Tensor};
 
 use crate::{Error, Result};
 
-/// How much of a mapped file is resident at a time while it is copied.
-const COPY_CHUNK: usize = 2 << 20;
-
 #[derive(Clone)]
 pub(crate) struct Source {
     bytes: Bytes,
@@ -36,37 +33,21 @@ impl Source {
         self.bytes.clone()
     }
 
+    /// Hands back the pages that parsing touched.
     pub(super) fn release_all(&self) {
-        self.release(&self.bytes);
+        self.mapping.iter().for_each(|mapping| mapping.release(0..self.bytes.len()));
     }
 
-    /// A tensor of `data`, which is part of this file. Misaligned data is copied, and each piece's
-    /// pages are then let go, so that it is never resident twice.
+    /// A tensor of `data`, which stays in this file if it is part of it.
     pub(super) fn tensor(
         &self,
         dtype: DType,
         shape: &[usize],
         data: Bytes,
     ) -> ndtensor::Result<Tensor> {
-        let size = shape.iter().try_fold(dtype.size(), |size, &dim| size.checked_mul(dim));
-        if is_aligned(&data, dtype) || size != Some(data.len()) || dtype == DType::String {
-            return Tensor::from_shared(dtype, shape, data);
-        }
-        let mut tensor = Tensor::zeros(dtype, shape)?;
-        for (to, from) in tensor.as_bytes_mut()?.chunks_mut(COPY_CHUNK).zip(data.chunks(COPY_CHUNK))
-        {
-            to.copy_from_slice(from);
-            if from.len() >= COPY_CHUNK / 32 {
-                self.release(from);
-            }
-        }
-        Ok(tensor)
-    }
-
-    fn release(&self, part: &[u8]) {
-        let start = part.as_ptr().addr().checked_sub(self.bytes.as_ptr().addr());
-        if let (Some(mapping), Some(start)) = (&self.mapping, start) {
-            mapping.release(start..start + part.len());
+        match self.mapping.as_ref().and_then(|file| Some((file, file.range_of(&data)?))) {
+            Some((file, range)) => file.tensor(dtype, shape, range),
+            None => Tensor::from_shared(dtype, shape, data),
         }
     }
 }

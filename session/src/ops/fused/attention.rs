@@ -3,7 +3,7 @@
 use ndtensor::{DType, Tensor};
 use tensorill_kernels::{Attention, HeadOrder, Heads, attention};
 
-use super::{FastPath, floats};
+use super::FastPath;
 use crate::exec::{Args, Context, Dims, OpResult};
 use crate::ops::axes::{resolve_axis, strides};
 
@@ -31,7 +31,7 @@ pub(crate) struct HeadView {
 impl HeadView {
     /// An operand as `[batch, head, row, column]`. Axes of size 1 get the stride 0, and so broadcast.
     fn read<'a>(&self, args: &'a Args<'_>, index: usize) -> Option<([usize; 4], Heads<'a>)> {
-        let (tensor, data) = floats(args, index)?;
+        let (tensor, data) = args.floats(index)?;
         let missing = 4usize.checked_sub(tensor.rank())?;
         let order = self.order.clone().unwrap_or_else(|| (0..tensor.rank()).collect());
         let (own_strides, mut sizes, mut strides) = (strides(tensor.shape()), [1; 4], [0; 4]);

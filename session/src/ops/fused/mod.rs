@@ -14,13 +14,13 @@ use std::fmt;
 use std::sync::OnceLock;
 
 use graphpass::Graph;
-use ndtensor::{DType, Tensor};
+use ndtensor::Tensor;
 
-use crate::exec::{Args, Context, Fault, Kernel, OpResult, Outputs, Value};
+use crate::exec::{Args, Context, Fault, Kernel, OpResult, Outputs};
 use crate::op::Op;
 use crate::plan::Plan;
 pub(crate) use attention::{AttentionStep, HeadView};
-pub(crate) use chain::{Chain, Stage};
+pub(crate) use chain::Chain;
 pub(crate) use product::{Product, ProductStep};
 pub(crate) use rows::RowNorm;
 pub(crate) use weights::{WeightCache, Weights};
@@ -91,11 +91,4 @@ impl fmt::Debug for Fused {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.fast.fmt(f)
     }
-}
-
-/// An operand and its elements, if it is a tensor of f32 that is not empty.
-fn floats<'a>(args: &'a Args<'_>, index: usize) -> Option<(&'a Tensor, &'a [f32])> {
-    let Value::Tensor(tensor) = args.value(index) else { return None };
-    let is_usable = tensor.dtype() == DType::F32 && !tensor.is_empty();
-    Some((tensor, is_usable.then(|| tensor.as_slice().ok())??))
 }

@@ -8,7 +8,7 @@ use tensorill_kernels::{
 };
 
 use super::weights::Packed;
-use super::{FastPath, Weights, floats};
+use super::{FastPath, Weights};
 use crate::exec::{Args, Context, Dims, Kernel, OpResult};
 use crate::ops::binary::Binary;
 use crate::ops::conv::{Conv, ConvTranspose, Geometry, PackedFilter};
@@ -44,7 +44,7 @@ const VIEW_OPERAND: usize = 2;
 
 impl FastPath for ProductStep {
     fn try_run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Option<Tensor>> {
-        let Some((shape, geometry)) = floats(args, 0).and_then(|(x, _)| self.place(x.shape()))
+        let Some((shape, geometry)) = args.floats(0).and_then(|(x, _)| self.place(x.shape()))
         else {
             return Ok(None);
         };
@@ -54,19 +54,19 @@ impl FastPath for ProductStep {
             return Ok(None);
         }
         let Some(shape) = self.viewed(shape, args, cx)? else { return Ok(None) };
-        if args.has(RESIDUAL) && floats(args, RESIDUAL).is_none() {
+        if args.has(RESIDUAL) && args.floats(RESIDUAL).is_none() {
             return Ok(None);
         }
 
         let fits =
-            floats(args, RESIDUAL).is_some_and(|(residual, _)| residual.shape() == &shape[..]);
+            args.floats(RESIDUAL).is_some_and(|(residual, _)| residual.shape() == &shape[..]);
         let is_deferred = args.has(RESIDUAL) && !fits;
         let in_place = fits && args.is_spare(RESIDUAL);
         let mut result =
             if in_place { args.take(RESIDUAL)? } else { cx.alloc(DType::F32, &shape)? };
         let epilogue = Epilogue {
             bias: self.bias.as_deref(),
-            residual: match floats(args, RESIDUAL) {
+            residual: match args.floats(RESIDUAL) {
                 _ if in_place => Residual::Output,
                 Some((_, values)) if fits => Residual::Slice(values),
                 _ => Residual::None,
@@ -129,17 +129,15 @@ impl ProductStep {
     }
 
     #[inline]
-    fn pack(&self, cx: &Context<'_>, geometry: Option<&Geometry>) -> OpResult<&Packed> {
-        let scale = self.weights.scale.as_deref();
-        self.weights.packed(|weights| match geometry {
-            Some(geometry) => {
-                PackedFilter::new(cx.cpu, geometry, weights, scale).map(Packed::Filter)
-            }
+    fn pack(&self, cx: &mut Context<'_>, geometry: Option<&Geometry>) -> OpResult<&Packed> {
+        let (cpu, scale) = (cx.cpu, self.weights.scale.as_deref());
+        self.weights.packed(cx, |weights| match geometry {
+            Some(geometry) => PackedFilter::new(cpu, geometry, weights, scale).map(Packed::Filter),
             None => {
                 let is_transposed = self.weights.product == Product::Dense { is_transposed: true };
                 let right =
                     matrix(weights, weights.len() / self.outputs, self.outputs, is_transposed);
-                PackedMatrix::new(cx.cpu, right, scale).map(Packed::Matrix)
+                PackedMatrix::new(cpu, right, scale).map(Packed::Matrix)
             }
         })
     }

@@ -3,7 +3,7 @@
 use ndtensor::Tensor;
 use tensorill_kernels::{Norm, Normalization};
 
-use super::{FastPath, floats};
+use super::FastPath;
 use crate::exec::{Args, Context, OpResult};
 use crate::ops::axes::resolve_axis;
 use crate::ops::softmax::normalize_rows;
@@ -22,7 +22,7 @@ pub(crate) struct RowNorm {
 
 impl FastPath for RowNorm {
     fn try_run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Option<Tensor>> {
-        let Some((x, _)) = floats(args, 0) else { return Ok(None) };
+        let Some((x, _)) = args.floats(0) else { return Ok(None) };
         let Some(&row_len) = x.shape().last() else { return Ok(None) };
         let is_row = |row: &Tensor| row.len() == row_len && row.rank() <= x.rank();
         let fits = x.rank() >= self.least_rank

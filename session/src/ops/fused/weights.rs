@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use tensorill_kernels::{OutOfMemory, PackedMatrix};
 
 use super::Product;
-use crate::exec::{Fault, OpResult};
+use crate::exec::{Context, Fault, OpResult};
 use crate::ops::conv::PackedFilter;
 use crate::session::lock;
 
@@ -18,7 +18,8 @@ pub(crate) struct Weights {
     /// A factor for each output channel.
     pub(super) scale: Option<Vec<f32>>,
     /// Weights in a branch that is never taken are never packed.
-    packed: OnceLock<Result<Packed, String>>,
+    packed: OnceLock<Packed>,
+    packing: Mutex<()>,
 }
 
 pub(super) enum Packed {
@@ -30,14 +31,46 @@ impl Weights {
     #[inline]
     pub(super) fn packed(
         &self,
+        cx: &mut Context<'_>,
         pack: impl FnOnce(&[f32]) -> Result<Packed, OutOfMemory>,
     ) -> OpResult<&Packed> {
-        let packed = self.packed.get_or_init(|| {
-            let weights = self.source.as_slice().map_err(|error| error.to_string())?;
-            pack(weights).map_err(|error| error.to_string())
-        });
-        packed.as_ref().map_err(Fault::new)
+        match self.packed.get() {
+            Some(packed) => Ok(packed),
+            None => self.pack_once(cx, Box::new(pack)),
+        }
     }
+
+    #[cold]
+    fn pack_once(&self, cx: &mut Context<'_>, pack: Box<Pack<'_>>) -> OpResult<&Packed> {
+        let _alone = lock(&self.packing);
+        if let Some(packed) = self.packed.get() {
+            return Ok(packed);
+        }
+        let packed = with_floats(cx, &self.source, pack)?.map_err(Fault::new)?;
+        Ok(self.packed.get_or_init(|| packed))
+    }
+}
+
+type Pack<'a> = dyn FnOnce(&[f32]) -> Result<Packed, OutOfMemory> + 'a;
+
+/// Reads weights that are needed this once, so that a file's stay out of the process's memory.
+fn with_floats<R>(
+    cx: &mut Context<'_>,
+    weights: &Tensor,
+    read: impl FnOnce(&[f32]) -> R,
+) -> OpResult<R> {
+    let bytes = weights.as_bytes()?;
+    let result = if bytes.as_ptr().cast::<f32>().is_aligned() {
+        read(weights.as_slice()?)
+    } else {
+        let mut aligned = cx.alloc_for_weights(weights)?;
+        aligned.as_bytes_mut()?.copy_from_slice(bytes);
+        let result = read(aligned.as_slice()?);
+        cx.discard(aligned.into());
+        result
+    };
+    weights.release_pages();
+    Ok(result)
 }
 
 impl fmt::Debug for Weights {
@@ -71,7 +104,8 @@ impl WeightCache {
             is_same && known.product == product && known.scale == scale
         });
         known.unwrap_or_else(|| {
-            let weights = Arc::new(Weights { product, source, scale, packed: OnceLock::new() });
+            let (packed, packing) = Default::default();
+            let weights = Arc::new(Weights { product, source, scale, packed, packing });
             entries.push(Arc::downgrade(&weights));
             weights
         })
