@@ -39,6 +39,16 @@ impl fmt::Display for Domain {
 ///
 /// The index of in-edges and that of out-edges are each built when first needed, and kept until a
 /// node or edge is added. Any method that may build one can fail with [`Error::OutOfMemory`].
+///
+/// ```
+/// use graphprop::Graph;
+///
+/// let mut graph = Graph::from_edges(2, [(0, 1)])?;
+/// let new = graph.add_nodes(1)?.start;
+/// assert_eq!(graph.add_edges([(new, 1), (new, 1)])?, 1..3);
+/// assert_eq!(graph.predecessors(1)?, [0, 2, 2]);
+/// # Ok::<(), graphprop::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Graph {
     sources: Vec<NodeId>,

@@ -19,6 +19,10 @@ mod subgraph;
 mod threads;
 mod traversal;
 
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/from-dgl.md")]
+mod from_dgl {}
+
 pub use ndtensor::{self, DType, Tensor};
 
 pub use batch::Batch;

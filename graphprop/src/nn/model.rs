@@ -117,6 +117,11 @@ impl Model {
         Self::stack(architecture, &mut Weights::new(state_dict), layers)
     }
 
+    /// The kind of its layers.
+    pub fn architecture(&self) -> Architecture {
+        self.architecture
+    }
+
     /// The number of layers, which is how many hops a node's result depends on.
     pub fn layer_count(&self) -> usize {
         self.layers.len()

@@ -7,6 +7,7 @@ use ndtensor::{DType, Element, Tensor, npy};
 use super::collector::Collector;
 use super::{GraphFile, ReadError, ReadOptions};
 
+pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 /// More than any array's header takes.
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 
@@ -22,8 +23,11 @@ pub(super) fn read(input: impl Read, options: &ReadOptions) -> Result<GraphFile,
     }
     match array? {
         array if array.dtype() == DType::U64 => collect::<u64>(&array, options, &mut edges)?,
-        array if array.dtype().is_integer() => {
+        array if matches!(array.dtype(), DType::I64 | DType::U32) => {
             collect::<i64>(&array.cast(DType::I64)?, options, &mut edges)?
+        }
+        array if array.dtype().is_integer() => {
+            collect::<i32>(&array.cast(DType::I32)?, options, &mut edges)?
         }
         array => {
             let dtype = array.dtype();

@@ -13,9 +13,9 @@ struct Banner {
 }
 
 pub(super) fn is_banner(line: &Line) -> bool {
+    const MARK: &[u8] = b"%MatrixMarket";
     let first = words(line).next().unwrap_or_default();
-    let name = &first[first.iter().take_while(|&&byte| byte == b'%').count()..];
-    name.len() < first.len() && name.eq_ignore_ascii_case(b"MatrixMarket")
+    first.windows(MARK.len()).any(|part| part.eq_ignore_ascii_case(MARK))
 }
 
 pub(super) fn read(
@@ -86,9 +86,8 @@ fn add_mirror_images(
 
 impl Banner {
     fn parse(line: &Line) -> Result<Self, ReadError> {
-        let words: Vec<String> =
-            words(line).map(|word| String::from_utf8_lossy(word).to_lowercase()).collect();
-        let word = |index: usize| words.get(index).map_or("", String::as_str);
+        let text = String::from_utf8_lossy(&line.text).to_lowercase();
+        let word = |index| text.split_whitespace().nth(index).unwrap_or_default();
         if (word(1), word(2)) != ("matrix", "coordinate") {
             return Err(expected(line, "a sparse matrix (\"matrix coordinate\")"));
         }

@@ -13,6 +13,10 @@
 //!
 //! **An npy array** holds integers, of shape `[2, E]` or else `[E, 2]`.
 //!
+//! **Limits.** Text is UTF-8, or UTF-16 with a byte-order mark, in lines of at most 1 MiB. Past
+//! 32 MiB of text or 256 MiB of an array, a gzipped file may expand to at most 100 times its size.
+//! See also [`ReadError::AbsurdId`] and [`ReadOptions::max_edges`].
+//!
 //! ```
 //! use graphprop::read::ReadOptions;
 //!
@@ -27,6 +31,7 @@ mod array;
 mod collector;
 mod edge_list;
 mod error;
+mod gzip;
 mod lines;
 mod matrix_market;
 
@@ -34,9 +39,8 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-use flate2::read::MultiGzDecoder;
-
 pub use self::error::ReadError;
+use self::gzip::Decompressed;
 use self::lines::{Line, Lines};
 use crate::Graph;
 
@@ -101,21 +105,21 @@ impl ReadOptions {
         Self { max_edges: Some(count), ..self }
     }
 
-    /// Reads the file at `path`.
+    /// Reads the file at `path`. An error does not name the file.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<GraphFile, ReadError> {
         self.read(File::open(path)?)
     }
 
     /// Reads a stream to its end. It need not be buffered.
     pub fn read(&self, mut input: impl Read) -> Result<GraphFile, ReadError> {
-        match begins_with(&mut input, b"\x1f\x8b")? {
-            (true, input) => self.read_plain(&mut MultiGzDecoder::new(input)),
+        match begins_with(&mut input, gzip::MAGIC)? {
+            (true, input) => self.read_plain(&mut Decompressed::new(input)),
             (false, mut input) => self.read_plain(&mut input),
         }
     }
 
     fn read_plain(&self, input: &mut dyn Read) -> Result<GraphFile, ReadError> {
-        let (is_array, input) = begins_with(input, b"\x93NUMPY")?;
+        let (is_array, input) = begins_with(input, array::MAGIC)?;
         if is_array {
             return array::read(input, self);
         }

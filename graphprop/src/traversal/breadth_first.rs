@@ -2,7 +2,7 @@
 
 use super::{Direction, Frontiers};
 use crate::adjacency::Adjacency;
-use crate::{Domain, Graph, NodeId, Result, memory};
+use crate::{Domain, EdgeId, Graph, NodeId, Result, memory};
 
 impl Graph {
     /// The nodes by their distance from `sources`: first the sources as given, then each level.
@@ -22,7 +22,7 @@ impl Graph {
     /// ```
     pub fn bfs_nodes(&self, sources: &[NodeId], direction: Direction) -> Result<Frontiers> {
         self.check_ids(Domain::Node, sources)?;
-        let (ids, offsets) = search(self.exits(direction)?, sources, |_, _| {})?;
+        let (ids, offsets) = search(self.exits(direction)?, sources, &mut [])?;
         Ok(Frontiers { domain: Domain::Node, ids, offsets, labels: None })
     }
 
@@ -32,29 +32,28 @@ impl Graph {
     /// If a source does not exist.
     pub fn bfs_edges(&self, sources: &[NodeId], direction: Direction) -> Result<Frontiers> {
         self.check_ids(Domain::Node, sources)?;
-        let exits = self.exits(direction)?;
-        let mut ids = memory::zeroed(self.node_count() + 1)?;
-        let (nodes, levels) = search(exits, sources, |position, entry| {
-            ids[position - sources.len()] = exits.edges[entry];
-        })?;
-        ids.truncate(nodes.len() - sources.len());
-        let mut offsets = levels;
+        let mut ids = memory::zeroed(self.node_count() + sources.len() + 1)?;
+        let (nodes, mut offsets) = search(self.exits(direction)?, sources, &mut ids)?;
+        ids.truncate(nodes.len());
+        ids.drain(..sources.len());
         offsets.iter_mut().for_each(|offset| *offset = offset.saturating_sub(sources.len()));
         offsets.dedup();
         Ok(Frontiers { domain: Domain::Edge, ids, offsets, labels: None })
     }
 }
 
-/// Returns the nodes in the order found, and the offsets of the levels among them.
+/// Returns the nodes in the order found, and the offsets of the levels among them. If `finders` is
+/// not empty, it gets the edge that found each node, at the node's position.
 ///
-/// Whether a neighbour is new cannot be predicted, so there is no branch on it: each is written
-/// at the queue's tail, which only a new one advances. `offer` sees each such write as (position,
-/// entry of `exits`); the last for a position is the one that counts.
+/// Two things keep memory busy. The exits of a batch of nodes are gathered before any is looked at,
+/// so that their cache misses overlap. And there is no branch on whether a neighbour is new, which
+/// cannot be predicted: each is written at the queue's tail, which only a new one advances.
 fn search(
     exits: &Adjacency,
     sources: &[NodeId],
-    mut offer: impl FnMut(usize, usize),
+    finders: &mut [EdgeId],
 ) -> Result<(Vec<NodeId>, Vec<usize>)> {
+    const BATCH: usize = 64;
     let node_count = exits.offsets.len() - 1;
     let mut seen = memory::zeroed::<bool>(node_count)?;
     let mut queue = memory::zeroed(node_count + sources.len() + 1)?;
@@ -63,19 +62,28 @@ fn search(
         seen[source as usize] = true;
     }
 
-    let mut offsets = vec![0];
+    let (mut offsets, mut neighbours, mut edges) = (vec![0], Vec::new(), Vec::new());
     let (mut head, mut tail) = (0, sources.len());
     while head < tail {
-        let level_end = tail;
-        memory::push(&mut offsets, level_end)?;
-        while head < level_end {
-            let span = exits.span(queue[head]);
-            for (entry, &neighbour) in span.clone().zip(&exits.neighbours[span]) {
-                queue[tail] = neighbour;
-                offer(tail, entry);
-                tail += usize::from(!std::mem::replace(&mut seen[neighbour as usize], true));
+        if head == offsets[offsets.len() - 1] {
+            memory::push(&mut offsets, tail)?;
+        }
+        let batch = head..offsets[offsets.len() - 1].min(head + BATCH);
+        head = batch.end;
+        neighbours.clear();
+        edges.clear();
+        for &node in &queue[batch] {
+            memory::extend(&mut neighbours, exits.neighbours_of(node).iter().copied())?;
+            if !finders.is_empty() {
+                memory::extend(&mut edges, exits.edges_of(node).iter().copied())?;
             }
-            head += 1;
+        }
+        for (at, &neighbour) in neighbours.iter().enumerate() {
+            queue[tail] = neighbour;
+            if let Some(&edge) = edges.get(at) {
+                finders[tail] = edge;
+            }
+            tail += usize::from(!std::mem::replace(&mut seen[neighbour as usize], true));
         }
     }
     queue.truncate(tail);

@@ -6,14 +6,10 @@ use super::record::{Record, Separator, is_number};
 use crate::read::lines::{Line, quote};
 use crate::read::{ReadError, ReadOptions};
 
+const TAB: Separator = Separator::Byte(b'\t');
 /// In order of preference. Names often hold commas and spaces, and rarely tabs.
-const SEPARATORS: [Separator; 5] = [
-    Separator::Byte(b'\t'),
-    Separator::Byte(b';'),
-    Separator::Byte(b','),
-    Separator::Byte(b'|'),
-    Separator::Blanks,
-];
+const SEPARATORS: [Separator; 5] =
+    [TAB, Separator::Byte(b';'), Separator::Byte(b','), Separator::Byte(b'|'), Separator::Blanks];
 
 /// How many lines above the edges may be a title or a header.
 const MAX_HEADING_LINES: usize = 20;
@@ -43,6 +39,11 @@ impl Row<'_> {
 
     fn begins_with_two_numbers(&self) -> bool {
         self.record.filled().take(2).filter(|field| is_number(field)).count() == 2
+    }
+
+    /// As networkx writes an edge: `ann bo {'weight': 2, 'since': 1999}`.
+    fn ends_in_attributes(&self) -> bool {
+        self.record.get(2).starts_with(b"{") && self.line.text.trim_ascii_end().ends_with(b"}")
     }
 
     fn has_two_fields(&self) -> bool {
@@ -98,19 +99,36 @@ fn choose_separator(sample: &[&Line]) -> Separator {
         let count = |test: fn(&Row) -> bool| rows.iter().filter(|row| test(row)).count();
         let (numeric, pairs) =
             (count(|r| r.begins_with_two_numbers()), count(|r| r.has_two_fields()));
-        let known_header = count(|row| named_ends(&row.record).is_some()) > 0;
+        // A title such as `Flights from Oslo to Rome` has the words, but not the columns.
+        let is_header = |row: &Row| {
+            mostly(&rows, |other| other.record.len() == row.record.len())
+                && stands_out(&row.record, rows.iter().map(|row| &row.record))
+        };
+        let known_header = rows.iter().take(MAX_HEADING_LINES).any(is_header);
         let is_usual = |count: usize| count > 0 && 2 * count >= rows.len();
         // Titles and names split at spaces too, so blanks must not win by a line or two.
         let is_explicit = *separator != Separator::Blanks;
         (
             if is_usual(numeric) { numeric } else { 0 },
             is_usual(pairs),
-            known_header,
+            known_header || (!is_explicit && is_usual(count(|r| r.ends_in_attributes()))),
             is_explicit,
             pairs,
         )
     };
-    SEPARATORS.into_iter().rev().max_by_key(merit).unwrap_or(Separator::Blanks)
+    match SEPARATORS.into_iter().rev().max_by_key(merit) {
+        Some(TAB) if is_aligned_with_tabs(sample) => Separator::Blanks,
+        best => best.unwrap_or(Separator::Blanks),
+    }
+}
+
+/// Whether tabs are doubled to line up the columns, and not to leave a field empty.
+fn is_aligned_with_tabs(sample: &[&Line]) -> bool {
+    let rows = [split(sample, TAB), split(sample, Separator::Blanks)];
+    let mut counts = rows.iter().flatten().map(|row| row.record.filled().count());
+    let first = counts.next();
+    let has_gap = |line: &&Line| line.text.trim_ascii().windows(2).any(|pair| pair == b"\t\t");
+    counts.all(|count| Some(count) == first) && sample.iter().any(has_gap)
 }
 
 /// Finds the header, if there is one, and the index of the first row of edges.
@@ -198,5 +216,6 @@ fn choose_columns(
             return Err(ReadError::UnclearColumns { line: *number, header: quote(text) });
         }
     }
-    Ok([first, first + 1])
+    let has_arrow = |row: &Row| matches!(row.record.get(first + 1), b"->" | b"-->" | b"=>");
+    Ok([first, first + 1 + usize::from(body.iter().any(has_arrow))])
 }

@@ -1,5 +1,6 @@
 //! Edge lists: one edge on each line, in whatever [`Layout`] the first lines show.
 
+mod foreign;
 mod header;
 mod layout;
 mod record;
@@ -8,7 +9,7 @@ use self::layout::Layout;
 use self::record::{Id, Record};
 use super::collector::Collector;
 use super::lines::{Line, Lines, MAX_LINE_BYTES, quote};
-use super::{GraphFile, ReadError, ReadOptions};
+use super::{GraphFile, ReadError, ReadOptions, matrix_market};
 use crate::NodeId;
 
 /// The layout is worked out from this many lines, or from fewer if they are long.
@@ -54,23 +55,38 @@ pub(super) fn read(mut lines: Lines, options: &ReadOptions) -> Result<GraphFile,
 
 /// Works out the layout, and hands the lines that it took back.
 fn look_ahead(lines: &mut Lines, options: &ReadOptions) -> Result<Layout, ReadError> {
-    let (mut sample, mut bytes, mut line) = (Vec::new(), 0, Line::default());
+    let (mut sample, mut line) = (Vec::new(), Line::default());
+    let (mut bytes, mut hashtags) = (0, 0);
     while sample.len() < SAMPLE_LINES && bytes < MAX_LINE_BYTES && lines.read(&mut line)? {
-        // Comments must not use up the sample, and few are looked at again.
-        let is_content = !is_comment(&line);
-        if is_content || (may_be_hashtag(&line) && sample.len() < SAMPLE_LINES / 2) {
-            bytes += if is_content { line.text.len() } else { 0 };
-            sample.push(std::mem::take(&mut line));
+        if matrix_market::is_banner(&line) {
+            return Err(line.error("a Matrix Market banner must be the file's first line"));
         }
+        // Comments must not use up the sample, and few are looked at again.
+        if !is_comment(&line) {
+            bytes += line.text.len();
+        } else if may_be_hashtag(&line) && hashtags < SAMPLE_LINES / 2 {
+            hashtags += 1;
+        } else {
+            continue;
+        }
+        sample.push(std::mem::take(&mut line));
     }
     let content: Vec<&Line> = sample.iter().filter(|line| !is_comment(line)).collect();
+    if options.header.is_none() && options.columns.is_none() {
+        foreign::refuse(&content)?;
+    }
     let layout = Layout::detect(&content, options)?;
     sample.into_iter().rev().for_each(|line| lines.unread(line));
     Ok(layout)
 }
 
 fn is_comment(line: &Line) -> bool {
-    matches!(line.text.trim_ascii_start(), [b'#' | b'%', ..] | [b'/', b'/', ..])
+    /// A spreadsheet leaves these in place of a value.
+    const FAILED_CELLS: [&str; 7] =
+        ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"];
+    let text = line.text.trim_ascii_start();
+    matches!(text, [b'#' | b'%', ..] | [b'/', b'/', ..])
+        && !FAILED_CELLS.iter().any(|cell| text.starts_with(cell.as_bytes()))
 }
 
 fn may_be_hashtag(line: &Line) -> bool {
