@@ -20,7 +20,7 @@ Examples:
 
   # Two nodes, from a sample of their neighbourhood
   graphprop infer --graph edges.csv --features x.npy --model sage \\
-      --weights sage.safetensors --only 17,42 --fanout 25,10 --output two.npy";
+      --weights sage.safetensors --only 0,2 --fanout 25,10 --output two.npy";
 
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail};
 use graphprop::ndtensor::npy;
 use graphprop::read::{GraphFile, ReadError, ReadOptions};
-use graphprop::{Domain, Graph, NodeId, Tensor, Threads};
+use graphprop::{Domain, Graph, Tensor, Threads};
 
 use crate::{output, progress};
 
@@ -23,7 +23,7 @@ pub struct GraphArgs {
     /// Number the ids from 0 in order of first appearance, as names always are
     #[arg(long)]
     relabel: bool,
-    /// Write each node's number and its id in the file, as CSV
+    /// Write each node's number and its id in the file, as CSV or, to a .json file, as a list
     #[arg(long, value_name = "FILE")]
     save_names: Option<PathBuf>,
     /// The edge list has a header [default: worked out]
@@ -66,13 +66,14 @@ impl GraphArgs {
                  pass --header if it is a header, or --no-header if not"
             ));
         }
+        if file.graph.node_count() == 0 {
+            output::warn(&format!("{path}: the file has no edges"));
+        }
         let mut input = Input { graph: file.graph, names: file.names };
         input.graph.set_threads(threads);
+        let names = self.save_names.as_ref().map(|path| input.draft_names(path)).transpose()?;
         work(&mut input).map_err(|error| input.name_cycle(error))?;
-        match &self.save_names {
-            Some(path) => output::save(path, |out| input.write_names(out)),
-            None => Ok(()),
-        }
+        names.map_or(Ok(()), output::Draft::keep)
     }
 
     fn read(&self) -> Result<GraphFile, ReadError> {
@@ -110,16 +111,6 @@ fn with_remedy(error: ReadError) -> anyhow::Error {
 }
 
 impl Input {
-    /// The nodes that a user gave, each by its number or else by its name.
-    pub fn nodes(&self, given: &[String]) -> Result<Vec<NodeId>> {
-        let find = |text: &String| {
-            let by_name = || self.names.as_ref()?.iter().position(|name| name == text);
-            let node = text.parse().ok().or_else(|| by_name().map(|node| node as NodeId));
-            node.ok_or_else(|| anyhow!("there is no node {text:?}"))
-        };
-        given.iter().map(find).collect()
-    }
-
     /// Reads an array with one row for each node or edge.
     pub fn features(&self, path: &Path, domain: Domain) -> Result<Tensor> {
         let features = npy::load(path)?;
@@ -141,36 +132,5 @@ impl Input {
         bail!(
             "{path}: shape {shape:?} is not one row for each of the graph's {count} {domain}s{remedy}"
         )
-    }
-
-    /// Spells a cycle with the file's names as well.
-    fn name_cycle(&self, error: anyhow::Error) -> anyhow::Error {
-        const SHOWN: usize = 12;
-        let (Some(graphprop::Error::Cycle { nodes }), Some(names)) =
-            (error.downcast_ref(), &self.names)
-        else {
-            return error;
-        };
-        let round = nodes.iter().chain(nodes.first()).take(SHOWN + 1);
-        let named: Vec<String> = round.map(|&node| format!("{:?}", names[node as usize])).collect();
-        let more = if nodes.len() > SHOWN { " -> ..." } else { "" };
-        anyhow!("{error}, which the file calls {}{more}", named.join(" -> "))
-    }
-
-    fn write_names(&self, out: &mut dyn io::Write) -> io::Result<()> {
-        let mut table = csv::Writer::from_writer(out);
-        table.write_record(["node", "name"])?;
-        for node in 0..self.graph.node_count() {
-            let number = node.to_string();
-            let name = match &self.names {
-                Some(names) => names.get(node).map_or("", String::as_str),
-                None => &number,
-            };
-            // A spreadsheet would run a name such as `=1+1` as a formula.
-            let is_formula = name.starts_with(['=', '+', '-', '@']) && name.parse::<f64>().is_err();
-            let name = if is_formula { &format!("'{name}") } else { name };
-            table.write_record([&number, name])?;
-        }
-        table.flush()
     }
 }

@@ -6,6 +6,7 @@ mod infer;
 mod info;
 mod input;
 mod message;
+mod names;
 mod output;
 mod progress;
 mod propagate;
@@ -38,7 +39,9 @@ Examples:
   graphprop propagate --graph tree.csv --features x.npy --order topo \\
       --message copy_u --reduce sum --update add --output totals.npy
   graphprop infer --graph edges.csv --features x.npy --model gcn \\
-      --weights gcn.safetensors --output logits.npy";
+      --weights gcn.safetensors --output logits.npy
+
+Exit status: 0 on success, 1 on a bad file or a failed run, 2 on bad usage.";
 
 #[derive(Subcommand)]
 enum Command {
@@ -52,7 +55,10 @@ enum Command {
     Info(info::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(graphprop completions bash)")]
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell to complete in
+        shell: clap_complete::Shell,
+    },
 }
 
 /// Arguments that are each valid, but do not go together.
@@ -69,10 +75,6 @@ impl std::error::Error for UsageError {}
 
 fn main() -> ExitCode {
     let Err(error) = run(Cli::parse()) else { return ExitCode::SUCCESS };
-    // The reader of our output has all that it wanted.
-    if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) {
-        return ExitCode::SUCCESS;
-    }
     let _ = writeln!(io::stderr(), "error: {error:#}");
     ExitCode::from(if error.is::<UsageError>() { 2 } else { 1 })
 }

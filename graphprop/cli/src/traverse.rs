@@ -7,12 +7,12 @@ use anyhow::Result;
 use graphprop::{Frontiers, Threads};
 
 use crate::input::GraphArgs;
-use crate::output;
+use crate::output::{self, Draft};
 use crate::walk::{Traversal, WalkArgs};
 
 const EXAMPLES: &str = "\
 Examples:
-  graphprop traverse --graph edges.csv --order bfs-nodes --source 0 --source 7
+  graphprop traverse --graph edges.csv --order bfs-nodes --source 1 --source 3
   graphprop traverse --graph tasks.csv --order topo --save-names names.csv
   graphprop traverse --graph mesh.mtx --order dfs-edges --source 0 --nontree-edges";
 
@@ -38,7 +38,7 @@ impl Args {
             let sources = input.nodes(&self.walk.sources)?;
             let frontiers = self.walk.frontiers(self.order, &input.graph, &sources)?;
             match &self.output {
-                Some(path) => output::save(path, |out| write_json(out, &frontiers)),
+                Some(path) => Draft::write(path, |out| write_json(out, &frontiers))?.keep(),
                 None => output::print(|out| write_json(out, &frontiers)),
             }
         })
