@@ -75,6 +75,22 @@ impl SessionBuilder {
 
     /// Supplies an op that the session lacks. `run` gets the node's op, with its attributes, and
     /// its inputs. An ONNX op outside the default domain is called `domain.Name`.
+    ///
+    /// ```
+    /// use session::graphpass::Attr;
+    /// use session::{DType, Session, Tensor};
+    ///
+    /// let g = session::build::GraphBuilder::new();
+    /// let y = g.op("Shift").input([1, 2]).attr("by", 10i64).custom([DType::I32]).output();
+    ///
+    /// let builder = Session::builder().op("Shift", |op, inputs| {
+    ///     let by = op.attr("by").and_then(Attr::as_int).ok_or("`by` must be an integer")?;
+    ///     let shifted = inputs[0].as_slice::<i32>()?.iter().map(|x| x + by as i32);
+    ///     Ok(vec![Tensor::from_vec(inputs[0].shape(), shifted.collect())?])
+    /// });
+    /// assert_eq!(y.eval(&builder.build(g.model()?)?)?.as_slice::<i32>()?, [11, 12]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn op(
         mut self,
         name: impl Into<String>,

@@ -14,7 +14,7 @@ pub enum Error {
     #[error(transparent)]
     Format(Box<dyn std::error::Error + Send + Sync>),
 
-    /// The graph is not one that can run: it has a cycle, say, or an unconnected input.
+    /// The graph cannot be built, run or frozen: it has a cycle, say, or an unconnected input.
     #[error("{0}")]
     InvalidGraph(String),
 

@@ -44,3 +44,9 @@ pub use run_options::{Cancellation, RunOptions};
 pub use session::Session;
 pub use signature::{NamedTensors, Signature, TensorSpec};
 pub use {graphpass, ndtensor};
+
+// Servers rely on this, and a private field could break it unnoticed.
+const _: () = {
+    const fn shareable<T: Send + Sync>() {}
+    shareable::<(Session, SessionBuilder, Prepared, Model, Optimized, RunOptions, Error)>();
+};

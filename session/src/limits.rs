@@ -22,6 +22,11 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// The default limits.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
     /// The size of the largest tensor that an op may make, or that a constant in a file may expand
     /// to. The default is 2 GiB.
     pub fn tensor_bytes(mut self, bytes: usize) -> Self {

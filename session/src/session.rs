@@ -59,6 +59,14 @@ impl Session {
     }
 
     /// Computes the `fetches` from the `feeds`, and returns them in order.
+    ///
+    /// Any tensor can be fed or fetched, by the names that [`Request`] describes. The first run with
+    /// a set of names compiles a plan, which later ones reuse.
+    ///
+    /// # Errors
+    ///
+    /// If a name is unknown, a feed is missing or does not fit, the fetches need something that is
+    /// not supported, or an op fails.
     pub fn run(&self, feeds: &[(&str, Tensor)], fetches: &[&str]) -> Result<Vec<Tensor>> {
         let request = feeds.iter().fold(Request::new(), |request, &(name, _)| request.feed(name));
         let request = fetches.iter().fold(request, |request, &name| request.fetch(name));
@@ -73,6 +81,17 @@ impl Session {
     }
 
     /// Calls the [default](Model::default_signature) signature, with inputs and outputs by name.
+    ///
+    /// ```no_run
+    /// # let image = session::Tensor::scalar(0f32);
+    /// let session = session::Session::load("saved_model")?;
+    /// let logits = &session.call(&[("image", image)])?["logits"];
+    /// # Ok::<(), session::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`run`](Self::run), or if there is no such signature, as in a GraphDef.
     pub fn call(&self, inputs: &[(&str, Tensor)]) -> Result<NamedTensors> {
         self.call_signature(self.model().default_signature()?.name(), inputs)
     }

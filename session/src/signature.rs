@@ -8,7 +8,7 @@ use ndtensor::Tensor;
 use crate::Error;
 
 /// One way to call a model.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Signature {
     pub(crate) name: String,
     pub(crate) inputs: Vec<TensorSpec>,
@@ -46,7 +46,7 @@ impl Signature {
 }
 
 /// An input or an output of a signature.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct TensorSpec {
     /// What callers call it.
@@ -65,6 +65,16 @@ impl NamedTensors {
     /// The tensor of this name.
     pub fn get(&self, name: &str) -> Option<&Tensor> {
         self.iter().find(|(known, _)| *known == name).map(|(_, tensor)| tensor)
+    }
+
+    /// How many tensors there are.
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
     }
 
     /// The names with their tensors.

@@ -1,4 +1,4 @@
-//! `cargo xtask codegen`: which schemas there are, and where their Rust code goes.
+//! `cargo xtask codegen`: the Rust code of the protobuf schemas, and the list of ops in the docs.
 //!
 //! The generator is a package of its own, so that no other chore waits for it to compile.
 
@@ -48,5 +48,17 @@ pub fn run(args: &Args) -> Result<()> {
         generator.args([schema.proto, schema.output, if schema.text { "text" } else { "binary" }]);
     }
     // buffa takes itself for a build script, and prints directions for cargo.
-    shell::run(generator.stdout(Stdio::null()))
+    shell::run(generator.stdout(Stdio::null()))?;
+    ops_page(args.check)
+}
+
+/// The page is made by a test, so that a stale one fails `cargo test` at the cost of no extra build.
+fn ops_page(check: bool) -> Result<()> {
+    let mut test =
+        shell::cargo(&["test", "--quiet", "--workspace", "--test", "session", "ops_page"]);
+    shell::run(if check {
+        test.env_remove("UPDATE_EXPECT")
+    } else {
+        test.env("UPDATE_EXPECT", "1")
+    })
 }

@@ -18,13 +18,13 @@ use crate::{Checkpoint, GraphDef, Result, SavedModel};
 #[must_use]
 pub struct Reader {
     map_files: bool,
-    pub(crate) expansion_bytes: usize,
+    pub(crate) max_expansion: usize,
     pub(crate) tags: Option<Vec<String>>,
 }
 
 impl Default for Reader {
     fn default() -> Self {
-        Reader { map_files: true, expansion_bytes: 2 << 30, tags: None }
+        Reader { map_files: true, max_expansion: 2 << 30, tags: None }
     }
 }
 
@@ -43,8 +43,8 @@ impl Reader {
 
     /// A constant may give a shape and fewer values than fill it. This is how many bytes all of a
     /// file's constants together may grow by. The default is 2 GiB.
-    pub fn expansion_bytes(mut self, bytes: usize) -> Self {
-        self.expansion_bytes = bytes;
+    pub fn max_expansion(mut self, bytes: usize) -> Self {
+        self.max_expansion = bytes;
         self
     }
 
@@ -80,6 +80,6 @@ impl Reader {
     }
 
     pub(crate) fn tensor_decoder(&self, source: &Source) -> TensorDecoder {
-        TensorDecoder::new(source.clone(), self.expansion_bytes)
+        TensorDecoder::new(source.clone(), self.max_expansion)
     }
 }

@@ -1,5 +1,6 @@
 //! `tensorill optimize`.
 
+use std::num::NonZero;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -47,6 +48,10 @@ pub struct Args {
     #[arg(long)]
     json: bool,
 
+    /// How many threads to use [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZero<u16>>,
+
     /// Give up after this long
     #[arg(long, value_name = "SECONDS", value_parser = deadline::parse_seconds)]
     timeout: Option<Duration>,
@@ -57,6 +62,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let optimizer = Optimizer::new().load_options(args.loading.options()).freeze(args.freeze);
+    let optimizer = optimizer.threads(args.threads.map_or(0, |threads| threads.get().into()));
     let optimizer = args.signature.iter().fold(optimizer, Optimizer::signature);
     let optimizer = args.fetch.iter().fold(optimizer, Optimizer::fetch);
     let optimizer = args.init.iter().fold(optimizer, Optimizer::init);

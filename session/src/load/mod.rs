@@ -72,6 +72,10 @@ pub(crate) fn open(path: &Path, options: &LoadOptions) -> Result<(Model, Wrapper
 impl Model {
     /// Reads a GraphDef (binary or text), a SavedModel (its folder or its `saved_model.pb`) or an
     /// `.onnx` file.
+    ///
+    /// # Errors
+    ///
+    /// If a file cannot be read, is malformed or is past a limit. An unsupported op is no error yet.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::open_with(path, &LoadOptions::new())
     }

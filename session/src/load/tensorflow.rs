@@ -39,7 +39,7 @@ pub(super) fn from_bytes(bytes: Vec<u8>, options: &LoadOptions) -> Result<Model>
 
 fn reader(options: &LoadOptions) -> Reader {
     let reader =
-        Reader::new().map_files(options.map_files).expansion_bytes(options.limits.tensor_bytes);
+        Reader::new().map_files(options.map_files).max_expansion(options.limits.tensor_bytes);
     options.tags.iter().fold(reader, Reader::tags)
 }
 

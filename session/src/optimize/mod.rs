@@ -36,6 +36,7 @@ pub struct Optimizer {
     fetches: Vec<String>,
     inits: Vec<String>,
     freezes: bool,
+    threads: usize,
 }
 
 impl Optimizer {
@@ -72,7 +73,13 @@ impl Optimizer {
         self
     }
 
-    /// How the model is opened.
+    /// How many threads fold constants and run initialisers. The default, and 0, is one for each core.
+    pub fn threads(mut self, threads: usize) -> Self {
+        self.threads = threads;
+        self
+    }
+
+    /// How the model is opened, and the limits on what is run.
     pub fn load_options(mut self, options: LoadOptions) -> Self {
         self.options = options;
         self
@@ -95,7 +102,8 @@ impl Optimizer {
         cutting.changes = usize::from(cutting.nodes_removed > 0);
         let nodes_before = wrapper.count_nodes(model.graph());
 
-        let session = Session::builder().limits(self.options.limits).build(model)?;
+        let session =
+            Session::builder().threads(self.threads).limits(self.options.limits).build(model)?;
         if freezes {
             self.inits.iter().try_for_each(|node| session.run_targets(&[node]))?;
         }

@@ -21,14 +21,14 @@ impl Optimized {
         graph: Graph<NamedOp>,
         mut report: Report,
     ) -> Result<Self> {
-        match &mut file {
+        match file {
             #[cfg(feature = "tensorflow")]
-            Wrapper::TensorFlow { file, .. } => {
+            Wrapper::TensorFlow { ref mut file, .. } => {
                 *file.graph_mut() = graph;
                 file.normalize().map_err(Error::format)?;
             }
             #[cfg(feature = "onnx")]
-            Wrapper::Onnx(file) => *file.graph_mut() = graph,
+            Wrapper::Onnx(ref mut file) => *file.graph_mut() = graph,
         }
         report.nodes_after = file.count_nodes(file.graph());
         Ok(Self { file, report })
@@ -56,7 +56,7 @@ impl Optimized {
         let ends_in = |wanted| path.extension().is_some_and(|end| end.eq_ignore_ascii_case(wanted));
         let misnamed =
             |what: &str| Err(Error::format(format!("{} is no name for {what}", path.display())));
-        match &self.file {
+        match self.file {
             #[cfg(feature = "tensorflow")]
             Wrapper::TensorFlow { .. } if ends_in("onnx") => {
                 misnamed("a GraphDef, and a model is not converted to another format")
@@ -66,13 +66,13 @@ impl Optimized {
                 misnamed("a GraphDef, which is one file and no SavedModel: try frozen.pb")
             }
             #[cfg(feature = "tensorflow")]
-            Wrapper::TensorFlow { file, .. } => file.save(path).map_err(Error::format),
+            Wrapper::TensorFlow { ref file, .. } => file.save(path).map_err(Error::format),
             #[cfg(feature = "onnx")]
             Wrapper::Onnx(_) if ends_in("pb") || ends_in("pbtxt") => {
                 misnamed("an ONNX model, and a model is not converted to another format")
             }
             #[cfg(feature = "onnx")]
-            Wrapper::Onnx(file) => file.save(path).map_err(Error::format),
+            Wrapper::Onnx(ref file) => file.save(path).map_err(Error::format),
         }
     }
 }

@@ -18,7 +18,7 @@ fn a_damaged_graph_is_refused_or_can_be_used() {
     let bytes = SavedModel::open(data("module")).unwrap().graph_def().to_bytes().unwrap();
     let mut refused = 0;
     for bytes in damaged(&bytes, 1000) {
-        match Reader::new().expansion_bytes(1 << 20).graph_def_from_bytes(bytes) {
+        match Reader::new().max_expansion(1 << 20).graph_def_from_bytes(bytes) {
             Ok(file) => drop(file.to_bytes().and_then(GraphDef::from_bytes)),
             Err(_) => refused += 1,
         }

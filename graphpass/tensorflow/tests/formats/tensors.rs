@@ -74,8 +74,8 @@ fn a_constant_that_does_not_fit_its_shape_is_refused() {
 #[test]
 fn constants_share_one_limit_on_growing() {
     let two = ["a", "b"].map(|name| constant(name, "DT_FLOAT", 101, "float_val: 1")).concat();
-    assert!(Reader::new().expansion_bytes(800).graph_def_from_bytes(two.clone()).is_ok());
-    let error = Reader::new().expansion_bytes(799).graph_def_from_bytes(two).unwrap_err();
+    assert!(Reader::new().max_expansion(800).graph_def_from_bytes(two.clone()).is_ok());
+    let error = Reader::new().max_expansion(799).graph_def_from_bytes(two).unwrap_err();
     assert_mentions(error, &["`b`", "limit of 799 bytes"]);
 }
 

@@ -46,8 +46,7 @@ pub struct Size {
 impl Summary {
     /// `graph` is the part of the model's graph that is counted.
     pub fn new(model: &Model, graph: &Graph<NamedOp>, is_saved_model: bool) -> Result<Self> {
-        let graphs = graph.with_bodies();
-        let ops = || graphs.iter().flat_map(|graph| graph.nodes().map(|node| graph.op(node)));
+        let ops = ops_of(graph);
         let of_signature = |signature| Interface::of_signature(model.graph(), signature);
         let signatures = model.signatures().iter().filter(|_| is_saved_model);
         Ok(Summary {
@@ -57,14 +56,14 @@ impl Summary {
                 _ => "GraphDef",
             },
             nodes: graph.len(),
-            nodes_in_bodies: ops().count() - graph.len(),
+            nodes_in_bodies: ops.len() - graph.len(),
             default: match model.signatures() {
                 [] => Interface::of_graph(model),
                 _ => model.default_signature().map(of_signature).unwrap_or_default(),
             },
             signatures: signatures.map(|one| (one.name().to_owned(), of_signature(one))).collect(),
-            ops: count(ops()),
-            parameters: Size::of(ops()),
+            ops: count(&ops),
+            parameters: Size::of(&ops),
             unsupported: model.unsupported_ops()?,
         })
     }
@@ -106,9 +105,18 @@ fn has_default(graph: &Graph<NamedOp>, port: Port) -> bool {
     matches!(graph.op(port.node).role(), Role::ParameterWithDefault)
 }
 
-fn count<'a>(ops: impl Iterator<Item = &'a NamedOp>) -> Vec<(String, usize)> {
+/// With those in bodies, whose arguments are no nodes of the file.
+fn ops_of(main: &Graph<NamedOp>) -> Vec<&NamedOp> {
+    let mut ops: Vec<_> = main.nodes().map(|node| main.op(node)).collect();
+    for body in main.with_bodies().into_iter().skip(1) {
+        ops.extend(body.nodes().filter(|&node| !body.is_parameter(node)).map(|node| body.op(node)));
+    }
+    ops
+}
+
+fn count(ops: &[&NamedOp]) -> Vec<(String, usize)> {
     let mut counts = BTreeMap::new();
-    ops.for_each(|op| *counts.entry((op.domain(), op.name())).or_insert(0) += 1);
+    ops.iter().for_each(|op| *counts.entry((op.domain(), op.name())).or_insert(0) += 1);
     let mut counts: Vec<_> = (counts.into_iter())
         .map(|(name, count)| match name {
             ("", name) => (name.to_owned(), count),
@@ -120,14 +128,14 @@ fn count<'a>(ops: impl Iterator<Item = &'a NamedOp>) -> Vec<(String, usize)> {
 }
 
 impl Size {
-    fn of<'a>(ops: impl Iterator<Item = &'a NamedOp>) -> Self {
+    fn of<'a>(ops: &[&'a NamedOp]) -> Self {
         // Several handles may stand for one variable.
         let mut variables = HashSet::new();
         let mut is_new = |op: &'a NamedOp| {
             let name = op.attr("shared_name").and_then(Attr::as_str).unwrap_or_default();
             name.is_empty() || variables.insert(name)
         };
-        let sizes = ops.filter_map(|op| match op.role() {
+        let sizes = ops.iter().filter_map(|&op| match op.role() {
             Role::Constant(value) => Some(Self::of_constant(&value)),
             Role::RefVariable | Role::VariableHandle if is_new(op) => Self::of_variable(op),
             _ => None,

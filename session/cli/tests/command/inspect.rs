@@ -1,0 +1,51 @@
+//! `inspect`.
+
+use serde_json::json;
+
+use crate::support::Folder;
+
+#[test]
+fn graph_def_as_text() {
+    let expected = expect_test::expect![[]];
+    expected.assert_eq(&Folder::new().succeeds("inspect model.pb"));
+}
+
+#[test]
+fn saved_model_shows_its_signature_and_counts_its_variables() {
+    let summary = Folder::new().json("inspect SAVED --json");
+    let input = json!({
+        "name": "x", "tensor": "serving_default_x:0", "dtype": "float32", "shape": [null, 2],
+        "optional": false,
+    });
+    assert_eq!(summary["signatures"]["serving_default"]["inputs"], json!([input]));
+    assert_eq!((&summary["parameters"], &summary["parameter_bytes"]), (&json!(4), &json!(16)));
+    assert_eq!((&summary["ops"]["MatMul"], &summary["unsupported"]), (&json!(1), &json!([])));
+}
+
+#[test]
+fn onnx_dimensions_keep_their_names() {
+    let summary = Folder::new().json("inspect model.onnx --json");
+    assert_eq!(summary["inputs"][0]["shape"], json!(["batch", 2]));
+    assert_eq!(summary["outputs"][0]["name"], "logits");
+}
+
+#[test]
+fn unsupported_ops_are_listed_and_are_no_failure() {
+    let folder = Folder::new();
+    folder.build_unsupported();
+    let summary = folder.json("inspect odd.pb --json");
+    let ops: Vec<_> =
+        summary["unsupported"].as_array().unwrap().iter().map(|one| &one["op"]).collect();
+    assert_eq!(ops, ["Frobnicate", "Defenestrate"]);
+}
+
+#[test]
+fn names_stay_text_in_pictures_and_on_the_terminal() {
+    let folder = Folder::new();
+    folder.write("names.pbtxt", r#"node { name: "<b>\"\033[2J" op: "Odd" }"#);
+    let printed = folder.succeeds("inspect names.pbtxt --dot out.dot --svg out.svg");
+    assert!(printed.contains("<b>") && !printed.contains('\x1b'), "{printed}");
+    assert!(folder.read("out.dot").contains("digraph"));
+    let svg = folder.read("out.svg");
+    assert!(svg.contains("&lt;b&gt;") && !svg.contains("<b>"), "{svg}");
+}

@@ -1,0 +1,8 @@
+//! The `tensorill` command, as a user or a script meets it.
+
+mod bad_input;
+mod inspect;
+mod optimize;
+mod process;
+mod run;
+mod support;
