@@ -9,7 +9,12 @@ use crate::{Error, Format, Model, Result, Signature, TensorSpec};
 
 pub(super) fn open(path: &Path, options: &LoadOptions) -> Result<(Model, Wrapper)> {
     let file = tensorill_onnx::Model::open_with(path, &onnx_options(options));
-    let mut file = Box::new(file.map_err(Error::format)?);
+    let mut file = Box::new(file.map_err(|error| match error {
+        tensorill_onnx::Error::NotOnnx { .. } => {
+            Error::format(format!("{} is {error}", path.display()))
+        }
+        _ => Error::format(error),
+    })?);
     Ok((take_model(&mut file), Wrapper::Onnx(file)))
 }
 

@@ -18,6 +18,7 @@ pub(super) fn run(
     graph: &mut Graph<NamedOp>,
     environment: &Environment,
 ) -> Result<Report> {
+    crate::freeze::freeze(graph, environment)?;
     let report = passes.run(graph)?;
     refuse_what_remains(graph)?;
     let is_table = |&node: &NodeId| PLAIN_TABLES.contains(&graph.op(node).name());
@@ -45,7 +46,9 @@ fn refuse_what_remains(main: &Graph<NamedOp>) -> Result<()> {
 
 fn obstacle(op: &NamedOp, is_in_main: bool) -> Option<&'static str> {
     Some(match (op.role(), op.name()) {
-        (Role::RefVariable | Role::VariableHandle, _) => "a run does more than read this variable",
+        (Role::RefVariable | Role::VariableHandle, _) => {
+            "a run writes this variable, or no initialiser gave it a value"
+        }
         (_, "LookupTableInsertV2" | "LookupTableRemoveV2") => "a run changes its table",
         (_, "ReadFile" | "RestoreV2" | "InitializeTableFromTextFileV2") => "a run reads a file",
         (_, name) if PLAIN_TABLES.contains(&name) && is_in_main => return None,

@@ -62,11 +62,9 @@ fn an_asset_may_not_lie_outside_the_folder() {
         names.push("link".into());
     }
     for name in names {
-        std::fs::write(
-            &file,
-            text.replace(r#"filename: "words.txt""#, &format!("filename: {name:?}")),
-        )
-        .unwrap();
+        // The name is a field of a serialised message, so it follows its length.
+        let field = format!("\\{:03o}{}", name.len(), name.escape_default());
+        std::fs::write(&file, text.replace(r"\twords.txt", &field)).unwrap();
         assert_mentions(
             SavedModel::open(&file).unwrap_err(),
             &[&name, "outside the model's folder"],

@@ -6,8 +6,24 @@ use crate::support::Folder;
 
 #[test]
 fn graph_def_as_text() {
-    let expected = expect_test::expect![[]];
-    expected.assert_eq(&Folder::new().succeeds("inspect model.pb"));
+    let expected = "\
+GraphDef: 3 nodes
+Parameters: 0 values, 0 bytes
+
+Inputs and outputs:
+          name      type
+  input   x:0       float32[?, 2]
+  output  logits:0  float32[?, 2]
+
+Ops:
+  count  op
+      1  Identity
+      1  Placeholder
+      1  Relu
+
+All ops are supported.
+";
+    assert_eq!(Folder::new().succeeds("inspect model.pb"), expected);
 }
 
 #[test]
