@@ -10,6 +10,7 @@ mod formulas;
 mod node;
 #[cfg(feature = "onnx")]
 mod onnx;
+mod random;
 mod structure;
 #[cfg(feature = "tensorflow")]
 mod tensorflow;

@@ -10,6 +10,7 @@ use crate::lower::{Node, Ports, Table};
 use crate::ops::batch_norm::ChannelMoments;
 use crate::ops::binary::Binary;
 use crate::ops::cast::{Cast, CastLike};
+use crate::ops::linalg::LinearAlgebra;
 use crate::ops::matmul::MatMul;
 use crate::ops::normalize::{GroupNorm, LayerNorm, LocalResponse};
 use crate::ops::reduce::{Reduce, Reduction};
@@ -18,6 +19,7 @@ use crate::ops::unary::Unary;
 
 pub(super) const RULES: Table = &[
     ("BatchNormalization", batch_normalization),
+    ("Det", |n| n.direct(LinearAlgebra::Determinant)),
     ("Einsum", einsum),
     ("Gemm", gemm),
     ("GroupNormalization", |n| group_norm(n, Some(n.attr("num_groups")?))),

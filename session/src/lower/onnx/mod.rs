@@ -6,12 +6,15 @@ mod elementwise;
 mod image;
 mod indexing;
 mod layers;
+mod loss;
 mod operands;
 mod quantize;
+mod random;
 mod rearrange;
 mod recurrent;
 mod reduce;
 mod shape;
+mod signal;
 mod window;
 
 use ndtensor::DType;
@@ -33,6 +36,9 @@ pub(super) const FAMILIES: Families = &[
     ("Shapes", shape::RULES),
     ("Joining, cutting and reordering", rearrange::RULES),
     ("Indexing", indexing::RULES),
+    ("Signals", signal::RULES),
+    ("Random numbers", random::RULES),
+    ("Losses", loss::RULES),
 ];
 
 impl Node<'_> {

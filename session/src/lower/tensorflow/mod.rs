@@ -7,14 +7,18 @@ mod gradients;
 mod image;
 mod indexing;
 mod layers;
+mod linalg;
 mod lists;
+mod loss;
 mod passing;
 mod quantize;
+mod random;
 mod rearrange;
 mod recurrent;
 mod reduce;
 mod search;
 mod shape;
+mod signal;
 mod tables;
 mod variables;
 mod window;
@@ -30,6 +34,7 @@ pub(super) const FAMILIES: Families = &[
     ("Element-wise gradients", gradients::RULES),
     ("Reductions", reduce::RULES),
     ("Matrix products, softmax and normalisation", layers::RULES),
+    ("Linear algebra", linalg::RULES),
     ("Convolution and pooling", window::RULES),
     ("Images", image::RULES),
     ("Recurrent layers", recurrent::RULES),
@@ -37,6 +42,9 @@ pub(super) const FAMILIES: Families = &[
     ("Shapes", shape::RULES),
     ("Joining, cutting and reordering", rearrange::RULES),
     ("Indexing", indexing::RULES),
+    ("Signals", signal::RULES),
+    ("Random numbers", random::RULES),
+    ("Losses", loss::RULES),
     ("Diagonals", diagonal::RULES),
     ("Ranking, sets and histograms", search::RULES),
     ("Variables and files", variables::RULES),

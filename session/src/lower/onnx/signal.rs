@@ -1,0 +1,44 @@
+//! Fourier transforms, windows and mel filters.
+
+use ndtensor::DType;
+
+use crate::exec::{Kernel, OpResult};
+use crate::lower::{Node, Ports, Table};
+use crate::ops::cast::Cast;
+use crate::ops::signal::fourier::{FourierOfPairs, Transform, Transformer};
+use crate::ops::signal::frames::{CosineWindow, ShortTimeFourier};
+use crate::ops::signal::mel::MelWeights;
+
+pub(super) const RULES: Table = &[
+    ("BlackmanWindow", |n| window(n, CosineWindow::BLACKMAN)),
+    ("DFT", fourier),
+    ("HammingWindow", |n| window(n, CosineWindow::HAMMING)),
+    ("HannWindow", |n| window(n, CosineWindow::HANN)),
+    ("MelWeightMatrix", |n| table(n, MelWeights)),
+    ("STFT", |n| n.direct(ShortTimeFourier(transformer(false, n.attr_or("onesided", true)?)))),
+];
+
+fn transformer(is_inverse: bool, is_one_sided: bool) -> Transformer {
+    Transformer::new(match (is_inverse, is_one_sided) {
+        (false, false) => Transform::Forward,
+        (false, true) => Transform::RealForward,
+        (true, false) => Transform::Inverse,
+        (true, true) => Transform::RealInverse,
+    })
+}
+
+fn fourier(n: &Node<'_>) -> OpResult<Ports> {
+    let transformer = transformer(n.attr_or("inverse", false)?, n.attr_or("onesided", false)?);
+    let default_axis = if n.version() < 20 { n.attr_or("axis", 1i64)? } else { -2 };
+    let axis = n.optional(2).unwrap_or_else(|| n.scalar(default_axis));
+    Ok(vec![n.emit(FourierOfPairs(transformer), [Some(n.input(0)?), n.optional(1), Some(axis)])])
+}
+
+fn window(n: &Node<'_>, weights: [f64; 3]) -> OpResult<Ports> {
+    table(n, CosineWindow { weights, is_periodic: n.attr_or("periodic", true)? })
+}
+
+fn table(n: &Node<'_>, kernel: impl Kernel) -> OpResult<Ports> {
+    let dtype = n.element_type("output_datatype")?.unwrap_or(DType::F32);
+    Ok(vec![n.emit(Cast(dtype), [n.emit(kernel, n.inputs()?)])])
+}

@@ -1,0 +1,35 @@
+//! Losses, each of which also gives its gradient.
+
+use crate::exec::OpResult;
+use crate::lower::{Node, Ports, Table};
+use crate::ops::binary::Binary;
+use crate::ops::indexing::Indexing;
+use crate::ops::loss::{NegativeLogLikelihood, Summary};
+use crate::ops::reduce::{Reduce, Reduction};
+use crate::ops::scatter::{Combine, Scatter};
+use crate::ops::shape::Unsqueeze;
+use crate::ops::softmax::Softmax;
+use crate::ops::unary::Unary;
+
+pub(super) const RULES: Table = &[
+    ("SoftmaxCrossEntropyWithLogits", cross_entropy),
+    ("SparseSoftmaxCrossEntropyWithLogits", sparse_cross_entropy),
+];
+
+fn cross_entropy(n: &Node<'_>) -> OpResult<Ports> {
+    let [logits, labels] = n.first_inputs()?;
+    let [logs, chances] = [true, false].map(|log| n.emit(Softmax { axis: -1, log }, [logits]));
+    let sum = Reduce { op: Reduction::Sum, keep_dims: false, empty_is_all: false };
+    let likelihood = n.emit(sum, [n.emit(Binary::Mul, [labels, logs]), n.ints(&[-1])]);
+    Ok(vec![n.emit(Unary::Neg, [likelihood]), n.emit(Binary::Sub, [chances, labels])])
+}
+
+fn sparse_cross_entropy(n: &Node<'_>) -> OpResult<Ports> {
+    let [logits, labels] = n.first_inputs()?;
+    let [logs, chances] = [true, false].map(|log| n.emit(Softmax { axis: -1, log }, [logits]));
+    let loss = NegativeLogLikelihood { summary: Summary::Each, ignored_label: None };
+    let lower = Scatter { indexing: Indexing::Elements, ..Scatter::rows(Combine::Sub) };
+    let places = n.emit(Unsqueeze, [labels, n.ints(&[1])]);
+    let gradient = n.emit(lower, [chances, places, n.scalar_like(1, logits), n.scalar(1i64)]);
+    Ok(vec![n.emit(loss, [logs, labels]), gradient])
+}
