@@ -2,20 +2,41 @@
 
 #![forbid(unsafe_code)]
 
+mod bench;
 mod codegen;
+mod conformance;
+mod fuzz;
+mod matrix;
+mod publish;
 mod shell;
+mod workspace;
 
 use clap::Parser;
 
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask", about = "The project's own chores")]
 enum Task {
-    /// Generate the Rust code for the protobuf schemas
+    /// Run every check and test, and end with a table of the outcomes
+    Test(matrix::Args),
+    /// Compare the commands' results with those of TensorFlow, ONNX and DGL
+    Conformance(conformance::Args),
+    /// Time the commands against their peers, and write the results into docs/performance.md
+    Bench(bench::Args),
+    /// Feed random input to the parsers and the ops
+    Fuzz(fuzz::Args),
+    /// Generate the Rust code for the protobuf schemas, and docs/ops.md
     Codegen(codegen::Args),
+    /// Package, verify and upload each crate, in order
+    Publish(publish::Args),
 }
 
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
+        Task::Test(args) => matrix::run(&args),
+        Task::Conformance(args) => conformance::run(&args),
+        Task::Bench(args) => bench::run(&args),
+        Task::Fuzz(args) => fuzz::run(&args),
         Task::Codegen(args) => codegen::run(&args),
+        Task::Publish(args) => publish::run(&args),
     }
 }

@@ -1,7 +1,8 @@
-//! Running other programs from the root of the workspace.
+//! Running other programs, and finding files, from the root of the workspace.
 
-use std::path::Path;
-use std::process::Command;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
 
@@ -22,4 +23,31 @@ pub fn run(command: &mut Command) -> Result<()> {
     let status = command.status().with_context(|| format!("cannot start {command:?}"))?;
     ensure!(status.success(), "{command:?} ended with {status}");
     Ok(())
+}
+
+/// As [`run`], and returns what the command printed.
+pub fn output(command: &mut Command) -> Result<String> {
+    let done = command.stderr(Stdio::inherit()).output();
+    let done = done.with_context(|| format!("cannot start {command:?}"))?;
+    ensure!(done.status.success(), "{command:?} ended with {}", done.status);
+    Ok(String::from_utf8(done.stdout)?)
+}
+
+/// The path of the program of this name in a folder.
+pub fn program(folder: &Path, name: &str) -> PathBuf {
+    folder.join(name).with_extension(std::env::consts::EXE_EXTENSION)
+}
+
+/// All files in and below a folder, sorted.
+pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()));
+    let mut files = Vec::new();
+    for entry in entries? {
+        match entry?.path() {
+            path if path.is_dir() => files.extend(files_below(&path)?),
+            path => files.push(path),
+        }
+    }
+    files.sort();
+    Ok(files)
 }
