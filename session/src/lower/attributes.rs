@@ -1,7 +1,7 @@
 //! Reads a node's attributes, and notices those that its rule left unread.
 
 use graphpass::{Attr, Body, Dim};
-use ndtensor::{DType, Tensor};
+use ndtensor::{ByteString, DType, Tensor};
 
 use super::Node;
 use crate::exec::{Fault, OpResult, bail};
@@ -100,6 +100,7 @@ from_attr! {
     bool { Attr::Bool(value) => Some(*value), Attr::Int(value) => Some(*value != 0) }
     DType { Attr::DType(dtype) => Some(*dtype) }
     &'a [u8] { Attr::Bytes(bytes) => Some(bytes) }
+    ByteString { Attr::Bytes(bytes) => Some(bytes[..].into()) }
     &'a str { Attr::Bytes(bytes) => str::from_utf8(bytes).ok() }
     &'a Tensor { Attr::Tensor(tensor) => Some(tensor) }
     &'a Body { Attr::Body(body) => Some(body) }

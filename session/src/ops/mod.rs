@@ -22,6 +22,8 @@ pub(crate) mod cumulative;
 pub(crate) mod diagonal;
 pub(crate) mod einsum;
 #[cfg(feature = "tensorflow")]
+pub(crate) mod examples;
+#[cfg(feature = "tensorflow")]
 pub(crate) mod files;
 pub(crate) mod fold;
 pub(crate) mod fused;
@@ -57,6 +59,7 @@ pub(crate) mod shape_lists;
 pub(crate) mod signal;
 pub(crate) mod slice;
 pub(crate) mod softmax;
+pub(crate) mod sparse;
 pub(crate) mod special;
 pub(crate) mod table;
 pub(crate) mod text;

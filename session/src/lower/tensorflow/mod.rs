@@ -5,6 +5,7 @@ mod diagonal;
 mod elementwise;
 mod gradients;
 mod image;
+mod examples;
 mod indexing;
 mod layers;
 mod linalg;
@@ -19,6 +20,8 @@ mod reduce;
 mod search;
 mod shape;
 mod signal;
+mod sparse;
+mod strings;
 mod tables;
 mod variables;
 mod window;
@@ -50,6 +53,9 @@ pub(super) const FAMILIES: Families = &[
     ("Variables and files", variables::RULES),
     ("Lists, tensor arrays, stacks and optionals", lists::RULES),
     ("Lookup tables", tables::RULES),
+    ("Strings", strings::RULES),
+    ("Sparse and ragged tensors", sparse::RULES),
+    ("Parsing examples", examples::RULES),
     ("Passing values on", passing::RULES),
 ];
 

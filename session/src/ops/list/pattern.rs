@@ -38,6 +38,10 @@ impl Pattern {
         self.0.as_ref().map_or(Tensor::scalar(UNKNOWN), |sizes| Tensor::vector(sizes.to_vec()))
     }
 
+    pub(crate) fn size(&self, axis: usize) -> Option<usize> {
+        usize::try_from(*self.0.as_ref()?.get(axis)?).ok()
+    }
+
     /// The shape, if all of it is known.
     pub(crate) fn sizes(&self) -> Option<Dims> {
         self.0.as_ref()?.iter().map(|&size| usize::try_from(size).ok()).collect()

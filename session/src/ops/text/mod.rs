@@ -1,3 +1,81 @@
 //! Strings, which are bytes unless an op says otherwise.
 
+pub(crate) mod binary;
+pub(crate) mod csv;
+pub(crate) mod edit;
+pub(crate) mod format;
+pub(crate) mod hash;
+pub(crate) mod join;
 pub(crate) mod numbers;
+pub(crate) mod regex;
+pub(crate) mod split;
+pub(crate) mod unicode;
+
+use ndtensor::{ByteString, DType, Tensor};
+
+use crate::exec::{Context, OpResult};
+
+#[inline]
+pub(crate) fn strings(tensor: &Tensor) -> OpResult<&[ByteString]> {
+    Ok(tensor.as_slice()?)
+}
+
+/// A tensor of the strings that `write` leaves, for each index, in one buffer that it finds empty.
+pub(crate) fn build_strings(
+    cx: &mut Context<'_>,
+    shape: &[usize],
+    mut write: impl FnMut(&mut Context<'_>, usize, &mut Vec<u8>) -> OpResult<()>,
+) -> OpResult<Tensor> {
+    let (mut result, mut text) = (cx.alloc(DType::String, shape)?, Vec::new());
+    for (index, place) in result.as_mut_slice::<ByteString>()?.iter_mut().enumerate() {
+        text.clear();
+        write(cx, index, &mut text)?;
+        *place = text[..].into();
+    }
+    Ok(result)
+}
+
+/// [`build_strings`] for results that are at most a few times as long as the strings of `tensor`.
+pub(crate) fn map_strings(
+    cx: &mut Context<'_>,
+    tensor: &Tensor,
+    mut write: impl FnMut(&[u8], &mut Vec<u8>) -> OpResult<()>,
+) -> OpResult<Tensor> {
+    let texts = strings(tensor)?;
+    build_strings(cx, tensor.shape(), |cx, index, text| {
+        write(&texts[index], text)?;
+        cx.reserve(DType::U8, &[text.len()])
+    })
+}
+
+/// Appends to a string that could otherwise grow past the limits.
+#[inline]
+pub(crate) fn append(cx: &mut Context<'_>, text: &mut Vec<u8>, more: &[u8]) -> OpResult<()> {
+    // The whole string is checked, and only its growth is counted.
+    let before = cx.step_bytes;
+    cx.reserve(DType::U8, &[text.len() + more.len()])?;
+    cx.step_bytes = before + more.len();
+    text.extend_from_slice(more);
+    Ok(())
+}
+
+/// C's `isspace`, which unlike Rust's takes in the vertical tab.
+#[inline]
+fn is_blank(byte: &u8) -> bool {
+    matches!(byte, b'\t'..=b'\r' | b' ')
+}
+
+fn trim_start(text: &[u8]) -> &[u8] {
+    &text[text.iter().take_while(|byte| is_blank(byte)).count()..]
+}
+
+fn trim(text: &[u8]) -> &[u8] {
+    let text = trim_start(text);
+    &text[..text.len() - text.iter().rev().take_while(|byte| is_blank(byte)).count()]
+}
+
+/// Whether a byte of UTF-8 continues a character.
+#[inline]
+fn is_continuation(byte: u8) -> bool {
+    byte & 0xc0 == 0x80
+}
