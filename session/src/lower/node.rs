@@ -215,6 +215,10 @@ impl<'a> Node<'a> {
     /// Gives the node's control edges something to hold on to where its rule only passed a value
     /// through. Returns the lowered nodes that together stand for this one.
     pub(super) fn anchor(self, outputs: &mut Ports) -> Vec<NodeId> {
+        if let (Role::Merge, Some(merge)) = (self.op().role(), outputs.first()) {
+            // The reads of references that lead to it may be dead though it is not.
+            return vec![merge.node];
+        }
         let is_awaited =
             !self.source.control_outputs(self.id).is_empty() || self.source.is_target(self.id);
         if is_awaited || !self.controls.is_empty() {

@@ -33,8 +33,13 @@ impl Kernel for DecodeExamples {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         let records = args.tensor(0)?;
         ensure!(records.rank() <= 1, "the records must be a scalar or a vector");
-        let examples = strings(records)?.iter().map(|record| Example::from_bytes(record).map_err(Fault::new));
-        Ok(Arc::new(Records { examples: examples.collect::<OpResult<_>>()?, is_batch: records.rank() == 1 }).into())
+        let examples =
+            strings(records)?.iter().map(|record| Example::from_bytes(record).map_err(Fault::new));
+        Ok(Arc::new(Records {
+            examples: examples.collect::<OpResult<_>>()?,
+            is_batch: records.rank() == 1,
+        })
+        .into())
     }
 }
 
@@ -63,7 +68,9 @@ pub(crate) struct ReadFeature {
 impl Kernel for ReadFeature {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let records = args.object::<Records>(0)?;
-        let Some(name) = strings(args.tensor(1)?)?.get(self.index) else { bail!("it has too few names") };
+        let Some(name) = strings(args.tensor(1)?)?.get(self.index) else {
+            bail!("it has too few names")
+        };
         let found = self.find(records, name)?;
         let batch = &[records.examples.len()][..usize::from(records.is_batch)];
         match &self.form {
@@ -110,7 +117,9 @@ impl ReadFeature {
         let mut take = |feature: Feature<'_>| {
             let before = texts.len() + floats.len() + integers.len();
             match (feature, self.dtype) {
-                (Feature::Bytes(new), DType::String) => texts.extend(new.into_iter().map(ByteString::from)),
+                (Feature::Bytes(new), DType::String) => {
+                    texts.extend(new.into_iter().map(ByteString::from))
+                }
                 (Feature::Floats(new), DType::F32) => floats.extend_from_slice(new),
                 (Feature::Ints(new), DType::I64) => integers.extend_from_slice(new),
                 (Feature::Unset, _) => {}
@@ -122,7 +131,9 @@ impl ReadFeature {
         for example in &records.examples {
             let features = match self.is_list {
                 true => example.feature_list(name),
-                false => example.feature(name).filter(|one| *one != Feature::Unset).map(|one| vec![one]),
+                false => {
+                    example.feature(name).filter(|one| *one != Feature::Unset).map(|one| vec![one])
+                }
             };
             steps.push(features.map(|all| all.into_iter().map(&mut take).collect()).transpose()?);
         }
@@ -137,8 +148,11 @@ impl ReadFeature {
 
     fn sparse(&self, cx: &mut Context<'_>, found: Found, is_batch: bool) -> OpResult<Outputs> {
         let has_axis = [is_batch, self.is_list, true];
-        let kept = |point: [usize; 3]| point.into_iter().zip(has_axis).filter_map(|(at, has)| has.then_some(at));
-        let shape: Vec<usize> = kept([found.steps.len(), found.most_steps(), found.most_values()]).collect();
+        let kept = |point: [usize; 3]| {
+            point.into_iter().zip(has_axis).filter_map(|(at, has)| has.then_some(at))
+        };
+        let shape: Vec<usize> =
+            kept([found.steps.len(), found.most_steps(), found.most_values()]).collect();
         let points = found.points().flat_map(kept).map(|at| at as i64);
         let coordinates = cx.collect(&[found.values.len(), shape.len()], points)?;
         Ok([coordinates, found.values, sizes(cx, &shape)?].into())
@@ -160,23 +174,38 @@ impl ReadFeature {
         Ok(outputs)
     }
 
-    fn dense(&self, cx: &mut Context<'_>, found: Found, pattern: &Pattern, batch: &[usize], default: &Tensor) -> OpResult<Outputs> {
+    fn dense(
+        &self,
+        cx: &mut Context<'_>,
+        found: Found,
+        pattern: &Pattern,
+        batch: &[usize],
+        default: &Tensor,
+    ) -> OpResult<Outputs> {
         let name = &found.name;
         let (is_padded, fixed) = match pattern.sizes() {
             Some(sizes) => (false, Some(sizes)),
             None => (!self.is_list, pattern.split_first()?.1.sizes().filter(|_| !self.is_list)),
         };
-        let Some(fixed) = fixed else { bail!("the feature {name:?} cannot have the shape {pattern}") };
+        let Some(fixed) = fixed else {
+            bail!("the feature {name:?} cannot have the shape {pattern}")
+        };
         let unit = fixed.iter().fold(1, |unit, size| size.saturating_mul(unit));
         let is_optional = match self.is_list {
             true => default.as_slice::<bool>()?.get(self.index) == Some(&true),
             false => is_padded || !default.is_empty(),
         };
         for (record, steps) in found.steps.iter().enumerate() {
-            ensure!(steps.is_some() || is_optional, "example {record} lacks the required feature {name:?}");
+            ensure!(
+                steps.is_some() || is_optional,
+                "example {record} lacks the required feature {name:?}"
+            );
             for &len in steps.iter().flatten() {
                 let fits = if is_padded { len.is_multiple_of(unit) } else { len == unit };
-                ensure!(fits, "the feature {name:?} of example {record} has {len} values for the shape {pattern}");
+                ensure!(
+                    fits,
+                    "the feature {name:?} of example {record} has {len} values for the shape {pattern}"
+                );
             }
         }
         let longest = match (self.is_list, is_padded) {
@@ -191,8 +220,10 @@ impl ReadFeature {
             broadcast_to(cx, &default.reshape(if is_padded { &[] } else { &fixed })?, &shape)?
         };
         let (len, stride) = (filled.len(), volume(&shape[batch.len()..]));
-        let places: Vec<usize> = found.points().map(|[record, step, at]| record * stride + step * unit + at).collect();
-        let values = place(cx, filled.into_shape(&[len])?, &places, &found.values)?.into_shape(&shape)?;
+        let places: Vec<usize> =
+            found.points().map(|[record, step, at]| record * stride + step * unit + at).collect();
+        let values =
+            place(cx, filled.into_shape(&[len])?, &places, &found.values)?.into_shape(&shape)?;
         Ok([values, cx.collect(batch, found.records().map(|steps| steps.len() as i64))?].into())
     }
 }

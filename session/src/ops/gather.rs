@@ -54,6 +54,18 @@ impl Kernel for Gather {
 }
 
 /// An element of the tensors is `width` of `T`.
+/// Picks along the last axis by indices of any shape. A vector counts as a matrix of one row.
+#[derive(Debug)]
+pub(crate) struct Columns;
+
+impl Kernel for Columns {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let [data, indices] = args.tensors()?;
+        let data = if data.rank() == 1 { &data.reshape(&[1, data.len()])? } else { data };
+        Ok(Gather::STRICT.gather(cx, data, &indices.reshape(&[indices.len()])?, -1)?.into())
+    }
+}
+
 fn copy_picks<T: Element>(
     cpu: &Cpu,
     result: &mut [T],

@@ -26,6 +26,7 @@ pub(crate) mod examples;
 #[cfg(feature = "tensorflow")]
 pub(crate) mod files;
 pub(crate) mod fold;
+pub(crate) mod forest;
 pub(crate) mod fused;
 pub(crate) mod gather;
 pub(crate) mod image;
@@ -61,9 +62,9 @@ pub(crate) mod slice;
 pub(crate) mod softmax;
 pub(crate) mod sparse;
 pub(crate) mod special;
+pub(crate) mod stages;
 pub(crate) mod table;
 pub(crate) mod text;
-pub(crate) mod stages;
 pub(crate) mod top_k;
 pub(crate) mod transpose;
 pub(crate) mod unary;

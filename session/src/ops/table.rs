@@ -255,3 +255,28 @@ impl Kernel for OnTable {
         true
     }
 }
+
+/// Looks operand 0 up in a table that is part of the op. Of equal keys, the last counts.
+#[derive(Debug)]
+pub(crate) struct Translate {
+    table: Table,
+    entries: [Tensor; 2],
+    default: Tensor,
+}
+
+impl Translate {
+    pub(crate) fn new(keys: Tensor, values: Tensor, default: Tensor) -> Self {
+        let (key, value, value_shape) = (keys.dtype(), values.dtype(), Dims::new());
+        let table = Table::new(Layout { key, value, value_shape, is_mutable: true });
+        Self { table, entries: [keys, values], default }
+    }
+}
+
+impl Kernel for Translate {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        if self.table.read().columns.is_none() {
+            self.table.fill(cx, &self.entries[0], &self.entries[1])?;
+        }
+        Ok(self.table.find(cx, args.tensor(0)?, &self.default)?.into())
+    }
+}

@@ -1,6 +1,7 @@
 //! ONNX's ops. A rule reads each by the version of the op set that the model declares.
 
 mod attention;
+mod classical;
 mod control;
 mod elementwise;
 mod image;
@@ -13,8 +14,10 @@ mod random;
 mod rearrange;
 mod recurrent;
 mod reduce;
+mod sequences;
 mod shape;
 mod signal;
+mod strings;
 mod window;
 
 use ndtensor::DType;
@@ -39,6 +42,9 @@ pub(super) const FAMILIES: Families = &[
     ("Signals", signal::RULES),
     ("Random numbers", random::RULES),
     ("Losses", loss::RULES),
+    ("Sequences and optionals", sequences::RULES),
+    ("Strings", strings::RULES),
+    ("Classical machine learning", classical::RULES),
 ];
 
 impl Node<'_> {

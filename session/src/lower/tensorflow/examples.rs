@@ -39,7 +39,12 @@ impl<'a> Part<'a> {
     }
 
     /// The first result of each feature, then the second of each, and so on.
-    fn read(&self, names: Port, features: impl Iterator<Item = (DType, Form, Option<Port>)>, results: usize) -> Ports {
+    fn read(
+        &self,
+        names: Port,
+        features: impl Iterator<Item = (DType, Form, Option<Port>)>,
+        results: usize,
+    ) -> Ports {
         let read = |(index, (dtype, form, default))| {
             let kernel = ReadFeature { index, is_list: self.is_list, dtype, form };
             self.n.emit_many(kernel, [Some(self.records), Some(names), default], results)
@@ -53,7 +58,8 @@ impl<'a> Part<'a> {
     }
 
     fn ragged(&self, names: Port) -> OpResult<Ports> {
-        let dtypes = self.dtypes("ragged_value_types")?.into_iter().zip(self.dtypes("ragged_split_types")?);
+        let dtypes =
+            self.dtypes("ragged_value_types")?.into_iter().zip(self.dtypes("ragged_split_types")?);
         let features = dtypes.map(|(dtype, splits)| (dtype, Form::Ragged(splits), None));
         Ok(self.read(names, features, 2 + usize::from(self.is_list)))
     }
@@ -86,7 +92,11 @@ fn parse_v1(n: &Node<'_>) -> OpResult<Ports> {
         _ => n.emit(Stack { axis: 0 }, inputs.iter().copied().skip(first).take(count)),
     };
     let first_default = sparse.saturating_add(dense).min(inputs.len()) + 2;
-    Ok([part.sparse(names(2, sparse))?, part.dense(names(2 + sparse, dense), "Tdense", first_default)?].concat())
+    Ok([
+        part.sparse(names(2, sparse))?,
+        part.dense(names(2 + sparse, dense), "Tdense", first_default)?,
+    ]
+    .concat())
 }
 
 fn parse_single(n: &Node<'_>) -> OpResult<Ports> {
@@ -95,7 +105,8 @@ fn parse_single(n: &Node<'_>) -> OpResult<Ports> {
         OpResult::Ok(n.constant(Tensor::vector(names.into_iter().map(ByteString::from).collect())))
     };
     let part = Part::new(n)?;
-    Ok([part.sparse(names("sparse_keys")?)?, part.dense(names("dense_keys")?, "Tdense", 1)?].concat())
+    Ok([part.sparse(names("sparse_keys")?)?, part.dense(names("dense_keys")?, "Tdense", 1)?]
+        .concat())
 }
 
 fn parse_sequences(n: &Node<'_>) -> OpResult<Ports> {

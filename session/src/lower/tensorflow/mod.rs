@@ -3,9 +3,9 @@
 mod control;
 mod diagonal;
 mod elementwise;
+mod examples;
 mod gradients;
 mod image;
-mod examples;
 mod indexing;
 mod layers;
 mod linalg;

@@ -15,8 +15,12 @@ use crate::ops::repeat::{Expand, FillLike};
 use crate::ops::scatter::{Combine, Scatter};
 use crate::ops::sparse::arithmetic::{Align, SparseProduct, SparseReduce};
 use crate::ops::sparse::cross::{Cross, Form};
-use crate::ops::sparse::ragged::{Partition, RaggedGather, RaggedRange, RaggedToDense, RaggedToSparse};
-use crate::ops::sparse::rearrange::{FillEmptyRows, Reorder, SparseConcat, SparseReshape, SparseSlice, SparseSplit, ToDense};
+use crate::ops::sparse::ragged::{
+    Partition, RaggedGather, RaggedRange, RaggedToDense, RaggedToSparse,
+};
+use crate::ops::sparse::rearrange::{
+    FillEmptyRows, Reorder, SparseConcat, SparseReshape, SparseSlice, SparseSplit, ToDense,
+};
 use crate::ops::unary::Unary;
 
 pub(super) const RULES: Table = &[
@@ -65,7 +69,8 @@ fn concat(n: &Node<'_>) -> OpResult<Ports> {
 fn split(n: &Node<'_>) -> OpResult<Ports> {
     let [axis, coordinates, values, shape] = n.first_inputs()?;
     let kernel = SparseSplit(n.attr("num_split")?);
-    Ok(regroup(&n.emit_many(kernel, [coordinates, values, shape, axis], n.output_count()), 3).collect())
+    Ok(regroup(&n.emit_many(kernel, [coordinates, values, shape, axis], n.output_count()), 3)
+        .collect())
 }
 
 fn reduce(n: &Node<'_>, combine: Combine) -> OpResult<Ports> {
@@ -80,7 +85,7 @@ fn reduce_to_dense(n: &Node<'_>, combine: Combine) -> OpResult<Ports> {
 
 fn with_dense(n: &Node<'_>, op: Binary) -> OpResult<Ports> {
     let [coordinates, values, shape, dense] = n.first_inputs()?;
-    let dense = n.emit(EXPAND, [dense, shape]);
+    let dense = n.emit(Expand { mutual: false }, [dense, shape]);
     Ok(vec![n.emit(op, [values, n.emit(AT_POINTS, [dense, coordinates])])])
 }
 
@@ -130,9 +135,12 @@ fn cross(n: &Node<'_>) -> OpResult<Ports> {
     let (mut inputs, count) = (n.inputs()?, n.attr::<usize>("N")?);
     let given = inputs.pop_if(|_| n.op().name() == "SparseCrossV2");
     let separator = given.unwrap_or_else(|| n.scalar(ByteString::from("_X_")));
-    let Some((sparse, dense)) = inputs.split_at_checked(count.saturating_mul(3)) else { bail!("it has too few inputs") };
+    let Some((sparse, dense)) = inputs.split_at_checked(count.saturating_mul(3)) else {
+        bail!("it has too few inputs")
+    };
     let forms = [vec![Form::Sparse; count], vec![Form::Dense; dense.len()]].concat();
-    let operands = [separator].into_iter().chain(regroup(sparse, count)).chain(dense.iter().copied());
+    let operands =
+        [separator].into_iter().chain(regroup(sparse, count)).chain(dense.iter().copied());
     Ok(n.emit_many(Cross { forms, hashing: hashing(n)?, splits: None }, operands, 3))
 }
 
@@ -140,9 +148,11 @@ fn ragged_cross(n: &Node<'_>) -> OpResult<Ports> {
     n.ignore(&["ragged_values_types", "ragged_splits_types", "sparse_values_types", "dense_types"]);
     n.ignore(&["Nsparse", "out_values_type"]);
     let order: &[u8] = n.attr("input_order")?;
-    let [ragged, sparse, dense] = b"RSD".map(|kind| order.iter().filter(|&&other| other == kind).count());
+    let [ragged, sparse, dense] =
+        b"RSD".map(|kind| order.iter().filter(|&&other| other == kind).count());
     let inputs = n.inputs()?;
-    let fits = ragged + sparse + dense == order.len() && 2 * ragged + 3 * sparse + dense == inputs.len();
+    let fits =
+        ragged + sparse + dense == order.len() && 2 * ragged + 3 * sparse + dense == inputs.len();
     ensure!(fits, "its input order does not describe its inputs");
     let mut ragged_parts = regroup(&inputs[..2 * ragged], ragged);
     let mut sparse_parts = regroup(&inputs[2 * ragged..][..3 * sparse], sparse);

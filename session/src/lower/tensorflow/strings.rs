@@ -16,7 +16,9 @@ use crate::ops::text::join::{JoinStrings, NGrams, ReduceJoin, SegmentJoin};
 use crate::ops::text::numbers::ParseNumbers;
 use crate::ops::text::regex::{FullMatch, LastPattern, Replace};
 use crate::ops::text::split::{Cut, SplitToSparse};
-use crate::ops::text::unicode::{DecodeUnicode, EncodeUnicode, Encoding, Errors, OnError, Transcode};
+use crate::ops::text::unicode::{
+    DecodeUnicode, EncodeUnicode, Encoding, Errors, OnError, Transcode,
+};
 
 pub(super) const RULES: Table = &[
     ("AsString", as_string),
@@ -112,7 +114,8 @@ fn full_match(n: &Node<'_>) -> OpResult<Ports> {
 }
 
 fn replace(n: &Node<'_>) -> OpResult<Ports> {
-    let kernel = Replace { replaces_all: n.attr("replace_global")?, pattern: LastPattern::default() };
+    let kernel =
+        Replace { replaces_all: n.attr("replace_global")?, pattern: LastPattern::default() };
     let (pattern, rewrite) = (input_or_attr(n, 1, "pattern")?, input_or_attr(n, 2, "rewrite")?);
     Ok(vec![n.emit(kernel, [n.input(0)?, pattern, rewrite])])
 }
@@ -122,7 +125,9 @@ fn as_string(n: &Node<'_>) -> OpResult<Ports> {
     let size = |name, default| match n.attr::<i64>(name)? {
         ..0 => Ok(default),
         size @ 0..=LONGEST => Ok(size as u16),
-        size => Err(Fault::new(format_args!("its {name} of {size} is past the limit of {LONGEST}"))),
+        size => {
+            Err(Fault::new(format_args!("its {name} of {size} is past the limit of {LONGEST}")))
+        }
     };
     let notation = match (n.attr("scientific")?, n.attr("shortest")?) {
         (false, false) => Notation::Fixed,
@@ -154,7 +159,9 @@ fn decode_raw(n: &Node<'_>) -> OpResult<Ports> {
 
 fn decode_csv(n: &Node<'_>) -> OpResult<Ports> {
     n.ignore(&["OUT_TYPE"]);
-    let &[delimiter] = n.attr::<&[u8]>("field_delim")? else { bail!("its delimiter is not one byte") };
+    let &[delimiter] = n.attr::<&[u8]>("field_delim")? else {
+        bail!("its delimiter is not one byte")
+    };
     let selected: Vec<usize> = n.attr("select_cols")?;
     ensure!(selected.is_sorted_by(|a, b| a < b), "its selected columns do not rise");
     let (has_quotes, missing) = (n.attr("use_quote_delim")?, n.attr("na_value")?);
@@ -189,13 +196,21 @@ fn errors(n: &Node<'_>) -> OpResult<Errors> {
     let Some(replacement) = u32::try_from(code).ok().and_then(char::from_u32) else {
         bail!("its replacement, {code}, is not a character");
     };
-    let actions = [("replace", OnError::Replace(replacement)), ("strict", OnError::Fail), ("ignore", OnError::Skip)];
+    let actions = [
+        ("replace", OnError::Replace(replacement)),
+        ("strict", OnError::Fail),
+        ("ignore", OnError::Skip),
+    ];
     let include_controls = n.attr_or("replace_control_characters", false)?;
     Ok(Errors { action: n.choice("errors", &actions)?, include_controls })
 }
 
 fn decode_unicode(n: &Node<'_>) -> OpResult<Ports> {
-    n.direct(DecodeUnicode { from: input_encoding(n)?, errors: errors(n)?, splits: n.attr("Tsplits")? })
+    n.direct(DecodeUnicode {
+        from: input_encoding(n)?,
+        errors: errors(n)?,
+        splits: n.attr("Tsplits")?,
+    })
 }
 
 fn transcode(n: &Node<'_>) -> OpResult<Ports> {

@@ -5,6 +5,7 @@ pub(crate) mod bulk;
 pub(crate) mod items;
 pub(crate) mod optional;
 mod pattern;
+pub(crate) mod sequence;
 
 use std::sync::Arc;
 

@@ -3,7 +3,9 @@
 use ndtensor::{DType, Tensor};
 
 use super::{Sparse, check_point, pick, sizes};
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, dispatch, ensure, is_half};
+use crate::exec::{
+    Args, Context, Dims, Kernel, OpResult, Outputs, bail, dispatch, ensure, is_half,
+};
 use crate::ops::axes::{expect_same_dtype, resolve_axis};
 use crate::ops::concat::concat;
 use crate::ops::number::Number;
@@ -21,12 +23,20 @@ impl Kernel for SparseReduce {
         let sparse = Sparse::operands(args, 0)?;
         sparse.check_bounds()?;
         let rank = sparse.shape.len();
-        let reduced = args.ints(3)?.into_iter().map(|axis| resolve_axis(axis, rank)).collect::<OpResult<Dims>>()?;
+        let reduced = args
+            .ints(3)?
+            .into_iter()
+            .map(|axis| resolve_axis(axis, rank))
+            .collect::<OpResult<Dims>>()?;
         let kept = |axis: &usize| self.keeps_dims || !reduced.contains(axis);
-        let axes = (0..rank).filter(kept).map(|axis| Some(axis).filter(|axis| !reduced.contains(axis)));
+        let axes =
+            (0..rank).filter(kept).map(|axis| Some(axis).filter(|axis| !reduced.contains(axis)));
         let shape = axes.clone().map(|axis| axis.map_or(1, |axis| sparse.shape[axis])).collect();
-        let project = |point: &[i64]| axes.clone().map(|axis| axis.map_or(0, |axis| point[axis])).collect::<Vec<_>>();
-        let coordinates: Vec<i64> = (0..sparse.len()).flat_map(|entry| project(sparse.point(entry))).collect();
+        let project = |point: &[i64]| {
+            axes.clone().map(|axis| axis.map_or(0, |axis| point[axis])).collect::<Vec<_>>()
+        };
+        let coordinates: Vec<i64> =
+            (0..sparse.len()).flat_map(|entry| project(sparse.point(entry))).collect();
         let projected = Sparse { coordinates: &coordinates, values: sparse.values, shape };
         let Groups { leaders, of_entry } = projected.groups();
         let mut values = match self.combine {
@@ -47,7 +57,12 @@ pub(crate) struct Align;
 impl Kernel for Align {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (left, right) = (Sparse::operands(args, 0)?, Sparse::operands(args, 3)?);
-        ensure!(left.shape == right.shape, "the shapes {:?} and {:?} differ", left.shape, right.shape);
+        ensure!(
+            left.shape == right.shape,
+            "the shapes {:?} and {:?} differ",
+            left.shape,
+            right.shape
+        );
         let both = Sparse {
             coordinates: &[left.coordinates, right.coordinates].concat(),
             values: &concat(cx, &[left.values, right.values], 0)?,

@@ -23,7 +23,8 @@ struct Sparse<'a> {
 impl<'a> Sparse<'a> {
     /// The three operands from `first` on.
     fn operands(args: &'a Args<'_>, first: usize) -> OpResult<Self> {
-        let (coordinates, values, shape) = (args.tensor(first)?, args.tensor(first + 1)?, args.dims(first + 2)?);
+        let (coordinates, values, shape) =
+            (args.tensor(first)?, args.tensor(first + 1)?, args.dims(first + 2)?);
         let fits = values.rank() == 1 && coordinates.shape() == [values.len(), shape.len()];
         ensure!(fits, "the indices, the values and the shape do not make a sparse tensor");
         Ok(Self { coordinates: coordinates.as_slice()?, values, shape })
@@ -50,9 +51,16 @@ impl<'a> Sparse<'a> {
     }
 
     /// A sparse tensor of some of the entries, with their coordinates moved by `shift`.
-    fn select(&self, cx: &mut Context<'_>, entries: &[usize], shift: &[i64], shape: &[usize]) -> OpResult<Outputs> {
+    fn select(
+        &self,
+        cx: &mut Context<'_>,
+        entries: &[usize],
+        shift: &[i64],
+        shape: &[usize],
+    ) -> OpResult<Outputs> {
         let moved = |&entry: &usize| self.point(entry).iter().zip(shift).map(|(at, by)| at + by);
-        let coordinates = cx.collect(&[entries.len(), shape.len()], entries.iter().flat_map(moved))?;
+        let coordinates =
+            cx.collect(&[entries.len(), shape.len()], entries.iter().flat_map(moved))?;
         Ok([coordinates, pick(cx, self.values, entries)?, sizes(cx, shape)?].into())
     }
 }
@@ -75,7 +83,12 @@ fn pick(cx: &mut Context<'_>, values: &Tensor, rows: &[usize]) -> OpResult<Tenso
 }
 
 /// Writes each of `values` to its row of `target`.
-pub(crate) fn place(cx: &mut Context<'_>, mut target: Tensor, rows: &[usize], values: &Tensor) -> OpResult<Tensor> {
+pub(crate) fn place(
+    cx: &mut Context<'_>,
+    mut target: Tensor,
+    rows: &[usize],
+    values: &Tensor,
+) -> OpResult<Tensor> {
     let rows = sizes(cx, rows)?;
     Scatter::rows(Combine::Replace).scatter(cx, &mut target, &rows, values, 0)?;
     Ok(target)

@@ -14,7 +14,9 @@ use crate::ops::repeat::broadcast_to;
 pub(crate) fn row_splits(splits: &Tensor, len: usize) -> OpResult<Vec<usize>> {
     expect_rank(splits, 1, "the row splits")?;
     let splits = ints(splits)?;
-    let are_valid = splits.first() == Some(&0) && splits.is_sorted() && splits[splits.len() - 1] as u64 <= len as u64;
+    let are_valid = splits.first() == Some(&0)
+        && splits.is_sorted()
+        && splits[splits.len() - 1] as u64 <= len as u64;
     ensure!(are_valid, "the row splits must rise from 0 to at most {len}");
     Ok(splits.iter().map(|&split| split as usize).collect())
 }
@@ -52,7 +54,7 @@ impl Kernel for RaggedRange {
                 _ => operand.rows(row..row + 1)?.into_shape(&[]),
             };
             let (start, limit, step) = (at(operands[0])?, at(operands[1])?, at(operands[2])?);
-            let part = cx.apply(&RANGE, &[&start, &limit, &step])?;
+            let part = cx.apply(&Range { strict: false }, &[&start, &limit, &step])?;
             ends.push(ends[row] + part.len() as i64);
             parts.push(part);
         }
@@ -78,7 +80,11 @@ impl Kernel for RaggedGather {
         for (level, splits) in levels.iter().enumerate() {
             let (mut inner, mut ends) = (Vec::new(), vec![0]);
             for row in rows {
-                ensure!(row < splits.len() - 1, "the index {row} is out of range for {} rows", splits.len() - 1);
+                ensure!(
+                    row < splits.len() - 1,
+                    "the index {row} is out of range for {} rows",
+                    splits.len() - 1
+                );
                 cx.reserve(DType::I64, &[splits[row + 1] - splits[row]])?;
                 inner.extend(splits[row]..splits[row + 1]);
                 ends.push(inner.len() as i64);
@@ -100,7 +106,8 @@ pub(crate) struct RaggedToSparse(pub(crate) usize);
 impl Kernel for RaggedToSparse {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (mut levels, values) = nested(args, self.0)?;
-        let lengths = |splits: &[usize]| splits.windows(2).map(|bounds| bounds[1] - bounds[0]).max();
+        let lengths =
+            |splits: &[usize]| splits.windows(2).map(|bounds| bounds[1] - bounds[0]).max();
         let mut shape = vec![levels[0].len() - 1];
         shape.extend(levels.iter().map(|splits| lengths(splits).unwrap_or(0)));
         for axis in 1..values.rank() {
@@ -142,7 +149,10 @@ pub(crate) struct RaggedToDense(pub(crate) Vec<Partition>);
 impl Kernel for RaggedToDense {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let ([_, values, default], (outermost, levels)) = (args.tensors()?, self.rows(args, cx)?);
-        ensure!(!levels.is_empty() && values.rank() > 0, "the operands do not make a ragged tensor");
+        ensure!(
+            !levels.is_empty() && values.rank() > 0,
+            "the operands do not make a ragged tensor"
+        );
         let inner = &values.shape()[1..];
         let widest = |rows: &Dims| rows.chunk_by(|a, b| a == b).map(<[_]>::len).max().unwrap_or(0);
         let mut shape: Dims = [outermost].into_iter().chain(levels.iter().map(widest)).collect();
@@ -167,13 +177,17 @@ impl Kernel for RaggedToDense {
                     Some(numbers) if run[0] < numbers.len() => numbers[run[0]],
                     _ => bail!("there is no row {}", run[0]),
                 };
-                next.extend((0..run.len()).map(|at| Some(parent.filter(|_| at < width)? * width + at)));
+                next.extend(
+                    (0..run.len()).map(|at| Some(parent.filter(|_| at < width)? * width + at)),
+                );
             }
             numbers = Some(next);
         }
         let numbered = numbers.into_iter().flatten().enumerate();
-        let (kept, places): (Vec<_>, Vec<_>) = numbered.filter_map(|(entry, number)| Some((entry, number?))).unzip();
-        let (rows, values) = (dense.into_shape(&[&[volume(&shape)], inner].concat())?, pick(cx, values, &kept)?);
+        let (kept, places): (Vec<_>, Vec<_>) =
+            numbered.filter_map(|(entry, number)| Some((entry, number?))).unzip();
+        let (rows, values) =
+            (dense.into_shape(&[&[volume(&shape)], inner].concat())?, pick(cx, values, &kept)?);
         Ok(place(cx, rows, &places, &values)?.into_shape(&whole)?.into())
     }
 }
@@ -190,7 +204,9 @@ impl RaggedToDense {
                     let splits = row_splits(args.tensor(index)?, usize::MAX)?;
                     cx.reserve(DType::I64, &splits[splits.len() - 1..])?;
                     outermost = outermost.or(Some(splits.len() - 1));
-                    let ids = |(row, bounds): (usize, &[usize])| std::iter::repeat_n(row, bounds[1] - bounds[0]);
+                    let ids = |(row, bounds): (usize, &[usize])| {
+                        std::iter::repeat_n(row, bounds[1] - bounds[0])
+                    };
                     levels.push(splits.windows(2).enumerate().flat_map(ids).collect());
                 }
                 _ => bail!("its partitions are in an order that makes no ragged tensor"),

@@ -55,8 +55,12 @@ impl Kernel for SparseReshape {
         let total = checked_volume(old.iter().copied())?;
         let known = checked_volume(wanted.iter().filter_map(|&size| usize::try_from(size).ok()))?;
         let open = wanted.iter().filter(|&&size| size < 0);
-        let is_plain = open.clone().all(|&size| size == -1) && open.count() <= usize::from(known > 0);
-        let new: Dims = wanted.iter().map(|&size| usize::try_from(size).unwrap_or(total / known.max(1))).collect();
+        let is_plain =
+            open.clone().all(|&size| size == -1) && open.count() <= usize::from(known > 0);
+        let new: Dims = wanted
+            .iter()
+            .map(|&size| usize::try_from(size).unwrap_or(total / known.max(1)))
+            .collect();
         let fits = is_plain && checked_volume(new.iter().copied())? == total;
         ensure!(fits, "the shape {old:?} cannot become {wanted:?}");
         if new == old {
@@ -87,7 +91,9 @@ impl Kernel for FillEmptyRows {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let ([coordinates, values, _, default], shape) = (args.tensors()?, args.dims(2)?);
         let (count, rank) = (values.len(), shape.len());
-        let fits = rank > 0 && coordinates.shape().first() == Some(&count) && coordinates.len() == count * rank;
+        let fits = rank > 0
+            && coordinates.shape().first() == Some(&count)
+            && coordinates.len() == count * rank;
         ensure!(fits && values.rank() == 1, "the indices, the values and the shape do not fit");
         let (points, rows) = (coordinates.as_slice::<i64>()?.chunks_exact(rank), shape[0]);
         cx.reserve(DType::I64, &[rows])?;
@@ -180,9 +186,15 @@ impl Kernel for SparseConcat {
             ensure!(fits, "the shapes differ along an axis other than {axis}");
             part.check_bounds()?;
             let (start, before) = (shape[axis] as i64, coordinates.len());
-            let Some(end) = start.checked_add(part.shape[axis] as i64) else { bail!("the shape is too large") };
+            let Some(end) = start.checked_add(part.shape[axis] as i64) else {
+                bail!("the shape is too large")
+            };
             coordinates.extend_from_slice(part.coordinates);
-            coordinates[before..].iter_mut().skip(axis).step_by(shape.len()).for_each(|at| *at += start);
+            coordinates[before..]
+                .iter_mut()
+                .skip(axis)
+                .step_by(shape.len())
+                .for_each(|at| *at += start);
             values.push(part.values);
             shape[axis] = end as usize;
         }
@@ -192,15 +204,28 @@ impl Kernel for SparseConcat {
 }
 
 impl Sparse<'_> {
-    fn slice(&self, cx: &mut Context<'_>, starts: &[usize], lengths: &[usize]) -> OpResult<Outputs> {
+    fn slice(
+        &self,
+        cx: &mut Context<'_>,
+        starts: &[usize],
+        lengths: &[usize],
+    ) -> OpResult<Outputs> {
         let rank = self.shape.len();
         ensure!([starts.len(), lengths.len()] == [rank; 2], "the slice must have {rank} axes");
         let len = |axis: usize| lengths[axis].min(self.shape[axis].saturating_sub(starts[axis]));
         let shape: Dims = (0..rank).map(len).collect();
-        let covers = |axis: usize, at: i64| at >= starts[axis] as i64 && at as usize - starts[axis] < shape[axis];
-        let is_inside = |&entry: &usize| (0..).zip(self.point(entry)).all(|(axis, &at)| covers(axis, at));
+        let covers = |axis: usize, at: i64| {
+            at >= starts[axis] as i64 && at as usize - starts[axis] < shape[axis]
+        };
+        let is_inside =
+            |&entry: &usize| (0..).zip(self.point(entry)).all(|(axis, &at)| covers(axis, at));
         let entries: Vec<usize> = (0..self.len()).filter(is_inside).collect();
-        self.select(cx, &entries, &starts.iter().map(|&start| -(start as i64)).collect::<Ints>(), &shape)
+        self.select(
+            cx,
+            &entries,
+            &starts.iter().map(|&start| -(start as i64)).collect::<Ints>(),
+            &shape,
+        )
     }
 }
 
@@ -209,7 +234,9 @@ fn checked_volume(shape: impl IntoIterator<Item = usize>) -> OpResult<usize> {
     let mut nonzero = 1i64;
     let mut is_empty = false;
     for size in shape {
-        let Some(product) = nonzero.checked_mul(size.max(1) as i64) else { bail!("the shape is too large") };
+        let Some(product) = nonzero.checked_mul(size.max(1) as i64) else {
+            bail!("the shape is too large")
+        };
         (nonzero, is_empty) = (product, is_empty || size == 0);
     }
     Ok(if is_empty { 0 } else { nonzero as usize })

@@ -48,7 +48,8 @@ impl Kernel for DecodeRaw {
         let texts = strings(tensor)?;
         let mut len = texts.first().map_or(0, |text| text.len());
         if args.has(1) {
-            len = usize::try_from(args.int(1)?).map_err(|_| Fault::new("the length is negative"))?;
+            len =
+                usize::try_from(args.int(1)?).map_err(|_| Fault::new("the length is negative"))?;
         } else {
             ensure!(texts.iter().all(|text| text.len() == len), "the strings differ in length");
         }

@@ -26,10 +26,18 @@ impl Kernel for DecodeCsv {
         let mut columns = vec![(Vec::new(), Vec::new()); defaults.len()];
         for (number, record) in (0i64..).zip(strings(records)?) {
             let (fields, wanted) = (self.fields(record)?, defaults.len());
-            ensure!(fields.len() == wanted, "record {number} has {} fields, not {wanted}", fields.len());
-            for (index, (field, (rows, values))) in fields.into_iter().zip(&mut columns).enumerate() {
+            ensure!(
+                fields.len() == wanted,
+                "record {number} has {} fields, not {wanted}",
+                fields.len()
+            );
+            for (index, (field, (rows, values))) in fields.into_iter().zip(&mut columns).enumerate()
+            {
                 if field.is_empty() || field == self.missing {
-                    ensure!(!defaults[index].is_empty(), "record {number} lacks the required field {index}");
+                    ensure!(
+                        !defaults[index].is_empty(),
+                        "record {number} lacks the required field {index}"
+                    );
                 } else {
                     rows.push(number);
                     values.push(field);
@@ -42,7 +50,13 @@ impl Kernel for DecodeCsv {
                 return Ok(values.into_shape(records.shape())?);
             }
             let mut column = fill(cx, &[records.len()], &default.reshape(&[])?)?;
-            Scatter::rows(Combine::Replace).scatter(cx, &mut column, &Tensor::vector(rows), &values, 0)?;
+            Scatter::rows(Combine::Replace).scatter(
+                cx,
+                &mut column,
+                &Tensor::vector(rows),
+                &values,
+                0,
+            )?;
             Ok(column.into_shape(records.shape())?)
         };
         columns.into_iter().zip(defaults).map(column).collect()
@@ -72,8 +86,12 @@ impl DecodeCsv {
     fn field<'a>(&self, text: &'a [u8]) -> OpResult<(ByteString, &'a [u8])> {
         let Some(mut rest) = text.strip_prefix(b"\"").filter(|_| self.has_quotes) else {
             let end = text.iter().position(|&byte| byte == self.delimiter).unwrap_or(text.len());
-            let is_stray = |&byte: &u8| matches!(byte, b'\n' | b'\r') || self.has_quotes && byte == b'"';
-            ensure!(!text[..end].iter().any(is_stray), "an unquoted field holds a quote or a line break");
+            let is_stray =
+                |&byte: &u8| matches!(byte, b'\n' | b'\r') || self.has_quotes && byte == b'"';
+            ensure!(
+                !text[..end].iter().any(is_stray),
+                "an unquoted field holds a quote or a line break"
+            );
             return Ok((text[..end].into(), &text[end..]));
         };
         let mut field = Vec::new();
@@ -86,7 +104,9 @@ impl DecodeCsv {
                 [b'"', after @ ..] if after.first().is_none_or(|&next| next == self.delimiter) => {
                     return Ok((field.into(), after));
                 }
-                [] | [b'"', ..] => bail!("a quoted field must end in a quote, and double those inside"),
+                [] | [b'"', ..] => {
+                    bail!("a quoted field must end in a quote, and double those inside")
+                }
                 [byte, after @ ..] => {
                     field.push(*byte);
                     rest = after;

@@ -51,13 +51,17 @@ pub(crate) struct Substring(pub(crate) Unit);
 impl Kernel for Substring {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [texts, positions, lengths] = args.tensors()?;
-        ensure!(positions.shape() == lengths.shape(), "the positions and the lengths differ in shape");
+        ensure!(
+            positions.shape() == lengths.shape(),
+            "the positions and the lengths differ in shape"
+        );
         ensure!(positions.dtype().is_integer(), "positions cannot be {}", positions.dtype());
         let shape = broadcast_shapes(texts.shape(), positions.shape())?;
         let texts = broadcast_to(cx, texts, &shape)?;
         let mut spread = |numbers: &Tensor| broadcast_to(cx, &numbers.cast(DType::I64)?, &shape);
         let (positions, lengths) = (spread(positions)?, spread(lengths)?);
-        let (texts, positions, lengths) = (strings(&texts)?, positions.as_slice()?, lengths.as_slice()?);
+        let (texts, positions, lengths) =
+            (strings(&texts)?, positions.as_slice()?, lengths.as_slice()?);
         let parts = build_strings(cx, &shape, |cx, at, part| {
             append(cx, part, self.cut(&texts[at], positions[at], lengths[at])?)
         })?;
@@ -114,7 +118,8 @@ impl Recase {
     pub(crate) fn write(self, text: &[u8], result: &mut Vec<u8>) {
         if self.is_utf8 && !text.is_ascii() {
             let text = String::from_utf8_lossy(text);
-            result.extend(if self.upper { text.to_uppercase() } else { text.to_lowercase() }.bytes());
+            result
+                .extend(if self.upper { text.to_uppercase() } else { text.to_lowercase() }.bytes());
         } else if self.upper {
             result.extend(text.iter().map(u8::to_ascii_uppercase));
         } else {

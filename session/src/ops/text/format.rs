@@ -47,7 +47,8 @@ impl Printf {
                 DType::String => {
                     let own = &strings(&wide)?[at];
                     let pad = vec![b' '; usize::from(self.width).saturating_sub(own.len())];
-                    let parts = if self.flag == Some(b'-') { [own, &pad[..]] } else { [&pad[..], own] };
+                    let parts =
+                        if self.flag == Some(b'-') { [own, &pad[..]] } else { [&pad[..], own] };
                     return append(cx, text, &parts.concat());
                 }
                 DType::Bool => wide.as_slice::<bool>()?[at].to_string(),
@@ -134,7 +135,9 @@ impl Kernel for Template {
             append(cx, &mut text, piece)?;
             match args.optional(index)? {
                 Some(tensor) if tensor.is_empty() => text.extend(b"[]"),
-                Some(tensor) => self.show(strings(&shown_elements(cx, tensor)?)?, tensor.shape(), 0, &mut text),
+                Some(tensor) => {
+                    self.show(strings(&shown_elements(cx, tensor)?)?, tensor.shape(), 0, &mut text)
+                }
                 None => {}
             }
         }
@@ -159,7 +162,12 @@ impl Template {
         for (count, index) in shown.enumerate() {
             text.extend(gap.bytes().filter(|_| count > 0));
             match index {
-                Some(at) => self.show(&elements[at * (elements.len() / size)..][..elements.len() / size], inner, depth + 1, text),
+                Some(at) => self.show(
+                    &elements[at * (elements.len() / size)..][..elements.len() / size],
+                    inner,
+                    depth + 1,
+                    text,
+                ),
                 None => text.extend(b"..."),
             }
         }
@@ -178,12 +186,15 @@ fn shown_elements(cx: &mut Context<'_>, tensor: &Tensor) -> OpResult<Tensor> {
         }),
         DType::F32 | DType::F64 => {
             // The short form stands wherever it reads back as the same number.
-            let short = Printf { precision: if precision == 9 { 6 } else { 15 }, ..style }.texts(cx, tensor)?;
-            let read = super::numbers::parse_numbers(short.clone(), tensor.dtype())?.cast(DType::F64)?;
+            let short = Printf { precision: if precision == 9 { 6 } else { 15 }, ..style }
+                .texts(cx, tensor)?;
+            let read =
+                super::numbers::parse_numbers(short.clone(), tensor.dtype())?.cast(DType::F64)?;
             let (exact, long) = (tensor.cast(DType::F64)?, style.texts(cx, tensor)?);
             let pairs = read.as_slice::<f64>()?.iter().zip(exact.as_slice::<f64>()?);
             let forms = strings(&short)?.iter().zip(strings(&long)?);
-            let chosen = pairs.zip(forms).map(|((a, b), (short, long))| if a == b { short } else { long });
+            let chosen =
+                pairs.zip(forms).map(|((a, b), (short, long))| if a == b { short } else { long });
             cx.collect(tensor.shape(), chosen.cloned())
         }
         _ => style.texts(cx, tensor),

@@ -72,7 +72,9 @@ impl Kernel for Fingerprint {
             data.as_bytes()?
         };
         let len = bytes.len() / rows.max(1);
-        Ok(cx.collect(&[rows, 8], (0..rows).flat_map(|row| print(&bytes[row * len..][..len])))?.into())
+        Ok(cx
+            .collect(&[rows, 8], (0..rows).flat_map(|row| print(&bytes[row * len..][..len])))?
+            .into())
     }
 }
 

@@ -56,7 +56,9 @@ impl Kernel for ReduceJoin {
         let whole = View::whole(sizes);
         let axes = kept.chain(joined.iter().rev().copied()).map(|axis| whole.axes[axis]);
         let in_order = View { offset: 0, axes: axes.collect() }.read(cx, texts)?;
-        let size = |axis| if joined.contains(&axis) { self.keeps_dims.then_some(1) } else { Some(sizes[axis]) };
+        let size = |axis| {
+            if joined.contains(&axis) { self.keeps_dims.then_some(1) } else { Some(sizes[axis]) }
+        };
         let shape: Dims = (0..sizes.len()).filter_map(size).collect();
         let (parts, len) = (strings(&in_order)?, texts.len() / volume(&shape).max(1));
         let joined = build_strings(cx, &shape, |cx, index, text| {
@@ -73,7 +75,9 @@ pub(crate) struct SegmentJoin(pub(crate) ByteString);
 impl Kernel for SegmentJoin {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let ([texts, ids], count) = (args.tensors()?, args.int(2)?);
-        let (Some(inner), Ok(count)) = (texts.shape().strip_prefix(ids.shape()), usize::try_from(count)) else {
+        let (Some(inner), Ok(count)) =
+            (texts.shape().strip_prefix(ids.shape()), usize::try_from(count))
+        else {
             bail!("the ids do not divide the strings into {count} segments");
         };
         let ids = args.dims(1)?;
@@ -123,7 +127,8 @@ impl Kernel for NGrams {
             }
             ends.push(grams.len() as i64);
         }
-        Ok([Tensor::vector(grams), narrow_indices(cx, Tensor::vector(ends), splits.dtype())?].into())
+        Ok([Tensor::vector(grams), narrow_indices(cx, Tensor::vector(ends), splits.dtype())?]
+            .into())
     }
 }
 
@@ -136,7 +141,14 @@ impl NGrams {
         (len + 2 * self.pad_count(width) + 1).saturating_sub(width)
     }
 
-    fn push(&self, cx: &mut Context<'_>, row: &[ByteString], width: usize, grams: &mut Vec<ByteString>, text: &mut Vec<u8>) -> OpResult<()> {
+    fn push(
+        &self,
+        cx: &mut Context<'_>,
+        row: &[ByteString],
+        width: usize,
+        grams: &mut Vec<ByteString>,
+        text: &mut Vec<u8>,
+    ) -> OpResult<()> {
         let (pads, count) = (self.pad_count(width), self.count(row.len(), width));
         cx.reserve(DType::String, &[count])?;
         grams.try_reserve(count)?;

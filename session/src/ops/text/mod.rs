@@ -10,6 +10,7 @@ pub(crate) mod numbers;
 pub(crate) mod regex;
 pub(crate) mod split;
 pub(crate) mod unicode;
+pub(crate) mod words;
 
 use ndtensor::{ByteString, DType, Tensor};
 

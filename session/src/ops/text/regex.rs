@@ -19,8 +19,11 @@ impl LastPattern {
         if let Some((_, regex)) = last.as_ref().filter(|(known, _)| *known == pattern) {
             return Ok(Arc::clone(regex));
         }
-        let invalid = |why: &dyn std::fmt::Display| Fault::new(format_args!("the pattern {pattern:?} is not valid: {why}"));
-        let build = |text: &str| RegexBuilder::new(text).octal(true).build().map_err(|why| invalid(&why));
+        let invalid = |why: &dyn std::fmt::Display| {
+            Fault::new(format_args!("the pattern {pattern:?} is not valid: {why}"))
+        };
+        let build =
+            |text: &str| RegexBuilder::new(text).octal(true).build().map_err(|why| invalid(&why));
         let text = from_re2(str::from_utf8(&pattern).map_err(|why| invalid(&why))?);
         // Built bare first, so that a stray bracket cannot pair up with those of the anchors.
         let bare = build(&text)?;
@@ -37,7 +40,9 @@ pub(crate) struct FullMatch(LastPattern);
 impl Kernel for FullMatch {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (texts, regex) = (args.tensor(0)?, self.0.compile(args, true)?);
-        Ok(cx.collect(texts.shape(), strings(texts)?.iter().map(|text| regex.is_match(text)))?.into())
+        Ok(cx
+            .collect(texts.shape(), strings(texts)?.iter().map(|text| regex.is_match(text)))?
+            .into())
     }
 }
 
@@ -56,9 +61,11 @@ impl Kernel for Replace {
         let most = if self.replaces_all { usize::MAX } else { 1 };
         let replaced = build_strings(cx, texts.shape(), |cx, index, result| {
             let (text, mut done) = (&strings(texts)?[index][..], 0);
-            let splits_a_character = |at| at > 0 && text.get(at).is_some_and(|&byte| is_continuation(byte));
+            let splits_a_character =
+                |at| at > 0 && text.get(at).is_some_and(|&byte| is_continuation(byte));
             let matches = regex.find_iter(text);
-            let matches = matches.filter(|found| !(found.is_empty() && splits_a_character(found.start())));
+            let matches =
+                matches.filter(|found| !(found.is_empty() && splits_a_character(found.start())));
             for found in matches.take(most) {
                 append(cx, result, &text[done..found.start()])?;
                 // Finding the groups costs far more than finding the match.
@@ -74,13 +81,21 @@ impl Kernel for Replace {
     }
 }
 
-fn expand(cx: &mut Context<'_>, mut rewrite: &[u8], groups: &Captures<'_>, result: &mut Vec<u8>) -> OpResult<()> {
+fn expand(
+    cx: &mut Context<'_>,
+    mut rewrite: &[u8],
+    groups: &Captures<'_>,
+    result: &mut Vec<u8>,
+) -> OpResult<()> {
     loop {
         let (part, rest) = match rewrite {
             [] => return Ok(()),
             [b'\\', b'\\', rest @ ..] => (&rewrite[..1], rest),
             [b'\\', digit @ b'0'..=b'9', rest @ ..] if usize::from(digit - b'0') < groups.len() => {
-                (groups.get(usize::from(digit - b'0')).map_or(&[][..], |group| group.as_bytes()), rest)
+                (
+                    groups.get(usize::from(digit - b'0')).map_or(&[][..], |group| group.as_bytes()),
+                    rest,
+                )
             }
             [b'\\', ..] => bail!("a backslash in the replacement names no group"),
             _ => rewrite.split_at(1),

@@ -27,7 +27,9 @@ impl Cut {
             }
             Self::AnyByte { skips_empty } => {
                 let pieces = text.split(|byte| separator.iter().any(|cut| cut == byte));
-                tokens.extend(pieces.filter(|piece| !(skips_empty && piece.is_empty())).map(ByteString::from));
+                tokens.extend(
+                    pieces.filter(|piece| !(skips_empty && piece.is_empty())).map(ByteString::from),
+                );
             }
             Self::Whole { most, keeps_empty_rest } if separator.is_empty() && most > 0 => {
                 for _ in 0..most {
@@ -35,11 +37,13 @@ impl Cut {
                     if text.is_empty() {
                         return;
                     }
-                    let (token, rest) = text.split_at(text.iter().position(is_blank).unwrap_or(text.len()));
+                    let (token, rest) =
+                        text.split_at(text.iter().position(is_blank).unwrap_or(text.len()));
                     tokens.push(token.into());
                     text = rest;
                 }
-                let rest = Some(trim_start(text)).filter(|rest| keeps_empty_rest || !rest.is_empty());
+                let rest =
+                    Some(trim_start(text)).filter(|rest| keeps_empty_rest || !rest.is_empty());
                 tokens.extend(rest.map(ByteString::from));
             }
             Self::Whole { most, .. } => {
@@ -55,8 +59,13 @@ impl Cut {
     }
 
     /// All tokens of operand 0 by operand 1, and how many each string has.
-    fn tokens(self, args: &Args<'_>, cx: &mut Context<'_>) -> OpResult<(Vec<ByteString>, Vec<usize>)> {
-        let (texts, separator) = (strings(args.tensor(0)?)?, args.tensor(1)?.to_scalar::<ByteString>()?);
+    fn tokens(
+        self,
+        args: &Args<'_>,
+        cx: &mut Context<'_>,
+    ) -> OpResult<(Vec<ByteString>, Vec<usize>)> {
+        let (texts, separator) =
+            (strings(args.tensor(0)?)?, args.tensor(1)?.to_scalar::<ByteString>()?);
         let (mut tokens, mut counts) = (Vec::new(), Vec::with_capacity(texts.len()));
         for text in texts {
             let before = (tokens.len(), cx.step_bytes);
@@ -78,7 +87,8 @@ impl Kernel for SplitToSparse {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         expect_rank(args.tensor(0)?, 1, "the strings")?;
         let (tokens, counts) = self.0.tokens(args, cx)?;
-        let places = (0..).zip(&counts).flat_map(|(row, &count)| (0..count as i64).map(move |at| [row, at]));
+        let places =
+            (0..).zip(&counts).flat_map(|(row, &count)| (0..count as i64).map(move |at| [row, at]));
         let indices = cx.collect(&[tokens.len(), 2], places.flatten())?;
         let shape = [counts.len(), counts.iter().copied().max().unwrap_or(0)];
         let shape = cx.collect(&[2], shape.map(|size| size as i64))?;

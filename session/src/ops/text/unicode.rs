@@ -10,15 +10,25 @@ use crate::ops::sparse::ragged::row_splits;
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Encoding {
     Utf8,
-    Utf16 { is_big_endian: bool },
-    Utf32 { is_big_endian: bool },
+    Utf16 {
+        is_big_endian: bool,
+    },
+    Utf32 {
+        is_big_endian: bool,
+    },
     /// A byte is its code point, up to this one: ASCII and Latin-1.
-    Bytes { last: u8 },
+    Bytes {
+        last: u8,
+    },
 }
 
 impl Encoding {
     /// Calls `visit` with the offset of each character, and the character unless it is malformed.
-    fn decode(self, text: &[u8], visit: &mut dyn FnMut(usize, Option<char>) -> OpResult<()>) -> OpResult<()> {
+    fn decode(
+        self,
+        text: &[u8],
+        visit: &mut dyn FnMut(usize, Option<char>) -> OpResult<()>,
+    ) -> OpResult<()> {
         let mut offset = 0;
         let mut take = |len: usize, character| {
             offset += len;
@@ -41,18 +51,27 @@ impl Encoding {
                 if text.len().is_multiple_of(2) { Ok(()) } else { take(1, None) }
             }
             Self::Utf32 { is_big_endian } => text.chunks(4).try_for_each(|bytes| {
-                take(bytes.len(), char::from_u32(unit(bytes, is_big_endian)).filter(|_| bytes.len() == 4))
+                take(
+                    bytes.len(),
+                    char::from_u32(unit(bytes, is_big_endian)).filter(|_| bytes.len() == 4),
+                )
             }),
-            Self::Bytes { last } => text.iter().try_for_each(|&byte| take(1, (byte <= last).then_some(byte.into()))),
+            Self::Bytes { last } => {
+                text.iter().try_for_each(|&byte| take(1, (byte <= last).then_some(byte.into())))
+            }
         }
     }
 
     /// Only the big-endian forms and UTF-8 are ever asked for.
     fn encode(self, character: char, text: &mut Vec<u8>) {
         match self {
-            Self::Utf16 { .. } => text.extend(character.encode_utf16(&mut [0; 2]).iter().flat_map(|unit| unit.to_be_bytes())),
+            Self::Utf16 { .. } => text.extend(
+                character.encode_utf16(&mut [0; 2]).iter().flat_map(|unit| unit.to_be_bytes()),
+            ),
             Self::Utf32 { .. } => text.extend(u32::from(character).to_be_bytes()),
-            Self::Utf8 | Self::Bytes { .. } => text.extend(character.encode_utf8(&mut [0; 4]).bytes()),
+            Self::Utf8 | Self::Bytes { .. } => {
+                text.extend(character.encode_utf8(&mut [0; 4]).bytes())
+            }
         }
     }
 }

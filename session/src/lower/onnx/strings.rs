@@ -1,0 +1,72 @@
+//! Strings.
+
+use ndtensor::ByteString;
+use rustc_hash::FxHashMap;
+
+use crate::exec::{OpResult, bail, ensure};
+use crate::lower::{Node, Ports, Table};
+use crate::ops::binary::Binary;
+use crate::ops::text::edit::Recase;
+use crate::ops::text::regex::FullMatch;
+use crate::ops::text::split::{Cut, SplitToDense};
+use crate::ops::text::words::{CountNGrams, DropWords};
+
+pub(super) const RULES: Table = &[
+    ("RegexFullMatch", full_match),
+    ("StringConcat", |n| n.direct(Binary::Add)),
+    ("StringNormalizer", normalize),
+    ("StringSplit", split),
+    ("TfIdfVectorizer", vectorize),
+];
+
+fn full_match(n: &Node<'_>) -> OpResult<Ports> {
+    let pattern = n.scalar(n.attr::<ByteString>("pattern")?);
+    Ok(vec![n.emit(FullMatch::default(), [n.input(0)?, pattern])])
+}
+
+fn normalize(n: &Node<'_>) -> OpResult<Ports> {
+    let locale: &str = n.attr_or("locale", "")?;
+    let has_own_cases = ["tr", "az", "lt"].iter().any(|language| locale.starts_with(language));
+    ensure!(!has_own_cases, "the rules of case in the locale '{locale}' are not supported");
+    let words: Vec<Vec<u8>> = n.attr_or("stopwords", Vec::new())?;
+    let kept =
+        n.emit(DropWords::new(&words, n.attr_or("is_case_sensitive", false)?), [n.input(0)?]);
+    let actions = [("NONE", None), ("LOWER", Some(false)), ("UPPER", Some(true))];
+    let recase = |upper| n.emit(Recase { upper, is_utf8: true }, [kept]);
+    Ok(vec![n.choice("case_change_action", &actions)?.map_or(kept, recase)])
+}
+
+fn split(n: &Node<'_>) -> OpResult<Ports> {
+    let most = usize::try_from(n.attr_or("maxsplit", -1i64)?).unwrap_or(usize::MAX);
+    let delimiter = n.scalar(n.attr_or("delimiter", ByteString::default())?);
+    let cut = Cut::Whole { most, keeps_empty_rest: false };
+    Ok(n.emit_many(SplitToDense(cut), [n.input(0)?, delimiter], 2))
+}
+
+fn vectorize(n: &Node<'_>) -> OpResult<Ports> {
+    let texts = n.attr_or::<Vec<Vec<u8>>>("pool_strings", Vec::new())?.into_iter();
+    let numbers = n.attr_or::<Vec<i64>>("pool_int64s", Vec::new())?.into_iter();
+    let digits = numbers.map(|number| number.to_string().into_bytes());
+    let pool: Vec<ByteString> = texts.chain(digits).map(ByteString::from).collect();
+    let (starts, indexes): (Vec<usize>, Vec<usize>) =
+        (n.attr("ngram_counts")?, n.attr("ngram_indexes")?);
+
+    let (mut columns, mut unused) = (FxHashMap::default(), indexes.iter().copied());
+    for (len, &start) in (1..).zip(&starts) {
+        let Some(grams) = pool.get(start..starts.get(len).copied().unwrap_or(pool.len())) else {
+            bail!("its n-grams of length {len} lie outside the pool");
+        };
+        columns.extend(grams.chunks_exact(len).map(<[_]>::to_vec).zip(&mut unused));
+    }
+    let modes = [("TF", (false, false)), ("IDF", (true, true)), ("TFIDF", (false, true))];
+    let ((is_binary, is_weighted), weights) =
+        (n.choice("mode", &modes)?, n.attr_or("weights", Vec::new())?);
+    n.direct(CountNGrams {
+        columns,
+        column_count: indexes.iter().max().map_or(0, |last| last + 1),
+        lengths: n.attr("min_gram_length")?..=n.attr("max_gram_length")?,
+        most_skipped: n.attr("max_skip_count")?,
+        is_binary,
+        weights: if is_weighted { weights } else { Vec::new() },
+    })
+}
