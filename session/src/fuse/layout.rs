@@ -16,6 +16,7 @@ use crate::ops::axes::{resolve_axes, resolve_axis};
 use crate::ops::batch_norm::ScaleShift;
 use crate::ops::binary::{BiasAdd, Binary};
 use crate::ops::cast::Cast;
+use crate::ops::compare::{Compare, Select};
 use crate::ops::concat::{Concat, Split};
 use crate::ops::conv::{Conv, ConvTranspose, ResultSize};
 use crate::ops::gather::Gather;
@@ -24,7 +25,7 @@ use crate::ops::pad::Pad;
 use crate::ops::pool::{GlobalPool, Pool};
 use crate::ops::reduce::Reduce;
 use crate::ops::resize::Resize;
-use crate::ops::shape::Shape;
+use crate::ops::shape::{Shape, Squeeze, Unsqueeze};
 use crate::ops::slice::Slice;
 use crate::ops::softmax::Softmax;
 use crate::ops::transpose::Transpose;
@@ -57,7 +58,8 @@ impl Layout {
             .window_twin(editor, node)
             .or_else(|| self.elementwise_twin(editor, node))
             .or_else(|| self.concat_twin(editor, node))
-            .or_else(|| self.axis_twin(editor, node))?;
+            .or_else(|| self.axis_twin(editor, node))
+            .or_else(|| self.reranked_twin(editor, node))?;
         let twin = editor.add(node, kernel, inputs);
         let outputs = editor.graph.op(node).outputs;
         editor.graph.op_mut(twin).outputs = outputs;
@@ -107,6 +109,8 @@ impl Layout {
         let is_elementwise = editor.kernel::<Unary>(node).is_some()
             || editor.kernel::<Binary>(node).is_some()
             || editor.kernel::<Cast>(node).is_some()
+            || editor.kernel::<Compare>(node).is_some()
+            || editor.kernel::<Select>(node).is_some()
             || editor.kernel::<Clip>(node).is_some();
         let kernel = editor.shared_kernel(node).filter(|_| is_elementwise)?;
         let (inputs, rank) = self.twin_inputs(editor, node, 0)?;
@@ -167,6 +171,22 @@ impl Layout {
             return None;
         }
         Some(Twin { kernel, inputs, rank })
+    }
+
+    /// The ops that add or drop spatial axes.
+    fn reranked_twin(&self, editor: &mut Editor<'_>, node: NodeId) -> Option<Twin> {
+        let &(images, old_rank) = self.twins.get(&editor.input(node, 0)?)?;
+        let axes = editor.ints(node, 1).filter(|axes| !axes.is_empty())?;
+        let drops = editor.kernel::<Squeeze>(node).is_some()
+            || editor.kernel(node).is_some_and(|reduce: &Reduce| !reduce.keep_dims);
+        let rank = match editor.kernel::<Unsqueeze>(node) {
+            Some(_) => old_rank + axes.len(),
+            None => old_rank.checked_sub(axes.len()).filter(|_| drops)?,
+        };
+        let axes = resolve_axes(&axes, rank.max(old_rank)).ok()?;
+        let moved: Option<Dims> = axes.iter().map(|&axis| (axis >= 2).then(|| axis - 1)).collect();
+        let inputs = vec![Some(images), Some(editor.add_order(node, &moved?))];
+        Some(Twin { kernel: editor.shared_kernel(node)?, inputs, rank })
     }
 
     /// Asking for a shape must not keep a transpose alive.
