@@ -5,6 +5,7 @@ use smallvec::SmallVec;
 use tensorill_kernels::Cpu;
 
 use super::{Args, Fault, Kernel, OpResult, Operand, Outputs, Value, ensure};
+use crate::ops::fused::WorkedAhead;
 use crate::profile::Recorder;
 use crate::run_options::Watch;
 use crate::{Error, Limits};
@@ -21,6 +22,7 @@ pub(crate) struct Context<'a> {
     pub(crate) cpu: &'a Cpu,
     pub(crate) recorder: Option<&'a mut Recorder>,
     pub(crate) watch: Option<Watch<'a>>,
+    pub(crate) worked_ahead: Vec<WorkedAhead>,
     limits: Limits,
     workspace: &'a mut Workspace,
     /// Bytes in the slots of the running plans. Views count again, so this errs on the high side.
@@ -31,7 +33,7 @@ pub(crate) struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub(crate) fn new(cpu: &'a Cpu, limits: Limits, workspace: &'a mut Workspace) -> Self {
-        Self { cpu, recorder: None, watch: None, limits, workspace, held_bytes: 0, step_bytes: 0 }
+        Self { cpu, recorder: None, watch: None, worked_ahead: Vec::new(), limits, workspace, held_bytes: 0, step_bytes: 0 }
     }
 
     /// A tensor with stale contents, every element of which the caller must write.

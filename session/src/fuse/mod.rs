@@ -32,6 +32,7 @@ pub(crate) fn fuse(graph: &mut Graph<Op>, environment: &Environment) -> Result<(
     editor.sweep(norm::recognize)?;
     editor.sweep(attention::recognize)?;
     editor.sweep(transposes::read_by_strides)?;
+    editor.sweep(product::hoist)?;
     editor.sweep(product::pack)?;
     editor.sweep(chain::join)
 }

@@ -1,12 +1,19 @@
 //! Recognises layer norms and RMS norms that a model spells out.
+//!
+//! There are many formulas for a variance. As a mean is linear, each of them comes down to the mean
+//! of the squares less the square of the mean.
 
 use graphpass::{NodeId, Port};
 
 use super::Editor;
 use super::polynomial::{Polynomial, of};
+use crate::ops::binary::Binary;
 use crate::ops::fused::RowNorm;
 use crate::ops::reduce::{Reduce, Reduction};
 use crate::ops::unary::Unary;
+
+/// No spelling has means of means more deeply than this.
+const DEEPEST: usize = 3;
 
 /// Starts from the square root, which every spelling has once.
 pub(super) fn recognize(editor: &mut Editor<'_>, root: NodeId) -> Option<()> {
@@ -16,29 +23,45 @@ pub(super) fn recognize(editor: &mut Editor<'_>, root: NodeId) -> Option<()> {
         _ => return None,
     };
     let radicand = editor.expand(editor.input(root, 0)?, &[])?;
-    let variance = *radicand.terms.keys().flat_map(|monomial| monomial.keys()).next()?;
     let epsilon = radicand.constant_term();
-    let (squares, axis) =
-        mean_of(editor, variance).filter(|_| radicand.is(&(of(variance) + epsilon)))?;
+    let spread = unclamped(editor, (radicand - epsilon).without_zeros())?;
+    let means: Vec<_> = spread.ports().map(|port| mean_of(editor, port)).collect::<Option<_>>()?;
+    let candidates = means.iter().flat_map(|&(averaged, axis)| {
+        // The root has one output, so its other ports are free to be used as symbols.
+        let (mean, mean_square) = (root.port(1), root.port(2));
+        let sources = editor.arithmetic_before(averaged).into_iter().rev();
+        sources.map(move |x| Moments { x, axis, mean, mean_square })
+    });
 
-    let Deviation { x, mean, rank } = deviation(editor, squares, axis)?;
-    let normalized = mean.map_or(of(x), |mean| of(x) - mean) * factor;
-    let (last, norm) = editor.arithmetic_after(root).into_iter().find_map(|last| {
-        let result = editor.expand(last.into(), &[x])?;
-        let [scale, bias] = scale_and_bias(editor, &result, &normalized)?;
-        let row = |port: Option<Port>| editor.row(port?).cloned();
-        let norm = RowNorm {
-            axis,
-            epsilon: epsilon as f32,
-            centers: mean.is_some(),
-            scale: row(scale),
-            bias: row(bias),
-            least_rank: rank.max(radicand.rank).max(result.rank),
-        };
-        Some((last, norm))
+    let (x, last, norm) = candidates.into_iter().find_map(|moments| {
+        let Moments { x, axis, mean, mean_square } = moments;
+        let spread = moments.rewrite(editor, &spread, DEEPEST)?.without_zeros();
+        let centers = spread.is(&(of(mean_square) - of(mean) * mean));
+        (centers || spread.is(&of(mean_square))).then_some(())?;
+        let normalized = if centers { of(x) - mean } else { of(x) } * factor.clone();
+        editor.arithmetic_after(root).into_iter().find_map(|last| {
+            let result = moments.rewrite(editor, &editor.expand(last.into(), &[x])?, DEEPEST)?;
+            let row = |port: Option<Port>| editor.row(port?).cloned();
+            let [scale, bias] = scale_and_bias(editor, &result, &normalized)?.map(row);
+            let (epsilon, least_rank) = (epsilon as f32, spread.rank.max(result.rank));
+            Some((x, last, RowNorm { axis, epsilon, centers, scale, bias, least_rank }))
+        })
     })?;
     editor.fuse(root, last, vec![Some(x)], norm);
     Some(())
+}
+
+/// Looks through a maximum with zero, which only guards a variance against rounding.
+fn unclamped(editor: &Editor<'_>, spread: Polynomial) -> Option<Polynomial> {
+    let port = spread.ports().next()?;
+    if !spread.is(&of(port)) || !editor.is(port, Binary::Max) {
+        return Some(spread);
+    }
+    let mut operands = editor.graph.inputs(port.node).iter().flatten().copied();
+    let zero = operands.find(|&operand| editor.scalar(operand) == Some(0.0))?;
+    let (variance, _) = editor.other_operand(port.node, zero)?;
+    let sum = editor.expand(variance, &[])? + editor.expand(zero, &[])?;
+    Some(Polynomial { rank: sum.rank.max(spread.rank), ..sum }.without_zeros())
 }
 
 /// What a port is the mean of, and along which one axis.
@@ -52,29 +75,36 @@ fn mean_of(editor: &Editor<'_>, port: Port) -> Option<(Port, i64)> {
     }
 }
 
-/// `x`, less its mean if there is one.
-struct Deviation {
+/// Symbols for the means of `x` and of its square along an axis.
+#[derive(Clone, Copy)]
+struct Moments {
     x: Port,
-    mean: Option<Port>,
-    rank: usize,
+    axis: i64,
+    mean: Port,
+    mean_square: Port,
 }
 
-/// What `squares` are the squares of.
-fn deviation(editor: &Editor<'_>, squares: Port, axis: i64) -> Option<Deviation> {
-    let candidates = editor.arithmetic_before(squares);
-    let centered = candidates.iter().filter_map(|&mean| {
-        let (x, _) = mean_of(editor, mean).filter(|&(_, along)| along == axis)?;
-        Some((x, Some(mean)))
-    });
-    centered.chain(candidates.iter().rev().map(|&x| (x, None))).find_map(|(x, mean)| {
-        let deviation = mean.map_or(of(x), |mean| of(x) - mean);
-        let found = editor.expand(squares, &[x])?;
-        found.is(&(deviation.clone() * deviation)).then_some(Deviation {
-            x,
-            mean,
-            rank: found.rank,
+impl Moments {
+    /// The formula with its means put in terms of the two symbols.
+    fn rewrite(self, editor: &Editor<'_>, formula: &Polynomial, depth: usize) -> Option<Polynomial> {
+        formula.substitute(|port, power| match mean_of(editor, port) {
+            Some((averaged, axis)) if axis == self.axis && port != self.x => {
+                let averaged = editor.expand(averaged, &[self.x])?;
+                let mean = self.average(&self.rewrite(editor, &averaged, depth.checked_sub(1)?)?)?;
+                mean.power(power)
+            }
+            _ => of(port).power(power),
         })
-    })
+    }
+
+    fn average(self, formula: &Polynomial) -> Option<Polynomial> {
+        formula.substitute(|port, power| match power {
+            1 if port == self.x => Some(of(self.mean)),
+            2 if port == self.x => Some(of(self.mean_square)),
+            _ if port == self.mean || port == self.mean_square => of(port).power(power),
+            _ => None,
+        })
+    }
 }
 
 /// The constant rows, if any, with which `result` is `normalized * scale + bias`.
@@ -83,7 +113,7 @@ fn scale_and_bias(
     result: &Polynomial,
     normalized: &Polynomial,
 ) -> Option<[Option<Port>; 2]> {
-    let ports = result.terms.keys().flat_map(|monomial| monomial.keys().copied());
+    let ports = result.ports();
     let rows: Vec<_> =
         ports.filter(|&port| editor.row(port).is_some()).map(Some).chain([None]).collect();
     let mut pairs = rows.iter().flat_map(|&scale| rows.iter().map(move |&bias| [scale, bias]));

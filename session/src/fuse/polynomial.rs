@@ -43,6 +43,39 @@ impl Polynomial {
         Some(Self { terms: [(monomial, factor.recip())].into(), rank: self.rank })
     }
 
+    /// For the small powers that formulas have.
+    pub(super) fn power(&self, power: i32) -> Option<Self> {
+        let base = if power < 0 { self.reciprocal()? } else { self.clone() };
+        let one = Self { rank: self.rank, ..1.0.into() };
+        (power.abs() <= 3).then(|| (0..power.abs()).fold(one, |product, _| product * base.clone()))
+    }
+
+    /// The polynomial with each power of a port replaced.
+    pub(super) fn substitute(&self, replace: impl Fn(Port, i32) -> Option<Self>) -> Option<Self> {
+        let zero = Self { terms: BTreeMap::new(), rank: self.rank };
+        self.terms.iter().try_fold(zero, |sum, (monomial, &factor)| {
+            let term = monomial.iter().try_fold(Self::from(factor), |term, (&port, &power)| {
+                (term * replace(port, power)?).if_small()
+            })?;
+            (sum + term).if_small()
+        })
+    }
+
+    fn if_small(self) -> Option<Self> {
+        (self.terms.len() <= MOST_TERMS).then_some(self)
+    }
+
+    /// Drops the terms that cancel, for a caller who knows that they make no difference.
+    pub(super) fn without_zeros(mut self) -> Self {
+        self.terms.retain(|_, factor| *factor != 0.0);
+        self
+    }
+
+    /// The ports in it, some of them more than once.
+    pub(super) fn ports(&self) -> impl Iterator<Item = Port> {
+        self.terms.keys().flat_map(|monomial| monomial.keys().copied())
+    }
+
     pub(super) fn constant_term(&self) -> f64 {
         self.terms.get(&Monomial::new()).copied().unwrap_or(0.0)
     }
@@ -144,20 +177,19 @@ impl Editor<'_> {
             }
             (_, Some(Binary::Pow)) => {
                 let (power, rank) = self.small_power(port.node)?;
-                let one = Polynomial { rank, ..1.0.into() };
-                (0..power).fold(one, |product, _| product * a.clone())
+                Polynomial { rank: rank.max(a.rank), ..a }.power(power)?
             }
             _ => a + operand(1)?,
         };
-        (result.terms.len() <= MOST_TERMS).then_some(result)
+        result.if_small()
     }
 
     /// The exponent of a Pow, if it is 2 or 3, and its rank.
-    fn small_power(&self, node: NodeId) -> Option<(usize, usize)> {
+    fn small_power(&self, node: NodeId) -> Option<(i32, usize)> {
         let exponent =
             self.constant(self.input(node, 1)?).filter(|exponent| exponent.len() == 1)?;
         let power: f64 = exponent.cast(ndtensor::DType::F64).ok()?.to_scalar().ok()?;
-        [2.0, 3.0].contains(&power).then_some((power as usize, exponent.rank()))
+        [2.0, 3.0].contains(&power).then_some((power as i32, exponent.rank()))
     }
 
     pub(super) fn is_arithmetic(&self, port: Port) -> bool {

@@ -4,14 +4,18 @@
 use std::sync::Arc;
 
 use graphpass::{NodeId, Port};
+use ndtensor::Tensor;
 use tensorill_kernels::{self as kernels, Activation};
 
 use super::Editor;
-use crate::exec::Kernel;
+use crate::exec::{Dims, Kernel};
+use crate::ops::axes::volume;
 use crate::ops::batch_norm::ScaleShift;
 use crate::ops::binary::{BiasAdd, Binary};
 use crate::ops::conv::{Conv, ConvTranspose, FilterShape, ResultSize};
-use crate::ops::fused::{Chain, Product, ProductStep};
+use crate::ops::einsum::ReshapeTail;
+use crate::ops::fused::{Chain, ItemProduct, Product, ProductStep};
+use crate::ops::list::items::GetItem;
 use crate::ops::matmul::MatMul;
 use crate::ops::shape::{Reshape, Squeeze, Unsqueeze};
 use crate::ops::stages::Stage;
@@ -35,17 +39,23 @@ pub(super) fn pack(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
             last = reader;
         }
     }
-    let (view, view_operand) = tail.view.filter(|_| last == end).unzip();
-    let step = ProductStep {
-        weights: editor.environment.weights.share(product, source, tail.scale),
-        outputs,
-        bias: tail.bias,
-        view,
-        activation: tail.activation,
-        least_rank: tail.least_rank,
-    };
+    let (view, view_operand) = tail.view.take().filter(|_| last == end).unzip();
     let inputs = vec![Some(editor.input(node, 0)?), tail.residual, view_operand.flatten()];
+    let step = tail.into_step(editor, product, source, view);
     editor.fuse(node, last, inputs, step);
+    Some(())
+}
+
+/// Takes a product of a list's item out of the loop that reads the list, in effect.
+pub(super) fn hoist(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
+    let item = editor.input(node, 0)?;
+    editor.kernel(item).filter(|get: &&GetItem| !get.wraps)?;
+    let source = editor.float_constant(editor.input(node, 1)?)?.clone();
+    let (product @ Product::Dense { .. }, outputs) = product(editor, node, source.shape())? else {
+        return None;
+    };
+    let step = Tail { outputs, ..Tail::default() }.into_step(editor, product, source, None);
+    editor.fuse(node, node, editor.graph.inputs(item.node).to_vec(), ItemProduct(step));
     Some(())
 }
 
@@ -80,6 +90,12 @@ fn is_view(editor: &Editor<'_>, node: NodeId) -> bool {
     editor.kernel::<Reshape>(node).is_some()
         || editor.kernel::<Squeeze>(node).is_some()
         || editor.kernel::<Unsqueeze>(node).is_some()
+        || editor.kernel::<ReshapeTail>(node).is_some()
+}
+
+fn without_leading_ones(constant: &Tensor) -> &[usize] {
+    let shape = constant.shape();
+    &shape[shape.iter().take_while(|&&size| size == 1).count()..]
 }
 
 /// What has been folded in so far.
@@ -89,12 +105,26 @@ struct Tail {
     scale: Option<Vec<f32>>,
     bias: Option<Vec<f32>>,
     view: Option<(Arc<dyn Kernel>, Option<Port>)>,
+    /// The last axes that the constants after the view are made for.
+    viewed_channels: Dims,
     residual: Option<Port>,
     activation: Activation,
     least_rank: usize,
 }
 
 impl Tail {
+    fn into_step(
+        self,
+        editor: &Editor<'_>,
+        product: Product,
+        source: Tensor,
+        view: Option<Arc<dyn Kernel>>,
+    ) -> ProductStep {
+        let Self { outputs, scale, bias, viewed_channels, activation, least_rank, .. } = self;
+        let weights = editor.environment.weights.share(product, source, scale);
+        ProductStep { weights, outputs, bias, view, viewed_channels, activation, least_rank }
+    }
+
     /// Folds in `node`, which reads the value so far at `port`, or leaves everything as it was.
     fn absorb(&mut self, editor: &Editor<'_>, port: Port, node: NodeId) -> Option<()> {
         if self.activation != Activation::None {
@@ -110,16 +140,16 @@ impl Tail {
         let outputs = self.outputs;
         let vector = |slot| {
             let vector = editor.float_constant(editor.input(node, slot)?)?;
-            vector.to_vec().ok().filter(|_| vector.shape() == [outputs])
+            vector.to_vec().ok().filter(|_| vector.shape() == [outputs] && self.suits(&[outputs]))
         };
         if let Some(BiasAdd { channels_first: false }) = editor.kernel(node) {
             self.add(&vector(1)?);
-            self.least_rank = self.least_rank.max(2);
+            self.expect(&[outputs], 2);
         } else if let Some(ScaleShift { channels_first: false }) = editor.kernel(node) {
-            let shift = vector(2)?;
-            self.multiply(&vector(1)?)?;
+            let (scale, shift) = (vector(1)?, vector(2)?);
+            self.multiply(&scale)?;
             self.add(&shift);
-            self.least_rank = self.least_rank.max(2);
+            self.expect(&[outputs], 2);
         } else if is_view(editor, node) {
             // What came before it would have to be checked against the shape before it.
             let is_first = self.view.is_none() && self.residual.is_none() && self.least_rank <= 1;
@@ -143,8 +173,8 @@ impl Tail {
         other: Port,
         is_reversed: bool,
     ) -> Option<()> {
-        let Some(row) = editor.row(other).filter(|row| [1, self.outputs].contains(&row.len()))
-        else {
+        let suits = |row: &&Tensor| row.len() == 1 || self.suits(without_leading_ones(row));
+        let Some(row) = editor.float_constant(other).filter(suits) else {
             return (op == Binary::Add && self.residual.is_none())
                 .then(|| self.residual = Some(other));
         };
@@ -157,8 +187,26 @@ impl Tail {
             Binary::Div if !is_reversed => self.multiply(&each(f32::recip))?,
             _ => return None,
         }
-        self.least_rank = self.least_rank.max(row.rank());
+        self.expect(without_leading_ones(row), row.rank());
         Some(())
+    }
+
+    /// Whether a constant of this shape can have one value for each channel. A view may have cut
+    /// the channels up, as into the heads of attention.
+    fn suits(&self, shape: &[usize]) -> bool {
+        match self.view {
+            None => shape == [self.outputs],
+            Some(_) if self.viewed_channels.is_empty() => volume(shape) == self.outputs,
+            Some(_) => shape == &self.viewed_channels[..],
+        }
+    }
+
+    /// Notes what a constant that was folded in takes for granted about the result's shape.
+    fn expect(&mut self, channels: &[usize], least_rank: usize) {
+        self.least_rank = self.least_rank.max(least_rank);
+        if self.view.is_some() && !channels.is_empty() {
+            self.viewed_channels = channels.into();
+        }
     }
 
     fn add(&mut self, addends: &[f32]) {

@@ -3,6 +3,7 @@
 //! Fusion knows no shapes, so each fused step checks its assumptions when it runs. Where they fail,
 //! the ops that it stands for run one by one, and give their own results or their own errors.
 
+mod ahead;
 mod attention;
 mod chain;
 mod product;
@@ -19,6 +20,7 @@ use ndtensor::Tensor;
 use crate::exec::{Args, Context, Fault, Kernel, OpResult, Outputs};
 use crate::op::Op;
 use crate::plan::Plan;
+pub(crate) use ahead::{ItemProduct, WorkedAhead};
 pub(crate) use attention::{AttentionStep, HeadView};
 pub(crate) use chain::Chain;
 pub(crate) use product::{Product, ProductStep};

@@ -32,8 +32,10 @@ pub(crate) struct ProductStep {
     pub(crate) weights: Arc<Weights>,
     pub(crate) outputs: usize,
     pub(crate) bias: Option<Vec<f32>>,
-    /// A reshape of some kind, which is expected to leave the channels last.
+    /// A reshape of some kind.
     pub(crate) view: Option<Arc<dyn Kernel>>,
+    /// The axes that it is expected to end in, for the constants that were folded in after it.
+    pub(crate) viewed_channels: Dims,
     pub(crate) activation: Activation,
     /// The constants that were folded in would broadcast a result of lower rank.
     pub(crate) least_rank: usize,
@@ -106,7 +108,11 @@ impl FastPath for ProductStep {
         // Each weight is used once for each pixel on the side that has fewer.
         let side =
             if let Product::ConvTranspose(_) = self.weights.product { operands[0] } else { result };
-        let pixels: usize = side.iter().rev().skip(1).product();
+        let channels = match self.weights.product {
+            Product::ConvTranspose(_) => side.last().copied().unwrap_or(1),
+            _ => self.outputs,
+        };
+        let pixels = side.iter().product::<usize>() / channels.max(1);
         2 * pixels as u64 * self.weights.source.len() as u64
     }
 }
@@ -142,7 +148,7 @@ impl ProductStep {
         })
     }
 
-    /// The shape after the view, if the channels are still last in it.
+    /// The shape after the view, if it is as expected.
     #[inline]
     fn viewed(
         &self,
@@ -159,6 +165,6 @@ impl ProductStep {
             shape = viewed.shape().into();
             cx.recycle(viewed);
         }
-        Ok((shape.last() == Some(&self.outputs) && shape.len() >= self.least_rank).then_some(shape))
+        Ok((shape.ends_with(&self.viewed_channels) && shape.len() >= self.least_rank).then_some(shape))
     }
 }
