@@ -33,7 +33,16 @@ pub(crate) struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub(crate) fn new(cpu: &'a Cpu, limits: Limits, workspace: &'a mut Workspace) -> Self {
-        Self { cpu, recorder: None, watch: None, worked_ahead: Vec::new(), limits, workspace, held_bytes: 0, step_bytes: 0 }
+        Self {
+            cpu,
+            recorder: None,
+            watch: None,
+            worked_ahead: Vec::new(),
+            limits,
+            workspace,
+            held_bytes: 0,
+            step_bytes: 0,
+        }
     }
 
     /// A tensor with stale contents, every element of which the caller must write.

@@ -24,18 +24,17 @@ pub(super) fn recognize(editor: &mut Editor<'_>, root: NodeId) -> Option<()> {
     };
     let radicand = editor.expand(editor.input(root, 0)?, &[])?;
     let epsilon = radicand.constant_term();
-    let spread = unclamped(editor, (radicand - epsilon).without_zeros())?;
+    let spread = unclamped(editor, (radicand - epsilon).cancel(&[]))?;
     let means: Vec<_> = spread.ports().map(|port| mean_of(editor, port)).collect::<Option<_>>()?;
-    let candidates = means.iter().flat_map(|&(averaged, axis)| {
-        // The root has one output, so its other ports are free to be used as symbols.
-        let (mean, mean_square) = (root.port(1), root.port(2));
-        let sources = editor.arithmetic_before(averaged).into_iter().rev();
+    // The root has one output, so its other ports are free to be used as symbols.
+    let (mean, mean_square) = (root.port(1), root.port(2));
+    let mut candidates = means.iter().flat_map(|&(averaged, axis)| {
+        let sources = editor.arithmetic_before(averaged).into_iter();
         sources.map(move |x| Moments { x, axis, mean, mean_square })
     });
 
-    let (x, last, norm) = candidates.into_iter().find_map(|moments| {
-        let Moments { x, axis, mean, mean_square } = moments;
-        let spread = moments.rewrite(editor, &spread, DEEPEST)?.without_zeros();
+    let (x, last, norm) = candidates.find_map(|moments @ Moments { x, axis, .. }| {
+        let spread = moments.rewrite(editor, &spread, DEEPEST)?.cancel(&[mean, mean_square]);
         let centers = spread.is(&(of(mean_square) - of(mean) * mean));
         (centers || spread.is(&of(mean_square))).then_some(())?;
         let normalized = if centers { of(x) - mean } else { of(x) } * factor.clone();
@@ -61,7 +60,7 @@ fn unclamped(editor: &Editor<'_>, spread: Polynomial) -> Option<Polynomial> {
     let zero = operands.find(|&operand| editor.scalar(operand) == Some(0.0))?;
     let (variance, _) = editor.other_operand(port.node, zero)?;
     let sum = editor.expand(variance, &[])? + editor.expand(zero, &[])?;
-    Some(Polynomial { rank: sum.rank.max(spread.rank), ..sum }.without_zeros())
+    Some(Polynomial { rank: sum.rank.max(spread.rank), ..sum }.cancel(&[]))
 }
 
 /// What a port is the mean of, and along which one axis.
@@ -86,11 +85,17 @@ struct Moments {
 
 impl Moments {
     /// The formula with its means put in terms of the two symbols.
-    fn rewrite(self, editor: &Editor<'_>, formula: &Polynomial, depth: usize) -> Option<Polynomial> {
+    fn rewrite(
+        self,
+        editor: &Editor<'_>,
+        formula: &Polynomial,
+        depth: usize,
+    ) -> Option<Polynomial> {
         formula.substitute(|port, power| match mean_of(editor, port) {
             Some((averaged, axis)) if axis == self.axis && port != self.x => {
                 let averaged = editor.expand(averaged, &[self.x])?;
-                let mean = self.average(&self.rewrite(editor, &averaged, depth.checked_sub(1)?)?)?;
+                let mean =
+                    self.average(&self.rewrite(editor, &averaged, depth.checked_sub(1)?)?)?;
                 mean.power(power)
             }
             _ => of(port).power(power),

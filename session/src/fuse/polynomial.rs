@@ -65,9 +65,10 @@ impl Polynomial {
         (self.terms.len() <= MOST_TERMS).then_some(self)
     }
 
-    /// Drops the terms that cancel, for a caller who knows that they make no difference.
-    pub(super) fn without_zeros(mut self) -> Self {
-        self.terms.retain(|_, factor| *factor != 0.0);
+    /// Drops the terms that have cancelled and have no other ports than `symbols`.
+    pub(super) fn cancel(mut self, symbols: &[Port]) -> Self {
+        let has_others = |monomial: &Monomial| monomial.keys().any(|port| !symbols.contains(port));
+        self.terms.retain(|monomial, factor| *factor != 0.0 || has_others(monomial));
         self
     }
 

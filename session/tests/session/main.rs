@@ -6,3 +6,4 @@ mod building;
 mod evaluation;
 mod ops_page;
 mod optimizing;
+mod fusion;

@@ -36,7 +36,7 @@ impl FastPath for ItemProduct {
         let Some(items @ [Value::Tensor(item), ..]) = list.items().get(index..) else {
             return Ok(None);
         };
-        let &[rows @ 1.., 1..] = item.shape() else { return Ok(None) };
+        let (&[rows, _], false) = (item.shape(), item.is_empty()) else { return Ok(None) };
 
         let step_address = std::ptr::from_ref(self).addr();
         let own = cx.worked_ahead.iter().position(|ahead| ahead.step_address == step_address);
@@ -52,7 +52,9 @@ impl FastPath for ItemProduct {
         };
         let mut result = cx.alloc(DType::F32, &[rows, self.0.outputs])?;
         let len = result.len();
-        result.copy_from_slice(&ahead.products.as_slice::<f32>()?[(index - ahead.first) * len..][..len])?;
+        result.copy_from_slice(
+            &ahead.products.as_slice::<f32>()?[(index - ahead.first) * len..][..len],
+        )?;
         cx.worked_ahead.push(ahead);
         Ok(Some(result))
     }
@@ -69,7 +71,8 @@ impl FastPath for ItemProduct {
 impl ItemProduct {
     fn multiply(&self, cx: &mut Context<'_>, items: &[Tensor]) -> OpResult<Option<Tensor>> {
         let Some(first) = items.first() else { return Ok(None) };
-        let mut stacked = cx.alloc(DType::F32, &[items.len() * first.shape()[0], first.shape()[1]])?;
+        let mut stacked =
+            cx.alloc(DType::F32, &[items.len() * first.shape()[0], first.shape()[1]])?;
         for (place, item) in stacked.as_mut_slice::<f32>()?.chunks_mut(first.len()).zip(items) {
             place.copy_from_slice(item.as_slice()?);
         }

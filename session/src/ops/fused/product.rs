@@ -165,6 +165,7 @@ impl ProductStep {
             shape = viewed.shape().into();
             cx.recycle(viewed);
         }
-        Ok((shape.ends_with(&self.viewed_channels) && shape.len() >= self.least_rank).then_some(shape))
+        Ok((shape.ends_with(&self.viewed_channels) && shape.len() >= self.least_rank)
+            .then_some(shape))
     }
 }

@@ -8,7 +8,11 @@ use session::build::{Output, Padding};
 use super::Net;
 
 #[track_caller]
-fn check(shape: &[usize], kernels: &[&str], model: impl for<'g> Fn(&'g Net, Output<'g>) -> Output<'g>) {
+fn check(
+    shape: &[usize],
+    kernels: &[&str],
+    model: impl for<'g> Fn(&'g Net, Output<'g>) -> Output<'g>,
+) {
     let net = Net::new(1);
     assert_eq!(net.compare(model(&net, net.input()), shape).unwrap(), kernels);
 }
@@ -100,7 +104,8 @@ fn items_of_a_list_are_multiplied_ahead_in_any_order() {
             start,
             |[turn, _]| turn.less(150),
             |[turn, state]| {
-                let get = g.op("TensorListGetItem").input(list).input((turn * stride).floor_mod(150));
+                let get =
+                    g.op("TensorListGetItem").input(list).input((turn * stride).floor_mod(150));
                 let item = get.input([2, 9]).attr("element_dtype", DType::F32).output();
                 [turn + 1, state * 0.99 + item.matmul(weights)]
             },
