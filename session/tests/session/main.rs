@@ -4,6 +4,6 @@
 
 mod building;
 mod evaluation;
+mod fusion;
 mod ops_page;
 mod optimizing;
-mod fusion;
