@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Formula, Operation};
-use crate::simd::prefetch;
+use crate::simd::prefetch_far;
 
 /// A table of rows, and the row that each entry takes from it.
 #[derive(Clone, Copy, Debug)]
@@ -88,6 +88,8 @@ impl<'a, T> Table<'a, T> {
     }
 
     /// Asks for `len` values from `column` on, of the row that is due soon after `entry`.
+    ///
+    /// They go to the second-level cache, which can have many more misses under way than the first.
     #[inline(always)]
     pub fn prefetch(&self, entry: usize, column: usize, len: usize) {
         const CACHE_LINE: usize = 64;
@@ -96,9 +98,9 @@ impl<'a, T> Table<'a, T> {
         let start = self.operand.values.as_ptr().wrapping_add(offset);
         let bytes = len * size_of::<T>();
         for line in 0..bytes.div_ceil(CACHE_LINE) {
-            prefetch(start.wrapping_byte_add(line * CACHE_LINE).cast());
+            prefetch_far(start.wrapping_byte_add(line * CACHE_LINE).cast());
         }
         // A row that does not begin on a line may reach into one more.
-        prefetch(start.wrapping_byte_add(bytes.saturating_sub(1)).cast());
+        prefetch_far(start.wrapping_byte_add(bytes.saturating_sub(1)).cast());
     }
 }

@@ -205,7 +205,7 @@ impl<'a, T: Real> Iterator for Segments<'a, T> {
             let row = self.out.split_off_mut(..self.width)?;
             match entries.len() {
                 0 => row.fill(T::default()),
-                ..=HUB_ENTRIES => return Some((entries, row)),
+                1..=HUB_ENTRIES => return Some((entries, row)),
                 _ => {}
             }
         }

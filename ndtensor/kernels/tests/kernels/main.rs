@@ -6,6 +6,7 @@ mod matrix;
 mod pooling;
 mod rows;
 mod sequence;
+mod sparse;
 mod support;
 mod threads;
 mod unary;
