@@ -1,11 +1,13 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
+// First, as rustdoc lists the methods of `Graph` in the order of the modules.
+mod graph;
+
 mod adjacency;
 mod batch;
 mod error;
 mod features;
-mod graph;
 mod interop;
 mod memory;
 pub mod nn;

@@ -59,7 +59,7 @@ impl<'a> Node<'a> {
 }
 
 /// The messages that one node gets in one step, by ascending edge id. There is at least one.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Mailbox<'a, T> {
     pub(super) graph: &'a Graph,
     pub(super) edges: &'a [EdgeId],

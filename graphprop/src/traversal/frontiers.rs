@@ -8,6 +8,9 @@ use crate::{Domain, EdgeId, NodeId};
 /// Traversals produce them, and [`Graph::propagate`](crate::Graph::propagate) passes messages
 /// along them. [`of_nodes`](Self::of_nodes) and [`of_edges`](Self::of_edges) make a schedule of
 /// your own.
+///
+/// As in DGL, a traversal scans a node's edges by ascending edge id, and a frontier keeps the order
+/// in which its members were found.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Frontiers {
     pub(super) domain: Domain,

@@ -1,7 +1,4 @@
 //! Traversals, each of which yields [`Frontiers`]. None of them recurses.
-//!
-//! A node's edges are scanned by ascending edge id, and a frontier keeps the order in which its
-//! members were found, as in DGL.
 
 mod breadth_first;
 mod depth_first;
