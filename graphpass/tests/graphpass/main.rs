@@ -1,5 +1,12 @@
 //! Tests of the graph and its passes, through the public API.
 
+mod cutting;
+mod drawing;
+mod editing;
+mod inference;
+mod large_graphs;
+mod manager;
+mod passes;
 mod soundness;
 mod support;
 mod switch_logic;

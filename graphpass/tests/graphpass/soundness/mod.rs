@@ -6,15 +6,14 @@ mod generator;
 mod interpreter;
 
 use graphpass::passes::*;
-use graphpass::{DeclaredShapes, Graph, NamedOp, PassManager};
+use graphpass::{Graph, NamedOp, NodeId, PassManager};
 use ndtensor::Tensor;
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed, TestRunner};
+use proptest::test_runner::{Config, RngAlgorithm, RngSeed, TestRng, TestRunner};
 
 use crate::support::ops::Toy;
+use crate::support::{Manager, equipped};
 use interpreter::Outcome;
-
-type Manager = PassManager<'static, NamedOp>;
 
 /// Each pass that has work to do on graphs of scalars.
 const PASSES: [fn(Manager) -> Manager; 15] = [
@@ -34,11 +33,6 @@ const PASSES: [fn(Manager) -> Manager; 15] = [
     |manager| manager.pass(NarrowBodies),
     |manager| manager.pass(ShareSubexpressions),
 ];
-
-fn equipped(manager: Manager) -> Manager {
-    let manager = manager.with_dialect(&Toy).with_evaluator(&Toy);
-    manager.with_declared_shapes(DeclaredShapes::Trust).with_validation(true)
-}
 
 fn outcomes(graph: &Graph<NamedOp>, schedule: u64) -> Vec<Outcome> {
     let run = |bits: u64| {
@@ -130,4 +124,45 @@ fn the_standard_list_with_and_without_a_dialect() {
         }
         Ok(())
     });
+}
+
+/// The check itself is sharp enough to notice each classic mistake.
+#[test]
+fn unsound_rewrites_are_caught() {
+    type Rewrite = fn(&mut Graph<NamedOp>, NodeId);
+    let drop_edges_that_order_effects: Rewrite = |graph, node| {
+        for source in graph.control_inputs(node).to_vec() {
+            let is_log = |node| graph.op(node).name() == "Log";
+            if is_log(source) && graph.predecessors(node).count() > 1 {
+                graph.remove_control(source, node);
+            }
+        }
+    };
+    let anchor_on_the_switch: Rewrite = |graph, node| {
+        if let ("Identity", &[Some(input)]) = (graph.op(node).name(), graph.inputs(node))
+            && graph.op(input.node).name() == "Switch"
+        {
+            for waiter in graph.take_control_outputs(node) {
+                graph.add_control(input.node, waiter);
+            }
+        }
+    };
+    let renumber_a_merge: Rewrite = |graph, node| {
+        if let ("Merge", &[a, b]) = (graph.op(node).name(), graph.inputs(node)) {
+            graph.set_inputs(node, [a.max(b), a.min(b)]);
+        }
+    };
+    for rewrite in [drop_edges_that_order_effects, anchor_on_the_switch, renumber_a_merge] {
+        let is_caught = |seed: u8| {
+            let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[seed; 32]);
+            let mut graph = generator::generate(&[(); 160].map(|()| random.next_u32() as u8));
+            let expected = outcomes(&graph, 0);
+            let manager = PassManager::new().node_fn("unsound", move |graph, node, _| {
+                rewrite(graph, node);
+                Ok(())
+            });
+            check(manager, &mut graph, &expected).is_err()
+        };
+        assert!((0..=u8::MAX).any(is_caught));
+    }
 }

@@ -44,7 +44,6 @@ fn role(name: &str) -> Role {
         "LoopCond" => Role::LoopCond,
         "ControlTrigger" => Role::ControlTrigger,
         "Variable" => Role::RefVariable,
-
         "Assign" => Role::WriteVariable,
         "Add" => Role::Add,
         "Sub" => Role::Sub,

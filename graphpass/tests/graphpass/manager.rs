@@ -1,0 +1,145 @@
+//! The pass manager: its worklist, rounds, descent into bodies, validation and report.
+
+use std::cell::RefCell;
+use std::sync::Arc;
+
+use graphpass::passes::{FoldConstants, FoldShapes, Prune, RemoveIdentities};
+use graphpass::{DeclaredShapes, Error, Graph, Operator, PassManager, Role};
+
+use crate::support::ops::{Toy, nested, op};
+use crate::support::{Manager, assert_graph, equipped, parse};
+
+#[test]
+fn a_node_pass_visits_producers_first_and_then_what_changed() {
+    let mut graph = parse("z = Sin(y); y = Neg(b); b = Sin(a); a = Sin(x); x = Input; results z");
+    let visits = RefCell::new(Vec::new());
+    let manager = PassManager::<graphpass::NamedOp>::new().with_max_rounds(1);
+    let mut manager = manager.node_fn("skip-b", |graph, node, _| {
+        visits.borrow_mut().push(graph.name(node).to_owned());
+        if graph.name(node) == "y" {
+            graph.set_input(node, 0, graph.find_tensor("a"));
+        }
+        Ok(())
+    });
+    manager.run(&mut graph).unwrap();
+    assert_eq!(*visits.borrow(), ["x", "a", "b", "y", "z", "y", "b", "a"]);
+}
+
+#[test]
+fn a_pass_that_never_settles_stops_at_the_budget() {
+    let mut graph = parse("x = Input; y = Sin(x); results y");
+    let mut manager = Manager::new().with_max_rounds(3).node_fn("restless", |graph, node, _| {
+        graph.op_mut(node);
+        Ok(())
+    });
+    let report = manager.run(&mut graph).unwrap();
+    assert!(!report.converged);
+    assert_eq!(report.passes[0].changes, 3);
+    assert!(
+        report.to_string().ends_with("2 nodes before, 2 after (stopped at the limit of rounds)")
+    );
+}
+
+#[test]
+fn rounds_repeat_until_nothing_changes_and_the_report_adds_up() {
+    let text = "a = int64[] 2; b = Identity(a); y = Neg(b); waste = Log(a); results y";
+    let mut graph = parse(text);
+    let manager = equipped(Manager::new()).pass(FoldConstants::new()).pass(FoldShapes);
+    let mut manager = manager.node_pass(RemoveIdentities).pass(Prune);
+    let report = manager.run(&mut graph).unwrap();
+    assert_graph(&graph, "y = int64[] -2; results y");
+
+    assert!(report.converged && report.changed());
+    let rows: Vec<_> =
+        report.passes.iter().map(|p| (&*p.name, p.changes, p.nodes_removed)).collect();
+    assert_eq!(
+        rows,
+        [
+            ("fold-constants", 1, 1),
+            ("fold-shapes", 0, 0),
+            ("remove-identities", 1, 1),
+            ("prune", 1, 1)
+        ]
+    );
+    let table = report.to_string();
+    assert!(table.contains("remove-identities") && !table.contains("fold-shapes"), "{table}");
+    assert!(table.ends_with("4 nodes before, 1 after"), "{table}");
+    assert!(!manager.run(&mut graph).unwrap().changed());
+}
+
+#[test]
+fn validation_names_the_pass_at_fault() {
+    let run = |validates| {
+        let manager = Manager::new().with_validation(validates).pass(Prune);
+        let mut manager = manager.node_fn("vandal", |graph, node, _| {
+            if graph.name(node) == "y" {
+                graph.set_input(node, 0, None);
+            }
+            Ok(())
+        });
+        manager.run(&mut parse("x = Input; y = Neg(x); results y"))
+    };
+    assert_eq!(
+        run(true).unwrap_err().to_string(),
+        "the pass `vandal` left the graph invalid: input 0 of `y` (Neg) is not connected"
+    );
+    assert!(run(false).is_ok());
+}
+
+#[test]
+fn an_error_in_a_body_names_its_node() {
+    let mut graph = parse("x = Input; f = Call(x) { a = Input; results a }; results f");
+    let mut manager = Manager::new().node_fn("sulk", |_, _, _| Err(Error::Custom("no".into())));
+    assert_eq!(manager.run(&mut graph).unwrap_err().to_string(), "in the body of `f`: no");
+}
+
+#[test]
+fn a_shared_body_is_optimised_once_and_stays_shared() {
+    let body = Arc::new(parse("a = Input; b = Identity(a); c = Sin(b); results c"));
+    let mut graph = parse("x = Input");
+    let calls = ["f", "g"].map(|name| {
+        let x = graph.find_tensor("x").unwrap();
+        let call = graph.add(name, nested(Role::Call, 1, vec![body.clone()]), &[x]);
+        graph.add_result(call.into());
+        call
+    });
+    let report = Manager::new().node_pass(RemoveIdentities).run(&mut graph).unwrap();
+    let [f, g] = calls.map(|call| graph.op(call).bodies()[0]);
+    assert_graph(f, "a = Input; c = Sin(a); results c");
+    assert!(Arc::ptr_eq(f, g));
+    assert_eq!((report.passes[0].nodes_removed, body.len()), (1, 3));
+}
+
+#[test]
+fn bodies_nested_too_deep_are_refused() {
+    let mut graph = parse("x = Input; results x");
+    for _ in 0..101 {
+        let call =
+            nested(Role::Call, 1, vec![Arc::new(std::mem::replace(&mut graph, Graph::new()))]);
+        let x = graph.add("x", op("Input"), &[]);
+        graph.add_parameter(x);
+        let call = graph.add("f", call, &[x.into()]);
+        graph.add_result(call.into());
+    }
+    assert!(matches!(graph.validate(), Err(Error::TooDeep { limit: 100 })));
+    assert!(matches!(Manager::new().pass(Prune).run(&mut graph), Err(Error::TooDeep { .. })));
+}
+
+#[test]
+fn the_standard_list_can_be_changed() {
+    let text = "x = Input int64[2]; n = Size(x); c = int64[] 1; y = Add(n, c); results y";
+    let run = |mut manager: Manager| {
+        let mut graph = parse(text);
+        manager.run(&mut graph).unwrap();
+        graph
+    };
+    let standard = || equipped(PassManager::standard(&Toy));
+    assert_graph(&run(standard()), "x = Input; y = int64[] 3; results y");
+    assert_graph(&run(standard().without(FoldShapes::NAME)), text);
+    assert_graph(&run(standard().with_declared_shapes(DeclaredShapes::Ignore)), text);
+
+    let text = "c = int64[] 1; n = int64[1] 100; y = Expand(c, n); results y";
+    let mut graph = parse(text);
+    standard().replacing(FoldConstants::new().with_max_node_growth(0)).run(&mut graph).unwrap();
+    assert_graph(&graph, text);
+}
