@@ -23,8 +23,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from check_optimized import read_graph, run_graph, tf, v1
+import tensorflow as tf
 from tensorflow.python.grappler import tf_optimizer
+
+from check_optimized import read_graph, run_graph, v1
 
 OPTIMIZERS = "pruning function common_subgraph_elimination constfold arithmetic loop dependency"
 LEAST_SPEED_UP = 10

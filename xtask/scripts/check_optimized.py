@@ -18,7 +18,7 @@ from pathlib import Path
 from typing import Any
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")  # Only oneDNN convolves NCHW on a CPU.
 
 import numpy as np
 import tensorflow as tf
@@ -120,8 +120,7 @@ def optimize(binary: Path, command: argparse.Namespace, output: Path) -> dict[st
         args += [word for value in getattr(command, flag) for word in (f"--{flag}", value)]
     done = subprocess.run(args, capture_output=True, text=True, timeout=300, check=False)
     if done.returncode != 0:
-        changes_state = "cannot be frozen" in done.stderr
-        raise (Skipped if changes_state else Failed)(done.stderr)
+        raise Failed(done.stderr)
     return dict(json.loads(done.stdout))
 
 
@@ -165,9 +164,13 @@ def main() -> int:
     parser.add_argument("binary", type=Path, help="the tensorill command")
     parser.add_argument("folders", type=Path, nargs="+")
     parser.add_argument("--text", action="store_true", help="write .pbtxt files, not .pb")
+    parser.add_argument(
+        "--without", nargs="+", default=[], metavar="CASE", help="cases to leave out"
+    )
     options = parser.parse_args()
     binary = options.binary.resolve()
     files = [file for root in options.folders for file in sorted(root.resolve().rglob("case.json"))]
+    files = [file for file in files if file.parent.name not in options.without]
 
     tally = {"ok": 0, "skip": 0, "FAIL": 0}
     with tempfile.TemporaryDirectory() as scratch:
