@@ -9,6 +9,8 @@ use super::Arrow;
 
 const GAP: f64 = 18.0;
 const SWEEPS: usize = 12;
+/// Up to this many control edges enter a box one by one.
+const FEW_CONTROLS: usize = 4;
 
 /// A box, or a bend of an edge.
 #[derive(Default)]
@@ -25,7 +27,7 @@ pub(super) struct Layout {
     /// The boxes first, in their own order.
     pub(super) spots: Vec<Spot>,
     /// For each arrow, the spots from its upper end to its lower, leaving out those that it shares
-    /// with an earlier arrow but for the last of them.
+    /// with an earlier arrow but for the one where they part.
     pub(super) routes: Vec<Vec<usize>>,
     pub(super) rows: usize,
     pub(super) width: f64,
@@ -60,17 +62,16 @@ fn ends(arrow: &Arrow) -> (usize, usize) {
 }
 
 fn assign_rows(count: usize, arrows: &[Arrow]) -> Vec<usize> {
-    let (mut lower, mut inputs) = (vec![Vec::new(); count], vec![0; count]);
+    let mut lower = vec![Vec::new(); count];
     for (top, bottom) in arrows.iter().map(ends).filter(|(top, bottom)| top != bottom) {
         lower[top].push(bottom);
-        inputs[bottom] += 1;
     }
     let mut rows = vec![0; count];
     for top in 0..count {
         lower[top].iter().for_each(|&bottom| rows[bottom] = rows[bottom].max(rows[top] + 1));
     }
-    // Constants and what is computed from them move down to where they are used.
-    for top in (0..count).rev().filter(|&top| inputs[top] <= lower[top].len()) {
+    // Each box moves down to where it is used, or all of a model's weights would share a few rows.
+    for top in (0..count).rev() {
         if let Some(nearest) = lower[top].iter().map(|&bottom| rows[bottom]).min() {
             rows[top] = nearest - 1;
         }
@@ -78,23 +79,43 @@ fn assign_rows(count: usize, arrows: &[Arrow]) -> Vec<usize> {
     rows
 }
 
-/// Adds the bends. The edges that leave one output share theirs, as branches of one trunk.
+/// Edges that share their bends, as branches of one trunk.
+#[derive(PartialEq, Eq, Hash)]
+enum Trunk {
+    /// Those that leave one output of a box.
+    Leaving(usize, Option<usize>),
+    /// The control edges that enter a box that gathers many.
+    Entering(usize),
+    /// A back edge, which is on its own.
+    Back(usize, usize),
+}
+
+/// Adds the bends.
 fn route(spots: &mut Vec<Spot>, arrows: &[Arrow], limit: usize) -> Option<Vec<Vec<usize>>> {
-    let mut trunks: FxHashMap<(usize, Option<usize>, bool), Vec<usize>> = FxHashMap::default();
+    let mut controls = vec![0; spots.len()];
+    arrows.iter().filter(|arrow| arrow.output.is_none()).for_each(|arrow| controls[arrow.to] += 1);
+    let mut trunks: FxHashMap<Trunk, Vec<usize>> = FxHashMap::default();
     let mut routes = Vec::with_capacity(arrows.len());
     for arrow in arrows {
         let (top, bottom) = ends(arrow);
-        let trunk = trunks.entry((arrow.from, arrow.output, arrow.from > arrow.to)).or_default();
-        if trunk.first() != Some(&top) {
-            *trunk = vec![top];
-        }
-        let length = (spots[bottom].row - spots[top].row).max(1);
+        let (key, root, tip) = match arrow.output {
+            _ if arrow.from >= arrow.to => (Trunk::Back(top, bottom), top, bottom),
+            None if controls[bottom] > FEW_CONTROLS => (Trunk::Entering(bottom), bottom, top),
+            output => (Trunk::Leaving(top, output), top, bottom),
+        };
+        let trunk = trunks.entry(key).or_insert_with(|| vec![root]);
+        let (root_row, is_upward) = (spots[root].row, root > tip);
+        let length = root_row.abs_diff(spots[tip].row).max(1);
         let fork = length.min(trunk.len()) - 1;
-        while trunk.len() < length {
-            spots.push(Spot { row: spots[top].row + trunk.len(), ..Spot::default() });
-            trunk.push(spots.len() - 1);
+        for step in trunk.len()..length {
+            trunk.push(spots.len());
+            let row = if is_upward { root_row - step } else { root_row + step };
+            spots.push(Spot { row, ..Spot::default() });
         }
-        let route = [&trunk[fork..length], &[bottom]].concat();
+        let mut route = [&trunk[fork..length], &[tip]].concat();
+        if is_upward {
+            route.reverse();
+        }
         for pair in route.windows(2).filter(|_| top != bottom) {
             spots[pair[0]].below.push(pair[1]);
             spots[pair[1]].above.push(pair[0]);

@@ -122,7 +122,11 @@ impl Placed {
         {
             let output = (arrow.from < arrow.to).then_some(arrow.output);
             sides[arrow.from.min(arrow.to)][0].push((spots[route[1]].x, index, output));
-            sides[arrow.from.max(arrow.to)][1].push((spots[route[route.len() - 2]].x, index, None));
+            if let [.., before, last] = route[..]
+                && let Some([_, upper_side]) = sides.get_mut(last)
+            {
+                upper_side.push((spots[before].x, index, None));
+            }
         }
         let mut attachments = vec![[0.0; 2]; self.panel.arrows.len()];
         for (spot, sides) in spots.iter().zip(sides) {
@@ -170,6 +174,9 @@ impl Placed {
         let (colour, is_control) = (arrow.colour, arrow.output.is_none());
         let dashes = if is_control { r#" stroke-dasharray="5 4""# } else { "" };
         writeln!(f, r#"" fill="none" stroke="{colour}"{dashes}/>"#)?;
+        if is_bend(route[route.len() - 1]) {
+            return Ok(());
+        }
         let (x, y, back) = match arrow.from < arrow.to {
             true => (lower_x, self.top(arrow.to), -7),
             false => (upper_x, self.top(arrow.to) + BOX_HEIGHT, 7),

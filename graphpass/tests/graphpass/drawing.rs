@@ -93,6 +93,25 @@ mod svg {
         }
     }
 
+    /// This is the shape of a frozen Keras model.
+    #[test]
+    fn a_deep_model_whose_weights_share_a_gate_stays_narrow() {
+        let mut graph = parse("x = Input; gate = NoOp");
+        let [mut last, gate] = ["x", "gate"].map(|name| graph.find(name).unwrap());
+        for _ in 0..100 {
+            let [a, b] = [(); 2].map(|()| graph.add("w", op("Read"), &[]));
+            let weights = graph.add("w", op("Sub"), &[a.into(), b.into()]);
+            last = graph.add("layer", op("Mul"), &[last.into(), weights.into()]);
+            graph.add_control(a, gate);
+        }
+        let y = graph.add("y", op("Identity"), &[last.into()]);
+        graph.add_control(gate, y);
+        let svg = graph.to_svg().unwrap();
+        let svg = Document::parse(&svg).unwrap();
+        let width: u32 = svg.root_element().attribute("width").unwrap().parse().unwrap();
+        assert!(width < 2000, "{width}");
+    }
+
     #[test]
     fn too_large_a_picture_is_refused() {
         let mut graph = Graph::new();
