@@ -29,11 +29,6 @@ pub trait Dialect<O> {
         None
     }
 
-    /// An op of role [`Mul`](crate::Role::Mul).
-    fn mul(&self, dtype: Option<DType>) -> Option<O> {
-        None
-    }
-
     /// An op of role [`Cast`](crate::Role::Cast).
     fn cast(&self, from: DType, to: DType) -> Option<O> {
         None
@@ -41,11 +36,6 @@ pub trait Dialect<O> {
 
     /// An op that permutes the axes of input 0.
     fn transpose(&self, dtype: Option<DType>, perm: &[i64]) -> Option<Recipe<O>> {
-        None
-    }
-
-    /// An op that reshapes input 0. `shape` holds positive sizes and at most one -1.
-    fn reshape(&self, dtype: Option<DType>, shape: &[i64]) -> Option<Recipe<O>> {
         None
     }
 
@@ -89,11 +79,6 @@ impl<O> Recipe<O> {
     pub fn with_operand(mut self, value: Tensor) -> Self {
         self.operands.push(value);
         self
-    }
-
-    /// The op and its constant inputs.
-    pub fn into_parts(self) -> (O, Vec<Tensor>) {
-        (self.op, self.operands)
     }
 }
 

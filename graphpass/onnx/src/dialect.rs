@@ -36,11 +36,6 @@ impl OnnxDialect {
     fn plain(&self, name: &'static str) -> NamedOp {
         self.stamp(NamedOp::new(name))
     }
-
-    /// Before opset 7, arithmetic broadcast by other rules.
-    fn arithmetic(&self, name: &'static str) -> Option<NamedOp> {
-        (self.opset >= 7).then(|| self.plain(name))
-    }
 }
 
 pub(crate) fn constant(value: Tensor, opset: i64) -> NamedOp {
@@ -59,11 +54,8 @@ impl Dialect<NamedOp> for OnnxDialect {
     }
 
     fn add(&self, _: Option<DType>) -> Option<NamedOp> {
-        self.arithmetic("Add")
-    }
-
-    fn mul(&self, _: Option<DType>) -> Option<NamedOp> {
-        self.arithmetic("Mul")
+        // Before opset 7, arithmetic broadcast by other rules.
+        (self.opset >= 7).then(|| self.plain("Add"))
     }
 
     fn cast(&self, from: DType, to: DType) -> Option<NamedOp> {
@@ -74,11 +66,6 @@ impl Dialect<NamedOp> for OnnxDialect {
     fn transpose(&self, _: Option<DType>, perm: &[i64]) -> Option<Recipe<NamedOp>> {
         let op = NamedOp::new("Transpose").with_attr("perm", Attr::Ints(perm.to_vec()));
         Some(Recipe::new(self.stamp(op)))
-    }
-
-    fn reshape(&self, _: Option<DType>, shape: &[i64]) -> Option<Recipe<NamedOp>> {
-        let shape = Tensor::vector(shape.to_vec());
-        (self.opset >= 5).then(|| Recipe::new(self.plain("Reshape")).with_operand(shape))
     }
 
     fn with_bias(&self, op: &NamedOp) -> Option<NamedOp> {

@@ -1,5 +1,6 @@
 //! What a pass may ask for besides the graph. Analyses are made on demand and kept between passes.
 
+use std::fmt;
 use std::rc::Rc;
 
 use ndtensor::DType;
@@ -20,6 +21,12 @@ pub struct Context<'a, O> {
     revision: u64,
     facts: Option<Rc<Facts>>,
     writes_references: Option<bool>,
+}
+
+impl<O> fmt::Debug for Context<'_, O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Context").finish_non_exhaustive()
+    }
 }
 
 impl<'a, O: Operator> Context<'a, O> {

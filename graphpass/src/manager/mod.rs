@@ -4,6 +4,7 @@ mod context;
 mod report;
 mod worklist;
 
+use std::fmt;
 use std::sync::Arc;
 use std::time::Instant;
 
@@ -78,6 +79,13 @@ struct Progress<O> {
 impl<O: Operator> Default for PassManager<'_, O> {
     fn default() -> Self {
         Self::new()
+    }
+}
+
+impl<O> fmt::Debug for PassManager<'_, O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let passes: Vec<&str> = self.passes.iter().map(|pass| pass.name()).collect();
+        f.debug_struct("PassManager").field("passes", &passes).finish_non_exhaustive()
     }
 }
 

@@ -88,12 +88,8 @@ fn fold<O: Operator>(
             || (holder != node && matches!(graph.op(holder).role(), Role::BiasAdd(_)));
         let mut shape = vec![1; 1 + if is_vector { 0 } else { layer.trailing_axes }];
         shape[0] = layer.channels;
-        constants.push((
-            holder,
-            slot,
-            "bias",
-            dialect.constant(finite(&shape, shift.into_iter())?)?,
-        ));
+        let shift = Tensor::from_vec(&shape, shift.iter().map(|&x| x as f32).collect()).ok()?;
+        constants.push((holder, slot, "bias", dialect.constant(finite(shift)?)?));
     }
     let last = last?;
     if let Some(scale) = &affine.scale {
@@ -243,16 +239,25 @@ impl Layer {
     }
 
     fn scaled_weights(&self, scale: &[f64]) -> Option<Tensor> {
-        let runs = self.weights.as_slice::<f32>().ok()?.chunks(self.run).zip(scale.iter().cycle());
-        let scaled = runs.flat_map(|(run, scale)| run.iter().map(move |&w| f64::from(w) * scale));
-        finite(self.weights.shape(), scaled)
+        let mut scaled = self.weights.clone();
+        let weights = scaled.as_mut_slice::<f32>().ok()?;
+        let multiply = |weight: &mut f32, scale: f64| *weight = (f64::from(*weight) * scale) as f32;
+        if self.run == 1 {
+            for row in weights.chunks_mut(self.channels) {
+                row.iter_mut().zip(scale).for_each(|(weight, &scale)| multiply(weight, scale));
+            }
+        } else {
+            for (run, &scale) in weights.chunks_mut(self.run).zip(scale) {
+                run.iter_mut().for_each(|weight| multiply(weight, scale));
+            }
+        }
+        finite(scaled)
     }
 }
 
-/// An `f32` tensor of these values, unless one is not finite: infinities do not distribute.
-fn finite(shape: &[usize], values: impl Iterator<Item = f64>) -> Option<Tensor> {
-    let mut tensor = Tensor::zeros(DType::F32, shape).ok()?;
-    let elements = tensor.as_mut_slice::<f32>().ok()?;
-    elements.iter_mut().zip(values).for_each(|(element, value)| *element = value as f32);
-    elements.iter().all(|element| element.is_finite()).then_some(tensor)
+/// An `f32` tensor, unless an element is not finite: infinities do not distribute.
+fn finite(tensor: Tensor) -> Option<Tensor> {
+    let elements = tensor.as_slice::<f32>().ok()?;
+    // With no early exit, this loop is vectorised.
+    elements.iter().fold(true, |all, element| all & element.is_finite()).then_some(tensor)
 }

@@ -3,7 +3,7 @@
 use ndtensor::DType;
 
 use crate::rewrite::{Waits, become_op, forward};
-use crate::{Context, Graph, NodeId, NodePass, Operand, Operator, Port, Result, Role};
+use crate::{Context, Graph, NodeId, NodePass, Operand, Operator, Port, Recipe, Result, Role};
 
 /// Cancels double negations, and joins two transposes, reshapes or casts into one or none.
 ///
@@ -202,8 +202,7 @@ fn transposes<O: Operator>(
         return Some(());
     }
     let dialect = chain.is_empty().then_some(context.dialect())?;
-    let (op, operands) =
-        dialect.transpose(context.dtype(graph, outer.into()), &joined)?.into_parts();
+    let Recipe { op, operands } = dialect.transpose(context.dtype(graph, outer.into()), &joined)?;
     let operands: Vec<O> =
         operands.into_iter().map(|v| dialect.constant(v)).collect::<Option<_>>()?;
     let mut waits = inner.skipped(graph, Waits::for_inputs(graph, outer, Some(0)));

@@ -31,20 +31,15 @@ impl Dialect<NamedOp> for TensorFlow {
         standard("AddV2", [("T", dtype?.into())])
     }
 
-    fn mul(&self, dtype: Option<DType>) -> Option<NamedOp> {
-        standard("Mul", [("T", dtype?.into())])
-    }
-
     fn cast(&self, from: DType, to: DType) -> Option<NamedOp> {
         standard("Cast", [("SrcT", from.into()), ("DstT", to.into())])
     }
 
     fn transpose(&self, dtype: Option<DType>, perm: &[i64]) -> Option<Recipe<NamedOp>> {
-        with_indices("Transpose", dtype?, "Tperm", perm)
-    }
-
-    fn reshape(&self, dtype: Option<DType>, shape: &[i64]) -> Option<Recipe<NamedOp>> {
-        with_indices("Reshape", dtype?, "Tshape", shape)
+        let perm: Vec<i32> =
+            perm.iter().map(|&axis| axis.try_into().ok()).collect::<Option<_>>()?;
+        let op = standard("Transpose", [("T", dtype?.into()), ("Tperm", DType::I32.into())])?;
+        Some(Recipe::new(op).with_operand(Tensor::vector(perm)))
     }
 
     fn narrow(&self, op: &NamedOp, inputs: &[usize], outputs: &[usize]) -> Option<NamedOp> {
@@ -73,18 +68,6 @@ impl Dialect<NamedOp> for TensorFlow {
 }
 
 const POSITIONAL_NOTES: [&str; 2] = ["_read_only_resource_inputs", "_num_original_outputs"];
-
-fn with_indices(
-    op: &str,
-    dtype: DType,
-    index_type: &str,
-    indices: &[i64],
-) -> Option<Recipe<NamedOp>> {
-    let narrow: Result<Vec<i32>, _> = indices.iter().map(|&index| index.try_into()).collect();
-    let operand = narrow.map_or_else(|_| Tensor::vector(indices.to_vec()), Tensor::vector);
-    let op = standard(op, [("T", dtype.into()), (index_type, operand.dtype().into())])?;
-    Some(Recipe::new(op).with_operand(operand))
-}
 
 fn pick<T: Clone>(all: &[T], kept: &[usize]) -> Option<Vec<T>> {
     kept.iter().map(|&index| all.get(index).cloned()).collect()

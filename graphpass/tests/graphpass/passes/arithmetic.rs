@@ -196,10 +196,9 @@ fn a_scale_for_each_channel_goes_into_weights_and_bias() {
              a = BiasAdd(m, b); s = float32[2] 10 100; y = Mul(s, a); results y"
         )
     };
-    for (op, shape, weights) in [
-        ("MatMul", "2, 2", "10 200 30 400"),
-        ("Depthwise", "2, 1, 2, 1", "10 200 30 400"),
-    ] {
+    for (op, shape, weights) in
+        [("MatMul", "2, 2", "10 200 30 400"), ("Depthwise", "2, 1, 2, 1", "10 200 30 400")]
+    {
         pass.turns(
             &layer(op, shape),
             &format!(
