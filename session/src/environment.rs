@@ -66,6 +66,10 @@ impl Evaluator<NamedOp> for Environment {
         inputs: &[Option<Tensor>],
         max_bytes: usize,
     ) -> Option<Vec<Tensor>> {
+        // Quantised weights stay so: in a file for their size, and in a plan for integer products.
+        if op.name() == "DequantizeLinear" {
+            return None;
+        }
         let mut graph = Graph::new();
         let mut constant = |tensor: &Tensor| {
             let role = graphpass::Role::Constant(tensor.clone());

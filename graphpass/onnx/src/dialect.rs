@@ -29,6 +29,7 @@ impl OnnxDialect {
 
     /// Gives a standard op this version, and the role and effects that follow from its name,
     /// attributes and output count. They hold whichever of its optional inputs it is given.
+    #[must_use]
     pub fn stamp(&self, op: NamedOp) -> NamedOp {
         roles::stamp(op.with_version(self.opset), None)
     }

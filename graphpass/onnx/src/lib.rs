@@ -20,6 +20,7 @@ pub use error::{Error, Result};
 pub use model::Model;
 pub use options::LoadOptions;
 pub use types::{dtype_of, unsupported_constant};
+pub use {graphpass, ndtensor};
 
 /// The newest version of the standard op set whose rules are known.
 pub const NEWEST_OPSET: i64 = 29;

@@ -56,6 +56,10 @@ impl Model {
     }
 
     /// Reads a model that has no external data. Aligned weights keep `bytes` and share them.
+    ///
+    /// # Errors
+    ///
+    /// If the model is malformed, is past a limit or has external data.
     pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + 'static) -> Result<Self> {
         Self::from_bytes_with(bytes, &LoadOptions::default())
     }
@@ -121,6 +125,10 @@ impl Model {
 
     /// Writes the model to a file, whole or not at all. Past 2 GiB, the weights go into a second
     /// file, whose name has `.data` added.
+    ///
+    /// # Errors
+    ///
+    /// If the graph is not valid or has an attribute that ONNX cannot hold, or writing fails.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         export::save(export::model(self)?, path.as_ref())
     }

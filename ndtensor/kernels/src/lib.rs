@@ -31,8 +31,8 @@ pub use conv::{Convolution, Filter, TransposedConvolution};
 pub use cpu::Cpu;
 pub use epilogue::{Epilogue, Residual};
 pub use integer::{
-    Encoding, IntegerConvolution, IntegerMatrix, IntegerOutput, Quantization, dequantize,
-    integer_matmul, min_max, quantize,
+    Encoding, IntegerConvolution, IntegerMatrix, IntegerOutput, Quantization, add_quantized,
+    dequantize, integer_matmul, min_max, quantize,
 };
 pub use matrix::{Matrix, MatrixMut, PackedMatrix, matmul, matmul_batched, matmul_unpacked};
 pub use memory::OutOfMemory;

@@ -1,7 +1,7 @@
 //! Softmax and the norms that rescale each row by its own statistics.
 
 use crate::reduce::{MaxOfNumbers, Sum, reduce_row};
-use crate::simd::{Vector, dispatch};
+use crate::simd::{ROUNDER, Vector, dispatch};
 use crate::{Cpu, math};
 
 /// What is done to each row `x`.
@@ -142,7 +142,22 @@ impl Row<'_> {
             #[inline(always)]
             |x| math::exp_of_negative(x - largest),
         );
-        let log_sum = V::splat(sum.ln());
+        // Next to the largest term, which is 1, the others lose their digits. They are then added
+        // up without it: it alone rounds to a whole number other than zero.
+        let log_sum = if sum < 1.01 {
+            let rounder = V::splat(ROUNDER);
+            let rest = reduce_row::<V, Sum>(
+                self.values(),
+                #[inline(always)]
+                |x| {
+                    let term = math::exp_of_negative(x - largest);
+                    term - ((term + rounder) - rounder)
+                },
+            );
+            V::splat(rest.ln_1p())
+        } else {
+            V::splat(sum.ln())
+        };
         self.map(
             #[inline(always)]
             |x: V, _, _| x - largest - log_sum,

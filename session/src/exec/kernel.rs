@@ -22,6 +22,11 @@ pub(crate) trait Kernel: Any + Debug + Send + Sync {
         false
     }
 
+    /// Whether fusion wants to see it even where its operands are constant, and folds it if need be.
+    fn waits_for_fusion(&self) -> bool {
+        false
+    }
+
     /// Floating-point operations of one call, for profiles; 0 where they are beside the point.
     fn flops(&self, _operands: &[&[usize]], _result: &[usize]) -> u64 {
         0

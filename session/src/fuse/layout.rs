@@ -23,6 +23,8 @@ use crate::ops::gather::Gather;
 use crate::ops::normalize::LocalResponse;
 use crate::ops::pad::Pad;
 use crate::ops::pool::{GlobalPool, Pool};
+use crate::ops::quantize::FitBytes;
+use crate::ops::quantize::product::IntegerProduct;
 use crate::ops::reduce::Reduce;
 use crate::ops::resize::Resize;
 use crate::ops::shape::{Shape, Squeeze, Unsqueeze};
@@ -53,6 +55,12 @@ impl Layout {
     ) -> Option<()> {
         if editor.kernel::<Shape>(node).is_some() {
             return self.read_shape_of_twin(editor, node);
+        }
+        if editor.graph.op(node).kernel::<FitBytes>().is_some() {
+            // A range does not depend on the order of the elements.
+            let &(images, _) = self.twins.get(&editor.input(node, 0)?)?;
+            editor.graph.set_input(node, 0, images);
+            return Some(());
         }
         let Twin { kernel, inputs, rank } = self
             .window_twin(editor, node)
@@ -86,6 +94,8 @@ impl Layout {
         let filter_rank = || Some(editor.constant(editor.input(node, 1)?)?.rank());
         let (kernel, rank): (Arc<dyn Kernel>, _) = if let Some(conv) = editor.kernel(node) {
             (Arc::new(flipped_conv(conv)?), filter_rank()?)
+        } else if let Some(IntegerProduct { conv: Some(conv), .. }) = editor.kernel(node) {
+            (Arc::new(IntegerProduct::new(Some(flipped_conv(conv)?))), filter_rank()?)
         } else if let Some(ConvTranspose { forward, size: size @ ResultSize::Derived { .. } }) =
             editor.kernel(node)
         {
@@ -167,7 +177,7 @@ impl Layout {
             inputs[1] = Some(
                 editor.add_constant(node, Tensor::from_vec(&[rank, 2], moved.collect()).ok()?),
             );
-        } else {
+        } else if !editor.converts_uniformly(node) {
             return None;
         }
         Some(Twin { kernel, inputs, rank })

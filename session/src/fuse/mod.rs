@@ -10,6 +10,7 @@ mod norm;
 mod padding;
 mod polynomial;
 mod product;
+mod quantized;
 mod transposes;
 
 use graphpass::Graph;
@@ -24,15 +25,23 @@ pub(crate) use editor::{add_node, prune};
 pub(crate) fn fuse(graph: &mut Graph<Op>, environment: &Environment) -> Result<()> {
     let mut editor = Editor::new(graph, environment);
     editor.sweep(constants::read_directly)?;
+    editor.sweep(quantized::bytes::skip_clamp)?;
+    editor.sweep(quantized::bytes::move_bytes)?;
+    editor.sweep(quantized::product::multiply_integers)?;
+    editor.sweep(quantized::product::scale_sums)?;
+    editor.sweep(quantized::fold_weights)?;
     let mut layout = layout::Layout::default();
     editor.sweep(|editor, node| layout.move_channels_last(editor, node))?;
     editor.sweep(transposes::join)?;
     editor.sweep(padding::pad_in_window)?;
+    editor.sweep(quantized::bytes::add_bytes)?;
+    editor.sweep(quantized::bytes::tabulate)?;
     editor.sweep(activation::recognize)?;
     editor.sweep(norm::recognize)?;
     editor.sweep(attention::recognize)?;
     editor.sweep(transposes::read_by_strides)?;
     editor.sweep(product::hoist)?;
     editor.sweep(product::pack)?;
+    editor.sweep(quantized::product::absorb_tail)?;
     editor.sweep(chain::join)
 }

@@ -99,20 +99,35 @@ fn without_leading_ones(constant: &Tensor) -> &[usize] {
 }
 
 /// What has been folded in so far.
-#[derive(Default)]
-struct Tail {
+#[derive(Clone, Default)]
+pub(super) struct Tail {
     outputs: usize,
     scale: Option<Vec<f32>>,
-    bias: Option<Vec<f32>>,
+    pub(super) bias: Option<Vec<f32>>,
     view: Option<(Arc<dyn Kernel>, Option<Port>)>,
     /// The last axes that the constants after the view are made for.
     viewed_channels: Dims,
-    residual: Option<Port>,
-    activation: Activation,
-    least_rank: usize,
+    pub(super) residual: Option<Port>,
+    pub(super) activation: Activation,
+    pub(super) least_rank: usize,
 }
 
 impl Tail {
+    /// What follows a product whose weights take no factor, and the last node of it.
+    pub(super) fn unscaled(
+        editor: &Editor<'_>,
+        product: NodeId,
+        outputs: usize,
+    ) -> Option<(Self, NodeId)> {
+        let longer = |(tail, end): &(Self, NodeId)| {
+            let (mut tail, reader) = (tail.clone(), editor.only_reader((*end).into())?);
+            tail.absorb(editor, (*end).into(), reader)?;
+            (tail.scale.is_none() && tail.view.is_none()).then_some((tail, reader))
+        };
+        let bare = (Self { outputs, ..Self::default() }, product);
+        std::iter::successors(longer(&bare), longer).take(LONGEST_TAIL).last()
+    }
+
     fn into_step(
         self,
         editor: &Editor<'_>,

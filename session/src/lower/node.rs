@@ -192,7 +192,11 @@ impl<'a> Node<'a> {
     }
 
     fn fold(&self, kernel: &dyn Kernel, inputs: &[Option<Port>]) -> Option<Vec<Tensor>> {
-        if !self.compiler.optimizes || kernel.is_stateful() || self.has_body.get() {
+        if !self.compiler.optimizes
+            || kernel.is_stateful()
+            || kernel.waits_for_fusion()
+            || self.has_body.get()
+        {
             return None;
         }
         let known = |input: &Option<Port>| match input {

@@ -4,6 +4,7 @@ use ndtensor::{DType, Element, Tensor};
 use num_traits::Bounded;
 use tensorill_kernels as kernels;
 
+use super::quantize::is_byte;
 use super::reduce::{Reduce, Reduction};
 use super::transpose::transpose;
 use super::window::{
@@ -53,6 +54,7 @@ impl Pool {
             Pooling::Mean { counts_padding: true } if is_vectorized => {
                 kernels::Pooling::AverageWithPadding
             }
+            Pooling::Max if is_byte(images.dtype()) => return byte_maxima(cx, &axes, images),
             Pooling::Max => {
                 return Ok(dispatch!(images.dtype(), real, T => maxima::<T>(cx, &axes, images)?.0));
             }
@@ -124,6 +126,28 @@ fn taps_on_padded(axes: &[Axis], mut position: usize) -> f64 {
         room.div_ceil(axis.dilation).min(axis.taps) as f64
     };
     axes.iter().rev().map(count).product()
+}
+
+/// Signed bytes are compared as unsigned ones with their top bit flipped, which any processor can do
+/// by vectors.
+fn byte_maxima(cx: &mut Context<'_>, axes: &[Axis], images: &Tensor) -> OpResult<Tensor> {
+    let (image, bytes) = (Image::of(images.shape())?, images.as_bits::<u8>()?);
+    let flip = if images.dtype() == DType::I8 { 0x80 } else { 0 };
+    let mut result = cx.alloc(images.dtype(), &pooled_shape(&image, axes))?;
+    let (positions, channels) =
+        (axes.iter().map(|axis| axis.output).product::<usize>(), image.channels);
+    cx.cpu.for_each_rows(result.as_bits_mut::<u8>()?, channels, channels + 64, |pixels, block| {
+        for (pixel, best) in pixels.zip(block.chunks_exact_mut(channels)) {
+            let first = pixel / positions * image.places();
+            best.fill(flip);
+            for_each_tap(axes, pixel % positions, &mut |_, place| {
+                for (best, &byte) in best.iter_mut().zip(&bytes[(first + place) * channels..]) {
+                    *best = (*best ^ flip).max(byte ^ flip) ^ flip;
+                }
+            });
+        }
+    });
+    Ok(result)
 }
 
 /// The maxima by their definition, and the spatial place of the first occurrence of each.

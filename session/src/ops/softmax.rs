@@ -86,8 +86,11 @@ pub(crate) fn normalize_rows(
 
 fn softmax_f64(row: &mut [f64], log: bool) {
     let largest = row.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-    let total: f64 = row.iter().map(|x| (x - largest).exp()).sum();
+    // The largest term is 1. Kept apart from the rest, it does not swallow them in a logarithm.
+    let first = row.iter().position(|&x| x == largest && x.is_finite());
+    let others = row.iter().enumerate().filter(|&(at, _)| Some(at) != first);
+    let rest: f64 = others.map(|(_, x)| (x - largest).exp()).sum();
     for x in row {
-        *x = if log { *x - largest - total.ln() } else { (*x - largest).exp() / total };
+        *x = if log { *x - largest - rest.ln_1p() } else { (*x - largest).exp() / (1.0 + rest) };
     }
 }

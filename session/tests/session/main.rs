@@ -5,5 +5,6 @@
 mod building;
 mod evaluation;
 mod fusion;
+mod onnx;
 mod ops_page;
 mod optimizing;

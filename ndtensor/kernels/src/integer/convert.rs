@@ -50,6 +50,38 @@ pub fn dequantize(cpu: &Cpu, quantization: Quantization, input: &[u8], output: &
     });
 }
 
+/// Adds two arrays of bytes, and quantises the sums with ties to even and saturation.
+///
+/// # Panics
+/// If the lengths differ.
+pub fn add_quantized(
+    cpu: &Cpu,
+    addends: [(Quantization, &[u8]); 2],
+    result: Quantization,
+    output: &mut [u8],
+) {
+    assert!(addends.iter().all(|(_, bytes)| bytes.len() == output.len()), "the lengths differ");
+    let flip = |meaning: Quantization| if meaning.signed { 0x80 } else { 0 };
+    let zero = |meaning: Quantization| f32::from(meaning.zero_point ^ flip(meaning));
+    // All in unsigned bytes, and in ONNX Runtime's order of operations, which decides near ties.
+    let [(a, a_bytes), (b, b_bytes)] = addends;
+    let ratios = [a.scale / result.scale, b.scale / result.scale];
+    let offset = zero(result) - (ratios[0] * zero(a) + ratios[1] * zero(b));
+    cpu.for_each_rows(output, 1, 1, |range, output| {
+        let (a_bytes, b_bytes) = (&a_bytes[range.clone()], &b_bytes[range]);
+        dispatch!(cpu, V => {
+            let rounder = Rounder::<V>::new(0, false);
+            let (a_flip, b_flip) = (V::from_bits(flip(a).into()), V::from_bits(flip(b).into()));
+            for part in blocks(0..output.len(), V::LANES) {
+                let a = (V::read_bytes(&a_bytes[part.clone()]) ^ a_flip).integers_to_floats();
+                let b = (V::read_bytes(&b_bytes[part.clone()]) ^ b_flip).integers_to_floats();
+                let steps = a.mul_add(V::splat(ratios[0]), b.mul_add(V::splat(ratios[1]), V::splat(offset)));
+                (rounder.round(steps) ^ V::from_bits(flip(result).into())).write_bytes(&mut output[part]);
+            }
+        });
+    });
+}
+
 /// The smallest and the largest value, as [`Reduction::Min`] and [`Reduction::Max`] find them.
 pub fn min_max(cpu: &Cpu, values: &[f32]) -> [f32; 2] {
     [Reduction::Min, Reduction::Max].map(|reduction| {

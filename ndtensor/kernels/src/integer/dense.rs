@@ -28,15 +28,23 @@ pub(super) unsafe fn run(
     let (words, cpu) = &Words::for_cpu(cpu);
     let Layout { groups, group_inputs, group_outputs, group_words, depth, panel_width, .. } =
         weights.layout;
-    let mut converted = Scratch::new(input.len() / group_inputs.max(1) * group_words);
-    cpu.for_each_rows(&mut converted, group_words, group_words, |rows, target| {
-        let bytes = &input[rows.start * group_inputs..rows.end * group_inputs];
-        words.convert(cpu, bytes, encoding, [rows.start, group_inputs], target);
-    });
+    let are_words = *words == Words::Bytes && !encoding.signed && group_inputs.is_multiple_of(4);
+    let mut copy;
+    let converted: &[f32] = match bytemuck::try_cast_slice(input) {
+        Ok(as_they_are) if are_words => as_they_are,
+        _ => {
+            copy = Scratch::new(input.len() / group_inputs.max(1) * group_words);
+            cpu.for_each_rows(&mut copy, group_words, group_words, |rows, target| {
+                let bytes = &input[rows.start * group_inputs..rows.end * group_inputs];
+                words.convert(cpu, bytes, encoding, [rows.start, group_inputs], target);
+            });
+            &copy
+        }
+    };
     let mut padding = Scratch::new(geometry.width.size * groups * group_words);
     padding.fill(words.zeros(encoding));
 
-    let patches = Patches::new(geometry, &converted, groups, &padding);
+    let patches = Patches::new(geometry, converted, groups, &padding);
     let (pixels, panels) = (geometry.pixels(), weights.layout.panels());
     let mut split = Split::new(cpu, pixels, depth, groups * group_outputs, groups * panels);
     split.block_rows = split.block_rows.min(BLOCK_ROWS);

@@ -7,7 +7,7 @@ mod output;
 mod weights;
 mod words;
 
-pub use convert::{Quantization, dequantize, min_max, quantize};
+pub use convert::{Quantization, add_quantized, dequantize, min_max, quantize};
 use depthwise::Depthwise;
 pub use output::IntegerOutput;
 use output::Sink;

@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use tensorill_kernels::{
     Cpu, Encoding, Filter, IntegerConvolution, IntegerMatrix, IntegerOutput, Quantization,
-    dequantize, integer_matmul, min_max, quantize,
+    add_quantized, dequantize, integer_matmul, min_max, quantize,
 };
 
 use crate::conv::{channels, naive_convolution};
@@ -162,6 +162,22 @@ proptest! {
         data in data(),
     ) {
         check_convolution(&sliding, channels, data);
+    }
+
+    #[test]
+    fn sums_of_bytes(len in 0..100usize, zero_points: [u8; 3], signs: [bool; 3], mut data in data()) {
+        // With these scales every sum is exact, and none is a tie.
+        let scales = [0.5, 1.5, 0.5];
+        let [a, b, result] = [0, 1, 2].map(|at| Quantization { scale: scales[at], zero_point: zero_points[at], signed: signs[at] });
+        let (left, right) = (bytes(&mut data, len), bytes(&mut data, len));
+        let value = |byte, of: Quantization| (number(byte, of.signed) - number(of.zero_point, of.signed)) * of.scale;
+        let sums = left.iter().zip(&right).map(|(&x, &y)| value(x, a) + value(y, b));
+        let expected: Vec<_> = sums.map(|sum| naive_round(sum / result.scale, result.zero_point, result.signed)).collect();
+        check(&expected, 0.0, |cpu| {
+            let mut output = vec![7; len];
+            add_quantized(cpu, [(a, &left), (b, &right)], result, &mut output);
+            output.iter().map(|&byte| number(byte, result.signed)).collect()
+        });
     }
 
     #[test]

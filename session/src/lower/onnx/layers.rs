@@ -37,11 +37,11 @@ pub(super) const RULES: Table = &[
 
 const DEFAULT_EPSILON: f32 = 1e-5;
 
-fn times(n: &Node<'_>, x: Port, factor: f32) -> Port {
+pub(super) fn times(n: &Node<'_>, x: Port, factor: f32) -> Port {
     if factor == 1.0 { x } else { n.emit(Binary::Mul, [x, n.scalar_like(factor, x)]) }
 }
 
-fn gemm(n: &Node<'_>) -> OpResult<Ports> {
+pub(super) fn gemm(n: &Node<'_>) -> OpResult<Ports> {
     let (transpose_a, transpose_b) = (n.attr_or("transA", false)?, n.attr_or("transB", false)?);
     let product = n.emit(MatMul { transpose_a, transpose_b }, n.first_inputs::<2>()?);
     let product = times(n, product, n.attr_or("alpha", 1.0)?);

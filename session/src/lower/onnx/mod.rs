@@ -8,6 +8,7 @@ mod image;
 mod indexing;
 mod layers;
 mod loss;
+mod microsoft;
 mod operands;
 mod quantize;
 mod random;
@@ -45,6 +46,9 @@ pub(super) const FAMILIES: Families = &[
     ("Sequences and optionals", sequences::RULES),
     ("Strings", strings::RULES),
     ("Classical machine learning", classical::RULES),
+    ("ONNX Runtime's fused layers", microsoft::layers::RULES),
+    ("ONNX Runtime's attention", microsoft::attention::RULES),
+    ("ONNX Runtime's quantised ops", microsoft::quantized::RULES),
 ];
 
 impl Node<'_> {

@@ -51,6 +51,7 @@ fn layer<const N: usize>(
         directions: reversals.iter().zip(functions.as_chunks().0).map(direction).collect(),
         units: n.optional_attr("hidden_size")?,
         batch_first: n.attr_or("layout", false)?,
+        rounds_to_bytes: false,
     })
 }
 

@@ -69,7 +69,7 @@ fn conv_transpose(n: &Node<'_>) -> OpResult<Ports> {
     Ok(with_bias(n, n.emit(ConvTranspose { forward: conv(n)?, size }, n.first_inputs::<2>()?)))
 }
 
-fn pool(n: &Node<'_>, pooling: Pooling) -> OpResult<Pool> {
+pub(super) fn pool(n: &Node<'_>, pooling: Pooling) -> OpResult<Pool> {
     let window = Window { rounds_up: n.attr_or("ceil_mode", false)?, ..window(n)? };
     Ok(Pool { pooling, taps: n.attr("kernel_shape")?, window })
 }

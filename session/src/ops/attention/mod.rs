@@ -3,6 +3,7 @@
 mod heads;
 pub(crate) mod linear;
 mod mask;
+pub(crate) mod padding;
 pub(crate) mod rotary;
 mod scores;
 

@@ -11,7 +11,7 @@ use crate::exec::{Args, Context, Ints, Kernel, OpResult, Outputs, bail, ensure, 
 pub(crate) struct Rotary {
     /// If it is needed and not given, the tables cover whole heads.
     pub(crate) heads: Option<usize>,
-    /// How many of a head's first elements turn. By default all.
+    /// How many of a head's first elements turn. By default as many as the tables cover.
     pub(crate) turned: Option<usize>,
     /// Whether neighbours pair up, and not elements half of the turned ones apart.
     pub(crate) is_interleaved: bool,
@@ -29,7 +29,7 @@ impl Kernel for Rotary {
         };
         let Heads { batch, count, len, size, is_joined, .. } =
             Heads::of(x, self.heads.or(Some(width / (2 * pairs))))?;
-        let turned = self.turned.unwrap_or(size);
+        let turned = self.turned.unwrap_or(2 * pairs);
         ensure!(
             turned <= size && turned == 2 * pairs && cosines.shape() == sines.shape(),
             "tables of {pairs} columns cannot turn {turned} of {size} elements"

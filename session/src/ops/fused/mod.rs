@@ -7,6 +7,7 @@ mod ahead;
 mod attention;
 mod chain;
 mod product;
+mod quantized;
 mod rows;
 mod weights;
 
@@ -24,6 +25,7 @@ pub(crate) use ahead::{ItemProduct, WorkedAhead};
 pub(crate) use attention::{AttentionStep, HeadView};
 pub(crate) use chain::Chain;
 pub(crate) use product::{Product, ProductStep};
+pub(crate) use quantized::{ByteSum, ByteTable, IntegerStep};
 pub(crate) use rows::RowNorm;
 pub(crate) use weights::{WeightCache, Weights};
 

@@ -1,5 +1,6 @@
 //! Numbers held as integers, each of which stands for `(integer - zero point) * scale`.
 
+pub(crate) mod bit_fields;
 pub(crate) mod product;
 pub(crate) mod ranged;
 mod spread;
@@ -44,6 +45,18 @@ impl Kernel for Quantize {
     }
 }
 
+/// Quantises with no zero point. Operands: floats, a scale, and a tensor of the result's dtype.
+#[derive(Debug)]
+pub(crate) struct QuantizeLike;
+
+impl Kernel for QuantizeLike {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let [x, scale, like] = args.tensors()?;
+        let quantize = Quantize { dtype: Some(like.dtype()), ..Quantize::default() };
+        Ok(cx.apply(&quantize, &[x, scale])?.into())
+    }
+}
+
 /// Operands: integers, scales, and optionally zero points.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Dequantize {
@@ -68,10 +81,18 @@ impl Kernel for Dequantize {
         }
         Ok(cx.cast(&result, self.dtype.unwrap_or(scales.dtype()))?.into())
     }
+
+    fn waits_for_fusion(&self) -> bool {
+        true
+    }
 }
 
 fn dequantized<T: Element + AsPrimitive<i32>>(x: T, scale: f32, zero: i32) -> f32 {
     x.as_().wrapping_sub(zero) as f32 * scale
+}
+
+pub(crate) fn byte_dtype(meaning: Quantization) -> DType {
+    if meaning.signed { DType::I8 } else { DType::U8 }
 }
 
 pub(crate) fn is_byte(dtype: DType) -> bool {

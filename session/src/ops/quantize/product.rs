@@ -28,6 +28,7 @@ pub(crate) mod slot {
     pub(crate) const SCALES: usize = 5;
     /// With this they are then quantised again, to its dtype.
     pub(crate) const OUTPUT_ZERO: usize = 6;
+    pub(crate) const COUNT: usize = 7;
 }
 
 /// NumPy's `matmul`, or a convolution, of the operands less their zero points.
@@ -40,10 +41,7 @@ pub(crate) struct IntegerProduct {
 
 impl Kernel for IntegerProduct {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
-        let scales =
-            args.optional(slot::SCALES)?.map(|scales| cx.cast(scales, DType::F32)).transpose()?;
-        let scales = scales.as_ref().map(Tensor::as_slice).transpose()?;
-        Ok(self.compute(args, cx, scales, Epilogue::NONE)?.into())
+        Ok(self.compute(args, cx, Epilogue::NONE)?.into())
     }
 
     fn flops(&self, operands: &[&[usize]], result: &[usize]) -> u64 {
@@ -63,14 +61,25 @@ impl IntegerProduct {
         Self { conv, ..Self::default() }
     }
 
-    /// `scales` stands for that operand. The `epilogue` is for results that are floats.
+    /// The result's shape, given that any images have their channels last.
+    pub(crate) fn channels_last_shape(&self, args: &Args<'_>) -> OpResult<Dims> {
+        let [x, weights] = args.tensors()?;
+        Ok(match &self.conv {
+            Some(conv) => conv.geometry(x.shape(), weights.shape())?.output_shape(),
+            None => MatMul::default().sizes(x.shape(), weights.shape())?.result,
+        })
+    }
+
+    /// The `epilogue` is for results that are floats.
     pub(crate) fn compute(
         &self,
         args: &Args<'_>,
         cx: &mut Context<'_>,
-        scales: Option<&[f32]>,
         epilogue: Epilogue<'_>,
     ) -> OpResult<Tensor> {
+        let scales =
+            args.optional(slot::SCALES)?.map(|scales| cx.cast(scales, DType::F32)).transpose()?;
+        let scales = scales.as_ref().map(Tensor::as_slice).transpose()?;
         let sink = Sink {
             bias: args.optional(slot::BIAS)?.map(Tensor::as_slice).transpose()?,
             scales,

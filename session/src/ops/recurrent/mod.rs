@@ -70,6 +70,8 @@ pub(crate) struct Recurrent {
     pub(crate) units: Option<usize>,
     /// Whether the batch is the first axis of the inputs, states and results.
     pub(crate) batch_first: bool,
+    /// Whether the inputs and the hidden state are rounded to 256 levels on their way into products.
+    pub(crate) rounds_to_bytes: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -103,14 +105,14 @@ impl Kernel for Recurrent {
         let mut cell = self.first_state(args, cx, 6, sizes)?;
         let mut all = cx.alloc(DType::F32, &[steps, sizes.directions, batch, units])?;
         let state_len = batch * units;
-        for (index, direction) in self.directions.iter().enumerate().filter(|_| state_len > 0) {
+        for index in (0..sizes.directions).filter(|_| state_len > 0) {
             let part = index * state_len..(index + 1) * state_len;
             let states = States {
                 hidden: &mut hidden.as_mut_slice()?[part.clone()],
                 cell: &mut cell.as_mut_slice()?[part],
                 all: all.as_mut_slice()?,
             };
-            Pass::new(args, cx.cpu, direction, index, sizes, &lengths)?.run(
+            Pass::new(args, cx.cpu, self, index, sizes, &lengths)?.run(
                 cx,
                 x.as_slice()?,
                 states,

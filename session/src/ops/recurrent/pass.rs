@@ -1,11 +1,14 @@
 //! One direction of a recurrent layer, over all of time.
 
+use std::borrow::Cow;
+
 use ndtensor::DType;
-use tensorill_kernels::{Cpu, Epilogue, Matrix, MatrixMut, lstm_cell};
+use tensorill_kernels::{Cpu, Epilogue, Matrix, MatrixMut, dequantize, lstm_cell, quantize};
 
 use super::gate::add_products;
-use super::{ADD_TO_OUTPUT, Cell, Direction, GruCell, Sizes, shaped};
+use super::{ADD_TO_OUTPUT, Cell, Direction, GruCell, Recurrent, Sizes, shaped};
 use crate::exec::{Args, Context, OpResult};
+use crate::ops::quantize::fit_bytes;
 use crate::ops::weights::Weights;
 
 pub(super) struct States<'a> {
@@ -18,6 +21,7 @@ pub(super) struct States<'a> {
 pub(super) struct Pass<'a> {
     cpu: &'a Cpu,
     direction: &'a Direction,
+    rounds_to_bytes: bool,
     index: usize,
     sizes: Sizes,
     /// The length of a row of gates.
@@ -39,12 +43,13 @@ impl<'a> Pass<'a> {
     pub(super) fn new(
         args: &'a Args<'_>,
         cpu: &'a Cpu,
-        direction: &'a Direction,
+        layer: &'a Recurrent,
         index: usize,
         sizes: Sizes,
         lengths: &'a [usize],
     ) -> OpResult<Self> {
         let Sizes { features, units, directions, .. } = sizes;
+        let direction = &layer.directions[index];
         let width = direction.cell.gates() * units;
         let own = |operand, what, shape: &[usize]| {
             let all = shaped(args, operand, what, &[&[directions], shape].concat())?;
@@ -67,6 +72,7 @@ impl<'a> Pass<'a> {
         Ok(Self {
             cpu,
             direction,
+            rounds_to_bytes: layer.rounds_to_bytes,
             index,
             sizes,
             width,
@@ -94,7 +100,12 @@ impl<'a> Pass<'a> {
         let (all_sums, scratch) = (gates.as_mut_slice::<f32>()?, spare.as_mut_slice::<f32>()?);
         let epilogue = Epilogue { bias: self.joint_bias(&mut scratch[..width]), ..Epilogue::NONE };
         let output = MatrixMut::new(all_sums, rows, width);
-        self.for_input.multiply(self.cpu, Matrix::new(x, rows, features), &epilogue, output);
+        self.for_input.multiply(
+            self.cpu,
+            Matrix::new(&self.rounded(x), rows, features),
+            &epilogue,
+            output,
+        );
 
         for turn in 0..steps {
             cx.check_interrupt()?;
@@ -121,6 +132,16 @@ impl<'a> Pass<'a> {
         let added = &for_hidden[..if waits { self.direct } else { self.width }];
         sums.iter_mut().zip(added).for_each(|(sum, bias)| *sum += bias);
         Some(sums)
+    }
+
+    fn rounded<'s>(&self, values: &'s [f32]) -> Cow<'s, [f32]> {
+        let mut values = Cow::Borrowed(values);
+        if self.rounds_to_bytes {
+            let (meaning, mut bytes) = (fit_bytes(self.cpu, &values), vec![0; values.len()]);
+            quantize(self.cpu, meaning, &values, &mut bytes);
+            dequantize(self.cpu, meaning, &bytes, values.to_mut());
+        }
+        values
     }
 
     fn all_have(&self, step: usize) -> bool {
@@ -152,7 +173,7 @@ impl<'a> Pass<'a> {
         let output = MatrixMut::strided(sums, batch, self.direct, self.width);
         self.for_hidden.multiply(
             cpu,
-            Matrix::new(states.hidden, batch, units),
+            Matrix::new(&self.rounded(states.hidden), batch, units),
             &ADD_TO_OUTPUT,
             output,
         );

@@ -1,0 +1,95 @@
+//! Keeps the arithmetic of a quantised model in integers.
+//!
+//! Files spell it as ops on floats between conversions: `quantize(op(dequantize(bytes)))`.
+
+pub(super) mod bytes;
+pub(super) mod product;
+
+use graphpass::{NodeId, Port};
+use ndtensor::{DType, Tensor};
+use tensorill_kernels::Quantization;
+
+use super::Editor;
+use crate::op::Kind;
+use crate::ops::binary::Binary;
+use crate::ops::cast::{Cast, CastLike};
+use crate::ops::quantize::{Dequantize, FitBytes, Quantize, is_byte};
+use crate::ops::shape::Reshape;
+use crate::ops::slice::Slice;
+use crate::ops::transpose::Transpose;
+use crate::ops::unary::Unary;
+
+/// Folds the quantised weights that no integer product has taken, and what is made of them.
+pub(super) fn fold_weights(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
+    let prepares_weights = editor.kernel::<Dequantize>(node).is_some()
+        || editor.kernel::<Transpose>(node).is_some()
+        || editor.kernel::<Reshape>(node).is_some()
+        || editor.kernel::<Slice>(node).is_some()
+        || editor.kernel::<Unary>(node).is_some()
+        || editor.kernel::<Binary>(node).is_some()
+        || editor.kernel::<Cast>(node).is_some()
+        || editor.kernel::<CastLike>(node).is_some();
+    let kernel = editor.shared_kernel(node).filter(|_| prepares_weights && editor.is_free(node))?;
+    let known = |input: &Option<Port>| match input {
+        Some(port) => editor.constant(*port).cloned().map(Some),
+        None => Some(None),
+    };
+    let operands = editor.graph.inputs(node).iter().map(known).collect::<Option<_>>()?;
+    let value = editor.environment.fold(&*kernel, operands)?.pop()?;
+    editor.replace(node, kernel, Vec::new());
+    editor.graph.op_mut(node).kind = Kind::Constant(value);
+    Some(())
+}
+
+impl Editor<'_> {
+    /// Whether a node is a conversion to or from integers that treats all elements alike.
+    pub(super) fn converts_uniformly(&self, node: NodeId) -> bool {
+        let converts =
+            self.kernel::<Quantize>(node).is_some() || self.kernel::<Dequantize>(node).is_some();
+        converts && self.input(node, 1).is_some_and(|scale| self.is_one_scale(scale))
+    }
+
+    fn is_one_scale(&self, port: Port) -> bool {
+        self.kernel::<FitBytes>(port).is_some()
+            || self.float_constant(port).is_some_and(|scale| scale.len() == 1 && scale.rank() <= 1)
+    }
+
+    /// Whether no control edge touches the node.
+    fn is_free(&self, node: NodeId) -> bool {
+        self.graph.control_inputs(node).is_empty()
+            && self.graph.control_outputs(node).is_empty()
+            && !self.graph.is_target(node)
+    }
+
+    fn constant_input(&self, node: NodeId, slot: usize) -> Option<&Tensor> {
+        self.constant(self.input(node, slot)?)
+    }
+
+    /// The bytes that the floats at `port` are made from, and what they mean.
+    fn dequantized(&self, port: Port) -> Option<(Port, Quantization)> {
+        let Dequantize { dtype: None | Some(DType::F32), .. } = self.kernel(port)? else {
+            return None;
+        };
+        Some((self.input(port.node, 0)?, self.quantization(port.node)?))
+    }
+
+    /// The floats that `node` turns into bytes, and what those mean.
+    fn quantized(&self, node: NodeId) -> Option<(Port, Quantization)> {
+        let (&Quantize { dtype, .. }, zero) = (self.kernel(node)?, self.constant_input(node, 2)?);
+        let meaning =
+            self.quantization(node).filter(|_| dtype.is_none_or(|to| to == zero.dtype()))?;
+        Some((self.input(node, 0)?, meaning))
+    }
+
+    /// The one constant scale and zero point of a conversion.
+    fn quantization(&self, node: NodeId) -> Option<Quantization> {
+        let scale = self.scalar(self.input(node, 1)?).filter(|&x| x.is_normal() && x > 0.0)?;
+        let zero = self.constant_input(node, 2).filter(|zero| is_byte(zero.dtype()))?;
+        let &[zero_point] = zero.as_bits().ok()? else { return None };
+        self.is_free(node).then_some(Quantization {
+            scale,
+            zero_point,
+            signed: zero.dtype() == DType::I8,
+        })
+    }
+}
