@@ -142,6 +142,16 @@ fn is_true(condition: &Tensor) -> OpResult<bool> {
     })
 }
 
+/// Whether its operand counts as true where a condition is wanted.
+#[derive(Debug)]
+pub(crate) struct IsTrue;
+
+impl Kernel for IsTrue {
+    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+        Ok(Tensor::scalar(is_true(args.tensor(0)?)?).into())
+    }
+}
+
 /// Gives its operands back.
 #[derive(Debug)]
 pub(crate) struct Forward;

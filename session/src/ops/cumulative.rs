@@ -92,7 +92,7 @@ impl Cumulative {
     }
 }
 
-fn log_add_exp(x: f64, y: f64) -> f64 {
+pub(super) fn log_add_exp(x: f64, y: f64) -> f64 {
     // Equal infinities have no difference.
     let gap = if x == y { 0.0 } else { (x - y).abs() };
     x.max(y) + (-gap).exp().ln_1p()

@@ -18,6 +18,7 @@ pub(crate) mod concat;
 pub(crate) mod control;
 pub(crate) mod conv;
 pub(crate) mod coordinates;
+pub(crate) mod ctc;
 pub(crate) mod cumulative;
 pub(crate) mod diagonal;
 pub(crate) mod einsum;

@@ -66,7 +66,7 @@ impl Variable {
         Ok(outcome)
     }
 
-    fn update<T>(&self, update: impl FnOnce(&mut Tensor) -> OpResult<T>) -> OpResult<T> {
+    pub(super) fn update<T>(&self, update: impl FnOnce(&mut Tensor) -> OpResult<T>) -> OpResult<T> {
         self.change(|value| update(value.as_mut().ok_or_else(|| self.has_no_value())?))
     }
 

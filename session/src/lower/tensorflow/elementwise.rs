@@ -6,7 +6,8 @@ use crate::ops::binary::{AddN, BiasAdd, Binary};
 use crate::ops::cast::{Cast, TruncatingCast};
 use crate::ops::compare::{Compare, CompareAnyShapes, Select, SelectRows};
 use crate::ops::components::{Classify, ComplexPart, CountOnes, MakeComplex};
-use crate::ops::special::Function;
+use crate::ops::control::IsTrue;
+use crate::ops::special::{Function, IncompleteBeta};
 use crate::ops::unary::Unary;
 
 pub(super) const RULES: Table = &[
@@ -36,6 +37,7 @@ pub(super) const RULES: Table = &[
     ("BesselK1e", |n| n.direct(Unary::Special(Function::ScaledBesselK(1)))),
     ("BesselY0", |n| n.direct(Unary::Special(Function::BesselY(0)))),
     ("BesselY1", |n| n.direct(Unary::Special(Function::BesselY(1)))),
+    ("Betainc", |n| n.direct(IncompleteBeta)),
     ("BiasAdd", bias_add),
     ("BiasAddV1", bias_add),
     ("BitwiseAnd", |n| n.direct(Binary::And)),
@@ -118,6 +120,7 @@ pub(super) const RULES: Table = &[
     ("Sub", |n| n.direct(Binary::Sub)),
     ("Tan", |n| n.direct(Unary::Tan)),
     ("Tanh", |n| n.direct(Unary::Tanh)),
+    ("ToBool", |n| n.direct(IsTrue)),
     ("TruncateDiv", |n| n.direct(Binary::TruncateDiv)),
     ("TruncateMod", |n| n.direct(Binary::TruncateMod)),
     ("Xdivy", |n| n.direct(Binary::Xdivy)),

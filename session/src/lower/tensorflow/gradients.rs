@@ -16,7 +16,7 @@ pub(super) const RULES: Table = &[
     ("Relu6Grad", relu6),
     ("ReluGrad", |n| rectifier(n, None)),
     ("RsqrtGrad", |n| {
-        from_result(n, |y| times(n, n.emit(Mul, [y, n.emit(Unary::Square, [y])]), -0.5))
+        from_power(n, |y| times(n, n.emit(Mul, [y, n.emit(Unary::Square, [y])]), -0.5))
     }),
     ("SeluGrad", |n| exponential_linear(n, SELU_ALPHA, SELU_SCALE)),
     ("SigmoidGrad", |n| from_result(n, |y| n.emit(Mul, [y, one_minus(n, y)]))),
@@ -24,7 +24,7 @@ pub(super) const RULES: Table = &[
         Ok(vec![n.emit(Mul, [n.input(0)?, n.emit(Unary::Sigmoid, [n.input(1)?])])])
     }),
     ("SoftsignGrad", softsign),
-    ("SqrtGrad", |n| from_result(n, |y| n.emit(Div, [n.scalar_like(0.5, y), y]))),
+    ("SqrtGrad", |n| from_power(n, |y| n.emit(Div, [n.scalar_like(0.5, y), y]))),
     ("TanhGrad", |n| from_result(n, |y| one_minus(n, n.emit(Unary::Square, [y])))),
 ];
 
@@ -43,11 +43,16 @@ fn test(n: &Node<'_>, x: Port, relation: Compare, bound: i32) -> Port {
 /// For the ops whose inputs are the function's result, and then the gradient of that.
 fn from_result(n: &Node<'_>, slope: impl Fn(Port) -> Port) -> OpResult<Ports> {
     let [y, gradient] = n.first_inputs()?;
-    Ok(vec![n.emit(Mul, [gradient, slope(n.emit(Unary::Conj, [y]))])])
+    Ok(vec![n.emit(Mul, [gradient, slope(y)])])
+}
+
+/// TensorFlow conjugates a complex result for powers, but not for other functions.
+fn from_power(n: &Node<'_>, slope: impl Fn(Port) -> Port) -> OpResult<Ports> {
+    from_result(n, |y| slope(n.emit(Unary::Conj, [y])))
 }
 
 fn reciprocal(n: &Node<'_>) -> OpResult<Ports> {
-    from_result(n, |y| n.emit(Unary::Neg, [n.emit(Unary::Square, [y])]))
+    from_power(n, |y| n.emit(Unary::Neg, [n.emit(Unary::Square, [y])]))
 }
 
 fn rectifier(n: &Node<'_>, leak: Option<f32>) -> OpResult<Ports> {

@@ -10,7 +10,8 @@ use crate::ops::cast::{Cast, CastLike};
 use crate::ops::concat::Concat;
 use crate::ops::random::Distribution::{self, Normal, TruncatedNormal, Uniform};
 use crate::ops::random::{
-    Categorical, EnsurePhilox, KeyFromSeed, RandomFloats, RandomIntegers, Shuffle, Skewed,
+    AdvanceVariable, Categorical, EnsurePhilox, KeyFromSeed, RandomFloats, RandomIntegers, Shuffle,
+    Skewed,
 };
 use crate::ops::shape::Shape;
 
@@ -23,6 +24,7 @@ pub(super) const RULES: Table = &[
     ("RandomStandardNormal", |n| floats(n, Normal, stateful(n)?)),
     ("RandomUniform", |n| floats(n, Uniform, stateful(n)?)),
     ("RandomUniformInt", |n| integers(n, "Tout", stateful(n)?)),
+    ("RngReadAndSkip", |n| n.direct(AdvanceVariable)),
     ("StatelessMultinomial", |n| categorical(n, seeded(n, 2)?)),
     ("StatelessRandomGammaV2", |n| skewed(n, Skewed::Gamma, seeded(n, 1)?)),
     ("StatelessRandomGammaV3", |n| skewed(n, Skewed::Gamma, keyed(n)?)),

@@ -40,7 +40,7 @@ pub(super) const RULES: Table = &[
     ("Unpack", |n| n.direct(Unstack { axis: n.attr("axis")?, parts: n.attr("num")? })),
 ];
 
-const MIRRORS: &[(&str, PadMode)] =
+pub(super) const MIRRORS: &[(&str, PadMode)] =
     &[("REFLECT", PadMode::ReflectOnce), ("SYMMETRIC", PadMode::SymmetricOnce)];
 
 fn concat_with_axis_last(n: &Node<'_>) -> OpResult<Ports> {

@@ -6,12 +6,15 @@ use ndtensor::{DType, Tensor};
 use crate::exec::{OpResult, ensure};
 use crate::lower::{Node, Ports, Table};
 use crate::ops::bins::{Bincount, Bucketize, Grouping, Histogram, SearchSorted};
+use crate::ops::ctc::{BeamDecoder, GreedyDecoder};
 use crate::ops::top_k::{InTopK, NthElement, TopK};
 use crate::ops::unique::{Difference, Unique};
 
 pub(super) const RULES: Table = &[
     ("Bincount", |n| bincount(n, Grouping::Whole, &[0, 1, 2])),
     ("Bucketize", bucketize),
+    ("CTCBeamSearchDecoder", beam_decoder),
+    ("CTCGreedyDecoder", greedy_decoder),
     ("DenseBincount", |n| bincount(n, Grouping::Dense, &[0, 1, 2])),
     ("HistogramFixedWidth", |n| n.direct(Histogram { dtype: n.attr("dtype")? })),
     ("InTopK", |n| Ok(vec![n.emit(InTopK, [n.input(0)?, n.input(1)?, fixed_k(n)?])])),
@@ -59,4 +62,16 @@ fn top_k(n: &Node<'_>, k: Port) -> OpResult<Ports> {
 
 fn unique(n: &Node<'_>) -> OpResult<Ports> {
     n.direct(Unique { sorted: false, equal_nans: false, index_dtype: n.attr("out_idx")? })
+}
+
+fn greedy_decoder(n: &Node<'_>) -> OpResult<Ports> {
+    n.direct(GreedyDecoder {
+        blank: n.attr("blank_index")?,
+        merges_repeats: n.attr("merge_repeated")?,
+    })
+}
+
+fn beam_decoder(n: &Node<'_>) -> OpResult<Ports> {
+    let (width, paths) = (n.attr("beam_width")?, n.attr("top_paths")?);
+    n.direct(BeamDecoder { width, paths, merges_repeats: n.attr("merge_repeated")? })
 }

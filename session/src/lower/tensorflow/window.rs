@@ -2,11 +2,14 @@
 
 use ndtensor::DType;
 
+use super::rearrange::MIRRORS;
 use crate::exec::{OpResult, bail, ensure};
 use crate::lower::{Node, Ports, Table};
 use crate::ops::cast::Cast;
 use crate::ops::conv::{Conv, ConvTranspose, Dilation, FilterLayout, ResultSize};
+use crate::ops::pad::{Pad, RefuseCrops};
 use crate::ops::pool::{ArgMaxPool, MaxPoolBy, PlaceIndex, Pool, Pooling};
+use crate::ops::shape::Shape;
 use crate::ops::window::{Padding, Window};
 
 pub(super) const RULES: Table = &[
@@ -15,11 +18,14 @@ pub(super) const RULES: Table = &[
     ("Conv", conv_of_any_rank),
     ("Conv2D", |n| n.direct(conv(n, FilterLayout::OutputsLast)?)),
     ("Conv2DBackpropInput", |n| conv_transpose(n, FilterLayout::OutputsLast)),
+    ("Conv2DBackpropInputV2", conv_transpose_like),
     ("Conv3D", |n| n.direct(conv(n, FilterLayout::OutputsLast)?)),
+    ("Conv3DBackpropInput", conv_transpose_like),
     ("Conv3DBackpropInputV2", |n| conv_transpose(n, FilterLayout::OutputsLast)),
     ("DepthwiseConv2dNative", |n| n.direct(conv(n, FilterLayout::Depthwise)?)),
     ("DepthwiseConv2dNativeBackpropInput", |n| conv_transpose(n, FilterLayout::Depthwise)),
     ("Dilation2D", dilation),
+    ("FusedPadConv2D", mirrored_conv),
     ("MaxPool", max_pool),
     ("MaxPool3D", max_pool),
     ("MaxPoolV2", max_pool_by_operands),
@@ -100,6 +106,20 @@ fn conv_transpose(n: &Node<'_>, layout: FilterLayout) -> OpResult<Ports> {
     let [sizes, filter, images] = n.first_inputs()?;
     let kernel = ConvTranspose { forward: conv(n, layout)?, size: ResultSize::Operand };
     Ok(vec![n.emit(kernel, [images, filter, sizes])])
+}
+
+/// The first input has the result's shape.
+fn conv_transpose_like(n: &Node<'_>) -> OpResult<Ports> {
+    let ([like, filter, images], forward) =
+        (n.first_inputs()?, conv(n, FilterLayout::OutputsLast)?);
+    let kernel = ConvTranspose { forward, size: ResultSize::Operand };
+    Ok(vec![n.emit(kernel, [images, filter, n.emit(Shape::whole(DType::I64), [like])])])
+}
+
+fn mirrored_conv(n: &Node<'_>) -> OpResult<Ports> {
+    let ([images, pads, filter], mode) = (n.first_inputs()?, n.choice("mode", MIRRORS)?);
+    let padded = n.emit(Pad { mode }, [images, n.emit(RefuseCrops, [pads])]);
+    Ok(vec![n.emit(conv(n, FilterLayout::OutputsLast)?, [padded, filter])])
 }
 
 fn dilation(n: &Node<'_>) -> OpResult<Ports> {

@@ -13,7 +13,7 @@ use super::gather::Gather;
 use super::repeat::fill;
 use crate::exec::{Args, Context, Fault, Kernel, OpResult, Outputs, bail, ensure};
 use philox::Philox;
-pub(crate) use philox::{Advance, EnsurePhilox, KeyFromSeed, Stream};
+pub(crate) use philox::{Advance, AdvanceVariable, EnsurePhilox, KeyFromSeed, Stream};
 pub(crate) use skewed::Skewed;
 
 /// The binary places of a uniform f32, and of a uniform f64.

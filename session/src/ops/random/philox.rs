@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use ndtensor::{DType, Tensor};
 
 use crate::exec::{Args, Context, Kernel, Object, OpResult, Outputs, bail, ensure};
+use crate::ops::variable::Variable;
 
 const MULTIPLIERS: [u64; 2] = [0xD251_1F53, 0xCD9E_8D57];
 const KEY_STEPS: [u32; 2] = [0x9E37_79B9, 0xBB67_AE85];
@@ -104,13 +105,17 @@ pub(crate) struct EnsurePhilox;
 impl EnsurePhilox {
     pub(crate) const CODE: i32 = 1;
     const AUTOMATIC: i32 = 3;
+
+    fn check(code: i32) -> OpResult<()> {
+        let is_ours = [Self::CODE, Self::AUTOMATIC].contains(&code);
+        ensure!(is_ours, "the random algorithm {code} is not supported: only Philox is");
+        Ok(())
+    }
 }
 
 impl Kernel for EnsurePhilox {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
-        let code = args.scalar::<i32>(1)?;
-        let is_ours = [Self::CODE, Self::AUTOMATIC].contains(&code);
-        ensure!(is_ours, "the random algorithm {code} is not supported: only Philox is");
+        Self::check(args.scalar(1)?)?;
         let key = args.take(0)?;
         ensure!(key.dtype() == DType::U64, "the key must be a u64");
         Ok(key.into())
@@ -146,6 +151,33 @@ impl Kernel for Advance {
         const BLOCKS_PER_DRAW: u128 = 1 << 44;
         let draw = self.0.draws.fetch_add(1, Ordering::Relaxed);
         Ok(self.0.start.skip(u128::from(draw) * BLOCKS_PER_DRAW).into_outputs())
+    }
+
+    fn is_stateful(&self) -> bool {
+        true
+    }
+}
+
+/// Gives the counter and the key that a variable holds, and moves the counter on. Operands: the
+/// variable, the algorithm's code, and how many numbers will be drawn.
+#[derive(Debug)]
+pub(crate) struct AdvanceVariable;
+
+impl Kernel for AdvanceVariable {
+    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+        const BLOCKS_PER_NUMBER: u128 = 256;
+        EnsurePhilox::check(args.scalar(1)?)?;
+        let blocks = u128::from(args.scalar::<u64>(2)?) * BLOCKS_PER_NUMBER;
+        args.object::<Variable>(0)?.update(|state| {
+            let [low, high, key, ..] = state.as_mut_slice::<i64>()? else {
+                bail!("a generator's state must hold three numbers");
+            };
+            let before = Tensor::vector(vec![*low, *high, *key]);
+            let counter = u128::from(*high as u64) << 64 | u128::from(*low as u64);
+            let counter = counter.wrapping_add(blocks);
+            (*low, *high) = (counter as i64, (counter >> 64) as i64);
+            Ok(before.into())
+        })
     }
 
     fn is_stateful(&self) -> bool {

@@ -13,7 +13,10 @@ const FAR: f64 = 16.0;
 const MOST_TERMS: u32 = 100_000;
 
 pub(crate) fn digamma(mut x: f64) -> f64 {
-    if x <= 0.0 {
+    if x == 0.0 {
+        return -x.recip();
+    }
+    if x < 0.0 {
         let fraction = x - x.round();
         return if fraction == 0.0 {
             f64::NAN

@@ -1,10 +1,12 @@
 //! The special functions that `libm` lacks, in f64.
 
 mod bessel;
+mod beta;
 mod gamma;
 
 use std::f64::consts::{FRAC_2_SQRT_PI, SQRT_2};
 
+pub(crate) use beta::IncompleteBeta;
 pub(crate) use gamma::{digamma, incomplete_gamma, polygamma, zeta};
 
 /// The rarer functions of one argument. A Bessel function has the order 0 or 1.

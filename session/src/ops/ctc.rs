@@ -1,0 +1,194 @@
+//! Decoders for connectionist temporal classification, which turn scores for each step into labels.
+//!
+//! Operands of both: scores as `[time, batch, classes]`, and the length of each sequence. Labels
+//! come out as the indices, the values and the shape of a sparse matrix with a row for each.
+
+use ndtensor::{DType, Tensor};
+use rustc_hash::FxHashMap;
+
+use super::axes::from_either_end;
+use super::cumulative::log_add_exp;
+use super::softmax::Softmax;
+use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, ensure};
+
+const IMPOSSIBLE: f64 = f64::NEG_INFINITY;
+
+/// Takes the best class at each step. Its last result is minus the sum of their scores.
+#[derive(Debug)]
+pub(crate) struct GreedyDecoder {
+    pub(crate) blank: i64,
+    pub(crate) merges_repeats: bool,
+}
+
+impl Kernel for GreedyDecoder {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let scores = Scores::new(cx.cast(args.tensor(0)?, DType::F64)?, args.dims(1)?)?;
+        let Some(blank) = from_either_end(self.blank, scores.classes) else {
+            bail!("the blank {} is not one of the {} classes", self.blank, scores.classes);
+        };
+        let (mut paths, mut costs) = (Vec::new(), Vec::new());
+        for sequence in 0..scores.lengths.len() {
+            let (mut path, mut cost) = (Vec::new(), 0.0);
+            for row in scores.rows(sequence)? {
+                let best =
+                    (1..row.len()).fold(0, |best, x| if row[x] > row[best] { x } else { best });
+                path.push(best);
+                cost -= row[best];
+            }
+            if self.merges_repeats {
+                path.dedup();
+            }
+            path.retain(|&label| label != blank);
+            paths.push(path);
+            costs.push(cost);
+        }
+        let costs = Tensor::from_vec(&[paths.len(), 1], costs)?.cast(args.tensor(0)?.dtype())?;
+        Ok(sparse(cx, &paths)?.into_iter().chain([costs]).collect())
+    }
+}
+
+/// Gives the indices of each of the best paths, their values, their shapes, and then their
+/// log-probabilities. The last class is the blank.
+#[derive(Debug)]
+pub(crate) struct BeamDecoder {
+    pub(crate) width: usize,
+    pub(crate) paths: usize,
+    pub(crate) merges_repeats: bool,
+}
+
+impl Kernel for BeamDecoder {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let logits = cx.cast(args.tensor(0)?, DType::F64)?;
+        let logs = cx.apply(&Softmax { axis: -1, log: true }, &[&logits])?;
+        let scores = Scores::new(logs, args.dims(1)?)?;
+        ensure!(self.paths <= self.width, "more paths are wanted than the beam is wide");
+        // A candidate takes the room of about four numbers, and some of each step's are kept.
+        cx.reserve(DType::F64, &[4, self.width, scores.classes + scores.values.shape()[0]])?;
+        let (mut ranked, mut totals) = (vec![Vec::new(); self.paths], Vec::new());
+        for sequence in 0..scores.lengths.len() {
+            let mut search = Search::new();
+            for row in scores.rows(sequence)? {
+                cx.check_interrupt()?;
+                search.step(row, self.width);
+            }
+            ensure!(search.beam.len() >= self.paths, "there are fewer paths than are wanted");
+            for (paths, candidate) in ranked.iter_mut().zip(&search.beam) {
+                let mut path = search.labels(candidate.prefix);
+                if self.merges_repeats {
+                    path.dedup();
+                }
+                paths.push(path);
+                totals.push(candidate.total);
+            }
+        }
+        let parts = ranked.iter().map(|paths| sparse(cx, paths)).collect::<OpResult<Vec<_>>>()?;
+        let totals = Tensor::from_vec(&[scores.lengths.len(), self.paths], totals)?;
+        let matrices = (0..3).flat_map(|part| parts.iter().map(move |matrix| matrix[part].clone()));
+        Ok(matrices.chain([totals.cast(args.tensor(0)?.dtype())?]).collect())
+    }
+}
+
+/// The number of a shorter prefix and the label that follows it. None is the empty one.
+type Prefix = Option<(usize, usize)>;
+
+/// A prefix with the log-probabilities of its alignments, by whether they end in a blank.
+#[derive(Clone, Copy)]
+struct Candidate {
+    prefix: Prefix,
+    blank: f64,
+    label: f64,
+    total: f64,
+}
+
+impl Candidate {
+    fn new(prefix: Prefix, blank: f64, label: f64) -> Self {
+        let total = if blank == IMPOSSIBLE { label } else { log_add_exp(blank, label) };
+        Self { prefix, blank, label, total }
+    }
+}
+
+struct Search {
+    /// The best first.
+    beam: Vec<Candidate>,
+    prefixes: Vec<Prefix>,
+    numbers: FxHashMap<Prefix, usize>,
+}
+
+impl Search {
+    fn new() -> Self {
+        let beam = vec![Candidate::new(None, 0.0, IMPOSSIBLE)];
+        Self { beam, prefixes: Vec::new(), numbers: FxHashMap::default() }
+    }
+
+    fn step(&mut self, row: &[f64], width: usize) {
+        let Some((blank, labels)) = row.split_last() else { return };
+        let stay = |old: &Candidate| {
+            let repeat = old.prefix.map_or(IMPOSSIBLE, |(_, label)| old.label + row[label]);
+            Candidate::new(old.prefix, old.total + blank, repeat)
+        };
+        let mut next: Vec<Candidate> = self.beam.iter().map(stay).collect();
+        let places: FxHashMap<Prefix, usize> = next.iter().map(|x| x.prefix).zip(0..).collect();
+        for old in &self.beam {
+            let number = *self.numbers.entry(old.prefix).or_insert_with(|| {
+                self.prefixes.push(old.prefix);
+                self.prefixes.len() - 1
+            });
+            for (label, score) in labels.iter().enumerate() {
+                // A label comes twice only with a blank in between.
+                let repeats = old.prefix.is_some_and(|(_, last)| last == label);
+                let (prefix, log) =
+                    (Some((number, label)), score + if repeats { old.blank } else { old.total });
+                match places.get(&prefix).map(|&place| &mut next[place]) {
+                    Some(known) => {
+                        *known = Candidate::new(prefix, known.blank, log_add_exp(known.label, log))
+                    }
+                    None if log > IMPOSSIBLE => next.push(Candidate::new(prefix, IMPOSSIBLE, log)),
+                    None => {}
+                }
+            }
+        }
+        next.sort_by(|a, b| b.total.total_cmp(&a.total));
+        next.truncate(width);
+        self.beam = next;
+    }
+
+    fn labels(&self, prefix: Prefix) -> Vec<usize> {
+        let links = std::iter::successors(prefix, |&(shorter, _)| self.prefixes[shorter]);
+        let mut labels: Vec<usize> = links.map(|(_, label)| label).collect();
+        labels.reverse();
+        labels
+    }
+}
+
+struct Scores {
+    values: Tensor,
+    lengths: Dims,
+    classes: usize,
+}
+
+impl Scores {
+    fn new(values: Tensor, lengths: Dims) -> OpResult<Self> {
+        let &[time, batch, classes @ (1..)] = values.shape() else {
+            bail!("the scores must have three axes, and at least one class");
+        };
+        ensure!(lengths.len() == batch, "each of the {batch} sequences must have a length");
+        ensure!(lengths.iter().all(|&len| len <= time), "a length is past the {time} steps");
+        Ok(Self { values, lengths, classes })
+    }
+
+    fn rows(&self, sequence: usize) -> OpResult<impl Iterator<Item = &[f64]>> {
+        let rows = self.values.as_slice()?.chunks_exact(self.classes);
+        Ok(rows.skip(sequence).step_by(self.lengths.len()).take(self.lengths[sequence]))
+    }
+}
+
+fn sparse(cx: &mut Context<'_>, paths: &[Vec<usize>]) -> OpResult<[Tensor; 3]> {
+    let (count, longest) = (paths.iter().map(Vec::len).sum(), paths.iter().map(Vec::len).max());
+    let places =
+        (0..).zip(paths).flat_map(|(row, path)| (0..path.len() as i64).map(move |at| [row, at]));
+    Ok([
+        cx.collect(&[count, 2], places.flatten())?,
+        cx.collect(&[count], paths.iter().flatten().map(|&label| label as i64))?,
+        Tensor::vector(vec![paths.len() as i64, longest.unwrap_or(0) as i64]),
+    ])
+}
