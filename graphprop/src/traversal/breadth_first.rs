@@ -2,7 +2,7 @@
 
 use super::{Direction, Frontiers};
 use crate::adjacency::Adjacency;
-use crate::{Domain, EdgeId, Graph, NodeId, Result, memory};
+use crate::{Domain, Graph, NodeId, Result, memory};
 
 impl Graph {
     /// The nodes by their distance from `sources`: first the sources as given, then each level.
@@ -22,7 +22,7 @@ impl Graph {
     /// ```
     pub fn bfs_nodes(&self, sources: &[NodeId], direction: Direction) -> Result<Frontiers> {
         self.check_ids(Domain::Node, sources)?;
-        let (ids, offsets) = search(self.exits(direction)?, sources, &mut [])?;
+        let (ids, offsets) = search(self.exits(direction)?, sources)?;
         Ok(Frontiers { domain: Domain::Node, ids, offsets, labels: None })
     }
 
@@ -32,27 +32,25 @@ impl Graph {
     /// If a source does not exist.
     pub fn bfs_edges(&self, sources: &[NodeId], direction: Direction) -> Result<Frontiers> {
         self.check_ids(Domain::Node, sources)?;
-        let mut ids = memory::zeroed(self.node_count() + sources.len() + 1)?;
-        let (nodes, mut offsets) = search(self.exits(direction)?, sources, &mut ids)?;
-        ids.truncate(nodes.len());
-        ids.drain(..sources.len());
+        let exits = self.exits(direction)?;
+        let (nodes, mut offsets) = search(exits, sources)?;
+        // In the order of the search, the next edge to the next new node is the one that found it.
+        let found = &nodes[sources.len()..];
+        let mut ids = memory::with_capacity(found.len())?;
+        for entry in nodes.iter().flat_map(|&node| exits.span(node)) {
+            if found.get(ids.len()) == Some(&exits.neighbours[entry]) {
+                ids.push(exits.edges[entry]);
+            }
+        }
         offsets.iter_mut().for_each(|offset| *offset = offset.saturating_sub(sources.len()));
         offsets.dedup();
         Ok(Frontiers { domain: Domain::Edge, ids, offsets, labels: None })
     }
 }
 
-/// Returns the nodes in the order found, and the offsets of the levels among them. If `finders` is
-/// not empty, it gets the edge that found each node, at the node's position.
-///
-/// Two things keep memory busy. The exits of a batch of nodes are gathered before any is looked at,
-/// so that their cache misses overlap. And there is no branch on whether a neighbour is new, which
-/// cannot be predicted: each is written at the queue's tail, which only a new one advances.
-fn search(
-    exits: &Adjacency,
-    sources: &[NodeId],
-    finders: &mut [EdgeId],
-) -> Result<(Vec<NodeId>, Vec<usize>)> {
+/// Returns the nodes in the order found, and the offsets of the levels among them.
+fn search(exits: &Adjacency, sources: &[NodeId]) -> Result<(Vec<NodeId>, Vec<usize>)> {
+    /// The neighbours of this many nodes are gathered first, so that their cache misses overlap.
     const BATCH: usize = 64;
     let node_count = exits.offsets.len() - 1;
     let mut seen = memory::zeroed::<bool>(node_count)?;
@@ -62,30 +60,34 @@ fn search(
         seen[source as usize] = true;
     }
 
-    let (mut offsets, mut neighbours, mut edges) = (vec![0], Vec::new(), Vec::new());
-    let (mut head, mut tail) = (0, sources.len());
-    while head < tail {
-        if head == offsets[offsets.len() - 1] {
-            memory::push(&mut offsets, tail)?;
-        }
-        let batch = head..offsets[offsets.len() - 1].min(head + BATCH);
-        head = batch.end;
-        neighbours.clear();
-        edges.clear();
-        for &node in &queue[batch] {
-            memory::extend(&mut neighbours, exits.neighbours_of(node).iter().copied())?;
-            if !finders.is_empty() {
-                memory::extend(&mut edges, exits.edges_of(node).iter().copied())?;
+    let (mut offsets, mut candidates) = (vec![0], Vec::new());
+    let (mut level, mut tail) = (0..sources.len(), sources.len());
+    while !level.is_empty() {
+        memory::push(&mut offsets, level.end)?;
+        for start in level.clone().step_by(BATCH) {
+            candidates.clear();
+            for &node in &queue[start..level.end.min(start + BATCH)] {
+                let neighbours = exits.neighbours_of(node);
+                memory::reserve(&mut candidates, neighbours.len())?;
+                candidates.extend_from_slice(neighbours);
             }
+            tail += admit(&candidates, &mut seen, &mut queue[tail..]);
         }
-        for (at, &neighbour) in neighbours.iter().enumerate() {
-            queue[tail] = neighbour;
-            if let Some(&edge) = edges.get(at) {
-                finders[tail] = edge;
-            }
-            tail += usize::from(!std::mem::replace(&mut seen[neighbour as usize], true));
-        }
+        level = level.end..tail;
     }
     queue.truncate(tail);
     Ok((queue, offsets))
+}
+
+/// Writes the candidates that are new to the start of `room`, and counts them.
+///
+/// Whether one is new cannot be predicted, so there is no branch on it: each is written, and only
+/// a new one advances the count. `room` needs one spare place for that.
+fn admit(candidates: &[NodeId], seen: &mut [bool], room: &mut [NodeId]) -> usize {
+    let mut count = 0;
+    for &node in candidates {
+        room[count] = node;
+        count += usize::from(!std::mem::replace(&mut seen[node as usize], true));
+    }
+    count
 }
