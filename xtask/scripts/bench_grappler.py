@@ -3,6 +3,7 @@
 Our time is that of the whole process: reading the file, the passes and writing the file.
 Grappler's is that of one call of `OptimizeGraph`, with TensorFlow loaded and the graph in memory.
 It runs the optimisers that do what our passes do, twice, as a TensorFlow session would.
+The speed-up is the lesser of those by the clock and by CPU time.
 TensorFlow runs the smallest graph before and after our passes, which must give the same values.
 
 The exit status is 1 unless we are at least 10 times faster, leave no more nodes than Grappler,
@@ -32,6 +33,7 @@ OPTIMIZERS = "pruning function common_subgraph_elimination constfold arithmetic 
 LEAST_SPEED_UP = 10
 MOST_SLOW_DOWN_PER_NODE = 2
 RUNS = 3
+TICK = 0.01  # The resolution of a child's CPU time, in seconds.
 FLOAT, BOOL = tf.float32.as_datatype_enum, tf.bool.as_datatype_enum
 
 
@@ -165,7 +167,10 @@ def main() -> int:
             ours, theirs = time_tensorill(binary, graph, output), time_grappler(graph)
             if nodes == min(options.nodes):
                 check_values(graph, read_graph(output))
-            speed_up = theirs.seconds / ours.seconds
+            # A busy machine stretches long runs the most, and threads add to CPU time.
+            speed_up = min(
+                theirs.seconds / ours.seconds, theirs.cpu_seconds / max(ours.cpu_seconds, TICK)
+            )
             print(f"{nodes} nodes: {speed_up:.1f} times as fast")
             print(f"  tensorill  {ours}\n  Grappler   {theirs}", flush=True)
             is_met &= speed_up >= LEAST_SPEED_UP and ours.nodes <= theirs.nodes
