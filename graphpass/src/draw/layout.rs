@@ -9,6 +9,8 @@ use super::Arrow;
 
 const GAP: f64 = 18.0;
 const SWEEPS: usize = 12;
+/// The width of a picture over that of its fullest row. Unbounded, a deep model drifts sideways.
+const SLACK: f64 = 1.2;
 /// Up to this many control edges enter a box one by one.
 const FEW_CONTROLS: usize = 4;
 
@@ -131,8 +133,10 @@ fn route(spots: &mut Vec<Spot>, arrows: &[Arrow], limit: usize) -> Option<Vec<Ve
 /// Sweeps down and up, pulling each row toward the one before. The last sweeps keep the order and
 /// heed both neighbouring rows, which straightens the edges.
 fn arrange(spots: &mut [Spot], rows: &mut [Vec<usize>]) {
+    let packed = |row: &Vec<usize>| row.iter().map(|&spot| spots[spot].width + GAP).sum();
+    let width = rows.iter().map(packed).fold(0.0, f64::max) * SLACK;
     for row in rows.iter() {
-        place(spots, &row.iter().map(|&spot| (spot, 0.0)).collect::<Vec<_>>());
+        place(spots, &row.iter().map(|&spot| (spot, width / 2.0)).collect::<Vec<_>>(), width);
     }
     for sweep in 0..2 * SWEEPS {
         let (is_downward, is_sorting) = (sweep % 2 == 0, sweep < SWEEPS);
@@ -151,13 +155,14 @@ fn arrange(spots: &mut [Spot], rows: &mut [Vec<usize>]) {
                 wishes.sort_by(|a, b| a.1.total_cmp(&b.1));
                 rows[index] = wishes.iter().map(|&(spot, _)| spot).collect();
             }
-            place(spots, &wishes);
+            place(spots, &wishes, width);
         }
     }
 }
 
-/// Puts a row's spots, in this order and without overlap, as near to their wishes as can be.
-fn place(spots: &mut [Spot], wishes: &[(usize, f64)]) {
+/// Puts a row's spots within `width`, in this order and without overlap, as near to their wishes as
+/// can be.
+fn place(spots: &mut [Spot], wishes: &[(usize, f64)], width: f64) {
     /// Neighbours that touch, and so move as one.
     struct Block {
         count: usize,
@@ -181,5 +186,6 @@ fn place(spots: &mut [Spot], wishes: &[(usize, f64)]) {
         blocks.push(block);
     }
     let shifts = blocks.iter().flat_map(|block| std::iter::repeat_n(block.shift, block.count));
+    let shifts = shifts.map(|shift| shift.min(width - packed).max(0.0));
     wishes.iter().zip(shifts).for_each(|(&(spot, _), shift)| spots[spot].x += shift);
 }
