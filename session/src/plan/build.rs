@@ -5,6 +5,7 @@ use std::sync::Arc;
 use graphpass::{Graph, NodeId, Port};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::list_order::postpone_edits;
 use super::schedule::{FrameId, Item, ROOT, Schedule, misplaced};
 use super::{Action, Plan, Step};
 use crate::Result;
@@ -14,7 +15,8 @@ use crate::ops::scalars::ScalarOp;
 
 impl Plan {
     pub(crate) fn new(graph: &Graph<Op>) -> Result<Self> {
-        let order = graph.topological_order()?;
+        let mut order = graph.topological_order()?;
+        postpone_edits(graph, &mut order);
         let schedule = Schedule::new(graph, &order)?;
         let mut builder = Builder {
             graph,

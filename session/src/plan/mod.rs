@@ -6,6 +6,7 @@
 
 mod build;
 mod execute;
+mod list_order;
 mod schedule;
 
 use std::sync::Arc;

@@ -6,5 +6,7 @@ mod building;
 mod evaluation;
 mod fusion;
 mod onnx;
+mod lists;
 mod ops_page;
 mod optimizing;
+mod state;

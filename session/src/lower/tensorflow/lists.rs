@@ -2,6 +2,7 @@
 
 use graphpass::{Attr, Port};
 use ndtensor::DType;
+use tensorill_tensorflow::DataType;
 
 use crate::exec::{Kernel, OpResult};
 use crate::lower::{Node, Ports, Table};
@@ -14,6 +15,7 @@ use crate::ops::list::items::{
     SetItem,
 };
 use crate::ops::list::optional::{HasValue, Nothing, Spread, Unwrap};
+use crate::ops::sparse::boxed::OnBoxes;
 
 pub(super) const RULES: Table = &[
     ("EmptyTensorList", |n| Ok(vec![new_list(n, [n.optional(0), None, n.optional(1)])?])),
@@ -83,7 +85,16 @@ fn new_list(n: &Node<'_>, shape_len_most: [Option<Port>; 3]) -> OpResult<Port> {
     Ok(n.emit(NewList(n.attr::<&Attr>("element_dtype")?.as_dtype()), shape_len_most))
 }
 
+/// Whether an attribute names the type of lists, ragged tensors and other wrapped values.
+pub(super) fn is_variant(n: &Node<'_>, name: &str) -> OpResult<bool> {
+    Ok(n.optional_attr(name)?.and_then(DataType::of_attr) == Some(DataType::VARIANT))
+}
+
 fn from_tensor(n: &Node<'_>) -> OpResult<Ports> {
+    if is_variant(n, "element_dtype")? {
+        n.ignore(&["shape_type"]);
+        return Ok(vec![n.emit(OnBoxes::ToList, [n.input(0)?])]);
+    }
     let list = new_list(n, [n.optional(1), None, None])?;
     Ok(vec![n.emit(ScatterItems, [list, n.input(0)?])])
 }
@@ -101,6 +112,10 @@ fn split(n: &Node<'_>) -> OpResult<Ports> {
 }
 
 fn stack_list(n: &Node<'_>) -> OpResult<Ports> {
+    if is_variant(n, "element_dtype")? {
+        n.ignore(&["num_elements"]);
+        return on(n, OnBoxes::FromList);
+    }
     on(n, StackItems { len: usize::try_from(n.attr::<i64>("num_elements")?).ok() })
 }
 

@@ -2,6 +2,7 @@
 
 use ndtensor::{DType, Tensor};
 
+use super::lists::is_variant;
 use crate::exec::OpResult;
 use crate::lower::{Node, Ports, Table};
 use crate::ops::bitcast::Bitcast;
@@ -9,6 +10,7 @@ use crate::ops::range::{LinSpace, Range};
 use crate::ops::repeat::{Expand, Fill, FillLike, Tile};
 use crate::ops::shape::{Rank, Reshape, Shape, Size, Squeeze, Unsqueeze};
 use crate::ops::shape_lists::{BroadcastAxes, BroadcastShapes, ConcatOffsets};
+use crate::ops::sparse::boxed::OnBoxes;
 
 pub(super) const RULES: Table = &[
     ("Bitcast", |n| n.direct(Bitcast { dtype: n.attr("type")?, regroups: true })),
@@ -24,7 +26,7 @@ pub(super) const RULES: Table = &[
     ("Range", |n| n.direct(Range { strict: true })),
     ("Rank", |n| n.direct(Rank)),
     ("Reshape", |n| n.direct(Reshape { zero_copies: false })),
-    ("Shape", shapes),
+    ("Shape", shape),
     ("ShapeN", shapes),
     ("Size", |n| n.direct(Size { dtype: n.attr("out_type")? })),
     ("Squeeze", squeeze),
@@ -35,6 +37,10 @@ pub(super) const RULES: Table = &[
 fn fill(n: &Node<'_>) -> OpResult<Ports> {
     n.ignore(&["index_type"]);
     n.direct(Fill)
+}
+
+fn shape(n: &Node<'_>) -> OpResult<Ports> {
+    if is_variant(n, "T")? { n.direct(OnBoxes::Shape(n.attr("out_type")?)) } else { shapes(n) }
 }
 
 fn shapes(n: &Node<'_>) -> OpResult<Ports> {

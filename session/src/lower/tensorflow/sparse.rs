@@ -11,9 +11,11 @@ use crate::ops::compare::Compare;
 use crate::ops::coordinates::NonZero;
 use crate::ops::gather::Gather;
 use crate::ops::indexing::{Bounds, Indexing};
+use crate::ops::list::items::ListOf;
 use crate::ops::repeat::{Expand, FillLike};
 use crate::ops::scatter::{Combine, Scatter};
 use crate::ops::sparse::arithmetic::{Align, SparseProduct, SparseReduce};
+use crate::ops::sparse::boxed::{BoxRows, Unbox};
 use crate::ops::sparse::cross::{Cross, Form};
 use crate::ops::sparse::ragged::{
     Partition, RaggedGather, RaggedRange, RaggedToDense, RaggedToSparse,
@@ -28,8 +30,10 @@ pub(super) const RULES: Table = &[
     ("RaggedFillEmptyRows", |n| n.direct(FillEmptyRows)),
     ("RaggedGather", ragged_gather),
     ("RaggedRange", |n| n.direct(RaggedRange(n.attr("Tsplits")?))),
+    ("RaggedTensorFromVariant", unbox),
     ("RaggedTensorToSparse", |n| n.direct(RaggedToSparse(n.attr("RAGGED_RANK")?))),
     ("RaggedTensorToTensor", ragged_to_dense),
+    ("RaggedTensorToVariant", to_box),
     ("SparseAdd", add),
     ("SparseConcat", concat),
     ("SparseCross", cross),
@@ -169,6 +173,18 @@ fn ragged_cross(n: &Node<'_>) -> OpResult<Ports> {
     }
     let splits = Some(n.attr("out_row_splits_type")?);
     Ok(n.emit_many(Cross { forms, hashing: hashing(n)?, splits }, operands, 2))
+}
+
+fn to_box(n: &Node<'_>) -> OpResult<Ports> {
+    n.ignore(&["RAGGED_RANK"]);
+    if n.attr("batched_input")? { n.direct(BoxRows) } else { n.direct(ListOf) }
+}
+
+fn unbox(n: &Node<'_>) -> OpResult<Ports> {
+    // The boxes themselves tell it.
+    n.ignore(&["input_ragged_rank"]);
+    let levels = n.attr("output_ragged_rank")?;
+    n.direct(Unbox { levels, splits: n.attr("Tsplits")?, values: n.attr("Tvalues")? })
 }
 
 fn ragged_gather(n: &Node<'_>) -> OpResult<Ports> {

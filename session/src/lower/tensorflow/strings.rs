@@ -28,6 +28,7 @@ pub(super) const RULES: Table = &[
     ("DecodeRaw", decode_raw),
     ("EncodeBase64", |n| n.direct(Base64::Encode { pads: n.attr("pad")? })),
     ("Fingerprint", |n| n.direct(Fingerprint)),
+    ("Print", print_in_passing),
     ("PrintV2", print),
     ("ReduceJoin", reduce_join),
     ("RegexFullMatch", full_match),
@@ -151,6 +152,18 @@ fn print(n: &Node<'_>) -> OpResult<Ports> {
     let streams = ["stderr", "stdout", "log(info)", "log(warning)", "log(error)"];
     n.choice("output_stream", &streams.map(|stream| (stream, ())))?;
     n.direct(Print(n.attr("end")?))
+}
+
+fn print_in_passing(n: &Node<'_>) -> OpResult<Ports> {
+    // How often a line is shown has no bearing on results.
+    n.ignore(&["U", "first_n"]);
+    let inputs = n.inputs()?;
+    let mut pieces = vec![ByteString::from(" "); inputs.len()];
+    pieces.splice(..pieces.len().min(1), [n.attr("message")?]);
+    let at_ends = usize::try_from(n.attr::<i64>("summarize")?).unwrap_or(usize::MAX);
+    let line = n.emit(Template { pieces, at_ends }, inputs.into_iter().skip(1));
+    n.emit_many(Print("\n".into()), [line], 0);
+    Ok(vec![n.input(0)?])
 }
 
 fn decode_raw(n: &Node<'_>) -> OpResult<Ports> {

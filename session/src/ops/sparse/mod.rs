@@ -3,6 +3,7 @@
 //! These ops work out positions, and leave it to gathers and scatters to move values of any dtype.
 
 pub(crate) mod arithmetic;
+pub(crate) mod boxed;
 pub(crate) mod cross;
 pub(crate) mod ragged;
 pub(crate) mod rearrange;
