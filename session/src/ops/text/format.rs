@@ -4,7 +4,8 @@ use std::io::Write;
 
 use ndtensor::{ByteString, Complex64, DType, Tensor};
 
-use super::{append, build_strings, strings};
+use super::numbers::parse_numbers;
+use super::{append, build_strings, map_strings, strings};
 use crate::exec::{Args, Context, Kernel, OpResult, Outputs, ensure};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -175,21 +176,33 @@ impl Template {
     }
 }
 
+/// As a C literal, but for the bytes beyond ASCII, which stay.
+fn quote(text: &[u8], quoted: &mut Vec<u8>) {
+    quoted.push(b'"');
+    for &byte in text {
+        match byte {
+            b'\t' | b'\n' | b'\r' | b' '..=b'~' => quoted.extend(byte.escape_ascii()),
+            0x80.. => quoted.push(byte),
+            _ => quoted.extend(format!("\\{byte:03o}").bytes()),
+        }
+    }
+    quoted.push(b'"');
+}
+
 fn shown_elements(cx: &mut Context<'_>, tensor: &Tensor) -> OpResult<Tensor> {
     let precision = if tensor.dtype() == DType::F64 { 17 } else { 9 };
     let style = Printf { notation: Notation::Shortest, precision, width: 0, flag: None };
     match tensor.dtype() {
         DType::Bool => style.texts(cx, &tensor.cast(DType::U8)?),
-        DType::String if tensor.rank() > 0 => super::map_strings(cx, tensor, |text, quoted| {
-            quoted.extend([b'"'].into_iter().chain(text.escape_ascii()).chain([b'"']));
+        DType::String => map_strings(cx, tensor, |text, quoted| {
+            quote(text, quoted);
             Ok(())
         }),
         DType::F32 | DType::F64 => {
             // The short form stands wherever it reads back as the same number.
             let short = Printf { precision: if precision == 9 { 6 } else { 15 }, ..style }
                 .texts(cx, tensor)?;
-            let read =
-                super::numbers::parse_numbers(short.clone(), tensor.dtype())?.cast(DType::F64)?;
+            let read = parse_numbers(short.clone(), tensor.dtype())?.cast(DType::F64)?;
             let (exact, long) = (tensor.cast(DType::F64)?, style.texts(cx, tensor)?);
             let pairs = read.as_slice::<f64>()?.iter().zip(exact.as_slice::<f64>()?);
             let forms = strings(&short)?.iter().zip(strings(&long)?);
