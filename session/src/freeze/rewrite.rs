@@ -15,8 +15,12 @@ use crate::{Error, Result};
 /// For each of some inputs or outputs, the dtype of the value that has taken a handle's place.
 type Changes = Vec<Option<DType>>;
 
-/// A body, with the changes to its results.
-type Rewritten = (Arc<Graph<NamedOp>>, Changes);
+struct Rewritten {
+    /// Held, so that no other body takes its address.
+    _original: Arc<Graph<NamedOp>>,
+    body: Arc<Graph<NamedOp>>,
+    results: Changes,
+}
 
 /// TensorFlow's notes on shapes and handles, which would be wrong afterwards.
 const STALE_NOTES: [&str; 3] = ["_output_shapes", "_read_only_resource_inputs", "_class"];
@@ -25,8 +29,8 @@ pub(super) struct Rewriter<'a> {
     environment: &'a Environment,
     survey: &'a Survey,
     values: FxHashMap<*const Variable, Tensor>,
-    /// By the original and the changes to its parameters. Holding the original keeps its address.
-    bodies: FxHashMap<(*const Graph<NamedOp>, Changes), (Arc<Graph<NamedOp>>, Rewritten)>,
+    /// By the original and the changes to its parameters.
+    bodies: FxHashMap<(*const Graph<NamedOp>, Changes), Rewritten>,
 }
 
 impl<'a> Rewriter<'a> {
@@ -104,11 +108,12 @@ impl<'a> Rewriter<'a> {
             if !self.bodies.contains_key(&key) {
                 let mut body = Graph::clone(original);
                 let results = self.rewrite(&mut body, arguments)?;
-                self.bodies.insert(key.clone(), (Arc::clone(original), (Arc::new(body), results)));
+                let (_original, body) = (Arc::clone(original), Arc::new(body));
+                self.bodies.insert(key.clone(), Rewritten { _original, body, results });
             }
-            let (body, results) = self.bodies[&key].1.clone();
-            (effects, outputs) = (effects.max(Effects::of_graph(&body)), results);
-            new.set_body(index, body);
+            let Rewritten { body, results, .. } = &self.bodies[&key];
+            (effects, outputs) = (effects.max(Effects::of_graph(body)), results.clone());
+            new.set_body(index, Arc::clone(body));
         }
         Ok((retype(new, "Tout", &outputs).with_effects(effects), outputs))
     }

@@ -196,7 +196,7 @@ impl Assign {
             Self::Scatter(scatter) => variable
                 .update(|value| scatter.scatter(cx, value, args.tensor(1)?, args.tensor(2)?, 0)),
             Self::Slice(slice) => variable.update(|value| slice.assign(cx, value, args)),
-            Self::Clear => variable.change(|value| Ok(drop(value.take()))),
+            Self::Clear => variable.change(|value| Ok(value.take())).map(drop),
         }
     }
 }

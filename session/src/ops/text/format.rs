@@ -190,6 +190,9 @@ fn quote(text: &[u8], quoted: &mut Vec<u8>) {
 }
 
 fn shown_elements(cx: &mut Context<'_>, tensor: &Tensor) -> OpResult<Tensor> {
+    // Showing recurses once for each axis. This is TensorFlow's own limit.
+    const MOST_AXES: usize = 254;
+    ensure!(tensor.rank() <= MOST_AXES, "a tensor has more than {MOST_AXES} axes");
     let precision = if tensor.dtype() == DType::F64 { 17 } else { 9 };
     let style = Printf { notation: Notation::Shortest, precision, width: 0, flag: None };
     match tensor.dtype() {
