@@ -5,8 +5,8 @@
 mod building;
 mod evaluation;
 mod fusion;
-mod onnx;
 mod lists;
+mod onnx;
 mod ops_page;
 mod optimizing;
 mod state;

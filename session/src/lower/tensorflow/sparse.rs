@@ -195,9 +195,9 @@ fn ragged_gather(n: &Node<'_>) -> OpResult<Ports> {
 fn ragged_to_dense(n: &Node<'_>) -> OpResult<Ports> {
     n.ignore(&["num_row_partition_tensors"]);
     let partition = |name: Vec<u8>| match &name[..] {
-        b"FIRST_DIM_SIZE" => Ok(Partition::RowCount),
-        b"ROW_SPLITS" => Ok(Partition::RowSplits),
-        b"VALUE_ROWIDS" => Ok(Partition::RowIds),
+        b"FIRST_DIM_SIZE" => Ok(Partition::Count),
+        b"ROW_SPLITS" => Ok(Partition::Splits),
+        b"VALUE_ROWIDS" => Ok(Partition::Ids),
         other => bail!("the partition {} is not supported", other.escape_ascii()),
     };
     let names: Vec<Vec<u8>> = n.attr("row_partition_types")?;

@@ -137,9 +137,9 @@ impl Kernel for RaggedToSparse {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Partition {
     /// It only says how many rows the next one has.
-    RowCount,
-    RowSplits,
-    RowIds,
+    Count,
+    Splits,
+    Ids,
 }
 
 /// Operands: the shape as far as it is given, values, the default, then these partitions.
@@ -198,9 +198,9 @@ impl RaggedToDense {
         let (mut outermost, mut levels) = (None, Vec::new());
         for (index, partition) in (3..).zip(&self.0) {
             match (partition, outermost) {
-                (Partition::RowCount, None) => outermost = args.dims(index)?.first().copied(),
-                (Partition::RowIds, Some(_)) => levels.push(args.dims(index)?),
-                (Partition::RowSplits, _) => {
+                (Partition::Count, None) => outermost = args.dims(index)?.first().copied(),
+                (Partition::Ids, Some(_)) => levels.push(args.dims(index)?),
+                (Partition::Splits, _) => {
                     let splits = row_splits(args.tensor(index)?, usize::MAX)?;
                     cx.reserve(DType::I64, &splits[splits.len() - 1..])?;
                     outermost = outermost.or(Some(splits.len() - 1));
