@@ -16,6 +16,19 @@ use crate::{Error, Reader, Result, export};
 /// The version of the format in TensorFlow 2.22, where the table of ops comes from.
 const PRODUCER: i32 = 2474;
 
+/// How the files start that people take for a GraphDef, and what to tell them.
+const OTHER_FILES: [(&[u8], &str); 4] = [
+    // A GraphDef's first field is no integer. That of these two is, and is always written.
+    (
+        b"\x08",
+        "it starts like an ONNX model, whose name should end in .onnx, or like a \
+               SavedModel, whose file should be called saved_model.pb",
+    ),
+    (b"PK\x03\x04", "it is a zip archive; if it is a .keras file, save the model with `export`"),
+    (b"\x89HDF", "it is an HDF5 file, which holds no graph; save the Keras model with `export`"),
+    (b"version https://git-lfs", "it is a Git LFS pointer to one"),
+];
+
 /// A TensorFlow graph, with its function library and the version that it was written for.
 ///
 /// The graph's parameters are its placeholders; it has no results until you add some. Each op has
@@ -106,11 +119,10 @@ impl GraphDef {
 
     pub(crate) fn read(reader: &Reader, source: Source) -> Result<Self> {
         const FORMAT: &str = "TensorFlow GraphDef";
-        // A GraphDef's first field is no integer. That of these two is, and is always written.
-        if source.bytes().starts_with(&[0x08]) {
-            let hint = "it starts like an ONNX model, whose name should end in .onnx, or like a \
-                        SavedModel, whose file should be called saved_model.pb";
-            return Err(source.is_not(FORMAT, hint));
+        if let Some((_, hint)) =
+            OTHER_FILES.iter().find(|(start, _)| source.bytes().starts_with(start))
+        {
+            return Err(source.is_not(FORMAT, *hint));
         }
         let file: proto::GraphDef =
             proto::decode(source.bytes().clone()).map_err(|fault| source.is_not(FORMAT, fault))?;

@@ -10,7 +10,7 @@ use session::{Error, Prepared, Profile, Request, RunOptions, Session, Signature}
 use crate::deadline;
 use crate::feeds::Feeds;
 use crate::loading::Loading;
-use crate::selection::{Named, Selection};
+use crate::selection::{Named, Selection, refuse_unknown};
 
 #[derive(clap::Args)]
 #[group(id = "job")]
@@ -79,7 +79,7 @@ impl Job {
         let (inputs, feeds): (Vec<Named>, Vec<Tensor>) =
             args.feeds.read(&model, &specs)?.into_iter().unzip();
         for input in &inputs {
-            refuse_unknown_input(&model, &specs, input)?;
+            refuse_unknown(&model, &specs, input, ["input", "takes"])?;
         }
 
         let start = std::time::Instant::now();
@@ -109,19 +109,6 @@ impl Args {
         let builder = self.seed.into_iter().fold(builder, session::SessionBuilder::seed);
         Ok(builder.cast_feeds(!self.no_cast).limits(self.loading.limits()).build(model)?)
     }
-}
-
-/// A signature's few inputs are more help than the nearest of the graph's many tensors.
-fn refuse_unknown_input(
-    model: &session::Model,
-    specs: &[session::TensorSpec],
-    input: &Named,
-) -> Result<()> {
-    if specs.is_empty() || model.graph().find_tensor(&input.tensor).is_some() {
-        return Ok(());
-    }
-    let known: Vec<_> = specs.iter().map(|spec| format!("'{}'", spec.name)).collect();
-    anyhow::bail!("the model has no input '{}'; it takes {}", input.name, known.join(", "))
 }
 
 /// The session speaks of the graph's tensors, and the user knows the signature's inputs.

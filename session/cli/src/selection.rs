@@ -1,6 +1,6 @@
 //! Which part of a model a command is about: a signature or fetches, and initialisers.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use session::{Model, Signature, TensorSpec};
 
 #[derive(clap::Args)]
@@ -52,8 +52,29 @@ impl Selection {
             }
         };
         ensure!(!names.is_empty(), "the model has no outputs of its own: name one with --fetch");
+        if let Some(specs) = specs.filter(|specs| specs.iter().any(|spec| spec.name != spec.tensor))
+        {
+            // ONNX's outputs go by their tensors' names, so the session finds the nearest itself.
+            for name in &names {
+                refuse_unknown(model, specs, &Named::among(specs, name), ["output", "gives"])?;
+            }
+        }
         let mut seen = std::collections::HashSet::new();
         let distinct = names.iter().filter(|name| seen.insert(*name));
         Ok(distinct.map(|name| Named::among(specs.unwrap_or_default(), name)).collect())
     }
+}
+
+/// A signature's few names are more help than the nearest of the graph's many tensors.
+pub fn refuse_unknown(
+    model: &Model,
+    specs: &[TensorSpec],
+    named: &Named,
+    [noun, verb]: [&str; 2],
+) -> Result<()> {
+    if specs.is_empty() || model.graph().find_tensor(&named.tensor).is_some() {
+        return Ok(());
+    }
+    let known: Vec<_> = specs.iter().map(|spec| format!("'{}'", spec.name)).collect();
+    bail!("the model has no {noun} '{}'; it {verb} {}", named.name, known.join(", "))
 }

@@ -29,19 +29,22 @@ pub(super) fn run(
 }
 
 fn refuse_what_remains(main: &Graph<NamedOp>) -> Result<()> {
-    let mut obstacles = Vec::new();
+    let mut obstacles = String::new();
     for graph in main.with_bodies() {
         for node in graph.nodes() {
-            if let Some(cause) = obstacle(graph.op(node), std::ptr::eq(graph, main)) {
-                let (name, op) = (graph.name(node), graph.op(node).name());
-                obstacles.push(format!("\n- node '{name}' ({op}): {cause}"));
-            }
+            let cause = obstacle(graph.op(node), std::ptr::eq(graph, main));
+            obstacles.extend(cause.map(|cause| obstacle_at(graph, node, cause)));
         }
     }
-    match obstacles.concat() {
-        list if list.is_empty() => Ok(()),
-        list => Err(Error::InvalidGraph(format!("the model cannot be frozen:{list}"))),
-    }
+    if obstacles.is_empty() { Ok(()) } else { Err(refusal(&obstacles)) }
+}
+
+fn obstacle_at(graph: &Graph<NamedOp>, node: NodeId, cause: &str) -> String {
+    format!("\n- node '{}' ({}): {cause}", graph.name(node), graph.op(node).name())
+}
+
+fn refusal(obstacles: &str) -> Error {
+    Error::InvalidGraph(format!("the model cannot be frozen:{obstacles}"))
 }
 
 fn obstacle(op: &NamedOp, is_in_main: bool) -> Option<&'static str> {
@@ -71,8 +74,12 @@ fn fill_before_use(
         return Ok(());
     }
     let name = graph.name(table).to_owned();
+    let contents = contents(graph, table, environment)?;
+    if graph.op(table).name() == "HashTableV2" && contents.iter().all(Tensor::is_empty) {
+        return Err(refusal(&obstacle_at(graph, table, "no initialiser has filled this table")));
+    }
     let (mut inputs, mut types) = (vec![table.into()], vec![DataType::RESOURCE]);
-    for (part, value) in ["keys", "values"].iter().zip(contents(graph, table, environment)?) {
+    for (part, value) in ["keys", "values"].iter().zip(contents) {
         types.push(value.dtype().into());
         let constant = TensorFlow.constant(value).ok_or_else(|| {
             Error::InvalidGraph(format!("the {part} of the table '{name}' cannot be stored"))

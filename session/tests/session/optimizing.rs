@@ -102,6 +102,8 @@ fn frozen_table_fills_itself() -> Result<()> {
     for _ in 0..2 {
         assert_eq!(run_on_two(&session)?, Tensor::scalar(ByteString::from("two")));
     }
+    let error = optimize(Optimizer::new().freeze(true), &g).unwrap_err().to_string();
+    assert!(error.contains("no initialiser has filled"), "{error}");
     Ok(())
 }
 

@@ -14,6 +14,18 @@ fn damaged(bytes: &[u8], count: usize) -> impl Iterator<Item = Vec<u8>> {
 }
 
 #[test]
+fn a_file_of_another_kind_is_called_by_its_name() {
+    let files: [(&[u8], &str); 3] = [
+        (b"PK\x03\x04\x14\0", ".keras"),
+        (b"\x89HDF\r\n\x1a\n", "HDF5"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
+    ];
+    for (bytes, kind) in files {
+        crate::assert_mentions(GraphDef::from_bytes(bytes).unwrap_err(), &[kind]);
+    }
+}
+
+#[test]
 fn a_damaged_graph_is_refused_or_can_be_used() {
     let bytes = SavedModel::open(data("module")).unwrap().graph_def().to_bytes().unwrap();
     let mut refused = 0;

@@ -26,7 +26,7 @@ fn faults_name_the_node_and_the_cause_and_spare_the_output() {
         let n = g.placeholder("n", DType::U8, &[-1]);
         let _ = n.reshape([2, 2]).named("square");
     });
-    let faults: [(&str, &[&str]); 12] = [
+    let faults: [(&str, &[&str]); 13] = [
         ("model.pb", &["'x:0'", "not fed"]),
         ("model.pb --input x=[1,2,3]", &["'x'", "[3]", "[?, 2]"]),
         ("model.pb --input x=[[1,2],[3]]", &["'x'", "differ in length"]),
@@ -35,6 +35,7 @@ fn faults_name_the_node_and_the_cause_and_spare_the_output() {
         ("model.pb --input x=[[1,2]] --fetch logit", &["'logit'", "nearest is 'logits:0'"]),
         ("model.pb --input x=[[1,2]] --init logit", &["'logit'", "nearest is 'logits'"]),
         ("model.onnx --input z=1", &["'z'", "takes 'x'"]),
+        ("SAVED --input x=[[1,2]] --fetch z", &["'z'", "gives 'y'"]),
         ("SAVED --signature serving", &["'serving'", "'serving_default'"]),
         ("more.pb --input n=[1,256]", &["'n'", "256", "uint8"]),
         ("more.pb --input n=[1,2,3]", &["'square'", "Reshape", "[3]"]),
