@@ -9,8 +9,7 @@ use std::path::Path;
 
 use graphpass::{DeclaredShapes, PassManager, PassSummary};
 
-use crate::load::{self, Wrapper};
-use crate::{LoadOptions, Result, Session};
+use crate::{LoadOptions, Result, Session, load};
 use interface::Interface;
 pub use output::Optimized;
 
@@ -113,7 +112,9 @@ impl Optimizer {
             .with_declared_shapes(DeclaredShapes::Trust);
         let mut report = match &wrapper {
             #[cfg(feature = "tensorflow")]
-            Wrapper::TensorFlow { .. } if freezes => freeze::run(passes, &mut graph, environment)?,
+            load::Wrapper::TensorFlow { .. } if freezes => {
+                freeze::run(passes, &mut graph, environment)?
+            }
             _ => { passes }.run(&mut graph)?,
         };
         report.passes.insert(0, cutting);

@@ -54,8 +54,9 @@ impl Optimized {
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
         let ends_in = |wanted| path.extension().is_some_and(|end| end.eq_ignore_ascii_case(wanted));
-        let misnamed =
-            |what: &str| Err(Error::format(format!("{} is no name for {what}", path.display())));
+        let misnamed = |what: &str| -> Result<()> {
+            Err(Error::format(format!("{} is no name for {what}", path.display())))
+        };
         match self.file {
             #[cfg(feature = "tensorflow")]
             Wrapper::TensorFlow { .. } if ends_in("onnx") => {
