@@ -25,9 +25,9 @@ def layers(g: Builder) -> None:
         activation="LeakyRelu",
         activation_alpha=0.2,
     )
-    operands = [g.x(1, 2, 3, 3), g.floats(4, 2, 2, 2), row]
-    g(MS + "FusedConv", *operands, activation="Clip", activation_params=[0.0, 1.0])
-    g(MS + "FusedConv", *operands, g.x(1, 4, 2, 2), activation="Relu")
+    conv = [g.x(1, 2, 3, 3), g.floats(4, 2, 2, 2), row]
+    g(MS + "FusedConv", *conv, activation="Clip", activation_params=[0.0, 1.0])
+    g(MS + "FusedConv", *conv, g.x(1, 4, 2, 2), activation="Relu")
     g(MS + "SkipLayerNormalization", x, g.x(2, 3, 4), g.floats(4), g.floats(4), row)
     g(MS + "SkipSimplifiedLayerNormalization", x, g.x(2, 3, 4), row, epsilon=1e-3)
     tokens, flags = (g.feed(np.array([ids], np.int32)) for ids in ([4, 0, 2], [1, 1, 0]))
