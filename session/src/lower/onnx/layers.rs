@@ -128,11 +128,11 @@ fn lp_norm(n: &Node<'_>) -> OpResult<Ports> {
 }
 
 fn mean_variance_norm(n: &Node<'_>) -> OpResult<Ports> {
-    const EPSILON: f32 = 1e-9;
+    let epsilon = n.attr_or("epsilon", 1e-9f32)?;
     let (x, axes) = (n.input(0)?, n.attr_or("axes", vec![0, 2, 3])?);
     let centered = n.emit(Binary::Sub, [x, reduce(n, Reduction::Mean, x, &axes)]);
     let variance = reduce(n, Reduction::Mean, n.emit(Unary::Square, [centered]), &axes);
-    let spread = n.emit(Binary::Add, [n.emit(Unary::Sqrt, [variance]), n.scalar_like(EPSILON, x)]);
+    let spread = n.emit(Binary::Add, [n.emit(Unary::Sqrt, [variance]), n.scalar_like(epsilon, x)]);
     Ok(vec![n.emit(Binary::Div, [centered, spread])])
 }
 

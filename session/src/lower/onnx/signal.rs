@@ -12,7 +12,7 @@ use crate::ops::signal::mel::MelWeights;
 pub(super) const RULES: Table = &[
     ("BlackmanWindow", |n| window(n, CosineWindow::BLACKMAN)),
     ("DFT", fourier),
-    ("HammingWindow", |n| window(n, CosineWindow::HAMMING)),
+    ("HammingWindow", hamming_window),
     ("HannWindow", |n| window(n, CosineWindow::HANN)),
     ("MelWeightMatrix", |n| table(n, MelWeights)),
     ("STFT", |n| n.direct(ShortTimeFourier(transformer(false, n.attr_or("onesided", true)?)))),
@@ -32,6 +32,14 @@ fn fourier(n: &Node<'_>) -> OpResult<Ports> {
     let default_axis = if n.version() < 20 { n.attr_or("axis", 1i64)? } else { -2 };
     let axis = n.optional(2).unwrap_or_else(|| n.scalar(default_axis));
     Ok(vec![n.emit(FourierOfPairs(transformer), [Some(n.input(0)?), n.optional(1), Some(axis)])])
+}
+
+fn hamming_window(n: &Node<'_>) -> OpResult<Ports> {
+    if n.version() < 29 {
+        return window(n, CosineWindow::HAMMING);
+    }
+    let (alpha, beta) = (n.attr_or("alpha", 0.54f32)?, n.attr_or("beta", 0.46f32)?);
+    window(n, [f64::from(alpha), -f64::from(beta), 0.0])
 }
 
 fn window(n: &Node<'_>, weights: [f64; 3]) -> OpResult<Ports> {
