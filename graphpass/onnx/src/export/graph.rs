@@ -78,8 +78,9 @@ impl Exporter {
 
         // Each output must be a tensor of this graph, and a different one.
         let computed = out.node.iter().flat_map(|node| &node.output);
-        let mut free: HashSet<_> =
-            computed.chain(out.input.iter().map(|info| &info.name)).cloned().collect();
+        // Type inference cannot follow an input that has no type straight to an output.
+        let typed = out.input.iter().filter(|info| info.value_type.is_set());
+        let mut free: HashSet<_> = computed.chain(typed.map(|info| &info.name)).cloned().collect();
         for (index, port) in graph.results().iter().enumerate() {
             let wanted = result_name(graph, index);
             let name = free.take(&names[port]).unwrap_or_else(|| {

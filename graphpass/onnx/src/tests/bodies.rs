@@ -34,7 +34,7 @@ fn captures_pass_through_each_level_and_are_reversed() {
     assert!(matches!(graph.op(looped).role(), Role::Loop { carried: 1 }));
     let inputs = graph.inputs(looped).iter().map(|port| port.map(|port| graph.port_name(port)));
     assert_eq!(inputs.map(Option::unwrap_or_default).collect::<Vec<_>>(), names("n _ x z x"));
-    expect!["n x z: y = Loop n  x {i go v: w = If go {: z_1 = Identity z; give z_1} {: t = Add v x; give t}; give go w}; give y"]
+    expect!["n x z: y = Loop n  x {i go v: w = If go {: z_1 = Identity z; give z_1} {: t = Add v x; give t}; go_1 = Identity go; give go_1 w}; give y"]
         .assert_eq(&text(&written(&model).graph));
 }
 
