@@ -7,6 +7,7 @@ mod evaluation;
 mod fusion;
 mod lists;
 mod onnx;
+mod maths;
 mod ops_page;
 mod optimizing;
 mod state;
