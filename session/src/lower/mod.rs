@@ -7,6 +7,7 @@
 mod attributes;
 mod einsum;
 mod formulas;
+mod halves;
 mod node;
 #[cfg(feature = "onnx")]
 mod onnx;
@@ -52,6 +53,16 @@ impl Format {
             Self::TensorFlow => tensorflow::FAMILIES,
             #[cfg(feature = "onnx")]
             Self::Onnx => onnx::FAMILIES,
+        }
+    }
+
+    /// TensorFlow rounds to f16 after every op.
+    fn widens_halves(self) -> bool {
+        match self {
+            #[cfg(feature = "tensorflow")]
+            Self::TensorFlow => false,
+            #[cfg(feature = "onnx")]
+            Self::Onnx => true,
         }
     }
 

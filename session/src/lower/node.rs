@@ -22,6 +22,8 @@ pub(crate) struct Node<'a> {
     id: NodeId,
     lowered: &'a RefCell<Lowered>,
     pub(super) origin: Arc<Origin>,
+    /// What stands in for the inputs, if anything does.
+    pub(super) operands: Option<Vec<Option<Port>>>,
     /// What everything that is emitted must wait for.
     controls: Vec<NodeId>,
     /// All that was emitted, constants aside.
@@ -49,6 +51,7 @@ impl<'a> Node<'a> {
             id,
             lowered,
             origin: Arc::new(Origin { node: source.name(id).to_owned(), op: op_name }),
+            operands: None,
             controls: lowered.borrow().anchors_of(source.control_inputs(id)),
             emitted: RefCell::default(),
             attrs_read: RefCell::new(vec![false; op.attrs().len()]),
@@ -112,7 +115,10 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn unread(&self, slot: usize) -> Option<Port> {
-        self.lowered.borrow().port(self.source.input(self.id, slot)?)
+        match &self.operands {
+            Some(operands) => *operands.get(slot)?,
+            None => self.lowered.borrow().port(self.source.input(self.id, slot)?),
+        }
     }
 
     /// The first `N` inputs: `let [x, y] = n.first_inputs()?`.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use graphpass::{Graph, NamedOp, NodeId, Operator, Port, Role};
 use rustc_hash::FxHashMap;
 
+use super::halves::Halves;
 use super::node::is_reference;
 use super::{Node, Ports, structure};
 use crate::environment::Environment;
@@ -64,16 +65,20 @@ impl<'a> Compiler<'a> {
 
     fn lower(&self, source: &Graph<NamedOp>) -> Result<Graph<Op>> {
         let lowered = RefCell::new(Lowered::for_graph(source));
+        let mut halves =
+            self.environment.format.widens_halves().then(|| Halves::of(source)).flatten();
         for id in source.topological_order()? {
-            let node = Node::new(self, source, id, &lowered);
-            let mut outputs = match source.is_parameter(id) {
-                true => node.add(Kind::Parameter, Vec::new(), 1),
-                false => self.apply_rule(&node).unwrap_or_else(|fault| {
-                    // Stand-ins let the walk go on, so that one message lists all that is lacking.
-                    self.refuse(node.origin.error(fault.to_string()));
-                    node.add(Kind::NoOp, Vec::new(), node.output_count())
-                }),
+            let mut node = Node::new(self, source, id, &lowered);
+            let outputs = match &mut halves {
+                _ if source.is_parameter(id) => Ok(node.add(Kind::Parameter, Vec::new(), 1)),
+                Some(halves) => halves.lower((source, id), &mut node, |node| self.apply_rule(node)),
+                None => self.apply_rule(&node),
             };
+            let mut outputs = outputs.unwrap_or_else(|fault| {
+                // Stand-ins let the walk go on, so that one message lists all that is lacking.
+                self.refuse(node.origin.error(fault.to_string()));
+                node.add(Kind::NoOp, Vec::new(), node.output_count())
+            });
             let anchors = node.anchor(&mut outputs);
             lowered.borrow_mut().nodes[id.index()] = LoweredNode { outputs, anchors };
         }

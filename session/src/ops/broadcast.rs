@@ -60,8 +60,8 @@ pub(crate) fn zip<T: Element, U: Element>(
     let shape = broadcast_shapes(x.shape(), y.shape())?;
     let mut output = cx.alloc(U::DTYPE, &shape)?;
     cx.cpu.for_each_rows(output.as_mut_slice()?, 1, cost, |range, mut rest| {
-        let mut x = Reader::of_slices(xs, x.shape(), &shape, range.clone());
-        let mut y = Reader::of_slices(ys, y.shape(), &shape, range);
+        let mut x = Reader::new(xs, x.shape(), &shape, range.clone());
+        let mut y = Reader::new(ys, y.shape(), &shape, range);
         while let Some(run) = next_run(&mut rest, x.limit().min(y.limit())) {
             body(x.slice(run.len()), y.slice(run.len()), run);
         }
@@ -73,12 +73,6 @@ pub(crate) fn zip<T: Element, U: Element>(
 #[inline]
 pub(crate) fn next_run<'a, U>(rest: &mut &'a mut [U], limit: usize) -> Option<&'a mut [U]> {
     rest.split_off_mut(..limit.min(rest.len())).filter(|run| !run.is_empty())
-}
-
-/// What an operand holds for a stretch of the output.
-pub(crate) enum Run<'a, T> {
-    Each(&'a [T]),
-    Same(&'a T),
 }
 
 /// Reads an operand in the order of a range of the output, which must not be empty.
@@ -99,20 +93,7 @@ enum Way {
 }
 
 impl<'a, T: Clone> Reader<'a, T> {
-    /// A reader for [`Self::run`].
-    pub(crate) fn of_runs(
-        data: &'a [T],
-        own_shape: &[usize],
-        shape: &[usize],
-        range: std::ops::Range<usize>,
-    ) -> Self {
-        let cursor = Cursor::new(own_shape, shape, range.start);
-        let is_direct = cursor.outer.is_empty() || cursor.inner.size >= LONG_RUN;
-        Self::new(data, cursor, is_direct, range.len())
-    }
-
-    /// A reader for [`Self::slice`].
-    pub(crate) fn of_slices(
+    pub(crate) fn new(
         data: &'a [T],
         own_shape: &[usize],
         shape: &[usize],
@@ -121,10 +102,7 @@ impl<'a, T: Clone> Reader<'a, T> {
         let cursor = Cursor::new(own_shape, shape, range.start);
         let is_long = cursor.outer.is_empty() || cursor.inner.size >= LONG_RUN;
         let is_direct = is_long && cursor.inner.stride == 1;
-        Self::new(data, cursor, is_direct, range.len())
-    }
-
-    fn new(data: &'a [T], cursor: Cursor, is_direct: bool, len: usize) -> Self {
+        let len = range.len();
         let mut reader = Self { data, cursor, way: Way::Direct, block: Vec::new() };
         match reader.cursor.period() {
             _ if is_direct => {}
@@ -149,16 +127,6 @@ impl<'a, T: Clone> Reader<'a, T> {
         match self.way {
             Way::Direct => self.cursor.left_in_run(),
             _ => BLOCK,
-        }
-    }
-
-    #[inline]
-    pub(crate) fn run(&mut self, len: usize) -> Run<'_, T> {
-        match self.way {
-            Way::Direct if self.cursor.inner.stride == 0 => {
-                Run::Same(&self.data[self.cursor.advance(len)])
-            }
-            _ => Run::Each(self.slice(len)),
         }
     }
 

@@ -31,6 +31,23 @@ impl Kernel for CastLike {
     }
 }
 
+/// A [`Cast`] from one dtype to another, which passes on a tensor of any other as it is.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct CastOnly(pub(crate) DType, pub(crate) DType);
+
+impl Kernel for CastOnly {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        match args.tensor(0)?.dtype() == self.0 {
+            true => Cast(self.1).run(args, cx),
+            false => Ok(args.take_value(0).into()),
+        }
+    }
+
+    fn name(&self) -> &'static str {
+        "Cast"
+    }
+}
+
 /// A [`Cast`] that drops the bits of a float that its target has no room for, and does not round.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct TruncatingCast(pub(crate) DType);

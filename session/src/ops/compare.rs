@@ -111,9 +111,9 @@ fn select<T: Element>(
 ) -> OpResult<()> {
     let (flags, xs, ys) = (condition.as_slice::<bool>()?, x.as_bits::<T>()?, y.as_bits::<T>()?);
     cx.cpu.for_each_rows(output, 1, 2, |range, mut rest| {
-        let mut flags = Reader::of_slices(flags, condition.shape(), shape, range.clone());
-        let mut x = Reader::of_slices(xs, x.shape(), shape, range.clone());
-        let mut y = Reader::of_slices(ys, y.shape(), shape, range);
+        let mut flags = Reader::new(flags, condition.shape(), shape, range.clone());
+        let mut x = Reader::new(xs, x.shape(), shape, range.clone());
+        let mut y = Reader::new(ys, y.shape(), shape, range);
         while let Some(run) = next_run(&mut rest, flags.limit().min(x.limit()).min(y.limit())) {
             let len = run.len();
             let choices = x.slice(len).iter().zip(y.slice(len));

@@ -8,6 +8,7 @@ mod fusion;
 mod lists;
 mod onnx;
 mod maths;
+mod onnx;
 mod ops_page;
 mod optimizing;
 mod state;
