@@ -160,10 +160,10 @@ impl Binary {
             Self::Xdivy => (1, zip_loop!(|x, y| unless_zero(x, x / y))),
             Self::FloorDiv => (8, zip_loop!(|x: T, y| (x / y).floor())),
             Self::TruncateDiv => (8, zip_loop!(|x: T, y| (x / y).trunc())),
-            Self::Pow => match operands[1].as_slice::<T>()? {
-                &[power] if power.into() == 2.0 => (1, zip_loop!(|x, _| x * x)),
-                &[power] if power.into() == 3.0 => (1, zip_loop!(|x, _| x * x * x)),
-                &[power] if power.into() == 0.5 => (2, zip_loop!(|x, _| power_of_one_half(x))),
+            Self::Pow => match *operands[1].as_slice::<T>()? {
+                [power] if power.into() == 2.0 => (1, zip_loop!(|x, _| x * x)),
+                [power] if power.into() == 3.0 => (1, zip_loop!(|x, _| x * x * x)),
+                [power] if power.into() == 0.5 => (2, zip_loop!(|x, _| power_of_one_half(x))),
                 _ => (LIBRARY_CALL_COST, zip_loop!(T::powf)),
             },
             Self::NextAfter if T::DTYPE == DType::F32 => {

@@ -6,7 +6,6 @@ mod building;
 mod evaluation;
 mod fusion;
 mod lists;
-mod onnx;
 mod maths;
 mod onnx;
 mod ops_page;
