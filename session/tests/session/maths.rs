@@ -71,7 +71,7 @@ fn einsum_matches_its_definition() -> Result<()> {
         let fed = g.placeholder_of_any_shape("x", DType::F32);
         let weights = operands[1..].iter().map(|x| g.constant(x.cast(DType::F32).unwrap()));
         let inputs = [fed].into_iter().chain(weights);
-        g.op("Einsum").inputs(inputs).attr("equation", equation).output().named("y");
+        let _ = g.op("Einsum").inputs(inputs).attr("equation", equation).output().named("y");
         let session = Session::builder().optimize(optimizes).build(g.model()?)?;
         let prepared = session.prepare(&session::Request::new().feed("x").fetch("y"))?;
         let got = prepared.run(&operands[..1])?.remove(0);
