@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use crate::cpu::even_part;
 use crate::epilogue::Target;
-use crate::matrix::{assert_fits, multiply_unpacked};
+use crate::matrix::{Fetch, Layout, RowTable, assert_fits, multiply_unpacked};
 use crate::memory::{Scratch, SharedMut};
 use crate::reduce::{Combine, MaxOfNumbers};
-use crate::simd::{MAX_LANES, Vector, dispatch};
+use crate::simd::{LINE, MAX_LANES, Vector, dispatch, prefetch_far};
 use crate::window::volume;
 use crate::{Cpu, Matrix, math};
 
@@ -15,6 +15,8 @@ use crate::{Cpu, Matrix, math};
 const BLOCK_QUERIES: usize = 128;
 /// The scores that stay in the second-level cache.
 const BLOCK_SCORES: usize = 64 * 1024;
+/// Fewer queries than this do not repay packing the key and the value.
+const MIN_PACKING_QUERIES: usize = 8;
 
 /// An array with the axes (batch, head, row, column) and any strides. Zero broadcasts.
 #[derive(Clone, Copy, Debug)]
@@ -67,7 +69,7 @@ pub enum HeadOrder {
 ///
 /// # Panics
 /// If an operand does not fit its slice, or the output's length is wrong.
-pub fn attention(cpu: &Cpu, operands: &Attention, order: HeadOrder, output: &mut [f32]) {
+pub fn attention<'a>(cpu: &Cpu, operands: &Attention<'a>, order: HeadOrder, output: &mut [f32]) {
     let Attention { batch, heads, queries, keys, depth, value_depth, .. } = *operands;
     assert_eq!(output.len(), volume(&[batch, heads, queries, value_depth]), "wrong output length");
     if output.is_empty() || keys == 0 {
@@ -83,17 +85,63 @@ pub fn attention(cpu: &Cpu, operands: &Attention, order: HeadOrder, output: &mut
     let cost = volume(&[queries / blocks, keys, (depth + value_depth) / 6 + 4]);
     let output = SharedMut::new(output);
     cpu.for_each_range(batch * heads * blocks, cost, |indices| {
+        let cpu = &cpu.serial();
+        let (mut key, mut value) = (Right::default(), Right::default());
+        let mut packed_head = None;
         for index in indices {
             let (sequence, head) = (index / blocks / heads, index / blocks % heads);
+            let key_head = head / (heads / operands.key_heads);
+            if packed_head.replace((sequence, key_head)) != Some((sequence, key_head)) {
+                let matrix =
+                    |array: Heads<'a>, depth| array.matrix(sequence, key_head, 0..keys, depth);
+                key.set(cpu, matrix(operands.key, depth).transposed(), queries);
+                value.set(cpu, matrix(operands.value, value_depth), queries);
+            }
             let rows = even_part(queries, blocks, index % blocks);
             let first = sequence * heads * queries * value_depth
                 + head * head_stride
                 + rows.start * row_stride;
             let target = Target::plain(output.at(first), row_stride);
             // SAFETY: no other task has these rows of this head.
-            unsafe { operands.attend(&cpu.serial(), sequence, head, rows, &target) };
+            unsafe { operands.attend(cpu, [sequence, head], rows, [&key, &value], &target) };
         }
     });
+}
+
+/// One head's key or value, as the right operand of the products with several blocks of queries.
+#[derive(Default)]
+struct Right<'a> {
+    matrix: Option<Matrix<'a>>,
+    packed: Option<(Layout, Scratch)>,
+}
+
+impl<'a> Right<'a> {
+    /// Every matrix must have the same shape.
+    fn set(&mut self, cpu: &Cpu, matrix: Matrix<'a>, queries: usize) {
+        self.matrix = Some(matrix);
+        if queries >= MIN_PACKING_QUERIES {
+            let (layout, data) = self.packed.get_or_insert_with(|| {
+                let layout = Layout::new(cpu.level(), matrix.rows, matrix.columns);
+                (layout, Scratch::new(layout.len()))
+            });
+            layout.pack(cpu, &matrix, None, 1, data);
+        }
+    }
+
+    /// # Safety
+    /// The inner sizes must agree, and the target must have the shape of the product.
+    unsafe fn multiply(&self, cpu: &Cpu, left: Matrix, target: &Target) {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            let Some((layout, data)) = &self.packed else {
+                return multiply_unpacked(cpu, left, self.matrix.expect("it has been set"), target);
+            };
+            RowTable::for_blocks(cpu, &left, 0..left.rows, BLOCK_QUERIES, |row, table| {
+                let panels = 0..layout.panels();
+                layout.multiply(cpu, table, data, panels, Fetch::Weights, &target.at(row, 0));
+            });
+        }
+    }
 }
 
 impl Attention<'_> {
@@ -119,15 +167,12 @@ impl Attention<'_> {
     unsafe fn attend(
         &self,
         cpu: &Cpu,
-        sequence: usize,
-        head: usize,
+        [sequence, head]: [usize; 2],
         rows: Range<usize>,
+        [key, value]: [&Right; 2],
         target: &Target,
     ) {
-        let key_head = head / (self.heads / self.key_heads);
         let query = self.query.matrix(sequence, head, rows.clone(), self.depth);
-        let key = self.key.matrix(sequence, key_head, 0..self.keys, self.depth);
-        let value = self.value.matrix(sequence, key_head, 0..self.keys, self.value_depth);
         let mask = self.mask.map(|mask| mask.matrix(sequence, head, rows.clone(), self.keys));
         let stride = self.keys.next_multiple_of(MAX_LANES);
         let mut scores = Scratch::new(rows.len() * stride);
@@ -136,19 +181,19 @@ impl Attention<'_> {
 
         // SAFETY: the scratch has a row of scores for each query, and the caller vouches for the target.
         unsafe {
-            multiply_unpacked(
-                cpu,
-                query,
-                key.transposed(),
-                &Target::plain(scores.as_mut_ptr(), stride),
-            );
-            dispatch!(cpu, V => self.exponentiate::<V>(&mut scores, stride, mask, totals));
-            multiply_unpacked(
-                cpu,
-                Matrix::strided(&scores, rows.len(), self.keys, stride, 1),
-                value,
-                target,
-            );
+            key.multiply(cpu, query, &Target::plain(scores.as_mut_ptr(), stride));
+            dispatch!(cpu, V => {
+                self.mask_scores::<V>(&mut scores, stride, mask, totals);
+                let next = self.next_head(sequence, head);
+                for (index, row) in scores.chunks_exact_mut(stride).enumerate() {
+                    for (start, stride, len) in next {
+                        fetch_row(start.wrapping_add(stride.wrapping_mul(rows.start + index)), len);
+                    }
+                    fetch_row(target.at(index, 0).output, self.value_depth);
+                    totals[index] = exponentiate::<V>(&mut row[..self.keys.next_multiple_of(V::LANES)], totals[index]);
+                }
+            });
+            value.multiply(cpu, Matrix::strided(&scores, rows.len(), self.keys, stride, 1), target);
             // Dividing the outputs takes fewer operations than dividing the weights.
             dispatch!(cpu, V => for (row, total) in totals.iter().enumerate() {
                 let outputs = std::slice::from_raw_parts_mut(target.at(row, 0).output, self.value_depth);
@@ -160,22 +205,39 @@ impl Attention<'_> {
         }
     }
 
-    /// Turns products into weights that are not yet divided by their rows' `totals`.
-    /// Each step runs over all the rows, so that the rows' reductions overlap in time.
+    /// The first row, the distance between rows and their length, for each operand of the next head.
+    /// Heads are interleaved in memory as a rule, which defeats the processor's own fetching.
     #[inline(always)]
-    fn exponentiate<V: Vector>(
+    fn next_head(&self, sequence: usize, head: usize) -> [(*const f32, usize, usize); 3] {
+        let (sequence, head) = (sequence + (head + 1) / self.heads, (head + 1) % self.heads);
+        let key_head = head / (self.heads / self.key_heads);
+        let rows = |array: Heads, head: usize, len: usize| {
+            let [by_sequence, by_head, by_row, by_column] = array.strides;
+            let start = sequence.wrapping_mul(by_sequence).wrapping_add(head.wrapping_mul(by_head));
+            let (stride, len) = if by_column == 1 { (by_row, len) } else { (0, 0) };
+            (array.data.as_ptr().wrapping_add(start), stride, len)
+        };
+        [
+            rows(self.query, head, self.depth),
+            rows(self.key, key_head, self.depth),
+            rows(self.value, key_head, self.value_depth),
+        ]
+    }
+
+    /// Scales and masks the products, pads each row with minus infinity, and finds its largest.
+    #[inline(always)]
+    fn mask_scores<V: Vector>(
         &self,
         scores: &mut [f32],
         stride: usize,
         mask: Option<Matrix>,
-        totals: &mut [f32],
+        maxima: &mut [f32],
     ) {
         let (keys, scale, lowest) = (self.keys, V::splat(self.scale), V::splat(f32::NEG_INFINITY));
-        let (whole, padded) = (keys - keys % V::LANES, keys.next_multiple_of(V::LANES));
+        let whole = keys - keys % V::LANES;
         let mut addends = Scratch::new(keys);
         addends.fill(0.0);
-        for (index, (row, result)) in scores.chunks_exact_mut(stride).zip(&mut *totals).enumerate()
-        {
+        for (index, (row, result)) in scores.chunks_exact_mut(stride).zip(maxima).enumerate() {
             let addends = match mask {
                 Some(mask) if mask.column_stride == 1 => {
                     &mask.data[index * mask.row_stride..][..keys]
@@ -207,15 +269,25 @@ impl Attention<'_> {
                 |a, b| MaxOfNumbers::combine(a, b),
             );
         }
-        for (row, result) in scores.chunks_exact_mut(stride).zip(totals) {
-            let (largest, mut total) = (V::splat(*result), V::zero());
-            for part in row[..padded].chunks_exact_mut(V::LANES) {
-                let weight = math::exp_of_negative(V::read(part) - largest);
-                weight.write(part);
-                total = total + weight;
-            }
-            *result = total.sum();
-        }
+    }
+}
+
+/// Turns scores into weights that are not yet divided by their total, and returns that.
+#[inline(always)]
+fn exponentiate<V: Vector>(scores: &mut [f32], largest: f32) -> f32 {
+    let (largest, mut total) = (V::splat(largest), V::zero());
+    for part in scores.chunks_exact_mut(V::LANES) {
+        let weight = math::exp_of_negative(V::read(part) - largest);
+        weight.write(part);
+        total = total + weight;
+    }
+    total.sum()
+}
+
+#[inline(always)]
+fn fetch_row(start: *const f32, len: usize) {
+    for line in 0..len.div_ceil(LINE) {
+        prefetch_far(start.wrapping_add(line * LINE));
     }
 }
 

@@ -78,6 +78,13 @@ impl Cpu {
         }
     }
 
+    /// Exchanges tasks so that each thread meets its own share of them in the opposite order.
+    pub(crate) fn mirrored(&self, task: usize, tasks: usize) -> usize {
+        let share = tasks.div_ceil(self.threads());
+        let first = task - task % share;
+        tasks.min(first + share) - 1 - (task - first)
+    }
+
     /// Covers `0..len` with ranges, as many as suit items that each cost `item_cost` (see
     /// [`Self::tasks_for`]). The cuts depend on the thread count, so the results must not.
     #[inline]

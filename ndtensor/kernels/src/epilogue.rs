@@ -2,7 +2,7 @@
 
 use std::ptr;
 
-use crate::simd::{MAX_LANES, prefetch};
+use crate::simd::{LINE, prefetch};
 use crate::unary::Rows;
 use crate::{Activation, Cpu, MatrixMut};
 
@@ -130,8 +130,8 @@ impl Target {
         {
             if !start.is_null() {
                 for row in 0..rows {
-                    for line in 0..columns.div_ceil(MAX_LANES) {
-                        prefetch(start.wrapping_add(row * stride + line * MAX_LANES));
+                    for line in 0..columns.div_ceil(LINE) {
+                        prefetch(start.wrapping_add(row * stride + line * LINE));
                     }
                 }
             }

@@ -21,14 +21,8 @@ pub(super) struct Dense {
 impl Dense {
     pub fn new(cpu: &Cpu, filter: &Filter) -> Result<Self, OutOfMemory> {
         let (inputs, outputs) = (filter.group_inputs(), filter.group_outputs());
-        let gathered;
-        let (matrix, taps) = match filter.as_matrix() {
-            Some(found) => found,
-            None => {
-                gathered = gather(filter)?;
-                (Matrix::new(&gathered, filter.taps() * inputs, filter.output_channels), 1)
-            }
-        };
+        let mut gathered = Vec::new();
+        let (matrix, taps) = filter.to_matrix(&mut gathered)?;
         let line = filter.windows.iter().rfind(|window| window.size > 1);
         let joinable = line.filter(|window| window.dilation == 1 && filter.groups == 1);
         let piece_len = joinable.map_or(1, |window| window.size).saturating_mul(inputs);
@@ -63,33 +57,20 @@ impl Dense {
             }
             return;
         }
+        let padding = &self.zeros[..geometry.width.size * groups * self.group_inputs];
+        let patches = Patches::new(geometry, input, groups, padding);
         if groups == 1
-            && let Some(winograd) = Winograd::plan(cpu, geometry, first, input)
+            && let Some(winograd) = Winograd::plan(cpu, geometry, first, input, &patches)
         {
             // SAFETY: passed on to the caller.
             return unsafe { winograd.run(target) };
         }
-        let padding = &self.zeros[..geometry.width.size * groups * self.group_inputs];
-        let patches = Patches::new(geometry, input, groups, padding);
         let columns = groups * first.columns().next_multiple_of(4);
         let split = Split::new(cpu, pixels, first.rows(), columns, groups * first.panels());
         patches.for_each_table(cpu, &split, first.panels(), &|rows, left, group, panels| {
             let target = target.at(rows.start, group * first.columns());
             // SAFETY: the table covers the filter, and tasks have disjoint rows or panels.
-            unsafe { self.groups[group].multiply(cpu, left, panels, &target) };
+            unsafe { self.groups[group].multiply(cpu, left, panels, split.fetch, &target) };
         });
     }
-}
-
-/// Copies weights with unusual strides into the order (tap, input, output).
-fn gather(filter: &Filter) -> Result<Vec<f32>, OutOfMemory> {
-    let (taps, inputs, outputs) = (filter.taps(), filter.group_inputs(), filter.output_channels);
-    let mut weights = try_vec(volume(&[taps, inputs, outputs]))?;
-    for row in 0..taps * inputs {
-        let start = row / inputs * filter.tap_stride + row % inputs * filter.input_stride;
-        weights.extend(
-            (0..outputs).map(|output| filter.weights[start + output * filter.output_stride]),
-        );
-    }
-    Ok(weights)
 }

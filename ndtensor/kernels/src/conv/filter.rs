@@ -1,8 +1,9 @@
 //! A convolution's weights as the model stores them.
 
 use crate::matrix::assert_fits;
+use crate::memory::try_vec;
 use crate::window::{check_windows, volume};
-use crate::{Matrix, Window};
+use crate::{Matrix, OutOfMemory, Window};
 
 /// Borrowed weights, and how they slide over the input.
 ///
@@ -65,12 +66,16 @@ impl<T> Filter<'_, T> {
 }
 
 impl<'a> Filter<'a> {
-    /// The weights as a matrix with a column for each output channel, if they lie like one, and
-    /// the number of taps to tell the packer: one if the rows are already ordered by tap.
-    pub(crate) fn as_matrix(&self) -> Option<(Matrix<'a>, usize)> {
+    /// The weights as a matrix with a column for each output channel, and the number of taps to
+    /// tell the packer: one if the rows are already ordered by tap. Weights with unusual strides
+    /// are copied to `gathered`.
+    pub(crate) fn to_matrix(
+        self,
+        gathered: &'a mut Vec<f32>,
+    ) -> Result<(Matrix<'a>, usize), OutOfMemory> {
         let (taps, inputs) = (self.taps(), self.group_inputs());
-        let rows = volume(&[taps, inputs]);
-        let (row_stride, taps) = if taps == 1 || rows == 0 || self.output_channels == 0 {
+        let (rows, columns) = (volume(&[taps, inputs]), self.output_channels);
+        let (row_stride, taps) = if taps == 1 || rows == 0 || columns == 0 {
             (self.input_stride, 1)
         } else if inputs == 1 {
             (self.tap_stride, 1)
@@ -79,9 +84,14 @@ impl<'a> Filter<'a> {
         } else if self.input_stride == taps * self.tap_stride {
             (self.tap_stride, taps)
         } else {
-            return None;
+            *gathered = try_vec(volume(&[rows, columns]))?;
+            for row in 0..rows {
+                let start = row / inputs * self.tap_stride + row % inputs * self.input_stride;
+                let weights = (0..columns).map(|o| self.weights[start + o * self.output_stride]);
+                gathered.extend(weights);
+            }
+            return Ok((Matrix::new(gathered, rows, columns), 1));
         };
-        let columns = self.output_channels;
-        Some((Matrix::strided(self.weights, rows, columns, row_stride, self.output_stride), taps))
+        Ok((Matrix::strided(self.weights, rows, columns, row_stride, self.output_stride), taps))
     }
 }

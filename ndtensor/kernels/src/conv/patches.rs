@@ -9,7 +9,7 @@ use crate::memory::Scratch;
 use crate::window::{Axis, Geometry, Line};
 
 /// With fewer channels than this, a piece for each tap is too short to be efficient.
-const FEW_CHANNELS: usize = 32;
+const FEW_CHANNELS: usize = 48;
 /// The floats of scratch that a block of rows may take for its table and its copies.
 const MAX_TABLE_FLOATS: usize = 256 * 1024;
 
@@ -75,6 +75,17 @@ impl<'a> Patches<'a> {
         });
     }
 
+    /// Visits the table of a few pixels, for the first group.
+    pub fn with_table(&self, pixels: Range<usize>, visit: impl FnOnce(&RowTable)) {
+        let rows = pixels.len();
+        let mut table = Scratch::for_pointers(rows * self.pieces());
+        let mut copies = Scratch::new(rows * self.copied_per_row());
+        let pointers = table.as_pointers();
+        self.fill(pixels, pointers, &mut copies);
+        let piece_len = self.piece_taps() * self.channels / self.groups;
+        visit(&RowTable { pointers, rows, piece_len, shift: 0 });
+    }
+
     /// The taps in each piece.
     fn piece_taps(&self) -> usize {
         if self.joined { self.geometry.width.size } else { 1 }
@@ -105,7 +116,7 @@ impl<'a> Patches<'a> {
                         match source {
                             None => pointers.fill(self.padding.as_ptr()),
                             Some(source) if self.joined && self.padded => {
-                                self.point_at_stretch(source, start, pointers, &mut copies);
+                                self.point_at_windows(source, start, pointers, &mut copies);
                             }
                             Some(source) => self.point_at_taps(source, start, pointers),
                         }
@@ -132,7 +143,33 @@ impl<'a> Patches<'a> {
         }
     }
 
-    /// Points at overlapping windows from `start` on, in a copy if any of them meets padding.
+    /// Points at overlapping windows from `start` on. Those at either end may meet padding.
+    fn point_at_windows(
+        &self,
+        source: &[f32],
+        mut start: usize,
+        pointers: &mut [*const f32],
+        copies: &mut &mut [f32],
+    ) {
+        let Axis { size, stride, input, .. } = self.geometry.width;
+        let is_inside = |index: &usize| {
+            let x = start.wrapping_add(index * stride);
+            x < input && size <= input - x
+        };
+        let first = (0..pointers.len()).find(is_inside).unwrap_or(pointers.len());
+        let end = (first..pointers.len()).rfind(is_inside).map_or(first, |last| last + 1);
+        let (rest, after) = pointers.split_at_mut(end);
+        let (before, inside) = rest.split_at_mut(first);
+        for part in [before, inside, after] {
+            if !part.is_empty() {
+                self.point_at_stretch(source, start, part, copies);
+                start = start.wrapping_add(part.len() * stride);
+            }
+        }
+    }
+
+    /// Like [`Self::point_at_windows`], all in one copy if any of them meets padding.
+    #[inline(always)]
     fn point_at_stretch(
         &self,
         source: &[f32],

@@ -7,7 +7,7 @@ use super::{Algorithm, Filter};
 use crate::epilogue::Target;
 use crate::memory::try_vec;
 use crate::window::{Axis, Geometry, volume};
-use crate::{Cpu, Epilogue, Extent, Level, OutOfMemory, Window};
+use crate::{Activation, Cpu, Epilogue, Extent, Level, OutOfMemory, Window};
 
 const UNIT: Window = Window { size: 1, stride: 1, dilation: 1 };
 
@@ -118,6 +118,9 @@ impl TransposedConvolution {
         let image = &input[line.image * image_len..][..image_len];
         let (z, y) = (self.phase(0, &whole.depth, line.z), self.phase(1, &whole.height, line.y));
         let Axis { stride, output, .. } = whole.width;
+        // A pass over the whole line fills its vectors, which one over a phase may not.
+        let is_deferred = target.activation.needs_pass() || self.channels[1] < cpu.level().lanes();
+        let activation = if is_deferred { Activation::None } else { target.activation };
         for first in 0..stride.min(output) {
             let count = (output - first).div_ceil(stride);
             let (filter, [depth, height, width]) = match (z, y, self.phase(2, &whole.width, first))
@@ -130,9 +133,14 @@ impl TransposedConvolution {
             };
             let geometry =
                 Geometry { batch: 1, depth, height, width: Axis { output: count, ..width } };
-            let target = target.at(first, 0).every_nth_row(stride.min(output));
+            let target = Target { activation, ..target.at(first, 0) };
+            let target = target.every_nth_row(stride.min(output));
             // SAFETY: the phase's pixels are `count` of the line's, a stride apart.
             unsafe { filter.run(cpu, &geometry, image, &target) };
+        }
+        if is_deferred {
+            // SAFETY: the line is the caller's to write.
+            unsafe { target.activate(cpu, output, self.channels[1]) };
         }
     }
 

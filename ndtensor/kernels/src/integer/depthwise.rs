@@ -23,7 +23,9 @@ pub(super) struct Depthwise {
 
 impl Depthwise {
     pub fn suits(cpu: &Cpu, filter: &Filter<u8>) -> bool {
-        conv::Depthwise::suits(cpu, filter) && filter.taps() <= MAX_TAPS
+        conv::Depthwise::suits(cpu, filter)
+            && filter.group_inputs() == 1
+            && filter.taps() <= MAX_TAPS
     }
 
     pub fn new(cpu: &Cpu, filter: &Filter<u8>, encoding: &Encoding) -> Result<Self, OutOfMemory> {

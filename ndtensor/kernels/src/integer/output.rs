@@ -10,6 +10,9 @@ use crate::memory::SharedMut;
 use crate::simd::{Integers, Vector, dispatch};
 use crate::{Cpu, Epilogue};
 
+/// The rows that are stored side by side.
+const ROWS: usize = 8;
+
 /// Where an integer product or convolution puts its sums, row-major, and in what form.
 #[derive(Debug)]
 pub enum IntegerOutput<'a> {
@@ -96,7 +99,14 @@ impl<'a> Sink<'a> {
         // SAFETY: passed on to the caller.
         unsafe {
             dispatch!(cpu, V => for part in blocks(block.columns.clone(), V::LANES) {
-                self.store_vectors::<V>(block, part);
+                let sums = Column::<V>::new(block, self.bias, &part);
+                let (rows, whole) = (block.rows.len(), block.rows.len() / ROWS * ROWS);
+                if part.len() == V::LANES {
+                    self.store_vectors::<V, ROWS>(&sums, block.rows.start, 0..whole, part.start..part.start + V::LANES);
+                    self.store_vectors::<V, 1>(&sums, block.rows.start, whole..rows, part);
+                } else {
+                    self.store_vectors::<V, 1>(&sums, block.rows.start, 0..rows, part);
+                }
             });
             if let Form::Floats(target) = &self.form
                 && target.activation.needs_pass()
@@ -107,40 +117,53 @@ impl<'a> Sink<'a> {
         }
     }
 
-    /// Stores up to a vector of columns in each row.
+    /// Stores up to a vector of columns in some of a block's rows, `N` at a time.
     #[inline(always)]
-    unsafe fn store_vectors<V: Integers>(&self, block: &Block, columns: Range<usize>) {
-        let sums = Column::<V>::new(block, self.bias, &columns);
+    unsafe fn store_vectors<V: Integers, const N: usize>(
+        &self,
+        sums: &Column<V>,
+        first_row: usize,
+        rows: Range<usize>,
+        columns: Range<usize>,
+    ) {
         let scale = match self.scales {
             &[scale] => V::splat(scale),
             scales => V::read(&scales[columns.clone()]),
         };
-        let (rows, count) = (0..block.rows.len(), columns.len());
-        let (first, stride) = (block.rows.start * self.columns + columns.start, self.columns);
+        let (count, stride) = (if N == 1 { columns.len() } else { V::LANES }, self.columns);
+        let first = first_row * stride + columns.start;
         // SAFETY: only the block's own outputs are written.
         unsafe {
             match &self.form {
                 Form::Sums(values) => {
-                    for row in rows {
-                        sums.get(row).store_first(values.at(first + row * stride).cast(), count);
+                    let values = values.at(first);
+                    for row in rows.step_by(N) {
+                        let sums = sums.get::<N>(row);
+                        for r in 0..N {
+                            sums[r].store_first(values.add((row + r) * stride).cast(), count);
+                        }
                     }
                 }
                 Form::Floats(target) => {
-                    let target = target.at(block.rows.start, columns.start);
-                    for row in rows {
-                        let value = sums.get(row).integers_to_floats() * scale;
-                        Sums::finish_all([[value]], &target.at(row, 0), count);
+                    let target = target.at(first_row, columns.start);
+                    for row in rows.step_by(N) {
+                        let mut values = sums.get::<N>(row);
+                        for r in 0..N {
+                            values[r] = values[r].integers_to_floats() * scale;
+                        }
+                        Sums::finish_pixels(values, &target.at(row, 0), N, count);
                     }
                 }
                 Form::Bytes { values, zero_point, signed } => {
                     let (rounder, values) =
                         (Rounder::<V>::new(*zero_point, *signed), values.at(first));
-                    for row in rows {
-                        let target =
-                            std::slice::from_raw_parts_mut(values.add(row * stride), count);
-                        rounder
-                            .round(sums.get(row).integers_to_floats() * scale)
-                            .write_bytes(target);
+                    for row in rows.step_by(N) {
+                        let sums = sums.get::<N>(row);
+                        for r in 0..N {
+                            let target = values.add((row + r) * stride);
+                            let bytes = rounder.round(sums[r].integers_to_floats() * scale);
+                            bytes.write_bytes(std::slice::from_raw_parts_mut(target, count));
+                        }
                     }
                 }
             }
@@ -176,16 +199,35 @@ impl<'a, V: Integers> Column<'a, V> {
         Self { sums, are_floats: block.are_floats, stride: block.stride, offset, corrections }
     }
 
+    /// The finished sums of `N` rows.
     #[inline(always)]
-    fn get(&self, row: usize) -> V {
-        let sum = V::read(&self.sums[row * self.stride..]);
-        let mut sum =
-            if self.are_floats { sum.floats_to_integers() } else { sum }.add_integers(self.offset);
-        for (by_row, by_column) in self.corrections {
-            if let Some(&factor) = by_row.get(row) {
-                sum = sum.add_integers(by_column.mul_integers(V::splat_integer(factor)));
+    fn get<const N: usize>(&self, row: usize) -> [V; N] {
+        let mut sums = [V::zero(); N];
+        if N == 1 {
+            sums[0] = V::read(&self.sums[row * self.stride..]);
+        } else {
+            let source = &self.sums[row * self.stride..][..(N - 1) * self.stride + V::LANES];
+            for r in 0..N {
+                // SAFETY: the source reaches to the end of the last vector.
+                sums[r] = unsafe { V::load(source.as_ptr().add(r * self.stride)) };
             }
         }
-        sum
+        if self.are_floats {
+            for r in 0..N {
+                sums[r] = sums[r].floats_to_integers();
+            }
+        }
+        for r in 0..N {
+            sums[r] = sums[r].add_integers(self.offset);
+        }
+        for (by_row, by_column) in self.corrections {
+            if let Some(factors) = by_row.get(row..row + N) {
+                for r in 0..N {
+                    let correction = by_column.mul_integers(V::splat_integer(factors[r]));
+                    sums[r] = sums[r].add_integers(correction);
+                }
+            }
+        }
+        sums
     }
 }

@@ -4,10 +4,12 @@ use std::ops::Range;
 
 use super::Encoding;
 use super::words::Words;
-use crate::matrix::{Panel, panel_width};
+use crate::matrix::{Panel, Upcoming, panel_width};
 use crate::memory::{Aligned, SharedMut, try_vec};
 use crate::window::volume;
-use crate::{Cpu, Filter, OutOfMemory};
+use crate::{Cpu, Filter, Level, OutOfMemory};
+
+const MAX_PANEL_WIDTH: usize = Level::Avx512.tile_vectors() * Level::Avx512.lanes();
 
 #[derive(Debug)]
 pub(super) struct Weights {
@@ -47,6 +49,50 @@ impl Layout {
         let channel = group * self.group_outputs + first;
         (channel..channel + count, start..start + count.next_multiple_of(self.lanes) * self.depth)
     }
+
+    /// Fills a zeroed panel, and subtracts each column's values from its term.
+    fn pack(
+        &self,
+        words: Words,
+        filter: &Filter<u8>,
+        encoding: &Encoding,
+        columns: Range<usize>,
+        panel: &mut [u32],
+        terms: &mut [i32],
+    ) {
+        let (mut bytes, mut zero_points) = ([0; MAX_PANEL_WIDTH], [0; MAX_PANEL_WIDTH]);
+        let (bytes, flip) = (&mut bytes[..columns.len()], encoding.flip());
+        for (zero_point, column) in zero_points.iter_mut().zip(columns.clone()) {
+            *zero_point = i32::from(encoding.zero_point(column));
+        }
+        for (row, target) in panel.chunks_exact_mut(panel.len() / self.depth).enumerate() {
+            let (tap, first) = (row / self.group_words, row % self.group_words * words.values());
+            for (position, input) in (first..self.group_inputs).take(words.values()).enumerate() {
+                let start = tap * filter.tap_stride + input * filter.input_stride;
+                let source = &filter.weights[start + columns.start * filter.output_stride..];
+                if filter.output_stride == 1 {
+                    bytes.copy_from_slice(&source[..columns.len()]);
+                } else {
+                    for (column, byte) in bytes.iter_mut().enumerate() {
+                        *byte = source[column * filter.output_stride];
+                    }
+                }
+                let shift = position * 32 / words.values();
+                let results = target.iter_mut().zip(&mut *terms);
+                for ((word, term), (byte, zero_point)) in
+                    results.zip(bytes.iter().zip(&zero_points))
+                {
+                    let value = i32::from(byte ^ flip) - zero_point;
+                    *term = term.wrapping_sub(value);
+                    let part = match words {
+                        Words::Bytes => u32::from(byte ^ flip ^ 0x80),
+                        Words::Halves => u32::from(value as u16),
+                    };
+                    *word |= part << shift;
+                }
+            }
+        }
+    }
 }
 
 impl Weights {
@@ -70,30 +116,14 @@ impl Weights {
             for (columns, place) in panels.map(|index| layout.locate(index)) {
                 // SAFETY: each panel has its own columns, and its own part of the data.
                 let (panel, terms) = unsafe { (shared.slice(place), terms.slice(columns.clone())) };
-                let stride = panel.len() / depth;
-                for (row, target) in panel.chunks_exact_mut(stride).enumerate() {
-                    let (tap, first) = (row / group_words, row % group_words * words.values());
-                    let inputs = first..group_inputs.min(first + words.values());
-                    for (position, input) in inputs.enumerate() {
-                        let source = &filter.weights
-                            [tap * filter.tap_stride + input * filter.input_stride..];
-                        for ((column, word), term) in
-                            columns.clone().zip(&mut *target).zip(&mut *terms)
-                        {
-                            let byte = source[column * filter.output_stride] ^ encoding.flip();
-                            let value = i16::from(byte) - i16::from(encoding.zero_point(column));
-                            *term = term.wrapping_sub(value.into());
-                            match words {
-                                Words::Bytes => {
-                                    bytemuck::cast_mut::<_, [u8; 4]>(word)[position] = byte ^ 0x80
-                                }
-                                Words::Halves => {
-                                    bytemuck::cast_mut::<_, [i16; 2]>(word)[position] = value
-                                }
-                            }
-                        }
-                    }
-                }
+                layout.pack(
+                    words,
+                    filter,
+                    encoding,
+                    columns,
+                    bytemuck::cast_slice_mut(panel),
+                    terms,
+                );
             }
         });
 
@@ -111,6 +141,7 @@ impl Weights {
         let (columns, place) = self.layout.locate(index);
         let words = self.data[place].as_ptr_range();
         let stride = columns.len().next_multiple_of(self.layout.lanes);
-        (columns, Panel { start: words.start, stride, columns: stride, upcoming: words.end })
+        let upcoming = Upcoming { start: words.end, len: stride * self.layout.depth };
+        (columns, Panel { start: words.start, stride, columns: stride, upcoming })
     }
 }

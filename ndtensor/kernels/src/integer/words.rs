@@ -48,6 +48,13 @@ impl Words {
         words: &mut [f32],
     ) {
         let flip = encoding.flip();
+        if (self, len, encoding.zero_points.len()) == (Self::Bytes, 3, 1) {
+            // The pixels of an image are too short for the loops below.
+            for (&[r, g, b], word) in bytes.as_chunks().0.iter().zip(words) {
+                *word = f32::from_ne_bytes([r ^ flip, g ^ flip, b ^ flip, encoding.zero_point(0)]);
+            }
+            return;
+        }
         let is_one_run = len.is_multiple_of(self.values()) && encoding.zero_points.len() == 1;
         let len = if is_one_run { bytes.len() } else { len };
         let rows = bytes.chunks_exact(len).zip(words.chunks_exact_mut(len.div_ceil(self.values())));

@@ -2,13 +2,13 @@
 
 use super::RowTable;
 use crate::epilogue::Target;
-use crate::simd::{Vector, dispatch};
+use crate::simd::{MAX_LANES, Vector, dispatch, sum_each};
 use crate::{Cpu, Level};
 
 /// Whether dot products beat tiles for rows made of pieces of `piece_len` elements.
 #[inline]
 pub(crate) fn prefers_dots(level: Level, depth: usize, piece_len: usize, columns: usize) -> bool {
-    const HORIZONTAL_SUM_COST: usize = 6;
+    const HORIZONTAL_SUM_COST: usize = 5;
     let lanes = level.lanes();
     if columns >= lanes || depth == 0 {
         return false;
@@ -40,7 +40,7 @@ pub(crate) unsafe fn multiply_columns(
     unsafe {
         dispatch!(cpu, V => match (left.rows, right.count) {
             (1, _) => cover::<V, 1, 4>(left, right, target),
-            (_, 1) => cover::<V, 4, 1>(left, right, target),
+            (_, 1) => cover::<V, 8, 1>(left, right, target),
             (4.., 3..) if const { V::LEVEL.tile_vectors() > 2 } => {
                 cover::<V, 4, 4>(left, right, target);
             }
@@ -57,20 +57,21 @@ unsafe fn cover<V: Vector, const ROWS: usize, const COLUMNS: usize>(
     right: &Columns,
     target: &Target,
 ) {
+    let (left, target) = (*left, *target);
     for column in (0..right.count).step_by(COLUMNS) {
-        let mut columns = [right.start; COLUMNS];
+        let (mut columns, mut biases) = ([right.start; COLUMNS], [0.0; COLUMNS]);
         for c in 0..COLUMNS {
-            columns[c] = right.start.wrapping_add((column + c).min(right.count - 1) * right.stride);
+            let column = (column + c).min(right.count - 1);
+            columns[c] = right.start.wrapping_add(column * right.stride);
+            // SAFETY: the bias has a value for each column.
+            biases[c] = *unsafe { target.at(0, column).bias.as_ref() }.unwrap_or(&0.0);
         }
+        let count = COLUMNS.min(right.count - column);
         for row in (0..left.rows).step_by(ROWS) {
             // SAFETY: only rows and columns that exist are read or written.
             unsafe {
-                let sums = dot_tile::<V, ROWS, COLUMNS>(left, row, columns);
-                for r in 0..ROWS.min(left.rows - row) {
-                    for c in 0..COLUMNS.min(right.count - column) {
-                        store(sums[r][c], &target.at(row + r, column + c));
-                    }
-                }
+                let totals = totals(dot_tile::<V, ROWS, COLUMNS>(&left, row, columns));
+                store(totals, biases, [left.rows - row, count], &target.at(row, column));
             }
         }
     }
@@ -81,22 +82,29 @@ unsafe fn dot_tile<V: Vector, const ROWS: usize, const COLUMNS: usize>(
     left: &RowTable,
     row: usize,
     mut columns: [*const f32; COLUMNS],
-) -> [[f32; COLUMNS]; ROWS] {
+) -> [[V; COLUMNS]; ROWS] {
     let mut sums = [[V::zero(); COLUMNS]; ROWS];
     let (vectors, rest) = (left.piece_len / V::LANES, left.piece_len % V::LANES);
-    let mut piece = 0;
+    let mut piece = row;
     while piece < left.pointers.len() {
-        let mut rows = [std::ptr::null(); ROWS];
-        for r in 0..ROWS {
-            rows[r] = left.pointers[piece + (row + r).min(left.rows - 1)].wrapping_add(left.shift);
-        }
-        // SAFETY: the loads cover one piece of each row, and as much of each column.
+        // SAFETY: the table has an entry for each row of the piece, and the loads cover that piece
+        // of each row, and as much of each column.
         unsafe {
+            let entries = left.pointers.as_ptr().add(piece);
+            let mut rows = [std::ptr::null(); ROWS];
+            if row + ROWS <= left.rows {
+                rows = entries.cast::<[*const f32; ROWS]>().read();
+            } else {
+                for r in 0..ROWS {
+                    rows[r] = *entries.add(r.min(left.rows - 1 - row));
+                }
+            }
+            let shifted = columns.map(|column| column.wrapping_sub(left.shift));
             for vector in 0..vectors {
-                add_products(&mut sums, rows, columns, vector * V::LANES, None);
+                add_products(&mut sums, rows, shifted, left.shift + vector * V::LANES, None);
             }
             if rest > 0 {
-                add_products(&mut sums, rows, columns, vectors * V::LANES, Some(rest));
+                add_products(&mut sums, rows, shifted, left.shift + vectors * V::LANES, Some(rest));
             }
         }
         for c in 0..COLUMNS {
@@ -104,10 +112,26 @@ unsafe fn dot_tile<V: Vector, const ROWS: usize, const COLUMNS: usize>(
         }
         piece += left.rows;
     }
+    sums
+}
+
+/// Adds up the lanes of each vector.
+#[inline(always)]
+fn totals<V: Vector, const ROWS: usize, const COLUMNS: usize>(
+    sums: [[V; COLUMNS]; ROWS],
+) -> [[f32; COLUMNS]; ROWS] {
     let mut totals = [[0.0; COLUMNS]; ROWS];
-    for r in 0..ROWS {
-        for c in 0..COLUMNS {
-            totals[r][c] = sums[r][c].sum();
+    let count = V::LANES.min(ROWS * COLUMNS);
+    for group in 0..ROWS * COLUMNS / count {
+        let mut vectors = [V::zero(); MAX_LANES];
+        for i in 0..count {
+            vectors[i] = sums.as_flattened()[group * count + i];
+        }
+        // Read through memory, which is cheaper than taking lanes out of a register.
+        let lanes = sum_each(vectors, count).to_array();
+        let lanes = std::hint::black_box(&lanes);
+        for i in 0..count {
+            totals.as_flattened_mut()[group * count + i] = lanes[i * V::LANES / count];
         }
     }
     totals
@@ -125,7 +149,7 @@ unsafe fn add_products<V: Vector, const ROWS: usize, const COLUMNS: usize>(
     unsafe {
         let mut weights = [V::zero(); COLUMNS];
         for c in 0..COLUMNS {
-            weights[c] = V::load_some(columns[c].add(at), lanes);
+            weights[c] = V::load_some(columns[c].wrapping_add(at), lanes);
         }
         for r in 0..ROWS {
             let factors = V::load_some(rows[r].add(at), lanes);
@@ -136,14 +160,34 @@ unsafe fn add_products<V: Vector, const ROWS: usize, const COLUMNS: usize>(
     }
 }
 
+/// Stores the totals that lie within a number of rows and columns.
 #[inline(always)]
-unsafe fn store(mut sum: f32, target: &Target) {
-    // SAFETY: the caller vouches for this one output, and so for its bias and residual.
-    unsafe {
-        if target.accumulate {
-            sum += *target.output;
+unsafe fn store<const ROWS: usize, const COLUMNS: usize>(
+    totals: [[f32; COLUMNS]; ROWS],
+    biases: [f32; COLUMNS],
+    [rows, columns]: [usize; 2],
+    target: &Target,
+) {
+    let is_plain = !target.accumulate && target.residual.is_null();
+    if is_plain && rows >= ROWS {
+        for c in 0..COLUMNS {
+            for r in 0..if c < columns { ROWS } else { 0 } {
+                // SAFETY: the caller vouches for these outputs.
+                unsafe { *target.output.add(r * target.stride + c) = totals[r][c] + biases[c] };
+            }
         }
-        sum += target.bias.as_ref().unwrap_or(&0.0);
-        *target.output = sum + target.residual.as_ref().unwrap_or(&0.0);
+        return;
+    }
+    for r in 0..ROWS.min(rows) {
+        for c in 0..columns {
+            let (mut sum, target) = (totals[r][c] + biases[c], target.at(r, c));
+            // SAFETY: the caller vouches for this output, and so for its residual.
+            unsafe {
+                if target.accumulate {
+                    sum += *target.output;
+                }
+                *target.output = target.residual.as_ref().map_or(sum, |residual| sum + residual);
+            }
+        }
     }
 }

@@ -53,9 +53,22 @@ fn pack_by_rows<V: Vector>(
     target: &mut [f32],
     width: usize,
 ) {
+    let whole = if source.column_stride == 1 { source.columns / V::LANES * V::LANES } else { 0 };
+    assert!(whole <= width && scale.is_none_or(|scale| whole <= scale.len()));
     for row in 0..source.rows {
         let target = &mut target[order.advance() * width..][..width];
-        for columns in blocks(0..source.columns, V::LANES) {
+        let first = source.address(row, 0);
+        for at in (0..whole).step_by(V::LANES) {
+            // SAFETY: the row is contiguous, and the scale and the target are as long.
+            unsafe {
+                let factors = match scale {
+                    Some(scale) => V::load(scale.as_ptr().add(at)),
+                    None => V::splat(1.0),
+                };
+                (V::load(first.add(at)) * factors).store(target.as_mut_ptr().add(at));
+            }
+        }
+        for columns in blocks(whole..source.columns, V::LANES) {
             let vector = if source.column_stride == 1 {
                 V::read(&source.data[row * source.row_stride..][columns.clone()])
             } else {
@@ -80,7 +93,24 @@ fn pack_by_columns<V: Vector>(
 ) {
     for columns in blocks(0..source.columns, V::LANES) {
         let (factors, mut order) = (factors::<V>(scale, columns.start), start);
-        for rows in blocks(0..source.rows, V::LANES) {
+        let is_plain = order.taps == 1 && columns.len() == V::LANES;
+        let whole = if is_plain { source.rows / V::LANES * V::LANES } else { 0 };
+        for row in (0..whole).step_by(V::LANES) {
+            let place =
+                &mut target[row * width + columns.start..][..(V::LANES - 1) * width + V::LANES];
+            let mut square = [V::zero(); MAX_LANES];
+            for i in 0..V::LANES {
+                // SAFETY: these rows of this column are contiguous and inside the matrix.
+                square[i] = unsafe { V::load(source.address(row, columns.start + i)) };
+            }
+            let square = transpose_square(square);
+            for i in 0..V::LANES {
+                // SAFETY: the place reaches to the end of the last vector.
+                unsafe { (square[i] * factors).store(place.as_mut_ptr().add(i * width)) };
+            }
+        }
+        order.channel += whole;
+        for rows in blocks(whole..source.rows, V::LANES) {
             let mut square = [V::zero(); MAX_LANES];
             for i in 0..V::LANES {
                 if i < columns.len() {

@@ -1,19 +1,18 @@
 //! Weights laid out once for the inner kernels, and the product with them.
 
 use std::ops::Range;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::dot::{Columns, multiply_columns, prefers_dots};
 use super::pack::pack_panel;
-use super::tile::{Panel, multiply_panel};
-use super::{RowTable, Split};
+use super::{Fetch, Layout, Panel, RowTable, Split};
 use crate::epilogue::Target;
-use crate::memory::{Aligned, SharedMut};
+use crate::memory::Aligned;
 use crate::{Cpu, Epilogue, Level, Matrix, MatrixMut, OutOfMemory};
 
-/// The floats of a panel that are taken through a block of rows at a time.
-const PASS_FLOATS: usize = 32 * 1024;
-/// Smaller weights are not worth fetching ahead.
-const MIN_FETCHED_FLOATS: usize = 8 * 1024;
+/// From this many floats on, weights may not fit the second-level cache.
+const MIN_ALTERNATED_FLOATS: usize = 96 * 1024;
 
 /// Sets `output` to `epilogue(left * right)`.
 ///
@@ -39,9 +38,11 @@ pub struct PackedMatrix {
     level: Level,
     rows: usize,
     columns: usize,
-    /// The columns in each panel but the last; `None` if each column is contiguous instead.
-    panel_width: Option<usize>,
+    /// `None` if each column is contiguous instead.
+    layout: Option<Layout>,
     data: Aligned,
+    /// Whether the next product with a single row takes the panels last to first.
+    backwards: AtomicBool,
 }
 
 impl PackedMatrix {
@@ -77,49 +78,34 @@ impl PackedMatrix {
     ) -> Result<Self, OutOfMemory> {
         let (level, rows, columns) = (cpu.level(), matrix.rows, matrix.columns);
         assert!(scale.is_none_or(|scale| scale.len() == columns), "one scale for each column");
-        let padded =
-            if narrow { Some(columns) } else { columns.checked_next_multiple_of(level.lanes()) };
-        let mut data = Aligned::zeroed(rows.saturating_mul(padded.unwrap_or(usize::MAX)))?;
-        let width = if narrow { 1 } else { panel_width(level, columns) };
-
-        let panels = if rows == 0 { 0 } else { columns.div_ceil(width) };
-        let (len, shared) = (data.len(), SharedMut::new(&mut data));
-        cpu.for_each_range(panels, 4 * rows.saturating_mul(width), |panels| {
-            for panel in panels {
-                let part = panel * width..columns.min((panel + 1) * width);
-                // SAFETY: each panel has its own part of the data.
-                let target =
-                    unsafe { shared.slice(part.start * rows..len.min((panel + 1) * width * rows)) };
-                let scale = scale.map(|scale| &scale[part.clone()]);
-                let stride = target.len() / rows;
-                pack_panel(cpu, &matrix.part(0..rows, part), scale, taps, target, stride);
+        let layout = (!narrow).then(|| Layout::new(level, rows, columns));
+        let len = layout.map_or(rows.saturating_mul(columns), |layout| layout.len());
+        let mut data = Aligned::zeroed(len)?;
+        if let Some(layout) = layout {
+            layout.pack(cpu, matrix, scale, taps, &mut data);
+        } else {
+            for (column, target) in data.chunks_exact_mut(rows).enumerate() {
+                let scale = scale.map(|scale| &scale[column..=column]);
+                pack_panel(cpu, &matrix.part(0..rows, column..column + 1), scale, taps, target, 1);
             }
-        });
-        Ok(Self { level, rows, columns, panel_width: (!narrow).then_some(width), data })
+        }
+        Ok(Self { level, rows, columns, layout, data, backwards: AtomicBool::new(false) })
     }
 
     pub(crate) fn is_in_panels(&self) -> bool {
-        self.panel_width.is_some()
+        self.layout.is_some()
     }
 
     /// The number of parts by which the columns can be shared among tasks.
     #[inline]
     pub(crate) fn panels(&self) -> usize {
-        self.panel_width.map_or(1, |width| self.columns.div_ceil(width))
+        self.layout.map_or(1, |layout| layout.panels())
     }
 
     /// The columns of a panel, and its rows.
     #[inline]
     pub(crate) fn panel(&self, index: usize) -> (Range<usize>, Panel) {
-        let width = self.panel_width.expect("the matrix is packed in panels");
-        let columns = index * width..self.columns.min((index + 1) * width);
-        let panel = Panel {
-            start: self.data[columns.start * self.rows..].as_ptr(),
-            stride: (columns.len() + self.level.lanes() - 1) & !(self.level.lanes() - 1),
-            columns: columns.len(),
-            upcoming: std::ptr::null(),
-        };
-        (columns, panel)
+        self.layout.expect("the matrix is packed in panels").panel(&self.data, index)
     }
 
     /// Multiplies a whole matrix, on as many threads as suit it.
@@ -131,11 +117,24 @@ impl PackedMatrix {
             return;
         }
         let split = Split::new(cpu, left.rows, self.rows, self.columns, self.panels());
+        // A recurrent layer reads its weights over and over. Starting where the last product ended
+        // finds that part still in the cache.
+        let backwards = left.rows == 1
+            && self.data.len() >= MIN_ALTERNATED_FLOATS
+            && self.backwards.fetch_not(Relaxed);
         cpu.for_each(split.tasks(), |task| {
+            let task = if backwards { cpu.mirrored(task, split.tasks()) } else { task };
             let (rows, panels) = split.task(task);
             RowTable::for_blocks(cpu, left, rows, split.block_rows, |row, table| {
                 // SAFETY: the shapes agree, and tasks have disjoint rows or panels.
-                unsafe { self.multiply(cpu, table, panels.clone(), &target.at(row, 0)) }
+                let multiply = |panels| unsafe {
+                    self.multiply(cpu, table, panels, split.fetch, &target.at(row, 0));
+                };
+                if backwards {
+                    panels.clone().rev().for_each(|panel| multiply(panel..panel + 1));
+                } else {
+                    multiply(panels.clone());
+                }
             });
         });
     }
@@ -150,45 +149,18 @@ impl PackedMatrix {
         cpu: &Cpu,
         left: &RowTable,
         panels: Range<usize>,
+        fetch: Fetch,
         target: &Target,
     ) {
         assert_eq!(self.level, cpu.level(), "the weights were packed for another vector level");
-        let Some(width) = self.panel_width else {
+        // SAFETY: passed on to the caller.
+        unsafe {
+            if let Some(layout) = &self.layout {
+                return layout.multiply(cpu, left, &self.data, panels, fetch, target);
+            }
             let right =
                 Columns { start: self.data.as_ptr(), stride: self.rows, count: self.columns };
-            // SAFETY: passed on to the caller.
-            return unsafe { multiply_columns(cpu, left, &right, target) };
-        };
-        let pass_depth = match self.rows * width {
-            ..=PASS_FLOATS => self.rows,
-            floats => self.rows.div_ceil(floats.div_ceil(PASS_FLOATS)),
-        };
-        for index in panels {
-            let (columns, mut panel) = self.panel(index);
-            let target = target.at(0, columns.start);
-            let mut done = 0;
-            loop {
-                let depth = done..self.rows.min(done + pass_depth);
-                let next = panel.start.wrapping_add(depth.len() * panel.stride);
-                if self.data.len() >= MIN_FETCHED_FLOATS {
-                    panel.upcoming = next;
-                }
-                let pass = target.for_pass(done == 0, depth.end == self.rows);
-                done = depth.end;
-                // SAFETY: the panel holds these rows, and the caller vouches for the rest.
-                unsafe { multiply_panel(cpu, left, depth, &panel, &pass) };
-                if done == self.rows {
-                    break;
-                }
-                panel.start = next;
-            }
+            multiply_columns(cpu, left, &right, target);
         }
     }
-}
-
-/// The width that covers `columns` with the fewest panels, and those as even as can be.
-#[inline]
-pub(crate) fn panel_width(level: Level, columns: usize) -> usize {
-    let vectors = columns.div_ceil(level.lanes()).max(1);
-    vectors.div_ceil(vectors.div_ceil(level.tile_vectors())) * level.lanes()
 }

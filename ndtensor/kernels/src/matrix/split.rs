@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::Fetch;
 use super::table::MAX_BLOCK_ROWS;
 use super::tile::TILE_ROWS;
 use crate::Cpu;
@@ -15,6 +16,10 @@ const BLOCK_FLOATS: usize = 96 * 1024;
 const RESIDENT_WEIGHTS: usize = 48 * 1024;
 /// Fewer rows than this do not hide the time that weights take to arrive from memory.
 const STREAMING_ROWS: usize = 48;
+/// Smaller weights are not worth fetching ahead.
+const MIN_FETCHED_WEIGHTS: usize = 8 * 1024;
+/// A left operand of fewer floats is likely to be in the second-level cache.
+const MIN_FETCHED_ROWS: usize = 128 * 1024;
 
 /// A grid of tasks over the rows of a product and its panels of columns.
 #[derive(Clone, Copy)]
@@ -25,6 +30,7 @@ pub(crate) struct Split {
     panel_parts: usize,
     /// How many rows to take through all the panels at a time.
     pub block_rows: usize,
+    pub fetch: Fetch,
 }
 
 impl Split {
@@ -44,13 +50,21 @@ impl Split {
         let block_rows = if rows <= STREAMING_ROWS {
             rows
         } else if resident {
-            STREAMING_ROWS
+            // Short rows come in longer blocks, over which the cost of starting one is spread.
+            STREAMING_ROWS * (128 / (depth + columns)).clamp(1, 4)
         } else {
             let part = rows.div_ceil(row_parts);
             let most = (BLOCK_FLOATS / depth).clamp(2 * STREAMING_ROWS, MAX_BLOCK_ROWS - TILE_ROWS);
             part.div_ceil(part.div_ceil(most)).next_multiple_of(TILE_ROWS)
         };
-        Self { rows, panels, row_parts, panel_parts, block_rows }
+        let fetch = if resident && rows.saturating_mul(depth) >= MIN_FETCHED_ROWS {
+            Fetch::Rows
+        } else if weights >= MIN_FETCHED_WEIGHTS {
+            Fetch::Weights
+        } else {
+            Fetch::Nothing
+        };
+        Self { rows, panels, row_parts, panel_parts, block_rows, fetch }
     }
 
     /// Threads that share rows keep their outputs in their own caches for the next layer, but each

@@ -6,6 +6,7 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use super::Upcoming;
 use super::pack::pack_panel;
 use crate::cpu::blocks;
 use crate::memory::Scratch;
@@ -25,6 +26,16 @@ pub(crate) struct RowTable<'a> {
 }
 
 impl RowTable<'_> {
+    /// What a following block will be the first to read, if its rows go on as the last two do.
+    pub fn upcoming(&self) -> Upcoming {
+        let [.., before, last] = *self.pointers else { return Upcoming::NONE };
+        let step = last.addr().wrapping_sub(before.addr()) / size_of::<f32>();
+        if step > 2 * self.piece_len {
+            return Upcoming::NONE;
+        }
+        Upcoming { start: last.wrapping_add(self.piece_len), len: self.rows * step }
+    }
+
     /// Calls `visit` with the first row and the table of each block of a matrix's rows.
     /// Rows that are not contiguous are copied, a block at a time.
     #[inline]

@@ -8,9 +8,11 @@ use std::ops::Range;
 use super::{RowTable, Sums};
 use crate::Cpu;
 use crate::epilogue::Target;
-use crate::simd::{Integers, Vector, dispatch, prefetch_far};
+use crate::simd::{Integers, LINE, Vector, dispatch, prefetch_far};
 
 pub(crate) const TILE_ROWS: usize = 6;
+/// A tile of up to this many steps may end before outputs that it asks for have arrived.
+const SHORT_DEPTH: usize = 128;
 
 /// Some rows of the right operand, at most one tile wide.
 #[derive(Clone, Copy)]
@@ -19,8 +21,18 @@ pub(crate) struct Panel {
     pub start: *const f32,
     pub stride: usize,
     pub columns: usize,
-    /// What the next call will read, which is fetched meanwhile; null if nothing needs fetching.
-    pub upcoming: *const f32,
+    pub upcoming: Upcoming,
+}
+
+/// Floats that will be read soon, and are fetched meanwhile. They need not exist.
+#[derive(Clone, Copy)]
+pub(crate) struct Upcoming {
+    pub start: *const f32,
+    pub len: usize,
+}
+
+impl Upcoming {
+    pub const NONE: Self = Self { start: std::ptr::null(), len: 0 };
 }
 
 /// Multiplies the elements `depth` of each row of `left` by as many rows of `panel`.
@@ -76,6 +88,8 @@ struct Tile<'a> {
     panel: &'a Panel,
     upcoming: *const f32,
     fetch_step: usize,
+    /// By how many rows the fetching of outputs runs ahead.
+    ahead: usize,
     target: Target,
 }
 
@@ -86,11 +100,16 @@ impl<'a> Tile<'a> {
             0 => (0, 0),
             start => (start / left.piece_len, start % left.piece_len),
         };
-        // Each tile fetches its share of the upcoming weights, at most a cache line a step.
-        let (upcoming, fetch_step) = if panel.upcoming.is_null() {
-            (panel.start, 0)
-        } else {
-            (panel.upcoming, panel.stride.div_ceil(left.rows.div_ceil(TILE_ROWS)).min(16))
+        // Each step of each tile fetches its share, at most two cache lines.
+        let (upcoming, fetch_step) = match panel.upcoming.len {
+            0 => (panel.start, 0),
+            len => {
+                let steps = left.rows.div_ceil(TILE_ROWS) * depth.len().max(1);
+                (
+                    panel.upcoming.start,
+                    len.div_ceil(steps).min(if panel.stride > 2 * LINE { 2 * LINE } else { LINE }),
+                )
+            }
         };
         let pointers = left.pointers[piece * left.rows..].as_ptr();
         Self {
@@ -101,6 +120,7 @@ impl<'a> Tile<'a> {
             panel,
             upcoming,
             fetch_step,
+            ahead: if depth.len() <= SHORT_DEPTH { 2 * TILE_ROWS } else { 0 },
             target: *target,
         }
     }
@@ -164,7 +184,13 @@ impl<'a> Tile<'a> {
                         &self.target
                     };
                     if ROWS > 1 {
-                        target.prefetch(ROWS, WIDTH * V::LANES);
+                        target.at(self.ahead, 0).prefetch(ROWS, WIDTH * V::LANES);
+                    }
+                    // The steps of a narrow tile have no load to spare.
+                    if ROWS > 1 && WIDTH == 1 && self.fetch_step < LINE {
+                        for line in 0..(self.fetch_step * self.depth).div_ceil(LINE) {
+                            prefetch_far(self.upcoming.wrapping_add(line * LINE));
+                        }
                     }
                     let mut sums = [[V::zero(); WIDTH]; ROWS];
                     // SAFETY: passed on to the caller.
@@ -203,6 +229,9 @@ impl<'a> Tile<'a> {
                     }
                     if ROWS > 1 && WIDTH > 1 {
                         prefetch_far(upcoming);
+                    }
+                    if ROWS > 1 && WIDTH * V::LANES > 2 * LINE {
+                        prefetch_far(upcoming.wrapping_add(LINE));
                     }
                     for r in 0..ROWS {
                         let factor = V::splat(*rows[r].add(step));

@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use super::dot::{Columns, multiply_columns, prefers_dots};
 use super::pack::pack_panel;
-use super::packed::panel_width;
+use super::panels::panel_width;
 use super::table::MAX_BLOCK_ROWS;
-use super::tile::{Panel, TILE_ROWS, multiply_panel};
+use super::tile::{Panel, TILE_ROWS, Upcoming, multiply_panel};
 use super::{RowTable, Split};
 use crate::cpu::blocks;
 use crate::epilogue::Target;
@@ -154,7 +154,7 @@ unsafe fn multiply_by_tiles(
                 pack_panel(cpu, &part, None, 1, &mut copy, width);
                 (copy.as_ptr(), width)
             };
-            let panel = Panel { start, stride, columns: columns.len(), upcoming: std::ptr::null() };
+            let panel = Panel { start, stride, columns: columns.len(), upcoming: Upcoming::NONE };
             // SAFETY: the panel's rows are whole vectors, and the caller vouches for the rest.
             unsafe { multiply_panel(cpu, left, depth.clone(), &panel, &pass.at(0, columns.start)) };
         }

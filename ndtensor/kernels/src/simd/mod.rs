@@ -25,6 +25,8 @@ pub use level::Level;
 
 /// The lanes of the widest vector.
 pub(crate) const MAX_LANES: usize = 16;
+/// The floats in a cache line.
+pub(crate) const LINE: usize = 16;
 
 /// A vector of `f32`.
 pub(crate) trait Vector:
@@ -264,6 +266,20 @@ pub(crate) fn transpose_square<V: Vector>(mut square: [V; MAX_LANES]) -> [V; MAX
         }
     }
     square
+}
+
+/// The sum of each of `count` vectors, a power of two up to `LANES`. That of vector `i` is lane
+/// `i * LANES / count` of the result, and does not depend on `count`.
+#[inline(always)]
+pub(crate) fn sum_each<V: Vector>(mut vectors: [V; MAX_LANES], mut count: usize) -> V {
+    for _ in 0..V::LANES.ilog2() {
+        count /= 2;
+        for i in 0..count.max(1) {
+            let (low, high) = vectors[i].interleave(vectors[i + count]);
+            vectors[i] = low + high;
+        }
+    }
+    vectors[0]
 }
 
 /// Asks for a cache line in the nearest cache. Any address will do.

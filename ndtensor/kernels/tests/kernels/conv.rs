@@ -114,6 +114,16 @@ proptest! {
     ) {
         check_convolution(&sliding, [groups, 1, multiplier], data);
     }
+
+    #[test]
+    fn groups_that_share_a_vector(
+        sliding in sliding(),
+        groups in 2..12usize,
+        outputs in prop::sample::select(&[2, 4, 8][..]),
+        mut data in data(),
+    ) {
+        check_convolution(&sliding, [groups, 1 + data.below(outputs), outputs], data);
+    }
 }
 
 proptest! {
@@ -131,6 +141,25 @@ proptest! {
         let axes = [(window[0], height), (window[1], width)].map(|(size, input)| axis([size, 1, 1], input, pads, 0));
         check_convolution(&Sliding::new(2, axes.to_vec()), [1, inputs, outputs], data);
     }
+}
+
+/// Few tiles transform the weights pass by pass, and many share one transformation.
+#[test]
+fn winograd_keeps_nans_and_infinities_to_the_outputs_that_read_them() {
+    for (seed, side, channels) in [(1, 13, [1, 70, 67]), (2, 38, [1, 35, 21])] {
+        let sliding = Sliding::new(1, vec![axis([3, 1, 1], side, [1, 1], 0); 2]);
+        check_convolution(&sliding, channels, Data::wild(seed));
+    }
+    let sliding = Sliding::new(1, vec![axis([5, 1, 1], 150, [2, 2], 0)]);
+    check_convolution(&sliding, [1, 140, 33], Data::wild(3));
+}
+
+#[test]
+fn inputs_too_large_for_the_cache() {
+    let sliding = Sliding::new(1, vec![axis([3, 2, 1], 90, [1, 1], 0); 2]);
+    check_convolution(&sliding, [19, 1, 1], Data::tame(1));
+    check_convolution(&sliding, [1, 9, 5], Data::tame(2));
+    check_convolution(&sliding, [1, 9, 17], Data::tame(3));
 }
 
 #[test]

@@ -19,16 +19,22 @@ pub fn config(cases: u32) -> Config {
 #[derive(Clone, Debug)]
 pub struct Data {
     state: u64,
-    wild: bool,
+    /// The chance, in halves, that an array holds each of the three special values.
+    wildness: usize,
 }
 
 pub fn data() -> impl Strategy<Value = Data> {
-    (any::<u64>(), prop::bool::weighted(0.25)).prop_map(|(state, wild)| Data { state, wild })
+    (any::<u64>(), prop::bool::weighted(0.25))
+        .prop_map(|(state, wild)| Data { state, wildness: wild.into() })
 }
 
 impl Data {
     pub fn tame(seed: u64) -> Self {
-        Self { state: seed, wild: false }
+        Self { state: seed, wildness: 0 }
+    }
+
+    pub fn wild(seed: u64) -> Self {
+        Self { state: seed, wildness: 2 }
     }
 
     pub fn below(&mut self, bound: usize) -> usize {
@@ -44,7 +50,7 @@ impl Data {
     pub fn floats(&mut self, len: usize) -> Vec<f32> {
         let mut values = self.finite(len);
         for special in [f32::NAN, f32::INFINITY, f32::NEG_INFINITY] {
-            if self.wild && len > 0 && self.below(2) == 0 {
+            if len > 0 && self.below(2) < self.wildness {
                 values[self.below(len)] = special;
             }
         }

@@ -1,9 +1,12 @@
 //! Winograd's minimal filtering for 3x3, 1x3 and 1x5 windows: 4, 2.25 and 2.5 times fewer products.
 //!
 //! A block of input tiles and the weights are taken to 36 or 8 points, each point is one matrix
-//! product over the channels, and the results are taken back. Weights are transformed as they are
-//! needed, from the direct algorithm's own packing. That costs a little arithmetic, but no load
-//! time, no memory, and a quarter of the memory traffic.
+//! product over the channels, and the results are taken back. Weights are transformed in each run,
+//! from the direct algorithm's own packing. That costs a little arithmetic, but no load time, no
+//! lasting memory, and a quarter of the memory traffic.
+//!
+//! The transforms would spread a NaN or an infinity to outputs that never read it, so a tile that
+//! holds one is left to the direct algorithm.
 
 mod points;
 mod transforms;
@@ -12,35 +15,40 @@ use std::ops::Range;
 
 use points::{outputs, points};
 
+use super::Patches;
 use crate::cpu::{blocks, even_part};
 use crate::epilogue::Target;
-use crate::matrix::{Panel, RowTable, multiply_panel};
+use crate::matrix::{Fetch, Panel, RowTable, Upcoming, multiply_panel};
 use crate::memory::Scratch;
-use crate::simd::MAX_LANES;
+use crate::simd::{LINE, MAX_LANES};
 use crate::window::{Axis, Geometry};
-use crate::{Cpu, PackedMatrix, Reduction, reduce};
+use crate::{Cpu, PackedMatrix};
 
-/// The most tiles that share one transformation of the weights.
-const MAX_BLOCK_TILES: usize = 54;
+/// The most tiles in a block that transforms the weights for itself.
+const MAX_BLOCK_TILES: usize = 64;
+/// Blocks that share transformed weights are small, so that their planes stay in the cache.
+const SHARING_BLOCK_TILES: usize = 18;
+/// Larger transformed weights are made anew faster than they are read back from memory.
+const MAX_SHARED_FLOATS: usize = 640 * 1024;
 /// Smaller convolutions keep the direct algorithm's better rounding, as they have little to gain.
 const MIN_PRODUCTS: usize = 2 << 20;
 /// This bounds the scratch memory.
 const MAX_CHANNELS: usize = 2048;
-
-/// The input channels whose weights are transformed at a time, for a window's height.
-const fn pass_channels(window_height: usize) -> usize {
-    if window_height == 1 { 128 } else { 32 }
-}
 
 pub(super) struct Winograd<'a> {
     cpu: &'a Cpu,
     geometry: &'a Geometry,
     weights: &'a PackedMatrix,
     input: &'a [f32],
+    patches: &'a Patches<'a>,
     channels: usize,
     /// The tiles down and across one plane of the output.
     grid: [usize; 2],
     tiles: usize,
+    /// Whether all the weights are transformed first, once for all blocks.
+    shares_weights: bool,
+    /// The input channels that are multiplied at a time.
+    pass_len: usize,
 }
 
 impl<'a> Winograd<'a> {
@@ -50,6 +58,7 @@ impl<'a> Winograd<'a> {
         geometry: &'a Geometry,
         weights: &'a PackedMatrix,
         input: &'a [f32],
+        patches: &'a Patches<'a>,
     ) -> Option<Self> {
         let Geometry { batch, depth, height, width } = geometry;
         let is_plain = |axis: &Axis| axis.stride == 1 && axis.dilation == 1;
@@ -63,45 +72,64 @@ impl<'a> Winograd<'a> {
         let grid = [height.output.div_ceil(down), width.output.div_ceil(across)];
         let tiles = batch * depth.output * grid[0] * grid[1];
         let channels = weights.rows() / geometry.taps();
-        let plan = Self { cpu, geometry, weights, input, channels, grid, tiles };
-        (plan.is_faster() && plan.input_is_finite()).then_some(plan)
+        let points: usize = points(height.size).iter().product();
+        let transformed = (points * channels).saturating_mul(weights.columns());
+        let shares_weights = tiles > MAX_BLOCK_TILES && transformed <= MAX_SHARED_FLOATS;
+        let pass_len = match height.size {
+            _ if shares_weights => channels.next_multiple_of(MAX_LANES),
+            1 => 128,
+            _ => 32,
+        };
+        let plan = Self {
+            cpu,
+            geometry,
+            weights,
+            input,
+            patches,
+            channels,
+            grid,
+            tiles,
+            shares_weights,
+            pass_len,
+        };
+        plan.is_faster().then_some(plan)
     }
 
     fn is_faster(&self) -> bool {
-        /// Transforming one vector, of data or of weights, in multiply-adds.
-        const TRANSFORM: f32 = 6.0;
+        /// Transforming one vector of data, and one of weights, in multiply-adds.
+        const TRANSFORMS: [f32; 2] = [9.0, 6.0];
         let pixels = self.geometry.pixels();
         let products = pixels.saturating_mul(self.weights.rows() * self.weights.columns());
-        // Checking the input must not outweigh the work, as it would for one line of an image.
-        let is_excerpt = self.input.len() > 2 * pixels * self.channels;
-        if is_excerpt || products < MIN_PRODUCTS || self.channels > MAX_CHANNELS {
+        if products < MIN_PRODUCTS || self.channels > MAX_CHANNELS {
             return false;
         }
         let vectors = |count: usize| count.div_ceil(self.cpu.level().lanes()) as f32;
         let (inputs, outputs) = (vectors(self.channels), vectors(self.weights.columns()));
-        let (tiles, blocks) = (self.tiles as f32, self.tiles.div_ceil(MAX_BLOCK_TILES) as f32);
-        let per_point = self.channels as f32 * outputs * (tiles + blocks * TRANSFORM)
-            + tiles * (inputs + outputs) * TRANSFORM;
+        let repeats = if self.shares_weights { 1 } else { self.tiles.div_ceil(MAX_BLOCK_TILES) };
+        let tiles = self.tiles as f32;
+        let per_point = self.channels as f32 * outputs * (tiles + repeats as f32 * TRANSFORMS[1])
+            + tiles * (inputs + outputs) * TRANSFORMS[0];
         let direct = pixels as f32 * self.weights.rows() as f32 * outputs;
-        per_point * (self.points() as f32) < 0.85 * direct
-    }
-
-    /// The transforms would spread a NaN or an infinity to outputs that never read it.
-    fn input_is_finite(&self) -> bool {
-        let mut sum = [0.0];
-        reduce(self.cpu, Reduction::Sum, [1, self.input.len(), 1], self.input, &mut sum);
-        sum[0].is_finite()
+        per_point * (self.points() as f32) < 0.9 * direct
     }
 
     fn points(&self) -> usize {
         points(self.geometry.height.size).iter().product()
     }
 
+    /// The distance between the rows of the widest panel.
+    fn width(&self) -> usize {
+        self.weights.panel(0).1.stride
+    }
+
     /// # Safety
     /// The input and the target must have the geometry's pixels and the weights' channels.
     pub unsafe fn run(&self, target: &Target) {
         let (threads, panels) = (self.cpu.threads(), self.weights.panels());
-        let mut block_count = self.tiles.div_ceil(MAX_BLOCK_TILES);
+        let shared = self.shares_weights.then(|| self.transform_all_weights());
+        let shared = shared.as_ref().map(|(_, planes)| planes);
+        let block_tiles = if self.shares_weights { SHARING_BLOCK_TILES } else { MAX_BLOCK_TILES };
+        let mut block_count = self.tiles.div_ceil(block_tiles);
         // Tasks that share tiles each transform them, which is cheaper than sharing weights.
         let panel_parts = threads.div_ceil(block_count).min(panels);
         if panel_parts == 1 {
@@ -111,72 +139,137 @@ impl<'a> Winograd<'a> {
             let tiles = even_part(self.tiles, block_count, task / panel_parts);
             let panels = even_part(panels, panel_parts, task % panel_parts);
             // SAFETY: tasks have disjoint tiles or panels.
-            unsafe { self.run_block(tiles, panels, target) }
+            unsafe { self.run_block(tiles, panels, shared, target) }
         });
     }
 
-    unsafe fn run_block(&self, tiles: Range<usize>, panels: Range<usize>, target: &Target) {
-        let width = self.weights.panel(0).1.stride;
-        let (points, rows) = (self.points(), tiles.len());
-        let pass_len = pass_channels(self.geometry.height.size);
-        let passes = self.channels.div_ceil(pass_len);
-        let mut inputs = Planes::new(passes * points, rows, pass_len);
-        let mut sums = Planes::new(points, rows, width);
-        let mut weights = Planes::new(points, pass_len, width);
+    /// Makes a plane for each panel and point.
+    fn transform_all_weights(&self) -> (Scratch, Planes) {
+        let (points, channels, panels) = (self.points(), self.channels, self.weights.panels());
+        let (memory, planes) = Planes::new(panels * points, channels, self.width());
+        self.cpu.for_each_range(panels * channels, points * self.width(), |rows| {
+            for index in rows.start / channels..rows.end.div_ceil(channels) {
+                let own = rows.start.saturating_sub(index * channels)
+                    ..channels.min(rows.end - index * channels);
+                let planes = planes.starting_at(index * points, own.start);
+                // SAFETY: the planes have these rows, and no other task has them.
+                unsafe { self.transform_weights(&self.weights.panel(index).1, own, planes) };
+            }
+        });
+        (memory, planes)
+    }
 
-        self.transform_inputs(tiles.clone(), &mut inputs);
+    unsafe fn run_block(
+        &self,
+        tiles: Range<usize>,
+        panels: Range<usize>,
+        shared: Option<&Planes>,
+        target: &Target,
+    ) {
+        let (points, rows, width, pass_len) =
+            (self.points(), tiles.len(), self.width(), self.pass_len);
+        let passes = self.channels.div_ceil(pass_len);
+        let (_inputs, inputs) = Planes::new(passes * points, rows, pass_len);
+        let (_sums, sums) = Planes::new(points, rows, width);
+        let (_own, own) = Planes::new(if shared.is_some() { 0 } else { points }, pass_len, width);
         let pointers: [_; MAX_BLOCK_TILES] =
             std::array::from_fn(|row| inputs.at(0, row).cast_const());
 
-        for index in panels {
-            let (columns, panel) = self.weights.panel(index);
-            for (pass, channels) in blocks(0..self.channels, pass_len).enumerate() {
-                self.transform_weights(&panel, channels.clone(), &mut weights);
-                for point in 0..points {
-                    let shift = (pass * points + point) * inputs.plane_len;
-                    let left =
-                        RowTable { pointers: &pointers[..rows], rows, piece_len: pass_len, shift };
-                    let right = Panel {
-                        start: weights.at(point, 0),
-                        stride: width,
-                        columns: panel.stride,
-                        upcoming: self.upcoming(&panel, &channels, point),
-                    };
-                    let target = Target::plain(sums.at(point, 0), width).for_pass(pass == 0, false);
-                    // SAFETY: all three operands are planes of these sizes.
-                    unsafe { multiply_panel(self.cpu, &left, 0..channels.len(), &right, &target) };
+        // SAFETY: all operands are planes of these sizes, and the caller vouches for the target.
+        unsafe {
+            let finite = self.transform_inputs(tiles.clone(), inputs);
+            for index in panels.clone() {
+                let (columns, panel) = self.weights.panel(index);
+                let weights = shared.map_or(own, |all| all.starting_at(index * points, 0));
+                for (pass, channels) in blocks(0..self.channels, pass_len).enumerate() {
+                    if shared.is_none() {
+                        self.transform_weights(&panel, channels.clone(), weights);
+                    }
+                    for point in 0..points {
+                        let left = RowTable {
+                            pointers: &pointers[..rows],
+                            rows,
+                            piece_len: pass_len,
+                            shift: (pass * points + point) * inputs.plane_len,
+                        };
+                        let upcoming = match shared {
+                            Some(_) => {
+                                Upcoming { start: weights.at(point + 1, 0), len: weights.plane_len }
+                            }
+                            None => self.upcoming(&panel, &channels, point),
+                        };
+                        let start = weights.at(point, 0);
+                        let right = Panel { start, stride: width, columns: panel.stride, upcoming };
+                        let sums =
+                            Target::plain(sums.at(point, 0), width).for_pass(pass == 0, false);
+                        multiply_panel(self.cpu, &left, 0..channels.len(), &right, &sums);
+                    }
                 }
+                self.transform_outputs(tiles.clone(), &finite, sums, columns, target);
             }
-            // SAFETY: passed on to the caller.
-            unsafe { self.transform_outputs(tiles.clone(), &mut sums, columns, target) };
+            for (tile, _) in tiles.zip(finite).filter(|(_, finite)| !finite) {
+                self.run_directly(tile, panels.clone(), target);
+            }
+        }
+    }
+
+    unsafe fn run_directly(&self, tile: usize, panels: Range<usize>, target: &Target) {
+        let Geometry { height, width, .. } = self.geometry;
+        let step = outputs([height.size, width.size]);
+        let [image, top, left] = self.locate(tile, step);
+        for y in top..height.output.min(top + step[0]) {
+            let first = (image * height.output + y) * width.output + left;
+            self.patches.with_table(first..first + step[1].min(width.output - left), |table| {
+                let target = target.at(first, 0);
+                // SAFETY: the table covers the filter, and the caller vouches for the tile.
+                unsafe {
+                    self.weights.multiply(self.cpu, table, panels.clone(), Fetch::Nothing, &target);
+                }
+            });
         }
     }
 
     /// A point's share of the packed weights that the next pass will transform.
-    fn upcoming(&self, panel: &Panel, channels: &Range<usize>, point: usize) -> *const f32 {
+    fn upcoming(&self, panel: &Panel, channels: &Range<usize>, point: usize) -> Upcoming {
         let next = if channels.end < self.channels { channels.end } else { self.weights.rows() };
-        let row = point * self.geometry.taps() * channels.len() / self.points();
-        let (tap, channel) = (row / channels.len(), row % channels.len());
-        panel.start.wrapping_add((next + tap * self.channels + channel) * panel.stride)
+        // Each tap has a stretch of its own, over which some of the points spread.
+        let parts = if self.geometry.height.size == 1 { 1 } else { 4 };
+        let (tap, len) = (point / parts, self.pass_len * panel.stride / parts);
+        if tap >= self.geometry.taps() {
+            return Upcoming::NONE;
+        }
+        let offset = (next + tap * self.channels) * panel.stride + point % parts * len;
+        Upcoming { start: panel.start.wrapping_add(offset), len }
     }
 }
 
-/// Scratch that holds a matrix for each point.
+/// Where a matrix for each point lies in scratch memory.
+#[derive(Clone, Copy)]
 struct Planes {
-    data: Scratch,
+    start: *mut f32,
     row_len: usize,
     plane_len: usize,
 }
 
+// SAFETY: using the addresses is unsafe, and tasks promise to write only their own rows.
+unsafe impl Sync for Planes {}
+
 impl Planes {
-    fn new(points: usize, rows: usize, row_len: usize) -> Self {
+    /// The planes are valid while the scratch lives.
+    fn new(planes: usize, rows: usize, row_len: usize) -> (Scratch, Self) {
         // An odd number of cache lines keeps the planes out of each other's cache sets.
-        let plane_len = ((rows * row_len).div_ceil(MAX_LANES) | 1) * MAX_LANES;
-        Self { data: Scratch::new(points * plane_len), row_len, plane_len }
+        let plane_len = ((rows * row_len).div_ceil(LINE) | 1) * LINE;
+        let mut memory = Scratch::new(planes * plane_len);
+        let start = memory.as_mut_ptr();
+        (memory, Self { start, row_len, plane_len })
     }
 
     #[inline(always)]
-    fn at(&mut self, point: usize, row: usize) -> *mut f32 {
-        self.data.as_mut_ptr().wrapping_add(point * self.plane_len + row * self.row_len)
+    fn at(&self, plane: usize, row: usize) -> *mut f32 {
+        self.start.wrapping_add(plane * self.plane_len + row * self.row_len)
+    }
+
+    fn starting_at(&self, plane: usize, row: usize) -> Self {
+        Self { start: self.at(plane, row), ..*self }
     }
 }

@@ -5,11 +5,11 @@ use std::ops::Range;
 use super::points::{
     MAX_POINTS, Points, outputs, points, transform_input, transform_output, transform_weights,
 };
-use super::{Planes, Winograd, pass_channels};
+use super::{MAX_BLOCK_TILES, Planes, Winograd};
 use crate::cpu::blocks;
 use crate::epilogue::Target;
 use crate::matrix::{Panel, Sums};
-use crate::simd::{Vector, dispatch};
+use crate::simd::{Vector, dispatch, prefetch_far};
 use crate::window::Geometry;
 
 /// Calls a method that is generic over the vector type and the window's height and width.
@@ -24,49 +24,64 @@ macro_rules! for_window {
 }
 
 impl Winograd<'_> {
-    /// Fills a row of each plane for each tile. Each pass of channels has its own planes.
-    pub(super) fn transform_inputs(&self, tiles: Range<usize>, planes: &mut Planes) {
-        for_window!(self.inputs(tiles, planes));
+    /// Fills a row of each plane for each tile, and says of each tile whether it is finite.
+    /// Each pass of channels has its own planes.
+    ///
+    /// # Safety
+    /// Those rows must be the caller's to write.
+    pub(super) unsafe fn transform_inputs(
+        &self,
+        tiles: Range<usize>,
+        planes: Planes,
+    ) -> [bool; MAX_BLOCK_TILES] {
+        // SAFETY: passed on to the caller.
+        unsafe { for_window!(self.inputs(tiles, planes)) }
     }
 
     /// Fills a row of each plane for each channel.
-    pub(super) fn transform_weights(
+    ///
+    /// # Safety
+    /// Those rows must be the caller's to write.
+    pub(super) unsafe fn transform_weights(
         &self,
         panel: &Panel,
         channels: Range<usize>,
-        planes: &mut Planes,
+        planes: Planes,
     ) {
-        for_window!(self.weights(panel, channels, planes));
+        // SAFETY: passed on to the caller.
+        unsafe { for_window!(self.weights(panel, channels, planes)) }
     }
 
-    /// Writes some columns of the tiles' outputs, through the epilogue.
+    /// Writes some columns of the finite tiles' outputs, through the epilogue.
     ///
     /// # Safety
     /// Those outputs must be the caller's to write.
     pub(super) unsafe fn transform_outputs(
         &self,
         tiles: Range<usize>,
-        planes: &mut Planes,
+        finite: &[bool],
+        planes: Planes,
         columns: Range<usize>,
         target: &Target,
     ) {
         // SAFETY: passed on to the caller.
-        unsafe { for_window!(self.outputs(tiles, planes, columns, target)) }
+        unsafe { for_window!(self.outputs(tiles, finite, planes, columns, target)) }
     }
 
     /// A tile's image, and its first output's place in that image.
     #[inline(always)]
-    fn locate(&self, tile: usize, [down, across]: [usize; 2]) -> [usize; 3] {
+    pub(super) fn locate(&self, tile: usize, [down, across]: [usize; 2]) -> [usize; 3] {
         let (line, column) = (tile / self.grid[1], tile % self.grid[1]);
         [line / self.grid[0], line % self.grid[0] * down, column * across]
     }
 
     #[inline(always)]
-    fn inputs<V: Vector, const H: usize, const W: usize>(
+    unsafe fn inputs<V: Vector, const H: usize, const W: usize>(
         &self,
         tiles: Range<usize>,
-        planes: &mut Planes,
-    ) {
+        planes: Planes,
+    ) -> [bool; MAX_BLOCK_TILES] {
+        let mut finite = [true; MAX_BLOCK_TILES];
         let Geometry { height, width, .. } = *self.geometry;
         let ([down, across], step) = (const { points(H) }, const { outputs([H, W]) });
         let (channels, plane_len) = (self.channels, planes.plane_len);
@@ -77,10 +92,15 @@ impl Winograd<'_> {
             let corner = first_line.wrapping_mul(width.input).wrapping_add(left);
             let source = self.input.as_ptr().wrapping_add(corner.wrapping_mul(channels));
             let inside = left < width.input && across <= width.input - left;
+            let (mut pass, mut channel, mut probe) = (0, 0, V::zero());
             for part in blocks(0..channels, V::LANES) {
                 let mut lines = [[V::zero(); MAX_POINTS]; MAX_POINTS];
                 for i in 0..down {
                     let first = source.wrapping_add(i * width.input * channels + part.start);
+                    // What no earlier tile has read of the next one.
+                    for j in 0..if i + 1 >= H { step[1] } else { 0 } {
+                        prefetch_far(first.wrapping_add((across + j) * channels));
+                    }
                     let mut line = [V::zero(); MAX_POINTS];
                     if top.wrapping_add(i) < height.input {
                         for j in 0..across {
@@ -93,8 +113,6 @@ impl Winograd<'_> {
                     }
                     lines[i] = transform_input(across, line);
                 }
-                let (pass, channel) =
-                    (part.start / pass_channels(H), part.start % pass_channels(H));
                 let target = planes.at(pass * down * across, row).wrapping_add(channel);
                 for j in 0..across {
                     let values = transform_input(down, column(&lines, j));
@@ -102,17 +120,27 @@ impl Winograd<'_> {
                         // SAFETY: there is a plane for each point, and its rows are whole vectors.
                         unsafe { values[i].store(target.add((i * across + j) * plane_len)) };
                     }
+                    // Every input has a part in one of the corners.
+                    if j == 0 || j + 1 == across {
+                        probe = probe + (values[0] + values[down - 1]);
+                    }
+                }
+                channel += V::LANES;
+                if channel == self.pass_len {
+                    (pass, channel) = (pass + 1, 0);
                 }
             }
+            finite[row] = probe.sum().is_finite();
         }
+        finite
     }
 
     #[inline(always)]
-    fn weights<V: Vector, const H: usize, const W: usize>(
+    unsafe fn weights<V: Vector, const H: usize, const W: usize>(
         &self,
         panel: &Panel,
         channels: Range<usize>,
-        planes: &mut Planes,
+        planes: Planes,
     ) {
         let [down, across] = const { points(H) };
         let (tap_len, plane_len) = (self.channels * panel.stride, planes.plane_len);
@@ -146,7 +174,8 @@ impl Winograd<'_> {
     unsafe fn outputs<V: Vector, const H: usize, const W: usize>(
         &self,
         tiles: Range<usize>,
-        planes: &mut Planes,
+        finite: &[bool],
+        planes: Planes,
         columns: Range<usize>,
         target: &Target,
     ) {
@@ -155,6 +184,9 @@ impl Winograd<'_> {
         let plane_len = planes.plane_len;
         let mut halfway = [[V::zero(); MAX_POINTS]; MAX_POINTS];
         for (row, tile) in tiles.enumerate() {
+            if !finite[row] {
+                continue;
+            }
             let [image, top, left] = self.locate(tile, step);
             let (lines, pixels) = (step[0].min(height - top), step[1].min(width - left));
             let corner = target.at((image * height + top) * width + left, columns.start);
@@ -174,6 +206,7 @@ impl Winograd<'_> {
                         }
                     }
                     for y in 0..lines {
+                        corner.at(y * width + step[1], part.start).prefetch(step[1], V::LANES);
                         let line = transform_output(across, step[1], halfway[y]);
                         Sums::finish_pixels(
                             line,
