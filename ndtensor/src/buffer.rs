@@ -153,9 +153,11 @@ pub(crate) fn try_vec<T>(len: usize) -> Result<Vec<T>> {
 #[cfg(all(target_os = "linux", not(miri)))]
 fn request_huge_pages(start: NonNull<u8>, len: usize) {
     const HUGE_PAGE: usize = 2 << 20;
+    /// A virtual machine may be slow to provide huge pages, and smaller buffers gain little.
+    const MIN_LEN: usize = 8 * HUGE_PAGE;
     let lead = start.addr().get().wrapping_neg() % HUGE_PAGE;
     let whole = len.saturating_sub(lead) / HUGE_PAGE * HUGE_PAGE;
-    if whole > 0 {
+    if len >= MIN_LEN {
         // SAFETY: the range lies inside the allocation, and this advice changes no contents.
         unsafe { libc::madvise(start.as_ptr().add(lead).cast(), whole, libc::MADV_HUGEPAGE) };
     }

@@ -105,8 +105,10 @@ impl Weights {
         let panel_width = panel_width(cpu.level(), group_outputs);
         let layout =
             Layout { groups, group_inputs, group_outputs, group_words, depth, panel_width, lanes };
-        let mut data =
-            Aligned::zeroed(volume(&[groups, group_outputs.div_ceil(lanes), lanes, depth]))?;
+        let mut data = Aligned::for_weights(
+            &cpu,
+            volume(&[groups, group_outputs.div_ceil(lanes), lanes, depth]),
+        )?;
         let mut column_terms = try_vec::<i32>(channels)?;
         column_terms.resize(channels, 0);
 

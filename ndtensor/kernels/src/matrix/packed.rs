@@ -80,7 +80,7 @@ impl PackedMatrix {
         assert!(scale.is_none_or(|scale| scale.len() == columns), "one scale for each column");
         let layout = (!narrow).then(|| Layout::new(level, rows, columns));
         let len = layout.map_or(rows.saturating_mul(columns), |layout| layout.len());
-        let mut data = Aligned::zeroed(len)?;
+        let mut data = Aligned::for_weights(cpu, len)?;
         if let Some(layout) = layout {
             layout.pack(cpu, matrix, scale, taps, &mut data);
         } else {

@@ -122,6 +122,7 @@ impl Layout {
                 let next = panel.start.wrapping_add(len);
                 panel.upcoming =
                     if fetch == Fetch::Weights { Upcoming { start: next, len } } else { next_rows };
+                panel.upcoming.translate();
                 let pass = target.for_pass(done == 0, depth.end == self.rows);
                 done = depth.end;
                 // SAFETY: the panel holds these rows, and the caller vouches for the rest.

@@ -33,6 +33,16 @@ pub(crate) struct Upcoming {
 
 impl Upcoming {
     pub const NONE: Self = Self { start: std::ptr::null(), len: 0 };
+
+    /// Has the addresses of all the pages translated side by side. Met one by one, each page
+    /// holds the tile up for as long as two reads from memory take.
+    #[inline]
+    pub fn translate(&self) {
+        const PAGE: usize = 1024;
+        for page in 1..=self.len / PAGE {
+            prefetch_far(self.start.wrapping_add(page * PAGE));
+        }
+    }
 }
 
 /// Multiplies the elements `depth` of each row of `left` by as many rows of `panel`.

@@ -1,7 +1,9 @@
-//! Zeroed floats that start on a cache line, in huge pages if they are many.
+//! Zeroed floats that start on a cache line.
 //!
-//! Huge pages make packing faster, as there are far fewer page faults, and products too, as there
-//! are fewer misses in the address cache. Few weights fill one, so they share large mappings.
+//! Many floats come in small pages that the system may later join into huge ones, which make
+//! products a few percent faster. Asking for huge pages at once would delay the first result: a
+//! virtual machine often has to get them back from its host, at several times the cost of packing.
+//! Few weights fill a huge page, so they share large mappings.
 
 use std::fmt;
 use std::ops::{Deref, DerefMut, Range};
@@ -10,10 +12,11 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use memmap2::{MmapOptions, MmapRaw};
 
 use super::{OutOfMemory, try_vec};
+use crate::Cpu;
 
 const CACHE_LINE: usize = 64;
 /// Smaller requests go to the allocator.
-const MIN_MAPPED_BYTES: usize = 128 << 10;
+const MIN_MAPPED_BYTES: usize = 64 << 10;
 const SHARED_MAPPING_BYTES: usize = 32 << 20;
 /// A multiple of the page size of any common system.
 const PAGE_BYTES: usize = if cfg!(target_arch = "x86_64") { 4 << 10 } else { 64 << 10 };
@@ -38,6 +41,24 @@ unsafe impl Send for Aligned {}
 unsafe impl Sync for Aligned {}
 
 impl Aligned {
+    /// For weights, all of which are about to be written: the threads ask for many pages at a
+    /// time, which is cheaper than a fault for each.
+    pub fn for_weights(cpu: &Cpu, len: usize) -> Result<Self, OutOfMemory> {
+        let floats = Self::zeroed(len)?;
+        // It is only advice: all works without it.
+        #[cfg(target_os = "linux")]
+        if let Owner::Mapping(mapping, range) = &floats.owner {
+            use memmap2::Advice::{HugePage, PopulateWrite};
+            cpu.for_each_range(range.len() / PAGE_BYTES, PAGE_BYTES, |pages| {
+                let start = range.start + pages.start * PAGE_BYTES;
+                let _ = mapping.advise_range(PopulateWrite, start, pages.len() * PAGE_BYTES);
+            });
+            let _ = mapping.advise_range(HugePage, range.start, range.len());
+        }
+        let _ = cpu;
+        Ok(floats)
+    }
+
     pub fn zeroed(len: usize) -> Result<Self, OutOfMemory> {
         let bytes = len.saturating_mul(size_of::<f32>());
         if bytes >= MIN_MAPPED_BYTES
@@ -71,11 +92,7 @@ fn take_pages(bytes: usize) -> Option<(Arc<MmapRaw>, Range<usize>)> {
 }
 
 fn map(bytes: usize) -> Option<Arc<MmapRaw>> {
-    let mapping = MmapOptions::new().len(bytes).map_anon().ok()?;
-    // It is only advice: small pages work too.
-    #[cfg(target_os = "linux")]
-    let _ = mapping.advise(memmap2::Advice::HugePage);
-    Some(Arc::new(mapping.into()))
+    Some(Arc::new(MmapOptions::new().len(bytes).map_anon().ok()?.into()))
 }
 
 impl Drop for Aligned {

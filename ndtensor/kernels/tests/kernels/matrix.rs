@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use tensorill_kernels::{
-    Cpu, Matrix, MatrixMut, PackedMatrix, matmul, matmul_batched, matmul_unpacked,
+    Cpu, Epilogue, Matrix, MatrixMut, PackedMatrix, matmul, matmul_batched, matmul_unpacked,
 };
 
 use crate::support::{Data, STALE, TestEpilogue, check, config, data};
@@ -117,6 +117,21 @@ proptest! {
             output
         });
     }
+}
+
+/// Large weights are read in alternate directions.
+#[test]
+fn a_single_row_gives_the_same_product_every_time() {
+    let mut data = Data::tame(1);
+    let (left, right) = (Operand::new(&mut data, 1, 300), Operand::new(&mut data, 300, 1111));
+    check(&naive_product(&left, &right, None).repeat(3), 1e-4, |cpu| {
+        let packed = PackedMatrix::new(cpu, right.view(), None).unwrap();
+        let mut outputs = vec![STALE; 3 * 1111];
+        for output in outputs.chunks_mut(1111) {
+            matmul(cpu, left.view(), &packed, &Epilogue::NONE, MatrixMut::new(output, 1, 1111));
+        }
+        outputs
+    });
 }
 
 #[test]
