@@ -38,18 +38,22 @@ const SCHEMAS: &[Schema] = &[
 pub struct Args {
     /// Write nothing, and fail if a generated file is out of date
     #[arg(long)]
-    pub check: bool,
+    check: bool,
 }
 
 pub fn run(args: &Args) -> Result<()> {
+    schemas(args.check)?;
+    ops_page(args.check)
+}
+
+pub fn schemas(check: bool) -> Result<()> {
     let mut generator = shell::cargo(&["run", "--quiet", "--package", "xtask-codegen", "--"]);
-    generator.arg(if args.check { "check" } else { "write" });
+    generator.arg(if check { "check" } else { "write" });
     for schema in SCHEMAS {
         generator.args([schema.proto, schema.output, if schema.text { "text" } else { "binary" }]);
     }
     // buffa takes itself for a build script, and prints directions for cargo.
-    shell::run(generator.stdout(Stdio::null()))?;
-    ops_page(args.check)
+    shell::run(generator.stdout(Stdio::null()))
 }
 
 /// The page is made by a test, so that a stale one fails `cargo test` at the cost of no extra build.

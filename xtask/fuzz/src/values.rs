@@ -35,7 +35,8 @@ fn word(u: &mut Unstructured) -> Result<Vec<u8>> {
 
 pub fn dtype(u: &mut Unstructured) -> Result<DType> {
     let common = [DType::F32, DType::I32, DType::I64];
-    u.choose(if u.int_in_range(0..=3)? < 3 { &common } else { DType::ALL }).copied()
+    let choices = if u.int_in_range(0..=3)? < 3 { &common } else { DType::ALL };
+    u.choose(choices).copied()
 }
 
 fn list<T>(u: &mut Unstructured, item: fn(&mut Unstructured) -> Result<T>) -> Result<Vec<T>> {

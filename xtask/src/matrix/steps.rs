@@ -122,7 +122,7 @@ pub fn generated_files(scope: &Scope) -> Result<Outcome> {
     if !scope.is_whole {
         return Ok(Outcome::Skipped);
     }
-    codegen::run(&codegen::Args { check: true }).context("`cargo xtask codegen` is due")?;
+    codegen::schemas(true).context("`cargo xtask codegen` is due")?;
     passed()
 }
 
