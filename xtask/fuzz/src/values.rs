@@ -29,7 +29,7 @@ fn float(u: &mut Unstructured) -> Result<f32> {
 fn word(u: &mut Unstructured) -> Result<Vec<u8>> {
     match u.int_in_range(0..=7)? {
         7 => list(u, |u| u.arbitrary()),
-        _ => Ok(u.choose_iter(Vec::from_iter(WORDS.split(' ')).into_iter())?.into()),
+        _ => Ok(u.choose_iter(Vec::from_iter(WORDS.split_whitespace()))?.into()),
     }
 }
 

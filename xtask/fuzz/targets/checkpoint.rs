@@ -21,7 +21,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let prefix = folder.path().join("variables");
     fs::write(prefix.with_extension("index"), index).unwrap();
     fs::write(prefix.with_extension("data-00000-of-00001"), shard).unwrap();
-    let reader = Reader::new().expansion_bytes(tensorill_fuzz::MAX_BYTES);
+    let reader = Reader::new().max_expansion(tensorill_fuzz::MAX_BYTES);
     if let Ok(checkpoint) = reader.checkpoint(prefix) {
         for name in checkpoint.names() {
             _ = (checkpoint.describe(name), checkpoint.tensor(name));

@@ -2,4 +2,6 @@
 
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| _ = tensorill_fuzz::run_random_ops(bytes));
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    _ = tensorill_fuzz::run_random_ops(bytes);
+});
