@@ -1,10 +1,11 @@
-//! The speed of each kernel on one thread with warm caches, and the cost of using the pool.
+//! The speed of each kernel on one thread, and the cost of using the pool.
 //!
 //! An element of throughput is one operation for products and convolutions, so that a multiply-add
 //! counts twice, and one input for the rest. `TENSORILL_SIMD` picks the vector level.
 
 mod products;
 mod rows;
+mod sparse;
 mod windows;
 
 use std::hint::black_box;
@@ -29,6 +30,7 @@ fn main() {
             black_box(task);
         });
     });
+    sparse::run(&mut criterion);
     criterion.final_summary();
 }
 

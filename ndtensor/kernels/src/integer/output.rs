@@ -61,7 +61,13 @@ pub(super) struct Sink<'a> {
 enum Form<'a> {
     Sums(SharedMut<'a, i32>),
     Floats(Target),
-    Bytes { values: SharedMut<'a, u8>, zero_point: u8, signed: bool },
+    /// A byte for the zero point would be broadcast with the padding beside it, which misleads
+    /// memory checkers.
+    Bytes {
+        values: SharedMut<'a, u8>,
+        zero_point: u32,
+        signed: bool,
+    },
 }
 
 /// A block of sums, and where in the output it belongs.
@@ -84,9 +90,14 @@ impl<'a> Sink<'a> {
             IntegerOutput::Floats { values, scales, epilogue } => {
                 (Form::Floats(Target::of_pixels(values, columns, &epilogue)), scales)
             }
-            IntegerOutput::Bytes { values, scales, zero_point, signed } => {
-                (Form::Bytes { values: SharedMut::new(values), zero_point, signed }, scales)
-            }
+            IntegerOutput::Bytes { values, scales, zero_point, signed } => (
+                Form::Bytes {
+                    values: SharedMut::new(values),
+                    zero_point: zero_point.into(),
+                    signed,
+                },
+                scales,
+            ),
         };
         assert!([1, columns].contains(&scales.len()), "wrong number of scales");
         assert!(bias.is_none_or(|bias| bias.len() == columns), "one bias for each column");
@@ -156,7 +167,7 @@ impl<'a> Sink<'a> {
                 }
                 Form::Bytes { values, zero_point, signed } => {
                     let (rounder, values) =
-                        (Rounder::<V>::new(*zero_point, *signed), values.at(first));
+                        (Rounder::<V>::new(*zero_point as u8, *signed), values.at(first));
                     for row in rows.step_by(N) {
                         let sums = sums.get::<N>(row);
                         for r in 0..N {

@@ -13,7 +13,7 @@ const HEADS: usize = 8;
 const ROW_SHAPE: [usize; 2] = [HEADS, 16];
 const WIDTH: usize = ROW_SHAPE[0] * ROW_SHAPE[1];
 
-fn sparse(criterion: &mut Criterion) {
+pub fn run(criterion: &mut Criterion) {
     let scrambled = |entry: u64| (entry.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) % ROWS as u64;
     let sources: Vec<u32> = (0..ENTRIES as u64).map(|entry| scrambled(entry) as u32).collect();
     let targets: Vec<u32> = (0..ENTRIES).map(|entry| (entry / DEGREE) as u32).collect();
@@ -64,10 +64,4 @@ fn sparse(criterion: &mut Criterion) {
         bencher.iter(|| softmax(&cpu, &scores, HEADS, &in_turn, &offsets, &mut per_entry))
     });
     group.finish();
-}
-
-fn main() {
-    let mut criterion = Criterion::default().configure_from_args();
-    sparse(&mut criterion);
-    criterion.final_summary();
 }
