@@ -16,15 +16,27 @@ use std::sync::Arc;
 /// assert_eq!(word.len(), 6);
 /// assert_eq!(str::from_utf8(&word), Ok("naïve"));
 /// ```
-#[derive(Clone)]
 pub struct ByteString(Repr);
 
 const SHORT_CAPACITY: usize = 22;
 
-#[derive(Clone)]
+/// The bytes past a short string's length are zeros.
 enum Repr {
     Short { len: u8, bytes: [u8; SHORT_CAPACITY] },
     Long(Arc<[u8]>),
+}
+
+impl Clone for ByteString {
+    #[inline]
+    fn clone(&self) -> Self {
+        match &self.0 {
+            // Field by field, the copy is of odd pieces, and takes several times as long.
+            #[allow(unsafe_code)]
+            // SAFETY: a short string is plain bytes, and owns nothing.
+            Repr::Short { .. } => unsafe { std::ptr::read(self) },
+            Repr::Long(bytes) => Self(Repr::Long(Arc::clone(bytes))),
+        }
+    }
 }
 
 impl Default for ByteString {
@@ -99,7 +111,12 @@ impl Borrow<[u8]> for ByteString {
 impl PartialEq for ByteString {
     #[inline]
     fn eq(&self, other: &Self) -> bool {
-        **self == **other
+        match (&self.0, &other.0) {
+            (Repr::Short { len, bytes }, Repr::Short { len: other_len, bytes: other_bytes }) => {
+                len == other_len && bytes == other_bytes
+            }
+            _ => **self == **other,
+        }
     }
 }
 

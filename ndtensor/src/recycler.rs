@@ -11,12 +11,16 @@ use std::fmt;
 use std::sync::Arc;
 
 use crate::buffer::{Buffer, Contents};
-use crate::{DType, Result, Tensor};
+use crate::shape::element_count;
+use crate::{ByteString, DType, Result, Tensor};
 
 const SMALLEST_CAPACITY: usize = 64;
 const CLASSES_PER_DOUBLING: usize = 4;
 /// How many classes above its own a request may be served from.
 const REACH: usize = CLASSES_PER_DOUBLING;
+/// The allocator itself keeps the memory of fewer strings at hand.
+const FEWEST_STRINGS: usize = 1024;
+const MOST_STRING_LISTS: usize = 8;
 
 /// Hands the memory of tensors that are no longer needed to new ones.
 ///
@@ -35,6 +39,8 @@ const REACH: usize = CLASSES_PER_DOUBLING;
 pub struct Recycler {
     numbers: Pool,
     bools: Pool,
+    /// Empty, so that they keep no long string alive. The most recently returned comes last.
+    string_lists: Vec<Vec<ByteString>>,
 }
 
 impl Recycler {
@@ -42,6 +48,9 @@ impl Recycler {
     /// Fails if there is no memory for it.
     #[inline]
     pub fn take(&mut self, dtype: DType, shape: &[usize]) -> Result<Tensor> {
+        if dtype == DType::String {
+            return self.take_strings(shape);
+        }
         let contents = Contents::of(dtype);
         Tensor::reusing(dtype, shape, |bytes| {
             let pool = self.pool(contents);
@@ -53,7 +62,9 @@ impl Recycler {
     /// no other tensor shares it. Otherwise just drops the tensor.
     #[inline]
     pub fn give(&mut self, tensor: Tensor) {
-        if let Some(buffer) = tensor.into_unique_buffer()
+        if tensor.dtype() == DType::String {
+            self.keep_strings(tensor);
+        } else if let Some(buffer) = tensor.into_unique_buffer()
             && let Some(contents) = buffer.reusable_for()
         {
             self.pool(contents).keep(buffer);
@@ -63,7 +74,33 @@ impl Recycler {
     /// The size of all the buffers that are waiting to be reused.
     pub fn held_bytes(&self) -> usize {
         let classes = self.numbers.classes.iter().chain(&self.bools.classes);
-        classes.flat_map(|class| &class.held).map(|buffer| buffer.capacity()).sum()
+        let buffers = classes.flat_map(|class| &class.held).map(|buffer| buffer.capacity());
+        let lists = self.string_lists.iter().map(|list| list.capacity() * size_of::<ByteString>());
+        buffers.chain(lists).sum()
+    }
+
+    fn take_strings(&mut self, shape: &[usize]) -> Result<Tensor> {
+        let len = element_count(DType::String, shape)?;
+        let fits = |list: &Vec<_>| (len..=2 * len).contains(&list.capacity());
+        let Some(at) = self.string_lists.iter().rposition(fits) else {
+            return Tensor::zeros(DType::String, shape);
+        };
+        let mut list = self.string_lists.remove(at);
+        list.resize_with(len, ByteString::default);
+        Tensor::from_vec(shape, list)
+    }
+
+    fn keep_strings(&mut self, tensor: Tensor) {
+        if tensor.len() >= FEWEST_STRINGS
+            && tensor.is_unique()
+            && let Ok(mut list) = tensor.into_vec()
+        {
+            list.clear();
+            if self.string_lists.len() == MOST_STRING_LISTS {
+                self.string_lists.remove(0);
+            }
+            self.string_lists.push(list);
+        }
     }
 
     #[inline]

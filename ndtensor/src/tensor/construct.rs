@@ -39,7 +39,7 @@ impl Tensor {
         let len = element_count(dtype, shape)?;
         if dtype == DType::String {
             let mut strings = try_vec(len)?;
-            strings.resize(len, ByteString::default());
+            strings.resize_with(len, ByteString::default);
             return Ok(Self::adopt(shape, strings));
         }
         let data = match len * dtype.size() {
@@ -111,9 +111,7 @@ impl Tensor {
         shape: &[usize],
         provide: impl FnOnce(usize) -> Result<Arc<Buffer>>,
     ) -> Result<Self> {
-        if dtype == DType::String {
-            return Self::zeros(dtype, shape);
-        }
+        assert!(dtype != DType::String, "strings cannot be made of used bytes");
         let len = element_count(dtype, shape)?;
         let data = match len * dtype.size() {
             ..=INLINE_BYTES => Data::ZEROS,

@@ -118,3 +118,14 @@ proptest! {
         prop_assert_eq!(allocations(run), 0);
     }
 }
+
+#[test]
+fn many_strings_reuse_their_list_and_come_back_empty() {
+    let mut recycler = Recycler::default();
+    let words = Tensor::full(&[3000], ndtensor::ByteString::from("word")).unwrap();
+    let address = words.as_slice::<ndtensor::ByteString>().unwrap().as_ptr();
+    recycler.give(words);
+    let again = recycler.take(DType::String, &[2, 1000]).unwrap();
+    assert_eq!(again.as_slice().unwrap().as_ptr(), address);
+    assert_eq!(again, Tensor::zeros(DType::String, &[2, 1000]).unwrap());
+}

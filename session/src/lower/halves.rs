@@ -65,12 +65,16 @@ impl Halves {
     ) -> OpResult<Ports> {
         let name = &*node.origin.op;
         let dtype = |slot| self.facts.of(graph.input(id, slot)?).dtype();
-        let data = usize::from(name == "Where");
-        let is_wide = node.unread(data).is_some_and(|port| self.narrowed.contains(&port));
+        let is_wide = |slot| node.unread(slot).is_some_and(|port| self.narrowed.contains(&port));
+        let keeps_half = matches!(graph.op(id).role(), Role::Cast(DType::F16));
+        if keeps_half && is_wide(0) {
+            return rule(node).and(node.inputs());
+        }
         let only_reads = READING.contains(&name);
-        let widens = match COMPUTING.contains(&name) {
-            true => is_wide || dtype(data) == Some(DType::F16),
-            false => is_wide && (only_reads || EXACT.contains(&name)),
+        let widens = match name {
+            _ if COMPUTING.contains(&name) => is_wide(0) || dtype(0) == Some(DType::F16),
+            _ if EXACT.contains(&name) => (0..node.input_count()).any(is_wide),
+            _ => only_reads && is_wide(0),
         };
         let has_other_results = (1..node.output_count()).any(|output| node.is_used(output));
         if !widens || (has_other_results && name != "Split") {
