@@ -1,5 +1,7 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
+// One op set serves both formats, so a build without one of them has kernels to spare.
+#![cfg_attr(not(all(feature = "onnx", feature = "tensorflow")), allow(unused))]
 
 #[cfg(feature = "tensorflow")]
 pub mod build;

@@ -27,7 +27,6 @@ pub(crate) fn simplify(graph: &mut Graph<NamedOp>, environment: &Environment) ->
     Ok(())
 }
 
-#[cfg_attr(not(feature = "onnx"), allow(unused_variables))]
 fn dialect(format: Format, graph: &Graph<NamedOp>) -> Box<dyn Dialect<NamedOp>> {
     match format {
         #[cfg(feature = "tensorflow")]

@@ -16,7 +16,7 @@ pub struct Feeds {
     #[arg(long, value_name = "IN.npz")]
     inputs: Option<PathBuf>,
 
-    /// One input: an .npy file, or a value such as 3, true, [[1,2],[3,4]] or some text
+    /// One input: an .npy file, or a value such as 3, true, `[[1,2],[3,4]]` or some text
     #[arg(long, value_name = "NAME=FILE.npy|LITERAL", value_parser = split_assignment)]
     input: Vec<(String, String)>,
 }

@@ -53,7 +53,8 @@ impl Optimized {
     /// If writing fails, or the name is that of another format.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
-        let ends_in = |wanted| path.extension().is_some_and(|end| end.eq_ignore_ascii_case(wanted));
+        let ends_in =
+            |wanted: &str| path.extension().is_some_and(|end| end.eq_ignore_ascii_case(wanted));
         let misnamed = |what: &str| -> Result<()> {
             Err(Error::format(format!("{} is no name for {what}", path.display())))
         };
