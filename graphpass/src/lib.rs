@@ -7,6 +7,7 @@ mod draw;
 mod error;
 mod fact;
 mod flow;
+mod folder;
 mod graph;
 mod infer;
 mod manager;
@@ -21,6 +22,8 @@ pub use attr::{Attr, Body, Extra};
 pub use dialect::{Dialect, Evaluator, Recipe};
 pub use error::{Error, Result};
 pub use fact::{Dim, Fact};
+#[doc(hidden)]
+pub use folder::is_in_model_folder;
 pub use graph::{Cut, Graph, Inlet, NodeId, Port};
 pub use infer::{DeclaredShapes, Facts};
 pub use manager::{Context, NodePass, Pass, PassManager, PassSummary, Report};

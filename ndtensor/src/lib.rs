@@ -46,5 +46,8 @@ pub use error::{Error, Result};
 pub use mapped::MappedFile;
 pub use recycler::Recycler;
 #[cfg(feature = "save")]
+#[doc(hidden)]
+pub use save::Draft;
+#[cfg(feature = "save")]
 pub use save::save_bytes;
 pub use tensor::Tensor;

@@ -2,7 +2,9 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use tempfile::NamedTempFile;
 
 use crate::{Error, Result};
 
@@ -12,18 +14,29 @@ pub fn save_bytes(path: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
     save(path.as_ref(), |file| Ok(file.write_all(bytes)?))
 }
 
-/// Writes a file that appears whole or not at all. A link is followed, an existing file keeps its
-/// permissions, and a pipe or a device is written to, not replaced.
 pub(crate) fn save(
     path: &Path,
     write: impl FnOnce(&mut BufWriter<&File>) -> Result<()>,
 ) -> Result<()> {
-    let fill = |file: &File| -> Result<()> {
-        let mut writer = BufWriter::new(file);
-        write(&mut writer)?;
-        Ok(writer.flush()?)
-    };
-    in_file(path, |path| {
+    in_file(path, |path| Ok(Draft::write(path, write)?.keep()?))
+}
+
+/// [`save_bytes`] in two steps, for files that are streamed or that must appear together. A pipe or
+/// a device is not replaced, but written to in the first step.
+#[must_use]
+pub struct Draft(Option<(NamedTempFile, PathBuf)>);
+
+impl Draft {
+    /// Fills a temporary file beside `path`.
+    pub fn write<E: From<io::Error>>(
+        path: &Path,
+        write: impl FnOnce(&mut BufWriter<&File>) -> Result<(), E>,
+    ) -> Result<Self, E> {
+        let fill = |file: &File| -> Result<(), E> {
+            let mut writer = BufWriter::new(file);
+            write(&mut writer)?;
+            Ok(writer.flush()?)
+        };
         let existing = fs::metadata(path).ok();
         if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
             let mut target = File::create(path)?;
@@ -31,7 +44,7 @@ pub(crate) fn save(
             fill(&draft)?;
             draft.rewind()?;
             io::copy(&mut draft, &mut target)?;
-            return Ok(());
+            return Ok(Self(None));
         }
         let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
         let folder = path.parent().unwrap_or(&path);
@@ -40,9 +53,16 @@ pub(crate) fn save(
             draft.as_file().set_permissions(existing.permissions())?;
         }
         fill(draft.as_file())?;
-        draft.persist(&path).map_err(io::Error::from)?;
+        Ok(Self(Some((draft, path))))
+    }
+
+    /// Gives the file its name.
+    pub fn keep(self) -> io::Result<()> {
+        if let Some((draft, path)) = self.0 {
+            draft.persist(path)?;
+        }
         Ok(())
-    })
+    }
 }
 
 /// Runs `work`, and names the file in its error.

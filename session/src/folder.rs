@@ -38,7 +38,10 @@ impl Folder {
         let real = folder.join(path).canonicalize();
         let real =
             real.map_err(|error| Fault::new(format_args!("cannot read {shown}: {error}")))?;
-        ensure!(real.starts_with(folder), "cannot read {shown}: it is outside the model's folder");
+        ensure!(
+            graphpass::is_in_model_folder(&real, folder),
+            "cannot read {shown}: it is outside the model's folder"
+        );
         Ok(real)
     }
 }

@@ -1,6 +1,6 @@
 //! Bounds on what a model may ask for.
 
-/// How much memory a run may use. Past a limit the run fails with an error that says so.
+/// How much a model may ask for. Past a limit, loading or the run fails with an error that says so.
 ///
 /// ```
 /// let limits = session::Limits::default().tensor_bytes(64 << 20).run_bytes(256 << 20);
@@ -11,13 +11,14 @@
 pub struct Limits {
     pub(crate) tensor_bytes: usize,
     pub(crate) run_bytes: usize,
+    pub(crate) nesting: usize,
 }
 
 const GIB: usize = 1 << 30;
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { tensor_bytes: GIB.saturating_mul(2), run_bytes: GIB.saturating_mul(16) }
+        Self { tensor_bytes: GIB.saturating_mul(2), run_bytes: GIB.saturating_mul(16), nesting: 64 }
     }
 }
 
@@ -37,6 +38,13 @@ impl Limits {
     /// The size of all the values that one run holds at a time, weights aside. The default is 16 GiB.
     pub fn run_bytes(mut self, bytes: usize) -> Self {
         self.run_bytes = bytes;
+        self
+    }
+
+    /// How deep a file may nest functions, and the bodies of branches and loops. The default is 64,
+    /// and more than 100 counts as 100.
+    pub fn nesting(mut self, depth: usize) -> Self {
+        self.nesting = depth;
         self
     }
 }

@@ -42,7 +42,7 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     shell::output(&mut shell::cargo(&["fuzz", "--version"]))
-        .context("this needs a C++ compiler and `cargo install cargo-fuzz`")?;
+        .context("this needs a C++ compiler and `cargo install --locked cargo-fuzz`")?;
     let build_dir = Workspace::read()?.target_directory.join("fuzz");
     // All targets are built at once, so that they share their dependencies.
     shell::run(&mut cargo_fuzz("build", args, &build_dir))?;

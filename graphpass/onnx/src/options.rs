@@ -1,15 +1,18 @@
 //! How a model is loaded.
 
+use graphpass::{Graph, NamedOp};
+
 /// Settings for [`Model::open_with`](crate::Model::open_with).
 #[derive(Clone, Debug)]
 pub struct LoadOptions {
     pub(crate) map_files: bool,
     pub(crate) max_expansion: usize,
+    pub(crate) max_nesting: usize,
 }
 
 impl Default for LoadOptions {
     fn default() -> Self {
-        LoadOptions { map_files: true, max_expansion: 1 << 30 }
+        LoadOptions { map_files: true, max_expansion: 1 << 30, max_nesting: 64 }
     }
 }
 
@@ -33,6 +36,14 @@ impl LoadOptions {
     #[must_use]
     pub fn max_expansion(mut self, bytes: usize) -> Self {
         self.max_expansion = bytes;
+        self
+    }
+
+    /// How deep subgraphs and functions may be nested. The default is 64, and more than 100 counts
+    /// as 100.
+    #[must_use]
+    pub fn max_nesting(mut self, depth: usize) -> Self {
+        self.max_nesting = depth.min(Graph::<NamedOp>::MAX_DEPTH);
         self
     }
 }

@@ -9,7 +9,7 @@ use crate::{Error, Operator, Result, Role};
 
 impl<O: Operator> Graph<O> {
     /// How deep bodies may be nested.
-    pub(crate) const MAX_DEPTH: usize = 100;
+    pub const MAX_DEPTH: usize = 100;
 
     /// Checks the graph and its bodies.
     ///

@@ -73,7 +73,7 @@ impl Checkpoint {
         let open = |suffix: &str| {
             let mut path = prefix.as_os_str().to_owned();
             path.push(suffix);
-            reader.open(path.as_ref())
+            reader.open_member(path.as_ref())
         };
         let index = open(".index")?;
         let (count, entries) =

@@ -30,6 +30,8 @@ pub enum Error {
     NoSuchTags { wanted: Vec<String>, found: Vec<Vec<String>> },
     #[error("the asset `{name}` lies outside the model's folder")]
     AssetOutside { name: String },
+    #[error("{} is a link to a file outside its folder", path.display())]
+    LinkOutside { path: PathBuf },
     #[error("cannot read `{name}` from the checkpoint {}: {reason}", prefix.display())]
     Variable { prefix: PathBuf, name: String, reason: String },
     #[error("not a valid tf.train.Example: {reason}")]

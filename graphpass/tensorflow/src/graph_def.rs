@@ -150,7 +150,8 @@ impl GraphDef {
             library.keep_only_needed();
         }
         let (tensors, defs) = (reader.tensor_decoder(source), saved_model_ops.unwrap_or_default());
-        let mut importer = Importer::new(tensors, library, versions.producer, defs);
+        let mut importer =
+            Importer::new(tensors, library, versions.producer, defs, reader.max_nesting);
         let graph = importer.graph(file.node)?;
         source.release();
         Ok(GraphDef { graph, library: Arc::new(importer.library), versions })

@@ -43,9 +43,10 @@ impl Importer {
         library: Library,
         producer: i32,
         defs: Vec<OpDef>,
+        max_nesting: usize,
     ) -> Self {
         let own_defs = defs.into_iter().map(|def| (def.name.clone(), Arc::new(def))).collect();
-        let instances = Instances::default();
+        let instances = Instances::new(max_nesting);
         Importer { tensors, library, producer, own_defs, instances, ops: HashMap::new() }
     }
 

@@ -2,9 +2,11 @@
 
 use std::path::Path;
 
+use graphpass::{Graph, NamedOp};
+
 use crate::source::Source;
 use crate::tensor::TensorDecoder;
-use crate::{Checkpoint, GraphDef, Result, SavedModel};
+use crate::{Checkpoint, Error, GraphDef, Result, SavedModel};
 
 /// Opens files with options other than the defaults.
 ///
@@ -19,12 +21,13 @@ use crate::{Checkpoint, GraphDef, Result, SavedModel};
 pub struct Reader {
     map_files: bool,
     pub(crate) max_expansion: usize,
+    pub(crate) max_nesting: usize,
     pub(crate) tags: Option<Vec<String>>,
 }
 
 impl Default for Reader {
     fn default() -> Self {
-        Reader { map_files: true, max_expansion: 2 << 30, tags: None }
+        Reader { map_files: true, max_expansion: 2 << 30, max_nesting: 64, tags: None }
     }
 }
 
@@ -45,6 +48,13 @@ impl Reader {
     /// file's constants together may grow by. The default is 2 GiB.
     pub fn max_expansion(mut self, bytes: usize) -> Self {
         self.max_expansion = bytes;
+        self
+    }
+
+    /// How deep functions, and so branches and loops, may be nested. The default is 64, and more
+    /// than 100 counts as 100.
+    pub fn max_nesting(mut self, depth: usize) -> Self {
+        self.max_nesting = depth.min(Graph::<NamedOp>::MAX_DEPTH);
         self
     }
 
@@ -77,6 +87,16 @@ impl Reader {
 
     pub(crate) fn open(&self, path: &Path) -> Result<Source> {
         Source::open(path, self.map_files)
+    }
+
+    /// Opens one of a model's several files, which must not be a link out of its folder.
+    pub(crate) fn open_member(&self, path: &Path) -> Result<Source> {
+        let real = |path: &Path| path.canonicalize().map_err(Error::io(path));
+        let folder = Path::new(".").join(path.parent().unwrap_or(path));
+        if !graphpass::is_in_model_folder(&real(path)?, &real(&folder)?) {
+            return Err(Error::LinkOutside { path: path.to_owned() });
+        }
+        self.open(path)
     }
 
     pub(crate) fn tensor_decoder(&self, source: &Source) -> TensorDecoder {

@@ -109,7 +109,7 @@ impl SavedModel {
 
     pub(crate) fn read(reader: &Reader, path: &Path) -> Result<Self> {
         let (folder, file) = locate(path)?;
-        let source = reader.open(&file)?;
+        let source = reader.open_member(&file)?;
         let malformed = |fault: Fault| source.is_not(FORMAT, fault);
         let model: proto::SavedModel = proto::decode(source.bytes().clone()).map_err(malformed)?;
         if model.meta_graphs.is_empty() {
@@ -215,7 +215,8 @@ fn asset_feed(folder: &Path, asset: &AssetFileDef) -> Result<FileFeed> {
     let stays_below =
         name.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
     // A missing asset is an error only for the op that reads it.
-    let links_out = path.canonicalize().is_ok_and(|real| !real.starts_with(folder));
+    let links_out =
+        path.canonicalize().is_ok_and(|real| !graphpass::is_in_model_folder(&real, folder));
     if !stays_below || links_out {
         return Err(Error::AssetOutside { name: asset.filename.clone() });
     }

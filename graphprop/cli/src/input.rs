@@ -38,6 +38,9 @@ pub struct GraphArgs {
     /// Refuse a file of more edges
     #[arg(long, value_name = "N")]
     max_edges: Option<usize>,
+    /// How many times its size a large gzipped file may expand to [default: 100]
+    #[arg(long, value_name = "FACTOR")]
+    max_expansion: Option<u64>,
 }
 
 fn parse_columns(text: &str) -> Result<(String, String), &'static str> {
@@ -89,6 +92,9 @@ impl GraphArgs {
         }
         if let Some(count) = self.max_edges {
             options = options.max_edges(count);
+        }
+        if let Some(factor) = self.max_expansion {
+            options = options.max_expansion(factor);
         }
         if self.graph == Path::new("-") {
             return options.read(io::stdin().lock());

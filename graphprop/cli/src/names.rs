@@ -47,7 +47,7 @@ impl Input {
         anyhow!("{error}, which the file calls {}{more}", named.join(" -> "))
     }
 
-    pub fn draft_names(&self, path: &Path) -> Result<Draft> {
+    pub fn draft_names<'a>(&self, path: &'a Path) -> Result<Draft<'a>> {
         let is_json = path.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"));
         Draft::write(path, |out| if is_json { self.write_json(out) } else { self.write_csv(out) })
     }

@@ -13,9 +13,8 @@
 //!
 //! **An npy array** holds integers, of shape `[2, E]` or else `[E, 2]`.
 //!
-//! **Limits.** Text is UTF-8, or UTF-16 with a byte-order mark, in lines of at most 1 MiB. Past
-//! 32 MiB of text or 256 MiB of an array, a gzipped file may expand to at most 100 times its size.
-//! See also [`ReadError::AbsurdId`] and [`ReadOptions::max_edges`].
+//! **Limits.** Text is UTF-8, or UTF-16 with a byte-order mark, in lines of at most 1 MiB. See
+//! also [`ReadError::AbsurdId`], [`ReadOptions::max_expansion`] and [`ReadOptions::max_edges`].
 //!
 //! ```
 //! use graphprop::read::ReadOptions;
@@ -69,6 +68,7 @@ pub struct ReadOptions {
     header: Option<bool>,
     columns: Option<[String; 2]>,
     max_edges: Option<usize>,
+    max_expansion: Option<u64>,
 }
 
 impl ReadOptions {
@@ -105,6 +105,12 @@ impl ReadOptions {
         Self { max_edges: Some(count), ..self }
     }
 
+    /// How many times its size a gzipped file may expand to, once it is past 32 MiB of text or
+    /// 256 MiB of an array. The default is 100.
+    pub fn max_expansion(self, factor: u64) -> Self {
+        Self { max_expansion: Some(factor), ..self }
+    }
+
     /// Reads the file at `path`. An error does not name the file.
     pub fn load(&self, path: impl AsRef<Path>) -> Result<GraphFile, ReadError> {
         self.read(File::open(path)?)
@@ -113,7 +119,7 @@ impl ReadOptions {
     /// Reads a stream to its end. It need not be buffered.
     pub fn read(&self, mut input: impl Read) -> Result<GraphFile, ReadError> {
         match begins_with(&mut input, gzip::MAGIC)? {
-            (true, input) => self.read_plain(&mut Decompressed::new(input)),
+            (true, input) => self.read_plain(&mut Decompressed::new(input, self.max_expansion)),
             (false, mut input) => self.read_plain(&mut input),
         }
     }

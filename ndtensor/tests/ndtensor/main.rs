@@ -5,6 +5,8 @@ mod arrays;
 mod cast;
 mod dlpack;
 mod empty;
+#[cfg(feature = "mmap")]
+mod mapped;
 #[cfg(feature = "npy")]
 mod npy;
 #[cfg(feature = "npy")]

@@ -23,10 +23,16 @@ pub struct Feeds {
 
 impl Feeds {
     /// An `--input` takes the place of the archive's array for the same tensor.
-    pub fn read(&self, model: &Model, specs: &[TensorSpec]) -> Result<Vec<(Named, Tensor)>> {
+    pub fn read(
+        &self,
+        model: &Model,
+        specs: &[TensorSpec],
+        options: &npz::ReadOptions,
+    ) -> Result<Vec<(Named, Tensor)>> {
         let graph = model.graph();
         let port = |input: &Named| graph.find_tensor(&input.tensor);
-        let archive = self.inputs.as_ref().map(npz::load).transpose()?.unwrap_or_default();
+        let archive =
+            self.inputs.as_ref().map(|path| options.load(path)).transpose()?.unwrap_or_default();
         let mut feeds: Vec<_> =
             archive.into_iter().map(|(name, value)| (Named::among(specs, &name), value)).collect();
         let mut given = Vec::new();

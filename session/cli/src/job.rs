@@ -42,7 +42,7 @@ pub struct Args {
     timeout: Option<Duration>,
 
     #[command(flatten)]
-    loading: Loading,
+    pub loading: Loading,
 }
 
 /// A model that has been run once.
@@ -77,7 +77,7 @@ impl Job {
         let specs =
             args.selection.signature(&model)?.map(Signature::inputs).unwrap_or_default().to_vec();
         let (inputs, feeds): (Vec<Named>, Vec<Tensor>) =
-            args.feeds.read(&model, &specs)?.into_iter().unzip();
+            args.feeds.read(&model, &specs, &args.loading.archive_options())?.into_iter().unzip();
         for input in &inputs {
             refuse_unknown(&model, &specs, input, ["input", "takes"])?;
         }

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use ndtensor::npz;
 use session::{Limits, LoadOptions, Model};
 
 #[derive(clap::Args)]
@@ -19,24 +20,35 @@ pub struct Loading {
     #[arg(long, help_heading = "Loading")]
     pub no_mmap: bool,
 
-    /// The largest tensor, and how far a file's constants may expand, as in 512M [default: 2G]
+    /// The largest tensor, and how far constants or zipped inputs may expand, as in 512M [default: 2G]
     #[arg(long, value_name = "SIZE", value_parser = parse_size, help_heading = "Loading")]
     pub max_tensor_size: Option<usize>,
 
     /// The most that the values of one run may occupy, weights aside [default: 16G]
     #[arg(long, value_name = "SIZE", value_parser = parse_size, help_heading = "Loading")]
     pub max_run_size: Option<usize>,
+
+    /// How deep functions, branches and loops may be nested [default: 64]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(..=100))]
+    #[arg(help_heading = "Loading")]
+    pub max_nesting: Option<u8>,
 }
 
 impl Loading {
     pub fn limits(&self) -> Limits {
         let limits = self.max_tensor_size.into_iter().fold(Limits::default(), Limits::tensor_bytes);
+        let limits = self.max_nesting.map(usize::from).into_iter().fold(limits, Limits::nesting);
         self.max_run_size.into_iter().fold(limits, Limits::run_bytes)
     }
 
     pub fn options(&self) -> LoadOptions {
         let options = LoadOptions::new().map_files(!self.no_mmap).limits(self.limits());
         if self.tags.is_empty() { options } else { options.tags(&self.tags) }
+    }
+
+    pub fn archive_options(&self) -> npz::ReadOptions {
+        let bytes = self.max_tensor_size.map(|bytes| bytes as u64);
+        bytes.into_iter().fold(npz::ReadOptions::new(), npz::ReadOptions::max_expansion)
     }
 
     pub fn open(&self) -> Result<Model> {

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use anyhow::Result;
-use ndtensor::npz;
+use anyhow::{Result, ensure};
+use ndtensor::{ByteString, Tensor, npz};
 
 use crate::job::{self, Job};
 use crate::{output, preview, profile};
@@ -34,10 +34,26 @@ pub fn run(args: &Args) -> Result<()> {
     let job = Job::start(&args.job)?;
     profile::report(&args.profile, &job)?;
     match &args.output {
-        Some(path) => Ok(npz::save(path, job.outputs.iter().map(|(name, value)| (name, value)))?),
+        Some(path) => {
+            let limit = args.job.loading.max_tensor_size.unwrap_or(2 << 30);
+            for (name, value) in &job.outputs {
+                let bytes = padded_text_bytes(value);
+                ensure!(
+                    bytes <= limit,
+                    "'{name}' as a NumPy array of {bytes} bytes is past the limit of {limit} bytes for one tensor"
+                );
+            }
+            Ok(npz::save(path, job.outputs.iter().map(|(name, value)| (name, value)))?)
+        }
         None => job
             .outputs
             .iter()
             .try_for_each(|(name, value)| output::print(&preview::of(name, value)?)),
     }
+}
+
+/// NumPy pads each string to the length of the longest.
+fn padded_text_bytes(tensor: &Tensor) -> usize {
+    let texts = tensor.as_slice::<ByteString>().unwrap_or_default();
+    texts.iter().map(|text| text.len()).max().unwrap_or(0).saturating_mul(texts.len())
 }

@@ -4,6 +4,7 @@ use ndtensor::{DType, Element, Recycler, Tensor};
 use smallvec::SmallVec;
 use tensorill_kernels::Cpu;
 
+use super::headroom::Headroom;
 use super::{Args, Fault, Kernel, OpResult, Operand, Outputs, Value, ensure};
 use crate::ops::fused::WorkedAhead;
 use crate::profile::Recorder;
@@ -24,6 +25,7 @@ pub(crate) struct Context<'a> {
     pub(crate) watch: Option<Watch<'a>>,
     pub(crate) worked_ahead: Vec<WorkedAhead>,
     limits: Limits,
+    headroom: Headroom,
     workspace: &'a mut Workspace,
     /// Bytes in the slots of the running plans. Views count again, so this errs on the high side.
     pub(crate) held_bytes: usize,
@@ -39,6 +41,7 @@ impl<'a> Context<'a> {
             watch: None,
             worked_ahead: Vec::new(),
             limits,
+            headroom: Headroom::default(),
             workspace,
             held_bytes: 0,
             step_bytes: 0,
@@ -48,8 +51,10 @@ impl<'a> Context<'a> {
     /// A tensor with stale contents, every element of which the caller must write.
     #[inline]
     pub(crate) fn alloc(&mut self, dtype: DType, shape: &[usize]) -> OpResult<Tensor> {
-        self.reserve(dtype, shape)?;
-        Ok(self.workspace.buffers.take(dtype, shape)?)
+        let bytes = self.count(dtype, shape)?;
+        let tensor = self.workspace.buffers.take(dtype, shape)?;
+        self.headroom.spend(bytes, 0)?;
+        Ok(tensor)
     }
 
     /// As [`Self::alloc`], for a passing copy of weights, which no limit applies to.
@@ -87,16 +92,40 @@ impl<'a> Context<'a> {
         Ok(result)
     }
 
-    /// Checks that the limits leave room for such a tensor, and counts it. [`Self::alloc`] does this
-    /// itself; call it before sizing any other memory (a `Vec`, a string) by an operand's *values*.
+    /// Checks that the limits and the system leave room for such a tensor, and counts it. Call it
+    /// before sizing memory other than [`Self::alloc`]'s (a `Vec`, a string) by an operand's *values*.
     #[inline]
     pub(crate) fn reserve(&mut self, dtype: DType, shape: &[usize]) -> OpResult<()> {
+        let bytes = self.count(dtype, shape)?;
+        self.expect(bytes)
+    }
+
+    /// Checks that the system has room for an allocation that cannot fail, and for a passing copy.
+    #[inline]
+    pub(crate) fn expect(&mut self, bytes: usize) -> OpResult<()> {
+        self.headroom.spend(bytes, self.step_bytes.max(bytes).saturating_add(bytes))
+    }
+
+    /// Checks that the limits leave room for such a tensor, counts it, and gives its size.
+    #[inline]
+    pub(crate) fn count(&mut self, dtype: DType, shape: &[usize]) -> OpResult<usize> {
         let bytes = shape.iter().fold(dtype.size(), |bytes, &size| bytes.saturating_mul(size));
         self.step_bytes = self.step_bytes.saturating_add(bytes);
         if bytes > self.limits.tensor_bytes {
             return Err(self.tensor_too_large(dtype, shape));
         }
-        self.check_run_memory()
+        self.check_run_memory().map(|()| bytes)
+    }
+
+    /// Copies of a string share its text, so they cost nothing until an op works on each of them.
+    #[inline]
+    pub(crate) fn check_text(&self, value: &Value) -> OpResult<()> {
+        let (bytes, limit) = (value.text_bytes(), self.limits.tensor_bytes);
+        ensure!(
+            bytes <= limit,
+            "{bytes} bytes of text are past the limit of {limit} bytes for one tensor"
+        );
+        Ok(())
     }
 
     #[inline]

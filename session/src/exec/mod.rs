@@ -4,6 +4,7 @@ mod args;
 mod context;
 mod dispatch;
 mod fault;
+mod headroom;
 mod kernel;
 mod value;
 

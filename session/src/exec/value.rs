@@ -4,7 +4,7 @@ use std::any::Any;
 use std::fmt;
 use std::sync::Arc;
 
-use ndtensor::Tensor;
+use ndtensor::{ByteString, DType, Tensor};
 
 use super::{Fault, OpResult};
 
@@ -85,6 +85,19 @@ impl Value {
             Self::Dead | Self::Done => 0,
             Self::Tensor(tensor) => tensor.byte_len(),
             Self::Object(object) => object.byte_len(),
+        }
+    }
+
+    /// The length of all its strings, which [`Self::byte_len`] leaves out as it takes a pass.
+    #[inline]
+    pub(crate) fn text_bytes(&self) -> usize {
+        fn of_strings(tensor: &Tensor) -> usize {
+            let texts = tensor.as_slice::<ByteString>().unwrap_or_default();
+            texts.iter().fold(0, |sum, text| sum.saturating_add(text.len()))
+        }
+        match self {
+            Self::Tensor(tensor) if tensor.dtype() == DType::String => of_strings(tensor),
+            _ => 0,
         }
     }
 

@@ -5,10 +5,11 @@ use tensorill_kernels as kernels;
 
 use super::Editor;
 use crate::ops::batch_norm::ScaleShift;
-use crate::ops::binary::{BiasAdd, Binary};
+use crate::ops::binary::Binary;
 use crate::ops::fused::{Chain, Fused};
 use crate::ops::resize::Resize;
 use crate::ops::stages::Stage;
+use crate::ops::sums::BiasAdd;
 use crate::ops::unary::Unary;
 
 const MOST_STAGES: usize = 16;

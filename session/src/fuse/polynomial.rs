@@ -9,7 +9,8 @@ use std::ops::{Add, Mul, Sub};
 use graphpass::{NodeId, Port};
 
 use super::Editor;
-use crate::ops::binary::{BiasAdd, Binary};
+use crate::ops::binary::Binary;
+use crate::ops::sums::BiasAdd;
 use crate::ops::unary::Unary;
 
 /// No formula that is looked for has more nodes, or more terms on the way.

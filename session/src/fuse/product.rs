@@ -11,7 +11,7 @@ use super::Editor;
 use crate::exec::{Dims, Kernel};
 use crate::ops::axes::volume;
 use crate::ops::batch_norm::ScaleShift;
-use crate::ops::binary::{BiasAdd, Binary};
+use crate::ops::binary::Binary;
 use crate::ops::conv::{Conv, ConvTranspose, FilterShape, ResultSize};
 use crate::ops::einsum::ReshapeTail;
 use crate::ops::fused::{Chain, ItemProduct, Product, ProductStep};
@@ -19,6 +19,7 @@ use crate::ops::list::items::GetItem;
 use crate::ops::matmul::MatMul;
 use crate::ops::shape::{Reshape, Squeeze, Unsqueeze};
 use crate::ops::stages::Stage;
+use crate::ops::sums::BiasAdd;
 use crate::ops::window::has_vector_kernels;
 
 const LONGEST_TAIL: usize = 16;

@@ -46,7 +46,8 @@ impl LoadOptions {
         self
     }
 
-    /// [`Limits::tensor_bytes`] bounds how far a file's constants may expand, all together.
+    /// [`Limits::tensor_bytes`] bounds how far a file's constants may expand, all together, and
+    /// [`Limits::nesting`] how deep its functions go.
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = limits;
         self

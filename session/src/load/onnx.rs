@@ -24,8 +24,10 @@ pub(super) fn from_bytes(bytes: Vec<u8>, options: &LoadOptions) -> Result<Model>
 }
 
 fn onnx_options(options: &LoadOptions) -> tensorill_onnx::LoadOptions {
-    let expansion = options.limits.tensor_bytes;
-    tensorill_onnx::LoadOptions::new().map_files(options.map_files).max_expansion(expansion)
+    tensorill_onnx::LoadOptions::new()
+        .map_files(options.map_files)
+        .max_expansion(options.limits.tensor_bytes)
+        .max_nesting(options.limits.nesting)
 }
 
 impl From<tensorill_onnx::Model> for Model {

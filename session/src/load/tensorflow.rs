@@ -38,8 +38,10 @@ pub(super) fn from_bytes(bytes: Vec<u8>, options: &LoadOptions) -> Result<Model>
 }
 
 fn reader(options: &LoadOptions) -> Reader {
-    let reader =
-        Reader::new().map_files(options.map_files).max_expansion(options.limits.tensor_bytes);
+    let reader = Reader::new()
+        .map_files(options.map_files)
+        .max_expansion(options.limits.tensor_bytes)
+        .max_nesting(options.limits.nesting);
     options.tags.iter().fold(reader, Reader::tags)
 }
 

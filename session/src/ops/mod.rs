@@ -64,6 +64,7 @@ pub(crate) mod softmax;
 pub(crate) mod sparse;
 pub(crate) mod special;
 pub(crate) mod stages;
+pub(crate) mod sums;
 pub(crate) mod table;
 pub(crate) mod text;
 pub(crate) mod top_k;

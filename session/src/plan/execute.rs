@@ -127,6 +127,7 @@ impl Frame<'_> {
         let needed = step.outputs.len();
         ensure!(outputs.len() >= needed, "it gave {} results, not {needed}", outputs.len());
         for (index, output) in outputs.iter_mut().enumerate() {
+            cx.check_text(output)?;
             self.store(cx, step.outputs.get(index).copied().flatten(), mem::take(output));
         }
         cx.step_bytes = 0;

@@ -5,8 +5,10 @@
 mod building;
 mod evaluation;
 mod fusion;
+mod limits;
 mod lists;
 mod maths;
+mod memory;
 mod onnx;
 mod ops_page;
 mod optimizing;

@@ -1,10 +1,10 @@
 //! Encoding a model, and putting it on disk.
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use buffa::Message;
-use tempfile::NamedTempFile;
+use ndtensor::Draft;
 
 use crate::{Error, Result, proto};
 
@@ -57,25 +57,13 @@ fn move_out(tensors: &mut [proto::Tensor], location: &str, file: &mut dyn Write)
     Ok(())
 }
 
-/// A filled temporary file beside `path`.
-fn staged(
-    path: &Path,
-    fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-) -> Result<NamedTempFile> {
-    let folder: PathBuf = Path::new(".").join(path.parent().unwrap_or(path));
-    let write = || {
-        // Made as any file is, so that it gets the usual permissions.
-        let create = |path: &Path| std::fs::File::create_new(path);
-        let mut file = tempfile::Builder::new().make_in(folder, create)?;
-        fill(file.as_file_mut())?;
-        Ok(file)
-    };
-    write().map_err(|error| Error::Write { path: path.to_owned(), error })
+fn staged(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Draft> {
+    let draft = Draft::write(path, |file| fill(file));
+    draft.map_err(|error| Error::Write { path: path.to_owned(), error })
 }
 
-fn publish(file: NamedTempFile, path: &Path) -> Result<()> {
-    let outcome = file.persist(path).map(drop);
-    outcome.map_err(|failure| Error::Write { path: path.to_owned(), error: failure.error })
+fn publish(draft: Draft, path: &Path) -> Result<()> {
+    draft.keep().map_err(|error| Error::Write { path: path.to_owned(), error })
 }
 
 #[cfg(test)]

@@ -65,11 +65,12 @@ impl Importer {
                 Attr::Tensor(self.dense(message.sparse_tensor.take().unwrap_or_default())?)
             }
             kind::GRAPH => {
-                let graph = self.graph(message.g.take().unwrap_or_default(), scope.nested()?)?;
+                let graph = self
+                    .graph(message.g.take().unwrap_or_default(), scope.nested(self.max_nesting)?)?;
                 return Ok(Some(Pending::Graph(Box::new(graph))));
             }
             kind::GRAPHS => {
-                let scope = scope.nested()?;
+                let scope = scope.nested(self.max_nesting)?;
                 let graphs = message.graphs.into_iter().map(|graph| self.graph(graph, scope));
                 return Ok(Some(Pending::Graphs(graphs.collect::<Result<_>>()?)));
             }

@@ -71,7 +71,7 @@ impl Importer {
         };
         self.spend(frame.opsets.keys().map(|domain| size_of::<String>() + domain.len()).sum())?;
         frame.opsets.extend(opsets(&function.opset_import)?);
-        let depth = scope.nested()?.depth;
+        let depth = scope.nested(self.max_nesting)?.depth;
         for default in &function.attribute_proto {
             if !frame.bindings.contains_key(&default.name) {
                 let value = self.attribute(default.clone(), Scope { frame: &frame, depth })?;

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use graphpass::{Attr, Body, Effects, Fact, Graph, NamedOp, NodeId, Operator, Port, Role};
 
 use super::node::NODE_COST;
-use super::{Importer, MAX_DEPTH, Scope};
+use super::{Importer, Scope};
 use crate::body::Declarations;
 use crate::{Error, OnnxDialect, Result, dialect, proto, types};
 
@@ -93,8 +93,8 @@ impl Importer {
 
     /// The copy shares the inner bodies, but whoever walks or writes the model meets them again.
     fn spend_on_copy(&mut self, graph: &Graph<NamedOp>, depth: usize) -> Result<()> {
-        if depth > MAX_DEPTH {
-            return Err(Error::TooDeep { limit: MAX_DEPTH });
+        if depth > self.max_nesting {
+            return Err(Error::TooDeep { limit: self.max_nesting });
         }
         self.spend(graph.len().saturating_mul(NODE_COST))?;
         let mut inner = graph.nodes().flat_map(|node| graph.op(node).bodies());

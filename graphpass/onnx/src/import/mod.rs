@@ -20,9 +20,6 @@ use crate::{Error, LoadOptions, Model, NEWEST_OPSET, Result, proto};
 use function::FunctionId;
 use source::ExternalFiles;
 
-/// How deep subgraphs and calls may be nested.
-const MAX_DEPTH: usize = 64;
-
 struct Importer {
     source: Source,
     external: ExternalFiles,
@@ -31,6 +28,7 @@ struct Importer {
     /// The bytes that calls and constants may still add, and what that was at first.
     allowance: usize,
     max_expansion: usize,
+    max_nesting: usize,
 }
 
 /// What the nodes of the main graph, or of one call, see. Their subgraphs see the same.
@@ -52,9 +50,9 @@ struct Scope<'a> {
 }
 
 impl Scope<'_> {
-    fn nested(self) -> Result<Self> {
-        if self.depth >= MAX_DEPTH {
-            return Err(Error::TooDeep { limit: MAX_DEPTH });
+    fn nested(self, limit: usize) -> Result<Self> {
+        if self.depth >= limit {
+            return Err(Error::TooDeep { limit });
         }
         Ok(Scope { depth: self.depth + 1, ..self })
     }
@@ -79,6 +77,7 @@ pub(crate) fn model(source: Source, folder: Option<&Path>, options: &LoadOptions
         ir_version: header.ir_version,
         allowance: options.max_expansion,
         max_expansion: options.max_expansion,
+        max_nesting: options.max_nesting,
     };
     let frame = Frame { opsets: opsets(&header.opset_import)?, ..Frame::default() };
     let main = importer.graph(main, Scope { frame: &frame, depth: 0 })?.closed()?;

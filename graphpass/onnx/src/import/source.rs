@@ -93,7 +93,7 @@ impl ExternalFiles {
         let path = folder.join(location);
         let unreadable = |error| Error::Read { path: path.components().collect(), error };
         let real = path.canonicalize().map_err(unreadable)?;
-        if !real.starts_with(folder.canonicalize().map_err(unreadable)?) {
+        if !graphpass::is_in_model_folder(&real, &folder.canonicalize().map_err(unreadable)?) {
             return Err(outside());
         }
         if !real.is_file() {

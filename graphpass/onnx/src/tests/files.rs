@@ -61,6 +61,17 @@ fn external_data_stays_inside_the_folder() {
     assert!(matches!(from_bytes, Err(Error::NeedsFolder { .. })));
 }
 
+#[cfg(unix)]
+#[test]
+fn external_data_may_link_to_the_blobs_of_a_cache() {
+    let root = tempfile::tempdir().unwrap();
+    let (folder, blobs) = (root.path().join("snapshots/main/onnx"), root.path().join("blobs"));
+    [&folder, &blobs].iter().for_each(|path| fs::create_dir_all(path).unwrap());
+    fs::write(blobs.join("1"), weights().as_bytes().unwrap()).unwrap();
+    std::os::unix::fs::symlink("../../../blobs/1", folder.join("w.bin")).unwrap();
+    open_external(&folder, "w.bin", 0, true).unwrap();
+}
+
 fn annotated_file() -> proto::Model {
     let mut relu = plain("y = Relu x");
     (relu.name, relu.doc_string) = ("first".into(), "about the node".into());

@@ -12,8 +12,6 @@ use crate::op::{self, Attrs};
 use crate::proto::{ArgDef, FunctionDef, NameAttrList, NodeDef};
 use crate::{DataType, op_table};
 
-/// How deep functions may call each other.
-const MAX_DEPTH: usize = 64;
 /// How many nodes may come of making the same functions again for other attributes.
 const MAX_REPEATED_NODES: usize = 1 << 20;
 
@@ -24,6 +22,7 @@ pub(super) struct Instances {
     /// The functions that are being made, outermost first, each with that depth so far.
     open: Vec<(String, usize)>,
     repeated_nodes: usize,
+    max_nesting: usize,
 }
 
 impl Importer {
@@ -89,8 +88,8 @@ impl Importer {
                 (body, depth)
             }
         };
-        if self.instances.open.len() + depth >= MAX_DEPTH {
-            return Err(too_deep().of_function(name));
+        if self.instances.open.len() + depth >= self.instances.max_nesting {
+            return Err(self.instances.too_deep().of_function(name));
         }
         if let Some((_, callers_depth)) = self.instances.open.last_mut() {
             *callers_depth = (depth + 1).max(*callers_depth);
@@ -137,13 +136,21 @@ impl Importer {
 }
 
 impl Instances {
+    pub(super) fn new(max_nesting: usize) -> Self {
+        Self { max_nesting, ..Self::default() }
+    }
+
+    fn too_deep(&self) -> Fault {
+        format!("is part of a chain of calls deeper than the limit of {}", self.max_nesting).into()
+    }
+
     fn enter(&mut self, function: &FunctionDef, bindings: &Attrs) -> Result<(), Fault> {
         let name = &function.signature.name;
         if self.open.iter().any(|(open, _)| open == name) {
             return Err("calls itself, and recursion is not supported".into());
         }
-        if self.open.len() >= MAX_DEPTH {
-            return Err(too_deep());
+        if self.open.len() >= self.max_nesting {
+            return Err(self.too_deep());
         }
         if !bindings.is_empty() {
             self.repeated_nodes += function.node_def.len() + 1;
@@ -154,10 +161,6 @@ impl Instances {
         self.open.push((name.clone(), 0));
         Ok(())
     }
-}
-
-fn too_deep() -> Fault {
-    format!("is part of a chain of calls deeper than the limit of {MAX_DEPTH}").into()
 }
 
 fn types_of(arg: &ArgDef, bound: &NamedOp) -> Result<Vec<DataType>, Fault> {

@@ -76,3 +76,29 @@ fn an_asset_may_not_lie_outside_the_folder() {
 fn a_folder_without_a_model_is_refused() {
     assert_mentions(SavedModel::open(data("")).unwrap_err(), &["holds no saved_model.pb"]);
 }
+
+#[cfg(unix)]
+#[test]
+fn a_link_out_of_the_folder_is_followed_only_to_a_cache_s_blobs() {
+    use std::fs;
+
+    let files =
+        ["saved_model.pb", "variables/variables.index", "variables/variables.data-00000-of-00001"];
+    for (file, store) in files.into_iter().flat_map(|file| [(file, "blobs"), (file, "private")]) {
+        let scratch = scratch_data();
+        let (folder, target) =
+            (scratch.path().join("snapshots/main"), scratch.path().join(store).join("1"));
+        [&folder, &target].iter().for_each(|path| fs::create_dir(path.parent().unwrap()).unwrap());
+        fs::rename(scratch.path().join("module"), &folder).unwrap();
+        fs::rename(folder.join(file), &target).unwrap();
+        std::os::unix::fs::symlink(&target, folder.join(file)).unwrap();
+
+        let checkpoint = SavedModel::open(&folder).and_then(|model| {
+            tensorill_tensorflow::Checkpoint::open(&model.restore().unwrap().checkpoint.path)
+        });
+        match store {
+            "blobs" => assert!(checkpoint.unwrap().names().next().is_some()),
+            _ => assert_mentions(checkpoint.unwrap_err(), &[file, "outside its folder"]),
+        }
+    }
+}

@@ -55,6 +55,8 @@ fn gzip_bombs() {
     check_refusal(bomb(b"", b"7"), INFO, "longer than");
     check_refusal(bomb(b"0,1\n", format!("{:#<4095}\n", "").as_bytes()), INFO, "100 times");
     check_refusal(bomb(b"", b"0,1\n"), &format!("{INFO} --max-edges 1000"), "limit of 1000 edges");
+    let comments = bomb(b"0,1\n", format!("{:#<4095}\n", "").as_bytes());
+    check_refusal(comments, &format!("{INFO} --max-expansion 7"), "7 times");
     let array = bomb(&npy_header("<i8", "(2, 500000000)"), b"\0");
     check_refusal(array, &format!("{INFO} --max-edges 1000"), "limit of 1000 edges");
 }

@@ -60,6 +60,13 @@ fn limits_refuse_what_is_past_them() {
     folder.fails("run big.pb --input n=2000 --max-tensor-size 4K", 1, &["'y'", "limit"]);
     folder.fails("run big.pb --input n=2000000 --max-run-size 1M", 1, &["limit"]);
     folder.fails("run big.pb --input n=2000000000", 1, &["'y'", "limit"]);
+    folder.build("text.pb", |g| {
+        let _ = g.placeholder("x", DType::String, &[-1]).identity().named("y");
+    });
+    let ragged = format!("x=[\"{}\"{}]", "a".repeat(1000), ",\"\"".repeat(9));
+    let line = format!("run text.pb --input {ragged} --max-tensor-size 4K -o out.npz");
+    folder.fails(&line, 1, &["10000 bytes", "limit"]);
+    folder.fails("run SAVED --input x=[[1,2]] --max-nesting 0", 1, &["deeper than the limit of 0"]);
 }
 
 #[test]

@@ -8,13 +8,14 @@ use ndtensor::{DType, Tensor};
 use crate::fuse::Editor;
 use crate::fuse::product::Tail;
 use crate::ops::axes::resolve_axis;
-use crate::ops::binary::{BiasAdd, Binary};
+use crate::ops::binary::Binary;
 use crate::ops::cast::Cast;
 use crate::ops::conv::{Conv, FilterLayout};
 use crate::ops::fused::IntegerStep;
 use crate::ops::matmul::MatMul;
 use crate::ops::quantize::product::{IntegerProduct, slot};
 use crate::ops::quantize::{Dequantize, is_byte};
+use crate::ops::sums::BiasAdd;
 use crate::ops::transpose::Transpose;
 
 /// Longer sums of products of bytes could leave the range of i32.

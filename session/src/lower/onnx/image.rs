@@ -5,12 +5,12 @@ use ndtensor::Tensor;
 use super::window::window;
 use crate::exec::{OpResult, bail};
 use crate::lower::{Node, Ports, Table};
-use crate::ops::binary::BiasAdd;
 use crate::ops::image::patches::{Col2Im, MaxUnpool};
 use crate::ops::image::regions::{MaxRoiPool, RoiAlign};
 use crate::ops::image::suppression::SuppressByClass;
 use crate::ops::image::warp::{AffineGrid, Beyond, DeformConv, GridSample, Interpolation};
 use crate::ops::resize::{Coordinates, Filter, Fit, Method, Resize, Rounding};
+use crate::ops::sums::BiasAdd;
 
 pub(super) const RULES: Table = &[
     ("AffineGrid", |n| n.direct(AffineGrid { aligns_corners: n.attr_or("align_corners", false)? })),

@@ -4,9 +4,9 @@ use graphpass::Port;
 
 use crate::exec::{OpResult, bail, ensure};
 use crate::lower::{Node, Ports, Table};
-use crate::ops::binary::BiasAdd;
 use crate::ops::conv::{Conv, ConvTranspose, FilterLayout, ResultSize};
 use crate::ops::pool::{ArgMaxPool, GlobalPool, PlaceIndex, Pool, Pooling};
+use crate::ops::sums::BiasAdd;
 use crate::ops::window::{Padding, Window};
 
 pub(super) const RULES: Table = &[

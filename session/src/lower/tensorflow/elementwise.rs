@@ -2,12 +2,13 @@
 
 use crate::exec::OpResult;
 use crate::lower::{Node, Ports, Table};
-use crate::ops::binary::{AddN, BiasAdd, Binary};
+use crate::ops::binary::Binary;
 use crate::ops::cast::{Cast, TruncatingCast};
 use crate::ops::compare::{Compare, CompareAnyShapes, Select, SelectRows};
 use crate::ops::components::{Classify, ComplexPart, CountOnes, MakeComplex};
 use crate::ops::control::IsTrue;
 use crate::ops::special::{Function, IncompleteBeta};
+use crate::ops::sums::{AddN, BiasAdd};
 use crate::ops::unary::Unary;
 
 pub(super) const RULES: Table = &[

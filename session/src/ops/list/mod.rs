@@ -49,8 +49,19 @@ impl List {
         edit: impl FnOnce(&mut Self, &mut Args<'_>) -> OpResult<()>,
     ) -> OpResult<Value> {
         let mut shared = args.take_value(0).into_object::<Self>()?;
+        if Arc::strong_count(&shared) > 1 {
+            shared = Arc::new(shared.try_clone()?);
+        }
         edit(Arc::make_mut(&mut shared), args)?;
         Ok(shared.into())
+    }
+
+    #[cold]
+    fn try_clone(&self) -> OpResult<Self> {
+        let mut items = Vec::new();
+        items.try_reserve_exact(self.items.len())?;
+        items.extend_from_slice(&self.items);
+        Ok(Self { items, pattern: self.pattern.clone(), ..*self })
     }
 
     pub(crate) fn items(&self) -> &[Value] {
@@ -82,13 +93,13 @@ impl List {
             ensure!(inner.depth < DEEPEST, "lists nest more than {DEEPEST} deep");
             self.depth = self.depth.max(inner.depth + 1);
         }
-        self.item_bytes = self.item_bytes.saturating_add(value.byte_len());
+        self.item_bytes = self.item_bytes.saturating_add(value.byte_len() + value.text_bytes());
         Ok(())
     }
 
     #[inline]
     fn release(&mut self, value: Value) -> Value {
-        self.item_bytes = self.item_bytes.saturating_sub(value.byte_len());
+        self.item_bytes = self.item_bytes.saturating_sub(value.byte_len() + value.text_bytes());
         value
     }
 

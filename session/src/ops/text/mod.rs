@@ -31,6 +31,7 @@ pub(crate) fn build_strings(
     for (index, place) in result.as_mut_slice::<ByteString>()?.iter_mut().enumerate() {
         text.clear();
         write(cx, index, &mut text)?;
+        cx.expect(text.len())?;
         *place = text[..].into();
     }
     Ok(result)
@@ -44,8 +45,9 @@ pub(crate) fn map_strings(
 ) -> OpResult<Tensor> {
     let texts = strings(tensor)?;
     build_strings(cx, tensor.shape(), |cx, index, text| {
+        cx.expect(texts[index].len())?;
         write(&texts[index], text)?;
-        cx.reserve(DType::U8, &[text.len()])
+        cx.count(DType::U8, &[text.len()]).map(drop)
     })
 }
 
@@ -54,8 +56,9 @@ pub(crate) fn map_strings(
 pub(crate) fn append(cx: &mut Context<'_>, text: &mut Vec<u8>, more: &[u8]) -> OpResult<()> {
     // The whole string is checked, and only its growth is counted.
     let before = cx.step_bytes;
-    cx.reserve(DType::U8, &[text.len() + more.len()])?;
+    cx.count(DType::U8, &[text.len() + more.len()])?;
     cx.step_bytes = before + more.len();
+    text.try_reserve(more.len())?;
     text.extend_from_slice(more);
     Ok(())
 }

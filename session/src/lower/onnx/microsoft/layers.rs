@@ -8,7 +8,7 @@ use crate::lower::onnx::image::grid_sample;
 use crate::lower::onnx::layers::{gemm, times};
 use crate::lower::onnx::window::conv;
 use crate::lower::{Node, Ports, Table};
-use crate::ops::binary::{BiasAdd, Binary};
+use crate::ops::binary::Binary;
 use crate::ops::cast::Cast;
 use crate::ops::gather::Gather;
 use crate::ops::matmul::MatMul;
@@ -17,6 +17,7 @@ use crate::ops::range::Range;
 use crate::ops::reduce::{Reduce, Reduction};
 use crate::ops::repeat::Fill;
 use crate::ops::shape::Shape;
+use crate::ops::sums::BiasAdd;
 use crate::ops::unary::{Clip, Unary};
 
 pub(in crate::lower::onnx) const RULES: Table = &[
