@@ -23,6 +23,8 @@ const TARGETS: &[(&str, &[&str])] = &[
 ];
 /// Larger inputs slow the fuzzer down, and reach no more code.
 const MAX_INPUT_BYTES: usize = 32 << 10;
+/// Enough for the choices that make a chain of three ops.
+const MAX_CHAIN_BYTES: usize = 512;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -55,7 +57,9 @@ pub fn run(args: &Args) -> Result<()> {
         fill_corpus(&shell::root().join("xtask/fuzz/corpus").join(target), endings)?;
         let mut fuzz = cargo_fuzz("run", args, &build_dir);
         fuzz.args([target, "--", "-timeout=10", "-rss_limit_mb=4096"]);
-        fuzz.arg(format!("-max_len={MAX_INPUT_BYTES}"));
+        // Left to itself, libFuzzer takes hours to try inputs long enough to describe an op.
+        let max_len = if endings.is_empty() { MAX_CHAIN_BYTES } else { MAX_INPUT_BYTES };
+        fuzz.arg(format!("-max_len={max_len}")).arg("-len_control=0");
         fuzz.arg(format!("-max_total_time={}", args.seconds)).args(&args.fuzzer_args);
         if shell::run(&mut fuzz).is_err() {
             failed.push(target);
