@@ -70,6 +70,14 @@ impl Evaluator<NamedOp> for Environment {
         if op.name() == "DequantizeLinear" {
             return None;
         }
+        // A folded value would lose its quantised type.
+        #[cfg(feature = "tensorflow")]
+        if self.format == Format::TensorFlow {
+            let types = tensorill_tensorflow::output_types(op).unwrap_or_default();
+            if types.iter().any(|output| output.quantized_as().is_some()) {
+                return None;
+            }
+        }
         let mut graph = Graph::new();
         let mut constant = |tensor: &Tensor| {
             let role = graphpass::Role::Constant(tensor.clone());

@@ -19,6 +19,7 @@ use crate::{Dim, Fact, Graph, NodeId, Operator, Port, Role};
 
 /// Whether the shapes that a graph's parameters declare may be relied on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum DeclaredShapes {
     /// They may: whoever runs the graph checks the rank and the fixed dimensions of each feed.
     Trust,

@@ -1,5 +1,7 @@
 //! Reads a node's attributes, and notices those that its rule left unread.
 
+use std::fmt::Display;
+
 use graphpass::{Attr, Body, Dim};
 use ndtensor::{ByteString, DType, Tensor};
 
@@ -72,7 +74,15 @@ impl<'a> Node<'a> {
 }
 
 fn unsupported_value(name: &str, value: &Attr) -> Fault {
-    Fault::new(format_args!("the attribute '{name}' = {value} is not supported"))
+    let refuse = |value: &dyn Display| {
+        Fault::new(format_args!("the attribute '{name}' = {value} is not supported"))
+    };
+    // The types that no tensor of ours has are opaque to the graph.
+    #[cfg(feature = "tensorflow")]
+    if let Some(data_type) = tensorill_tensorflow::DataType::of_attr(value) {
+        return refuse(&data_type);
+    }
+    refuse(value)
 }
 
 /// A type that an attribute can be read as.

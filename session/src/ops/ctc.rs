@@ -61,9 +61,10 @@ impl Kernel for BeamDecoder {
         let logits = cx.cast(args.tensor(0)?, DType::F64)?;
         let logs = cx.apply(&Softmax { axis: -1, log: true }, &[&logits])?;
         let scores = Scores::new(logs, args.dims(1)?)?;
+        ensure!(self.width > 0, "the beam has no width");
         ensure!(self.paths <= self.width, "more paths are wanted than the beam is wide");
-        // A candidate takes the room of about four numbers, and some of each step's are kept.
-        cx.reserve(DType::F64, &[4, self.width, scores.classes + scores.values.shape()[0]])?;
+        // A candidate takes the room of about four numbers, and each step's prefixes are kept.
+        cx.reserve(DType::F64, &[4, self.width, 1 + scores.values.shape()[0]])?;
         let (mut ranked, mut totals) = (vec![Vec::new(); self.paths], Vec::new());
         for sequence in 0..scores.lengths.len() {
             let mut search = Search::new();
@@ -105,6 +106,11 @@ impl Candidate {
         let total = if blank == IMPOSSIBLE { label } else { log_add_exp(blank, label) };
         Self { prefix, blank, label, total }
     }
+
+    /// The alignments that `label` would lengthen: it comes twice only with a blank in between.
+    fn before(&self, label: usize) -> f64 {
+        if self.prefix.is_some_and(|(_, last)| last == label) { self.blank } else { self.total }
+    }
 }
 
 struct Search {
@@ -120,36 +126,53 @@ impl Search {
         Self { beam, prefixes: Vec::new(), numbers: FxHashMap::default() }
     }
 
+    /// Candidates enter in TensorFlow's order, since its result depends on that: a prefix that has
+    /// been pushed out, and that fails to get back in from its parent, is not extended either.
     fn step(&mut self, row: &[f64], width: usize) {
-        let Some((blank, labels)) = row.split_last() else { return };
+        let beam = std::mem::take(&mut self.beam);
+        let places: FxHashMap<Prefix, usize> = beam.iter().map(|x| x.prefix).zip(0..).collect();
+        let blank = row.len() - 1;
         let stay = |old: &Candidate| {
-            let repeat = old.prefix.map_or(IMPOSSIBLE, |(_, label)| old.label + row[label]);
-            Candidate::new(old.prefix, old.total + blank, repeat)
-        };
-        let mut next: Vec<Candidate> = self.beam.iter().map(stay).collect();
-        let places: FxHashMap<Prefix, usize> = next.iter().map(|x| x.prefix).zip(0..).collect();
-        for old in &self.beam {
-            let number = *self.numbers.entry(old.prefix).or_insert_with(|| {
-                self.prefixes.push(old.prefix);
-                self.prefixes.len() - 1
+            let by_label = old.prefix.map_or(IMPOSSIBLE, |(shorter, label)| {
+                let parent = places.get(&self.prefixes[shorter]).map(|&place| &beam[place]);
+                let from_parent = parent.map_or(IMPOSSIBLE, |parent| parent.before(label));
+                log_add_exp(old.label, from_parent) + row[label]
             });
-            for (label, score) in labels.iter().enumerate() {
-                // A label comes twice only with a blank in between.
-                let repeats = old.prefix.is_some_and(|(_, last)| last == label);
-                let (prefix, log) =
-                    (Some((number, label)), score + if repeats { old.blank } else { old.total });
-                match places.get(&prefix).map(|&place| &mut next[place]) {
-                    Some(known) => {
-                        *known = Candidate::new(prefix, known.blank, log_add_exp(known.label, log))
-                    }
-                    None if log > IMPOSSIBLE => next.push(Candidate::new(prefix, IMPOSSIBLE, log)),
-                    None => {}
+            Candidate::new(old.prefix, old.total + row[blank], by_label)
+        };
+        let mut next: Vec<Candidate> = beam.iter().map(stay).collect();
+        next.sort_by(|a, b| b.total.total_cmp(&a.total));
+
+        let bar = |next: &[Candidate]| next.get(width - 1).map_or(IMPOSSIBLE, |worst| worst.total);
+        let mut is_dropped = vec![false; beam.len()];
+        for (place, old) in beam.iter().enumerate() {
+            if is_dropped[place] || old.total <= bar(&next) {
+                continue;
+            }
+            let number = self.number(old.prefix);
+            for (label, score) in row[..blank].iter().enumerate() {
+                let (prefix, log) = (Some((number, label)), old.before(label) + score);
+                let known = places.get(&prefix);
+                if known.is_some() && next.iter().any(|other| other.prefix == prefix) {
+                    continue;
+                }
+                if log > bar(&next) {
+                    let rank = next.partition_point(|other| other.total >= log);
+                    next.insert(rank, Candidate::new(prefix, IMPOSSIBLE, log));
+                    next.truncate(width);
+                } else if let Some(&known) = known {
+                    is_dropped[known] = true;
                 }
             }
         }
-        next.sort_by(|a, b| b.total.total_cmp(&a.total));
-        next.truncate(width);
         self.beam = next;
+    }
+
+    fn number(&mut self, prefix: Prefix) -> usize {
+        *self.numbers.entry(prefix).or_insert_with(|| {
+            self.prefixes.push(prefix);
+            self.prefixes.len() - 1
+        })
     }
 
     fn labels(&self, prefix: Prefix) -> Vec<usize> {

@@ -12,4 +12,5 @@ mod memory;
 mod onnx;
 mod ops_page;
 mod optimizing;
+mod refusals;
 mod state;

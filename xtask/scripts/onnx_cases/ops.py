@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from .builder import Builder, Family
+from .builder import Builder, Family, as_array
 
 CASES = Family()
 
@@ -193,3 +193,26 @@ def sequences(g: Builder) -> None:
     g("ConcatFromSequence", changed, axis=0, new_axis=1)
     g("SequenceLength", changed)
     g("OptionalGetElement", g("Optional", g("SequenceAt", changed, -2)))
+
+
+@CASES.add("op-roi-pooling")
+def roi_pooling(g: Builder) -> None:
+    regions = g.feed([[0.0, 1, 2, 9, 12], [1, 0, 0, 3, 3], [1, 10, 4, 30, 30], [0, 5, 5, 2, 2]])
+    g("MaxRoiPool", g.x(2, 3, 7, 8), regions, pooled_shape=[2, 3], spatial_scale=0.5)
+
+
+@CASES.add("op-random-moments")
+def random_moments(g: Builder) -> None:
+    """The streams differ, so only rounded means and mean squares are compared."""
+    # At any other probability, ONNX Runtime's Bernoulli gives the opposite of the standard's.
+    like = g("Expand", g.feed([0.5]), [200_000])
+    for draws in (
+        g("RandomNormal", shape=[200_000], mean=1.0, scale=0.5, seed=1.0),
+        g("RandomNormalLike", like, seed=2.0),
+        g("RandomUniform", shape=[200_000], low=-1.0, high=2.0, seed=3.0),
+        g("RandomUniformLike", like, high=1.5, seed=4.0),
+        g("Bernoulli", like, seed=5.0),
+        g("Cast", g("Multinomial", g.feed(np.log(as_array([[2.0, 1, 1]]))), sample_size=200_000), to=1),
+    ):
+        for power in (draws, g("Mul", draws, draws)):
+            g("Abs", g("Round", g("Mul", g("ReduceMean", power), 4.0)))

@@ -13,6 +13,7 @@ use super::Editor;
 use crate::op::Kind;
 use crate::ops::binary::Binary;
 use crate::ops::cast::{Cast, CastLike};
+use crate::ops::quantize::ranged::DequantizeRange;
 use crate::ops::quantize::{Dequantize, FitBytes, Quantize, is_byte};
 use crate::ops::shape::Reshape;
 use crate::ops::slice::Slice;
@@ -22,6 +23,7 @@ use crate::ops::unary::Unary;
 /// Folds the quantised weights that no integer product has taken, and what is made of them.
 pub(super) fn fold_weights(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
     let prepares_weights = editor.kernel::<Dequantize>(node).is_some()
+        || editor.kernel::<DequantizeRange>(node).is_some()
         || editor.kernel::<Transpose>(node).is_some()
         || editor.kernel::<Reshape>(node).is_some()
         || editor.kernel::<Slice>(node).is_some()

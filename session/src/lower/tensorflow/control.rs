@@ -10,7 +10,7 @@ use crate::ops::control::{Assert, Case, If, While};
 pub(super) const RULES: Table = &[
     ("Assert", |n| n.direct(Assert { summarize: n.attr("summarize")? })),
     ("Case", case),
-    ("Const", structural),
+    ("Const", super::quantize::constant),
     ("ControlTrigger", structural),
     ("Enter", structural),
     ("Exit", structural),

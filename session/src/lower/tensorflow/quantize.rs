@@ -1,10 +1,14 @@
-//! Quantisation by ranges, both simulated and real.
+//! Quantisation by ranges, both simulated and real. A value of a quantised type, such as `quint8`,
+//! is a tensor of the plain integers that hold it.
 
-use graphpass::Port;
+use graphpass::{Attr, Port};
 use ndtensor::DType;
+use tensorill_tensorflow::{DataType, quantized_constant};
 
-use crate::exec::{OpResult, ensure};
+use crate::exec::{Fault, OpResult, ensure};
+use crate::lower::structure::structural;
 use crate::lower::{Node, Ports, Table};
+use crate::ops::bitcast::Bitcast;
 use crate::ops::cast::Cast;
 use crate::ops::quantize::ranged::{
     DequantizeRange, FakeQuantize, Levels, Mapping, QuantizeRange, RoundToLevels,
@@ -21,6 +25,30 @@ pub(super) const RULES: Table = &[
     ("QuantizeAndDequantizeV4", |n| n.direct(round(n)?)),
     ("QuantizeV2", quantize),
 ];
+
+/// The dtype that holds the type which an attribute names, quantised or not.
+fn stored_dtype(n: &Node<'_>, name: &str) -> OpResult<DType> {
+    let named = DataType::of_attr(n.attr::<&Attr>(name)?);
+    named.and_then(DataType::quantized_as).map_or_else(|| n.attr(name), Ok)
+}
+
+/// Any other constant has a role, and does not get here.
+pub(super) fn constant(n: &Node<'_>) -> OpResult<Ports> {
+    let dtype = stored_dtype(n, "dtype")?;
+    match quantized_constant(n.op()).transpose().map_err(Fault::new)? {
+        Some(value) if value.dtype() == dtype => {
+            n.ignore(&["value"]);
+            Ok(vec![n.constant(value)])
+        }
+        _ => structural(n),
+    }
+}
+
+/// This is how a graph gets from plain integers to quantised ones, and back.
+pub(super) fn bitcast(n: &Node<'_>) -> OpResult<Ports> {
+    stored_dtype(n, "T")?;
+    n.direct(Bitcast { dtype: stored_dtype(n, "type")?, regroups: true })
+}
 
 /// The data, and the ends of a range that two attributes hold.
 fn with_range(n: &Node<'_>, least: &str, greatest: &str) -> OpResult<[Port; 3]> {
@@ -67,7 +95,7 @@ fn mapping(n: &Node<'_>) -> OpResult<Mapping> {
 
 fn quantize(n: &Node<'_>) -> OpResult<Ports> {
     n.direct(QuantizeRange {
-        dtype: n.attr("T")?,
+        dtype: stored_dtype(n, "T")?,
         mapping: mapping(n)?,
         ties_to_even: n
             .choice("round_mode", &[("HALF_AWAY_FROM_ZERO", false), ("HALF_TO_EVEN", true)])?,
@@ -77,7 +105,10 @@ fn quantize(n: &Node<'_>) -> OpResult<Ports> {
 }
 
 fn dequantize(n: &Node<'_>) -> OpResult<Ports> {
-    let floats =
-        n.emit(DequantizeRange { mapping: mapping(n)?, axis: axis(n)? }, n.first_inputs::<3>()?);
+    let [levels, least, greatest] = n.first_inputs()?;
+    // Nothing has checked the dtype of a feed, and the mapping depends on it.
+    let levels = n.emit(Cast(stored_dtype(n, "T")?), [levels]);
+    let kernel = DequantizeRange { mapping: mapping(n)?, axis: axis(n)? };
+    let floats = n.emit(kernel, [levels, least, greatest]);
     Ok(vec![n.emit(Cast(n.attr::<DType>("dtype")?), [floats])])
 }

@@ -5,7 +5,6 @@ use ndtensor::{DType, Tensor};
 use super::lists::is_variant;
 use crate::exec::OpResult;
 use crate::lower::{Node, Ports, Table};
-use crate::ops::bitcast::Bitcast;
 use crate::ops::range::{LinSpace, Range};
 use crate::ops::repeat::{Expand, Fill, FillLike, Tile};
 use crate::ops::shape::{Rank, Reshape, Shape, Size, Squeeze, Unsqueeze};
@@ -13,7 +12,7 @@ use crate::ops::shape_lists::{BroadcastAxes, BroadcastShapes, ConcatOffsets};
 use crate::ops::sparse::boxed::OnBoxes;
 
 pub(super) const RULES: Table = &[
-    ("Bitcast", |n| n.direct(Bitcast { dtype: n.attr("type")?, regroups: true })),
+    ("Bitcast", super::quantize::bitcast),
     ("BroadcastArgs", |n| n.direct(BroadcastShapes)),
     ("BroadcastGradientArgs", |n| n.direct(BroadcastAxes)),
     ("BroadcastTo", |n| n.direct(Expand { mutual: false })),

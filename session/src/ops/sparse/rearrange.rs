@@ -91,9 +91,8 @@ impl Kernel for FillEmptyRows {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let ([coordinates, values, _, default], shape) = (args.tensors()?, args.dims(2)?);
         let (count, rank) = (values.len(), shape.len());
-        let fits = rank > 0
-            && coordinates.shape().first() == Some(&count)
-            && coordinates.len() == count * rank;
+        let are_rows = rank == 1 && coordinates.shape() == [count];
+        let fits = are_rows || rank > 0 && coordinates.shape() == [count, rank];
         ensure!(fits && values.rank() == 1, "the indices, the values and the shape do not fit");
         let (points, rows) = (coordinates.as_slice::<i64>()?.chunks_exact(rank), shape[0]);
         cx.reserve(DType::I64, &[rows])?;
