@@ -65,6 +65,10 @@ pub enum Error {
     /// The run took longer than it was allowed to.
     #[error("the run timed out after {0:?}")]
     TimedOut(Duration),
+
+    /// A tensor could not be made or read. It lets `?` serve for feeds and results too.
+    #[error(transparent)]
+    Tensor(#[from] ndtensor::Error),
 }
 
 impl Error {

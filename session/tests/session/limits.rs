@@ -2,7 +2,9 @@
 
 use ndtensor::ByteString;
 use session::build::{GraphBuilder, Output};
-use session::{DType, Limits, Result, Session, Tensor};
+use session::graphpass::{Fact, Graph, NamedOp};
+use session::{DType, Format, Limits, Model, Result, Session, Tensor};
+use tensorill_onnx::OnnxDialect;
 
 /// The error of a graph that is fed a string of 1,000 bytes.
 fn refusal(build: for<'g> fn(&'g GraphBuilder, Output<'g>) -> Output<'g>) -> Result<String> {
@@ -35,5 +37,20 @@ fn the_text_in_a_list_counts_towards_the_run() -> Result<()> {
         g.op("TensorListLength").input(list).output()
     })?;
     assert!(message.contains("more memory than its limit"), "{message}");
+    Ok(())
+}
+
+#[test]
+fn pooling_an_image_of_no_width_does_not_visit_its_rows() -> Result<()> {
+    let (onnx, mut graph) = (OnnxDialect::new(21), Graph::new());
+    let operands = ["images", "boxes"]
+        .map(|name| graph.add(name, onnx.input(Fact::of_dtype(DType::F32)), &[]).port(0));
+    let pool = NamedOp::new("MaxRoiPool").with_attr("pooled_shape", vec![1i64, 1]);
+    graph.add("pooled", onnx.stamp(pool), &operands);
+    let images = Tensor::zeros(DType::F32, &[1, 1, 1 << 50, 0]).unwrap();
+    let boxes = Tensor::from_vec(&[1, 5], vec![0f32, 0.0, 0.0, 1e30, 1e30]).unwrap();
+    let session = Session::new(Model::from_graph(Format::Onnx, graph))?;
+    let pooled = session.run(&[("images", images), ("boxes", boxes)], &["pooled"])?;
+    assert_eq!(pooled, [Tensor::zeros(DType::F32, &[1, 1, 1, 1]).unwrap()]);
     Ok(())
 }

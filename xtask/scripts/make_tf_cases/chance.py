@@ -12,7 +12,8 @@ PHILOX = 1
 
 
 def key_and_counter(g: Builder) -> tuple[tf.Tensor, tf.Tensor, int]:
-    return *op.StatelessRandomGetKeyCounter(g.i([2])), PHILOX
+    key, counter = op.StatelessRandomGetKeyCounter(g.i([2]))
+    return key, counter, PHILOX
 
 
 def moments(draws: tf.Tensor) -> Fetches:

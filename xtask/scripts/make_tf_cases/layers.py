@@ -52,7 +52,7 @@ suite.table({
         [op.ImageProjectiveTransformV2(x, warp, [6, 7], interpolation, fill),
          op.ImageProjectiveTransformV3(x, warp[:1], [5, 4], 0.5, interpolation, fill)]
         for x in [g.f([2, 5, 6, 2])]
-        for warp in [g.feed(g.normal([2, 8]) * np.float32([0.5, 0.5, 3, 0.5, 0.5, 3, 0.02, 0.02]))]
+        for warp in [g.feed(g.normal([2, 8]) * [0.5, 0.5, 3, 0.5, 0.5, 3, 0.02, 0.02], np.float32)]
         for interpolation in ("NEAREST", "BILINEAR") for fill in ("CONSTANT", "REFLECT", "WRAP", "NEAREST")],
     "scale-and-translate": lambda g: [
         op.ScaleAndTranslate(x, [4, 9], [0.57, 1.43], [0.3, -0.6], kernel, antialias)

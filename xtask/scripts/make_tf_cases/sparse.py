@@ -81,6 +81,7 @@ suite.table({
           for little in (False, True)),
         op.StringFormat([g.i([2, 9]), g.s([2]), g.b([])], "a %s b %s c %s", "%s", 2),
         op.UnsortedSegmentJoin(g.s([5, 2]), g.i([5], 0, 2), 4, "+"),
+        op.UnsortedSegmentJoin(g.feed(["", "a", "", "b", ""]), [0, 0, 0, 0, 1], 2, "+"),
         op.UnicodeDecodeWithOffsets(unicode(g), "UTF-8"),
         *(op.UnicodeTranscode(g.feed(BROKEN_TEXT), "UTF-8", "UTF-8", errors, 63, True)
           for errors in ("replace", "ignore"))],

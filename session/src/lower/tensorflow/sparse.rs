@@ -128,14 +128,16 @@ fn product(n: &Node<'_>) -> OpResult<Ports> {
     Ok(vec![n.emit(SparseProduct { transposes }, inputs)])
 }
 
-fn hashing(n: &Node<'_>) -> OpResult<Option<(u64, u64)>> {
+fn hashing(n: &Node<'_>, out_type: &str) -> OpResult<Option<(u64, u64)>> {
     let buckets = Some(n.attr_or("num_buckets", 0i64)?).filter(|&buckets| buckets > 0);
     let hashing = (n.attr_or("hash_key", 0i64)? as u64, buckets.unwrap_or(i64::MAX) as u64);
-    Ok(n.attr_or("hashed_output", false)?.then_some(hashing))
+    // TensorFlow picks its kernel by the type of the result, whatever the flag says.
+    n.ignore(&["hashed_output"]);
+    Ok((n.attr_or(out_type, DType::String)? != DType::String).then_some(hashing))
 }
 
 fn cross(n: &Node<'_>) -> OpResult<Ports> {
-    n.ignore(&["sparse_types", "dense_types", "out_type", "internal_type"]);
+    n.ignore(&["sparse_types", "dense_types", "internal_type"]);
     let (mut inputs, count) = (n.inputs()?, n.attr::<usize>("N")?);
     let given = inputs.pop_if(|_| n.op().name() == "SparseCrossV2");
     let separator = given.unwrap_or_else(|| n.scalar(ByteString::from("_X_")));
@@ -145,12 +147,12 @@ fn cross(n: &Node<'_>) -> OpResult<Ports> {
     let forms = [vec![Form::Sparse; count], vec![Form::Dense; dense.len()]].concat();
     let operands =
         [separator].into_iter().chain(regroup(sparse, count)).chain(dense.iter().copied());
-    Ok(n.emit_many(Cross { forms, hashing: hashing(n)?, splits: None }, operands, 3))
+    Ok(n.emit_many(Cross { forms, hashing: hashing(n, "out_type")?, splits: None }, operands, 3))
 }
 
 fn ragged_cross(n: &Node<'_>) -> OpResult<Ports> {
     n.ignore(&["ragged_values_types", "ragged_splits_types", "sparse_values_types", "dense_types"]);
-    n.ignore(&["Nsparse", "out_values_type"]);
+    n.ignore(&["Nsparse"]);
     let order: &[u8] = n.attr("input_order")?;
     let [ragged, sparse, dense] =
         b"RSD".map(|kind| order.iter().filter(|&&other| other == kind).count());
@@ -172,7 +174,7 @@ fn ragged_cross(n: &Node<'_>) -> OpResult<Ports> {
         operands.extend(parts.take(count));
     }
     let splits = Some(n.attr("out_row_splits_type")?);
-    Ok(n.emit_many(Cross { forms, hashing: hashing(n)?, splits }, operands, 2))
+    Ok(n.emit_many(Cross { forms, hashing: hashing(n, "out_values_type")?, splits }, operands, 2))
 }
 
 fn to_box(n: &Node<'_>) -> OpResult<Ports> {

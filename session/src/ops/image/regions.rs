@@ -206,8 +206,10 @@ impl Kernel for MaxRoiPool {
             let down = self.bin((top, bottom), index / columns % rows, rows, height);
             let across = self.bin((left, right), index % columns, columns, width);
             let first_row = (owners[plane / channels] * channels + plane % channels) * height;
-            let inside =
-                down.flat_map(|y| across.clone().map(move |x| pixels[(first_row + y) * width + x]));
+            // An image of no width can have any number of rows.
+            let inside = down
+                .take_while(|_| !across.is_empty())
+                .flat_map(|y| across.clone().map(move |x| pixels[(first_row + y) * width + x]));
             *value = inside.reduce(f32::max).unwrap_or(0.0);
         }
         Ok(result.into())

@@ -133,7 +133,7 @@ impl List {
 
     fn resize(&mut self, cx: &mut Context<'_>, len: i64) -> OpResult<()> {
         let Ok(len) = usize::try_from(len) else { bail!("a list cannot have {len} items") };
-        cx.reserve(DType::U8, &[len, size_of::<Value>()])?;
+        cx.count(DType::U8, &[len, size_of::<Value>()])?;
         self.items.try_reserve(len.saturating_sub(self.items.len()))?;
         while self.items.len() > len {
             self.remove(self.items.len() - 1);

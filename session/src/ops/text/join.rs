@@ -89,7 +89,9 @@ impl Kernel for SegmentJoin {
             let (id, column) = (index / width, index % width);
             let rows = order[order.partition_point(|&row| ids[row] < id)..].iter();
             let rows = rows.take_while(|&&row| ids[row] == id);
-            join(cx, text, rows.map(|row| &parts[row * width + column]), &self.0)
+            // TensorFlow writes no separator until there is some text.
+            let parts = rows.map(|row| &parts[row * width + column]);
+            join(cx, text, parts.skip_while(|part| part.is_empty()), &self.0)
         })?;
         Ok(joined.into())
     }
