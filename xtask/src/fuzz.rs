@@ -57,7 +57,7 @@ pub fn run(args: &Args) -> Result<()> {
         fill_corpus(&shell::root().join("xtask/fuzz/corpus").join(target), endings)?;
         let mut fuzz = cargo_fuzz("run", args, &build_dir);
         fuzz.args([target, "--", "-timeout=10", "-rss_limit_mb=4096"]);
-        // Left to itself, libFuzzer takes hours to try inputs long enough to describe an op.
+        // Left to itself, libFuzzer stays with inputs too short to describe an op.
         let max_len = if endings.is_empty() { MAX_CHAIN_BYTES } else { MAX_INPUT_BYTES };
         fuzz.arg(format!("-max_len={max_len}")).arg("-len_control=0");
         fuzz.arg(format!("-max_total_time={}", args.seconds)).args(&args.fuzzer_args);

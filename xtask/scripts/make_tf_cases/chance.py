@@ -4,6 +4,7 @@ import numpy as np
 import tensorflow as tf
 
 from .build import Builder, Fetches, Suite, op
+from .state import after, resource
 
 suite = Suite("chance")
 
@@ -58,7 +59,6 @@ def shuffles(g: Builder) -> Fetches:
 @suite.case()
 def generator_state(g: Builder) -> Fetches:
     """Skipping carries into the upper half of the counter."""
-    state = op.VarHandleOp(tf.int64, [3], shared_name="state")
-    g.first(op.AssignVariableOp(state, np.array([-300, g.dim(), g.dim()])))
-    with tf.control_dependencies([before := op.RngReadAndSkip(state, PHILOX, np.uint64(g.dim()))]):
+    state = resource(g, np.array([-300, g.dim(), g.dim()]))
+    with after(before := op.RngReadAndSkip(state, PHILOX, np.uint64(g.dim()))):
         return [before, op.ReadVariableOp(state, tf.int64)]

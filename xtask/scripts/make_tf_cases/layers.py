@@ -4,16 +4,12 @@ import numpy as np
 import tensorflow as tf
 
 from .build import SUMS, Builder, Fetches, Suite, op
+from .ops import boxes
 
 suite = Suite("layers")
 
 PADDINGS = ("SAME", "VALID")
 KERNELS = ("lanczos1", "lanczos3", "lanczos5", "gaussian", "box", "triangle", "keyscubic", "mitchellcubic")
-
-
-def boxes(g: Builder, count: int) -> tf.Tensor:
-    corners = g.uniform([count, 2], 0, 0.5)
-    return g.feed(np.hstack([corners, corners + g.uniform([count, 2], 0.2, 0.5)]))
 
 
 def lstm_operands(g: Builder, inputs: int, cells: int) -> list[tf.Tensor]:
@@ -58,7 +54,7 @@ suite.table({
         op.ScaleAndTranslate(x, [4, 9], [0.57, 1.43], [0.3, -0.6], kernel, antialias)
         for x in [g.f([1, 7, 6, 2])] for kernel in KERNELS for antialias in (False, True)],
     "suppression": lambda g: [
-        op.NonMaxSuppression(boxes(g, 12), g.u([12], 0, 1), 6, 0.3),
+        op.NonMaxSuppression(g.feed(boxes(g, [12])), g.u([12], 0, 1), 6, 0.3),
         op.NonMaxSuppressionWithOverlaps(g.u([9, 9], 0, 1), g.u([9], 0, 1), 5, 0.7, 0.2)],
     "lstm-cell": lambda g: [
         op.LSTMBlockCell(g.f([2, 3]), *lstm_operands(g, 3, 4), 0.5, clip, peephole)

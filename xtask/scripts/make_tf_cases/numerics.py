@@ -3,7 +3,8 @@
 import numpy as np
 import tensorflow as tf
 
-from .build import INF, NAN, SUMS, Builder, Fetches, Suite, op
+from .build import INF, NAN, SUMS, Builder, Suite, op
+from .ops import re_im
 
 suite = Suite("numerics")
 
@@ -20,10 +21,6 @@ def square(g: Builder, size: int) -> tf.Tensor:
 
 def signal(g: Builder, shape: list[int]) -> tf.Tensor:
     return op.Complex(g.f(shape), g.f(shape))
-
-
-def parts(z: tf.Tensor) -> Fetches:
-    return [op.Real(z), op.Imag(z)]
 
 
 suite.table({
@@ -61,7 +58,7 @@ suite.table({
         for x in [g.f([5, 2])] for name in ("Mean", "SqrtN")],
     "rarer-products": lambda g: [
         op.SparseMatMul(g.f([4, 3]), g.f([5, 4]), True, True), op.Cross(g.f([2, 3]), g.f([2, 3])),
-        parts(op.ConjugateTranspose(signal(g, [2, 3, 4]), g.perm(3)))],
+        re_im([op.ConjugateTranspose(signal(g, [2, 3, 4]), g.perm(3))])],
     "linspace": lambda g: [
         op.LinSpace(g.f([]), g.f([], 9), g.dim(3, 9)), op.LinSpace(g.f([]), 2.0, np.int64(1))],
     "dequantize": lambda g: [
@@ -101,9 +98,9 @@ suite.table({
         [s, op.Abs(u), op.Abs(v), tf.matmul(u * s[:, None], v, adjoint_b=True)]
         for shape in ([5, 3], [3, 5]) for s, u, v in [op.Svd(g.f([2, *shape]))]],
     "fourier-planes": lambda g: [
-        *(parts(getattr(op, name)(z)) for z in [signal(g, [2, 3, 4, 5])]
-          for name in ("FFT2D", "IFFT2D", "FFT3D", "IFFT3D")),
-        parts(op.RFFT3D(g.f([2, 3, 5, 6]), [3, 4, 6])),
+        re_im([getattr(op, name)(z) for z in [signal(g, [2, 3, 4, 5])]
+               for name in ("FFT2D", "IFFT2D", "FFT3D", "IFFT3D")]),
+        re_im([op.RFFT3D(g.f([2, 3, 5, 6]), [3, 4, 6])]),
         op.IRFFT2D(op.RFFT2D(g.f([2, 4, 6]), [4, 6]), [4, 6]),
         op.IRFFT3D(op.RFFT3D(g.f([3, 4, 5]), [3, 4, 5]), [3, 4, 5])],
     "audio": lambda g: [

@@ -4,6 +4,7 @@ import numpy as np
 import tensorflow as tf
 
 from .build import Builder, Fetches, Suite, op
+from .state import after, ref_variable, resource
 
 suite = Suite("variants")
 
@@ -12,21 +13,9 @@ TUPLE_UPDATES = ("Add", "Max", "Min", "Sub", "Update")
 BLOCK = ([1, -1], [3, 0], [1, -2])  # Begin, end and strides of a [2, 2] part of a [4, 4] matrix.
 
 
-def reference(g: Builder, value: np.ndarray) -> tf.Tensor:
-    variable = op.VariableV2(value.shape, value.dtype)
-    g.first(op.Assign(variable, value))
-    return variable
-
-
-def resource(g: Builder, value: np.ndarray) -> tf.Tensor:
-    handle = op.VarHandleOp(value.dtype, value.shape, shared_name=f"v{len(g.init)}")
-    g.first(op.AssignVariableOp(handle, value))
-    return handle
-
-
 def updated(g: Builder, name: str, *operands: object) -> tf.Tensor:
     """A [4, 4] resource variable after one update."""
-    with tf.control_dependencies([getattr(op, name)(handle := resource(g, g.normal([4, 4])), *operands)]):
+    with after(getattr(op, name)(handle := resource(g, g.normal([4, 4]), name), *operands)):
         return op.ReadVariableOp(handle, tf.float32)
 
 
@@ -57,12 +46,12 @@ suite.table({
         op.UniqueV2(g.i([9, 2], 0, 1), [0]), op.UniqueWithCountsV2(g.i([2, 9], 0, 1), [-1], tf.int64),
         op.UniqueV2(g.i([9], 0, 3), np.zeros(0, np.int32))],
     "reference-updates": lambda g: [
-        *(getattr(op, f"Scatter{name}")(reference(g, g.normal([4, 4])), [3, 0, 3], g.u([3, 4], 0.5, 2))
+        *(getattr(op, f"Scatter{name}")(ref_variable(g, g.normal([4, 4])), [3, 0, 3], g.u([3, 4], 0.5, 2))
           for name in ROW_UPDATES),
-        *(getattr(op, f"ScatterNd{name}")(reference(g, g.normal([4, 4])), [[3, 1], [0, 2]], g.f([2]))
+        *(getattr(op, f"ScatterNd{name}")(ref_variable(g, g.normal([4, 4])), [[3, 1], [0, 2]], g.f([2]))
           for name in TUPLE_UPDATES),
-        op.StridedSliceAssign(reference(g, g.normal([4, 4])), *BLOCK, g.f([2, 2])),
-        op.CountUpTo(reference(g, g.ints([], 0, 5)), 9)],
+        op.StridedSliceAssign(ref_variable(g, g.normal([4, 4])), *BLOCK, g.f([2, 2])),
+        op.CountUpTo(ref_variable(g, g.ints([], 0, 5)), 9)],
     "resource-updates": lambda g: [
         *(updated(g, f"ResourceScatter{name}", [3, 0, 3], g.u([3, 4], 0.5, 2)) for name in ROW_UPDATES),
         *(updated(g, f"ResourceScatterNd{name}", [[3, 1], [0, 2]], g.f([2])) for name in TUPLE_UPDATES),
@@ -94,13 +83,13 @@ def destroyed_resource(g: Builder) -> Fetches:
 @suite.case()
 def stacks(g: Builder) -> Fetches:
     stack = op.StackV2(5, tf.float32)
-    with tf.control_dependencies([op.StackPushV2(stack, g.f([2]))]):
+    with after(op.StackPushV2(stack, g.f([2]))):
         pushed = op.StackPushV2(stack, g.f([3]))
-    with tf.control_dependencies([pushed]):
+    with after(pushed):
         top = op.StackPopV2(stack, tf.float32)
-    with tf.control_dependencies([top]):
+    with after(top):
         bottom = op.StackPopV2(stack, tf.float32)
-    with tf.control_dependencies([bottom]), tf.control_dependencies([op.StackCloseV2(stack)]):
+    with after(bottom), after(op.StackCloseV2(stack)):
         return [pushed, top, op.Identity(bottom)]
 
 
@@ -144,6 +133,6 @@ def anonymous_tables(g: Builder) -> Fetches:
     for table in (
         op.AnonymousHashTable(tf.int64, tf.float32), op.AnonymousMutableHashTable(tf.int64, tf.float32),
     ):
-        with tf.control_dependencies([op.LookupTableImportV2(table, keys[:2], g.f([2]))]):
+        with after(op.LookupTableImportV2(table, keys[:2], g.f([2]))):
             found.append(op.LookupTableFindV2(table, g.feed(keys), -1.0))
     return found
