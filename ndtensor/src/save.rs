@@ -3,13 +3,19 @@
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 use tempfile::NamedTempFile;
 
 use crate::{Error, Result};
 
-/// As [`fs::write`], but the file appears whole or not at all, so it may also replace one that is
-/// mapped. A link is followed, and an existing file keeps its permissions.
+/// As many as Linux follows.
+const MOST_LINKS: usize = 40;
+
+static LISTENER: OnceLock<fn(&Path)> = OnceLock::new();
+
+/// As [`fs::write`], but the file appears whole or not at all. A link is followed, and an existing
+/// file keeps its permissions. A pipe, a device or a name such as `/dev/stdout` is appended to.
 pub fn save_bytes(path: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
     save(path.as_ref(), |file| Ok(file.write_all(bytes)?))
 }
@@ -21,8 +27,8 @@ pub(crate) fn save(
     in_file(path, |path| Ok(Draft::write(path, write)?.keep()?))
 }
 
-/// [`save_bytes`] in two steps, for files that are streamed or that must appear together. A pipe or
-/// a device is not replaced, but written to in the first step.
+/// [`save_bytes`] in two steps, for files that are streamed or that must appear together. What is
+/// appended to, and not replaced, is written in the first step.
 #[must_use]
 pub struct Draft(Option<(NamedTempFile, PathBuf)>);
 
@@ -38,17 +44,19 @@ impl Draft {
             Ok(writer.flush()?)
         };
         let existing = fs::metadata(path).ok();
-        if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
-            let mut target = File::create(path)?;
+        let path = Self::destination(path)?;
+        if is_descriptor(&path) || existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+            let mut target = open_stream(&path)?;
             let mut draft = tempfile::tempfile()?;
             fill(&draft)?;
             draft.rewind()?;
             io::copy(&mut draft, &mut target)?;
             return Ok(Self(None));
         }
-        let path = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let folder = path.parent().unwrap_or(&path);
-        let draft = tempfile::Builder::new().make_in(folder, |name| File::create_new(name))?;
+        let draft = tempfile::Builder::new().make_in(path.parent().unwrap_or(&path), |name| {
+            LISTENER.get().inspect(|listener| listener(name));
+            File::create_new(name)
+        })?;
         if let Some(existing) = existing {
             draft.as_file().set_permissions(existing.permissions())?;
         }
@@ -63,6 +71,54 @@ impl Draft {
         }
         Ok(())
     }
+
+    /// The absolute name that saving to `path` writes, whether or not that file exists yet.
+    pub fn destination(path: &Path) -> io::Result<PathBuf> {
+        let mut path = std::path::absolute(path)?;
+        for _ in 0..MOST_LINKS {
+            let (Some(folder), Some(name)) = (path.parent(), path.file_name()) else {
+                return Ok(path);
+            };
+            if path.as_os_str().as_encoded_bytes().ends_with(b"/") {
+                return Err(io::ErrorKind::IsADirectory.into());
+            }
+            let folder = folder.canonicalize()?;
+            let entry = folder.join(name);
+            match fs::read_link(&entry) {
+                Ok(target) if !is_descriptor(&entry) => path = folder.join(target),
+                _ => return Ok(entry),
+            }
+        }
+        Err(io::Error::other("too many levels of symbolic links"))
+    }
+
+    /// Has `listener` told of each temporary file before it is made, so that a command can remove
+    /// it when a signal comes. Only the first call counts.
+    pub fn announce_to(listener: fn(&Path)) {
+        LISTENER.get_or_init(|| listener);
+    }
+}
+
+/// Whether a path, whose folder is canonical, stands for a file that is open already.
+fn is_descriptor(path: &Path) -> bool {
+    path.parent().is_some_and(|folder| {
+        folder == Path::new("/dev/fd") || folder.starts_with("/proc") && folder.ends_with("fd")
+    })
+}
+
+fn open_stream(path: &Path) -> io::Result<File> {
+    // Opened anew, it would have a position of its own, and later prints would overwrite the data.
+    #[cfg(unix)]
+    if path.parent() == Path::new("/dev/fd").canonicalize().ok().as_deref() {
+        use std::os::fd::AsFd;
+        if path.ends_with("1") {
+            io::stdout().flush()?;
+            return Ok(io::stdout().as_fd().try_clone_to_owned()?.into());
+        } else if path.ends_with("2") {
+            return Ok(io::stderr().as_fd().try_clone_to_owned()?.into());
+        }
+    }
+    File::options().append(true).open(path)
 }
 
 /// Runs `work`, and names the file in its error.

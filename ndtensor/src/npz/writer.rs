@@ -1,7 +1,7 @@
 //! Writing npz archives.
 
 use std::borrow::Borrow;
-use std::io::{Seek, Write};
+use std::io::{self, Seek, SeekFrom, Write};
 use std::path::Path;
 
 use zip::write::SimpleFileOptions;
@@ -44,7 +44,7 @@ impl WriteOptions {
         files::save(path.as_ref(), |file| self.write(file, arrays))
     }
 
-    /// Writes an archive. Fails if a name is used twice.
+    /// Writes an archive. Fails if a name is used twice, or [`npy::write`] refuses an array.
     pub fn write(
         &self,
         mut writer: impl Write + Seek,
@@ -57,22 +57,25 @@ impl WriteOptions {
 
     fn write_all(&self, sink: &mut dyn Sink, arrays: &[(&str, &Tensor)]) -> Result<()> {
         files::check_unique(arrays.iter().map(|&(name, _)| name))?;
-        let mut archive = ZipWriter::new(sink);
+        for &(name, tensor) in arrays {
+            files::in_entry(name, check_entry(name, tensor))?;
+        }
+        let position = sink.stream_position()?;
+        let mut sink = Quiet { sink, position, outcome: Ok(()) };
+        let mut archive = ZipWriter::new(&mut sink);
         for &(name, tensor) in arrays {
             files::in_entry(name, self.write_entry(&mut archive, name, tensor))?;
         }
-        Ok(archive.finish().map_err(zip_error)?.flush()?)
+        archive.finish().map_err(zip_error)?.flush()?;
+        Ok(sink.outcome?)
     }
 
     fn write_entry(
         &self,
-        archive: &mut ZipWriter<&mut dyn Sink>,
+        archive: &mut ZipWriter<&mut Quiet<'_>>,
         name: &str,
         tensor: &Tensor,
     ) -> Result<()> {
-        if name.contains('\0') || name.len() + SUFFIX.len() > usize::from(u16::MAX) {
-            return Err(NPZ.unsupported("a name with a zero byte, or of 64 kB or more,"));
-        }
         let is_large = Header::describe(tensor)?.data_len() >= ZIP64_FROM;
         let options = SimpleFileOptions::DEFAULT.large_file(is_large);
         let options = if self.compressed {
@@ -85,6 +88,54 @@ impl WriteOptions {
     }
 }
 
+fn check_entry(name: &str, tensor: &Tensor) -> Result<()> {
+    if name.contains('\0') || name.len() + SUFFIX.len() > usize::from(u16::MAX) {
+        return Err(NPZ.unsupported("a name with a zero byte, or of 64 kB or more,"));
+    }
+    Header::describe(tensor).map(drop)
+}
+
 /// One instance of the zip writer serves every type of sink.
 trait Sink: Write + Seek {}
 impl<T: Write + Seek> Sink for T {}
+
+/// Keeps a sink's first error from the zip writer, which would try again when it is dropped and
+/// print the second failure to standard error. What comes after the error is thrown away.
+struct Quiet<'a> {
+    sink: &'a mut dyn Sink,
+    position: u64,
+    outcome: io::Result<()>,
+}
+
+impl Quiet<'_> {
+    fn attempt(&mut self, step: impl FnOnce(&mut dyn Sink) -> io::Result<()>) {
+        if self.outcome.is_ok() {
+            self.outcome = step(self.sink);
+        }
+    }
+}
+
+impl Write for Quiet<'_> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.attempt(|sink| sink.write_all(bytes));
+        self.position += bytes.len() as u64;
+        Ok(bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.attempt(|sink| sink.flush());
+        Ok(())
+    }
+}
+
+impl Seek for Quiet<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let mut position = match to {
+            SeekFrom::Start(position) => position,
+            SeekFrom::Current(by) | SeekFrom::End(by) => self.position.saturating_add_signed(by),
+        };
+        self.attempt(|sink| sink.seek(to).map(|reached| position = reached));
+        self.position = position;
+        Ok(position)
+    }
+}

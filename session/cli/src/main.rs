@@ -48,6 +48,7 @@ enum Command {
 }
 
 fn main() -> ExitCode {
+    tensorill_command::guard_process();
     let outcome = match Command::parse() {
         Command::Run(args) => run::run(&args),
         Command::Bench(args) => bench::run(&args),

@@ -9,14 +9,15 @@ use crate::shell;
 const LAYERS: &[(&str, &[&str])] = &[
     ("tensorill-ndtensor", &[]),
     ("tensorill-kernels", &[]),
+    ("tensorill-command", &["tensorill-ndtensor"]),
     ("chunked-array", &["tensorill-ndtensor"]),
     ("graphprop", &["chunked-array", "tensorill-kernels"]),
-    ("graphprop-cli", &["graphprop"]),
+    ("graphprop-cli", &["graphprop", "tensorill-command"]),
     ("graphpass", &["tensorill-ndtensor"]),
     ("tensorill-tensorflow", &["graphpass"]),
     ("tensorill-onnx", &["graphpass"]),
     ("tensorill-session", &["tensorill-tensorflow", "tensorill-onnx", "tensorill-kernels"]),
-    ("tensorill", &["tensorill-session"]),
+    ("tensorill", &["tensorill-session", "tensorill-command"]),
     ("xtask", &["tensorill-ndtensor"]),
     ("xtask-codegen", &[]),
 ];
