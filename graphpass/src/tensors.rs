@@ -5,6 +5,9 @@ use std::hash::{Hash, Hasher};
 
 use ndtensor::{ByteString, DType, Tensor};
 
+/// A multiple of every element's size.
+const SAMPLE: usize = 128;
+
 /// The elements of a tensor of one of the two index types.
 pub(crate) fn integers(tensor: &Tensor) -> Option<Vec<i64>> {
     match tensor.dtype() {
@@ -39,7 +42,8 @@ pub(crate) fn is_filled_with(tensor: &Tensor, number: i32) -> bool {
     let matches = || {
         let element = Tensor::scalar(number).cast(dtype).ok()?;
         let element = element.as_bytes().ok()?;
-        Some(tensor.as_bytes().ok()?.chunks_exact(element.len()).all(|other| other == element))
+        let is_filled = |bytes: &[u8]| bytes.chunks_exact(element.len()).all(|it| it == element);
+        Some(is_filled(&piece(tensor, 0, SAMPLE)?) && is_filled(tensor.as_bytes().ok()?))
     };
     (dtype.is_float() || dtype.is_integer()) && matches() == Some(true)
 }
@@ -54,22 +58,37 @@ pub(crate) fn stored_bytes(tensor: &Tensor) -> usize {
 pub(crate) fn identical(a: &Tensor, b: &Tensor) -> bool {
     a.dtype() == b.dtype()
         && a.shape() == b.shape()
-        && match (a.as_bytes(), b.as_bytes()) {
-            (Ok(a), Ok(b)) => std::ptr::eq(a, b) || a == b,
-            _ => a == b,
+        && match a.dtype() {
+            DType::String => a == b,
+            _ => a.shares_data(b) || have_same_bytes(a, b),
         }
+}
+
+/// Compares a piece at a time, so that weights stay in their file.
+fn have_same_bytes(a: &Tensor, b: &Tensor) -> bool {
+    const PIECE: usize = 64 << 10;
+    (0..a.byte_len()).step_by(PIECE).all(|start| {
+        piece(a, start, PIECE).is_some_and(|bytes| Some(bytes) == piece(b, start, PIECE))
+    })
 }
 
 /// Hashes the type, the shape and both ends of the contents.
 pub(crate) fn hash_sample(tensor: &Tensor, hasher: &mut impl Hasher) {
-    const SAMPLE: usize = 128;
     (tensor.dtype(), tensor.shape()).hash(hasher);
-    if let Ok(bytes) = tensor.as_bytes() {
-        let (head, rest) = bytes.split_at(bytes.len().min(SAMPLE));
-        (head, &rest[rest.len().saturating_sub(SAMPLE)..]).hash(hasher);
-    } else if let Ok(strings) = tensor.as_slice::<ByteString>() {
-        strings[..strings.len().min(SAMPLE)].hash(hasher);
+    match tensor.as_slice::<ByteString>() {
+        Ok(strings) => strings[..strings.len().min(SAMPLE)].hash(hasher),
+        Err(_) => {
+            let tail = tensor.byte_len().checked_sub(SAMPLE);
+            (piece(tensor, 0, SAMPLE), tail.and_then(|start| piece(tensor, start, SAMPLE)))
+                .hash(hasher);
+        }
     }
+}
+
+/// Up to `len` bytes from `start` on.
+fn piece(tensor: &Tensor, start: usize, len: usize) -> Option<Vec<u8>> {
+    let mut bytes = vec![0; len.min(tensor.byte_len() - start)];
+    tensor.copy_bytes_to(start, &mut bytes).ok().map(|()| bytes)
 }
 
 /// Writes the type and the shape, and the elements if they are few.

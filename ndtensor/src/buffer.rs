@@ -27,9 +27,6 @@ enum Owner {
     Vec(Box<dyn Any + Send + Sync>),
     /// Read-only. An `Arc`, since moving a `Box` would invalidate pointers into the lender.
     Lender(#[expect(dead_code, reason = "held to be dropped")] Arc<dyn Send + Sync>),
-    /// Read-only.
-    #[cfg(feature = "mmap")]
-    File(crate::MappedFile),
 }
 
 /// What an allocation is used for throughout its life. Not every byte is a valid `bool`, so the
@@ -55,6 +52,11 @@ unsafe impl Sync for Buffer {}
 impl Buffer {
     /// `capacity` zero bytes, aligned to a cache line.
     pub(crate) fn zeroed(capacity: usize, contents: Contents) -> Result<Self> {
+        Self::untouched(capacity, contents).inspect(Self::request_huge_pages)
+    }
+
+    /// As [`Self::zeroed`], for a buffer of which only scattered parts may be written.
+    pub(crate) fn untouched(capacity: usize, contents: Contents) -> Result<Self> {
         let out_of_memory = || Error::OutOfMemory { bytes: capacity };
         // Aligning by hand keeps this a `calloc`, which leaves fresh pages untouched.
         let layout =
@@ -64,9 +66,26 @@ impl Buffer {
             NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or_else(out_of_memory)?;
         // SAFETY: the offset is less than the `ALIGNMENT` spare bytes.
         let start = unsafe { base.add(base.addr().get().wrapping_neg() % ALIGNMENT) };
-        #[cfg(all(target_os = "linux", not(miri)))]
-        request_huge_pages(start, capacity);
         Ok(Self { start, capacity, owner: Owner::Allocator { base, layout, contents } })
+    }
+
+    /// Asks for one page fault per 2 MB in place of 512. Only whole huge pages inside the buffer are
+    /// named, so a buffer that is written in full takes no more memory than it would have.
+    pub(crate) fn request_huge_pages(&self) {
+        #[cfg(all(target_os = "linux", not(miri)))]
+        {
+            const HUGE_PAGE: usize = 2 << 20;
+            /// A virtual machine may be slow to provide huge pages, and smaller buffers gain little.
+            const MIN_LEN: usize = 8 * HUGE_PAGE;
+            let lead = self.start.addr().get().wrapping_neg() % HUGE_PAGE;
+            let whole = self.capacity.saturating_sub(lead) / HUGE_PAGE * HUGE_PAGE;
+            if self.capacity >= MIN_LEN {
+                // SAFETY: the range lies inside the buffer, and this advice changes no contents.
+                unsafe {
+                    libc::madvise(self.start.as_ptr().add(lead).cast(), whole, libc::MADV_HUGEPAGE)
+                };
+            }
+        }
     }
 
     pub(crate) fn from_vec<T: Element>(mut values: Vec<T>) -> Self {
@@ -79,21 +98,6 @@ impl Buffer {
     pub(crate) unsafe fn lent(bytes: &[u8], lender: Arc<dyn Send + Sync>) -> Self {
         let start = NonNull::from(bytes).cast();
         Self { start, capacity: bytes.len(), owner: Owner::Lender(lender) }
-    }
-
-    #[cfg(feature = "mmap")]
-    pub(crate) fn mapped(file: crate::MappedFile, range: std::ops::Range<usize>) -> Self {
-        let bytes = &file.as_ref()[range];
-        Self { start: NonNull::from(bytes).cast(), capacity: bytes.len(), owner: Owner::File(file) }
-    }
-
-    /// Lets go of the pages of a part of the buffer, if they are a file's.
-    #[cfg(feature = "mmap")]
-    pub(crate) fn release_pages(&self, start: NonNull<u8>, len: usize) {
-        if let Owner::File(file) = &self.owner {
-            let offset = start.addr().get() - file.as_ref().as_ptr().addr();
-            file.release(offset..offset + len);
-        }
     }
 
     /// The `Vec` that the buffer was made from, if it was.
@@ -146,19 +150,4 @@ pub(crate) fn try_vec<T>(len: usize) -> Result<Vec<T>> {
     let bytes = len.saturating_mul(size_of::<T>());
     values.try_reserve_exact(len).map_err(|_| Error::OutOfMemory { bytes })?;
     Ok(values)
-}
-
-/// Asks for one page fault per 2 MB in place of 512. Only whole huge pages inside the buffer are
-/// named, so a buffer that is written in full takes no more memory than it would have.
-#[cfg(all(target_os = "linux", not(miri)))]
-fn request_huge_pages(start: NonNull<u8>, len: usize) {
-    const HUGE_PAGE: usize = 2 << 20;
-    /// A virtual machine may be slow to provide huge pages, and smaller buffers gain little.
-    const MIN_LEN: usize = 8 * HUGE_PAGE;
-    let lead = start.addr().get().wrapping_neg() % HUGE_PAGE;
-    let whole = len.saturating_sub(lead) / HUGE_PAGE * HUGE_PAGE;
-    if len >= MIN_LEN {
-        // SAFETY: the range lies inside the allocation, and this advice changes no contents.
-        unsafe { libc::madvise(start.as_ptr().add(lead).cast(), whole, libc::MADV_HUGEPAGE) };
-    }
 }

@@ -44,6 +44,9 @@ pub enum Error {
     /// Rows that the tensor does not have.
     #[error("rows {rows:?} are out of range for shape {shape:?}")]
     RowsOutOfRange { rows: Range<usize>, shape: Vec<usize> },
+    /// Bytes that the tensor or the file does not have.
+    #[error("bytes {bytes:?} are out of range for a length of {len}")]
+    BytesOutOfRange { bytes: Range<usize>, len: usize },
     /// An empty list of tensors, which has neither dtype nor shape.
     #[error("there are no tensors to concatenate")]
     NothingToConcatenate,

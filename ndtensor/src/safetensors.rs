@@ -61,15 +61,14 @@ pub fn load(path: impl AsRef<Path>) -> Result<Vec<(String, Tensor)>> {
     })
 }
 
-/// As [`load`], but maps the file, so that data is read only when it is used.
-/// [`MappedFile`](crate::MappedFile) says what must not happen to the file meanwhile.
+/// As [`load`], but data is read when it is first used, from a [`MappedFile`](crate::MappedFile).
 #[cfg(feature = "mmap")]
 pub fn map(path: impl AsRef<Path>) -> Result<Vec<(String, Tensor)>> {
     files::in_file(path.as_ref(), |path| {
         let file = crate::MappedFile::open(path)?;
-        let entries = read_header(&mut file.as_ref(), Some(file.as_ref().len() as u64))?;
+        let entries = read_header(&mut file.reader(), Some(file.len() as u64))?;
         decode_each(entries, |entry| {
-            entry.decode(file.slice(entry.range.clone()).ok_or_else(cut_short)?)
+            to_native(file.tensor(entry.dtype, &entry.shape, entry.range.clone())?)
         })
     })
 }
@@ -106,21 +105,20 @@ struct Entry {
     range: Range<usize>,
 }
 
-impl Entry {
-    fn decode(&self, bytes: impl AsRef<[u8]> + Send + Sync + 'static) -> Result<Tensor> {
-        let mut tensor = Tensor::from_shared(self.dtype, &self.shape, bytes)?;
-        if cfg!(target_endian = "big") && self.dtype.size() > 1 {
-            files::swap_bytes(tensor.as_bytes_mut()?, self.dtype.component_size());
-        }
-        Ok(tensor)
+fn to_native(mut tensor: Tensor) -> Result<Tensor> {
+    let dtype = tensor.dtype();
+    if cfg!(target_endian = "big") && dtype.size() > 1 {
+        files::swap_bytes(tensor.as_bytes_mut()?, dtype.component_size());
     }
+    Ok(tensor)
 }
 
 fn read_all(reader: &mut dyn Read, file_len: Option<u64>) -> Result<Vec<(String, Tensor)>> {
     decode_each(read_header(reader, file_len)?, |entry| {
         let len = entry.range.len();
         let room = if file_len.is_some() { try_vec(len)? } else { Vec::new() };
-        entry.decode(read_bytes(reader, len as u64, room)?)
+        let bytes = read_bytes(reader, len as u64, room)?;
+        to_native(Tensor::from_shared(entry.dtype, &entry.shape, bytes)?)
     })
 }
 

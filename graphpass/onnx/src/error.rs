@@ -1,7 +1,7 @@
 //! What can go wrong when a model is read or written.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// A result whose error is this crate's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -42,6 +42,14 @@ pub enum Error {
 impl Error {
     pub(crate) fn invalid(place: impl Into<String>, problem: impl ToString) -> Error {
         Error::Invalid { place: place.into(), problem: problem.to_string() }
+    }
+
+    pub(crate) fn unreadable(path: &Path, error: ndtensor::Error) -> Error {
+        let error = match error {
+            ndtensor::Error::Io(error) => error,
+            other => io::Error::other(other),
+        };
+        Error::Read { path: path.to_owned(), error }
     }
 
     pub(crate) fn of_tensor(name: &str, problem: impl ToString) -> Error {

@@ -5,10 +5,10 @@ use std::path::Path;
 
 use buffa::bytes::Bytes;
 use graphpass::{Fact, Graph, NamedOp};
+use tensorill_protobuf::Source;
 
 use crate::body::Declarations;
-use crate::import::{self, Source};
-use crate::{LoadOptions, OnnxDialect, Result, export, proto, types};
+use crate::{LoadOptions, OnnxDialect, Result, export, import, proto, types};
 
 /// The opset for the ops that passes add to a model that has no standard op.
 const FALLBACK_OPSET: i64 = 13;
@@ -39,7 +39,7 @@ impl Model {
         Model { graph, header, graph_name: String::new(), declarations: Declarations::default() }
     }
 
-    /// Maps a file, and any external data in its folder.
+    /// Opens a file, and any external data in its folder. Weights are read when they are used.
     ///
     /// # Errors
     ///
@@ -52,7 +52,7 @@ impl Model {
     /// As [`open`](Self::open), with other settings.
     pub fn open_with(path: impl AsRef<Path>, options: &LoadOptions) -> Result<Self> {
         let path = path.as_ref();
-        import::model(Source::open(path, options.map_files)?, path.parent(), options)
+        import::model(import::open(path, options.map_files)?, Some(path), options)
     }
 
     /// Reads a model that has no external data. Aligned weights keep `bytes` and share them.
@@ -69,7 +69,7 @@ impl Model {
         bytes: impl AsRef<[u8]> + Send + 'static,
         options: &LoadOptions,
     ) -> Result<Self> {
-        import::model(Source::in_memory(Bytes::from_owner(bytes)), None, options)
+        import::model(Source::InMemory(Bytes::from_owner(bytes)), None, options)
     }
 
     /// The main graph.

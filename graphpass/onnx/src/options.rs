@@ -22,9 +22,8 @@ impl LoadOptions {
         Self::default()
     }
 
-    /// Whether files are mapped into memory, as they are by default, or read.
-    ///
-    /// A mapped file must not be changed or truncated while the model is in use.
+    /// Whether weights are read when they are first used, as by default, or at once. Reading one
+    /// from a file that has been rewritten since is an error.
     #[must_use]
     pub fn map_files(mut self, map: bool) -> Self {
         self.map_files = map;

@@ -1,7 +1,11 @@
 //! The protobuf messages, and decoding them within bounds.
 
-use buffa::bytes::Bytes;
+use std::path::Path;
+
+use buffa::bytes::{Buf, Bytes};
 use buffa::{DecodeError, DecodeOptions};
+use tensorill_protobuf::Field::{Message, Payload};
+use tensorill_protobuf::{Payloads, Schema, Source};
 
 pub(crate) use model::*;
 
@@ -37,14 +41,24 @@ pub(crate) struct Notes {
     pub metadata_props: Vec<Bytes>,
 }
 
-/// The model's `bytes` fields share the buffer.
-pub(crate) fn decode(mut bytes: Bytes) -> Result<Model> {
-    if bytes.starts_with(b"version https://git-lfs") {
+// The ways to `Tensor::raw_data`, which stays in the file.
+static MODEL: Schema = Schema(&[(7, Message(&GRAPH))]);
+static GRAPH: Schema = Schema(&[(1, Message(&NODE)), (5, Message(&TENSOR))]);
+static NODE: Schema = Schema(&[(5, Message(&ATTRIBUTE))]);
+static ATTRIBUTE: Schema = Schema(&[(5, Message(&TENSOR)), (6, Message(&GRAPH))]);
+static TENSOR: Schema = Schema(&[(9, Payload)]);
+
+/// The model, and what the `raw_data` of its tensors stands for.
+pub(crate) fn decode(source: &Source, path: &Path) -> Result<(Model, Payloads)> {
+    let (mut bytes, payloads) =
+        source.skim(&MODEL).map_err(|error| Error::unreadable(path, error))?;
+    if bytes.chunk().starts_with(b"version https://git-lfs") {
         return Err(Error::NotOnnx { problem: "it is a Git LFS pointer to one".into() });
     }
     // A one-number attribute takes ten bytes in the file, and a hundred times that in memory.
-    let budget = bytes.len().saturating_mul(128).clamp(32 << 20, i32::MAX as usize);
-    DecodeOptions::new().with_element_memory_limit(budget).decode(&mut bytes).map_err(|error| {
+    let budget = source.len().saturating_mul(128).clamp(32 << 20, i32::MAX as usize);
+    let model = DecodeOptions::new().with_element_memory_limit(budget).decode(&mut bytes);
+    model.map(|model| (model, payloads)).map_err(|error| {
         let problem = match error {
             DecodeError::UnexpectedEof => "it ends in the middle of a field".into(),
             other => other.to_string(),

@@ -24,6 +24,10 @@ pub(crate) fn decode(value: Option<Value>, tensors: &mut TensorDecoder) -> Resul
         Some(Value::Tensor(proto)) if TensorDecoder::can_decode(&proto) => {
             Attr::Tensor(tensors.decode(*proto)?)
         }
+        Some(Value::Tensor(mut proto)) => {
+            tensors.payloads.restore(&mut proto.tensor_content)?;
+            opaque(Value::Tensor(proto))
+        }
         Some(Value::List(list)) => decode_list(*list, tensors)?,
         Some(other) => opaque(other),
         // Very old files write an empty list as no value at all.
@@ -99,7 +103,7 @@ pub(crate) fn encode(attr: &Attr) -> Result<Value, Fault> {
         Attr::Bytes(bytes) => return Ok(Value::S(bytes.clone().into())),
         Attr::DType(dtype) => return Ok(Value::Type(DataType::from(*dtype).to_proto())),
         Attr::Shape(shape) => return Ok(tensor::encode_shape(shape.as_deref()).into()),
-        Attr::Tensor(value) => return Ok(tensor::encode(value).into()),
+        Attr::Tensor(value) => return Ok(tensor::encode(value)?.into()),
         Attr::Ints(ints) => list.i.clone_from(ints),
         Attr::Floats(floats) => list.f.clone_from(floats),
         Attr::Bools(flags) => list.b.clone_from(flags),
@@ -110,7 +114,9 @@ pub(crate) fn encode(attr: &Attr) -> Result<Value, Fault> {
         Attr::Shapes(shapes) => {
             list.shape = shapes.iter().map(|dims| tensor::encode_shape(dims.as_deref())).collect();
         }
-        Attr::Tensors(values) => list.tensor = values.iter().map(tensor::encode).collect(),
+        Attr::Tensors(values) => {
+            list.tensor = values.iter().map(tensor::encode).collect::<Result<_, _>>()?
+        }
         _ => return Ok(open_opaque(attr).ok_or("its value is not one of TensorFlow's")?),
     }
     Ok(list.into())

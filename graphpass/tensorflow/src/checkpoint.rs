@@ -7,11 +7,12 @@ mod table;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use crc32c::crc32c_append;
 use ndtensor::{DType, Tensor};
+use tensorill_protobuf::Source;
 
 use crate::error::Fault;
 use crate::proto::data::{BundleEntry, BundleHeader};
-use crate::source::Source;
 use crate::{DataType, Error, Reader, Result, proto, tensor};
 use region::Region;
 
@@ -76,13 +77,13 @@ impl Checkpoint {
             reader.open_member(path.as_ref())
         };
         let index = open(".index")?;
-        let (count, entries) =
-            read_index(index.bytes()).map_err(|fault| index.is_not("checkpoint index", fault))?;
+        let (count, entries) = read_index(&index.head(usize::MAX)?)
+            .map_err(|fault| index.is_not("checkpoint index", fault))?;
         let shards = (0..count).map(|shard| open(&format!(".data-{shard:05}-of-{count:05}")));
         Ok(Checkpoint {
             prefix: prefix.to_owned(),
             entries,
-            shards: shards.collect::<Result<_>>()?,
+            shards: shards.map(|shard| Ok(shard?.contents)).collect::<Result<_>>()?,
         })
     }
 
@@ -113,17 +114,16 @@ impl Checkpoint {
         let (dtype, shape) = (dtype(entry)?, shape(entry)?);
         let shard = usize::try_from(entry.shard_id).ok().and_then(|shard| self.shards.get(shard));
         let shard = shard.ok_or("the index names a data file that does not exist")?;
-        let range = || {
+        let content = || {
             let start = usize::try_from(entry.offset).ok()?;
-            let end = start.checked_add(entry.size.try_into().ok()?)?;
-            (end <= shard.bytes().len()).then_some(start..end)
+            shard.slice(start..start.checked_add(entry.size.try_into().ok()?)?)
         };
-        let content = shard.bytes().slice(range().ok_or("its data file is cut short")?);
+        let content = content().ok_or("its data file is cut short")?;
         if dtype == DType::String {
-            return load_strings(&shape, &content, entry.crc32c);
+            return load_strings(&shape, &content.read()?, entry.crc32c);
         }
-        verify(&[&content], entry.crc32c)?;
-        shard.tensor(dtype, &shape, content)
+        verify(checksum_of(&content)?, entry.crc32c)?;
+        Ok(content.tensor(dtype, &shape)?)
     }
 }
 
@@ -153,20 +153,31 @@ fn shape(entry: &BundleEntry) -> Result<Vec<usize>, Fault> {
 fn load_strings(shape: &[usize], mut content: &[u8], expected: u32) -> Result<Tensor, Fault> {
     let lengths = tensor::string_lengths(shape, &mut content)?;
     let hashed: Vec<u8> = lengths.iter().flat_map(|&len| (len as u32).to_le_bytes()).collect();
-    verify(&[&hashed, content], expected)?;
+    verify(checksum(&[&hashed, content]), expected)?;
     proto::take(&mut content, size_of::<u32>())?;
     tensor::cut_strings(shape, &lengths, content)
 }
 
-fn verify(parts: &[&[u8]], expected: u32) -> Result<(), Fault> {
-    if checksum(parts) != expected {
+fn verify(found: u32, expected: u32) -> Result<(), Fault> {
+    if found != expected {
         return Err("its data fails the checksum, so the file is damaged".into());
     }
     Ok(())
 }
 
-/// CRC-32C, masked as in LevelDB so that a checksum of data that holds checksums stays useful.
 fn checksum(parts: &[&[u8]]) -> u32 {
-    let crc = parts.iter().fold(0, |crc, part| crc32c::crc32c_append(crc, part));
+    masked(parts.iter().fold(0, |crc, part| crc32c_append(crc, part)))
+}
+
+/// Reads a piece at a time, so that the weights do not stay in memory.
+fn checksum_of(content: &Source) -> ndtensor::Result<u32> {
+    const PIECE: usize = 64 << 10;
+    let piece = |start| content.slice(start..content.len().min(start + PIECE));
+    let mut pieces = (0..content.len()).step_by(PIECE).filter_map(piece);
+    pieces.try_fold(0, |crc, piece| Ok(crc32c_append(crc, &piece.read()?))).map(masked)
+}
+
+/// LevelDB masks a CRC-32C so that a checksum of data that holds checksums stays useful.
+fn masked(crc: u32) -> u32 {
     crc.rotate_right(15).wrapping_add(0xa282_ead8)
 }

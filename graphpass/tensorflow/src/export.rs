@@ -36,7 +36,7 @@ pub(crate) fn graph_def(graph: &Graph<NamedOp>, library: &Library) -> Result<pro
     let mut exporter = Exporter { library, functions: Vec::new(), written, function_names };
     let nodes = graph.nodes().map(|node| exporter.node(&graph, node, main_port_name));
     let node = nodes.collect::<Result<Vec<_>>>()?;
-    let library = library.export(&node, exporter.functions);
+    let library = library.export(&node, exporter.functions)?;
     let library = (!library.function.is_empty()).then_some(library);
     Ok(proto::GraphDef { node, library: library.into(), ..proto::GraphDef::default() })
 }

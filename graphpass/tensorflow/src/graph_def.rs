@@ -6,11 +6,12 @@ use std::path::Path;
 use std::sync::Arc;
 
 use graphpass::{Graph, NamedOp};
+use tensorill_protobuf::Payloads;
 
+use crate::file::File;
 use crate::import::Importer;
 use crate::library::Library;
 use crate::proto::{self, OpDef, VersionDef};
-use crate::source::Source;
 use crate::{Error, Reader, Result, export};
 
 /// The version of the format in TensorFlow 2.22, where the table of ops comes from.
@@ -117,43 +118,42 @@ impl GraphDef {
         Ok(file)
     }
 
-    pub(crate) fn read(reader: &Reader, source: Source) -> Result<Self> {
+    pub(crate) fn read(reader: &Reader, source: File) -> Result<Self> {
         const FORMAT: &str = "TensorFlow GraphDef";
-        if let Some((_, hint)) =
-            OTHER_FILES.iter().find(|(start, _)| source.bytes().starts_with(start))
-        {
+        let head = source.head(64)?;
+        if let Some((_, hint)) = OTHER_FILES.iter().find(|(start, _)| head.starts_with(start)) {
             return Err(source.is_not(FORMAT, *hint));
         }
-        let file: proto::GraphDef =
-            proto::decode(source.bytes().clone()).map_err(|fault| source.is_not(FORMAT, fault))?;
+        let (file, payloads) = source.decode::<proto::GraphDef>(FORMAT, &proto::GRAPH)?;
         if file.node.is_empty() {
             return Err(source.is_not(FORMAT, "it holds no nodes"));
         }
         if file.node.iter().any(|node| node.name.is_empty() || node.op.is_empty()) {
             return Err(source.is_not(FORMAT, "it holds a node without a name or an op"));
         }
-        Self::import(reader, &source, file, None)
+        Self::import(reader, payloads, file, None)
     }
 
     /// `saved_model_ops` holds the definitions that a SavedModel brings. Its library is mostly the
     /// functions that Python needs to rebuild the model, which are not written back.
     pub(crate) fn import(
         reader: &Reader,
-        source: &Source,
+        payloads: Payloads,
         file: proto::GraphDef,
         saved_model_ops: Option<Vec<OpDef>>,
     ) -> Result<Self> {
         let mut versions = file.versions.into_option().unwrap_or_default();
         versions.producer = versions.producer.max(file.version);
-        let mut library = Library::new(file.library.into_option().unwrap_or_default());
+        let mut library =
+            Library::new(file.library.into_option().unwrap_or_default(), payloads.clone());
         if saved_model_ops.is_some() {
             library.keep_only_needed();
         }
-        let (tensors, defs) = (reader.tensor_decoder(source), saved_model_ops.unwrap_or_default());
+        let (tensors, defs) =
+            (reader.tensor_decoder(&payloads), saved_model_ops.unwrap_or_default());
         let mut importer =
             Importer::new(tensors, library, versions.producer, defs, reader.max_nesting);
         let graph = importer.graph(file.node)?;
-        source.release();
         Ok(GraphDef { graph, library: Arc::new(importer.library), versions })
     }
 }

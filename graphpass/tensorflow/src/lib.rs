@@ -11,6 +11,7 @@ mod dialect;
 mod error;
 mod example;
 mod export;
+mod file;
 mod graph_def;
 mod import;
 mod library;
@@ -21,7 +22,6 @@ mod quantized;
 mod reader;
 mod saved_model;
 mod signature;
-mod source;
 mod tensor;
 
 pub use checkpoint::Checkpoint;

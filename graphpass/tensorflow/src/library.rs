@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 
 use graphpass::{Body, Graph, NamedOp};
+use tensorill_protobuf::Payloads;
 
+use crate::error::{Fault, Result};
 use crate::op::Attrs;
 use crate::proto::attr_value::Value;
 use crate::proto::{AttrEntry, FunctionDef, FunctionDefLibrary, GradientDef, NodeDef};
@@ -12,6 +14,8 @@ use crate::proto::{AttrEntry, FunctionDef, FunctionDefLibrary, GradientDef, Node
 #[derive(Default)]
 pub(crate) struct Library {
     functions: Vec<Arc<FunctionDef>>,
+    /// What the contents of their tensors stand for.
+    payloads: Payloads,
     by_name: HashMap<String, usize>,
     gradients: Vec<GradientDef>,
     /// The bodies that import made, by address. The weak pointer keeps an address from being
@@ -22,12 +26,13 @@ pub(crate) struct Library {
 }
 
 impl Library {
-    pub(crate) fn new(library: FunctionDefLibrary) -> Self {
+    pub(crate) fn new(library: FunctionDefLibrary, payloads: Payloads) -> Self {
         let names = library.function.iter().map(|function| function.signature.name.clone());
         Library {
             by_name: names.zip(0..).collect(),
             functions: library.function.into_iter().map(Arc::new).collect(),
             gradients: library.gradient,
+            payloads,
             ..Library::default()
         }
     }
@@ -55,7 +60,11 @@ impl Library {
 
     /// The library for a file of these nodes and new functions. It leaves out only the functions
     /// whose callers have all gone.
-    pub(crate) fn export(&self, nodes: &[NodeDef], new: Vec<FunctionDef>) -> FunctionDefLibrary {
+    pub(crate) fn export(
+        &self,
+        nodes: &[NodeDef],
+        new: Vec<FunctionDef>,
+    ) -> Result<FunctionDefLibrary> {
         let mut pending: Vec<&str> = self.by_name.keys().map(String::as_str).collect();
         pending.retain(|name| !self.expendable.contains(*name));
         for node in nodes.iter().chain(new.iter().flat_map(|function| &function.node_def)) {
@@ -74,8 +83,9 @@ impl Library {
         let old = self.functions.iter().filter(|function| is_kept(&function.signature.name));
         let mut gradient = self.gradients.clone();
         gradient.retain(|pair| is_kept(&pair.function_name) && is_kept(&pair.gradient_func));
-        let function = old.map(|function| writable(function)).chain(new).collect();
-        FunctionDefLibrary { function, gradient, registered_gradients: Vec::new() }
+        let old = old.map(|function| writable(function, &self.payloads));
+        let function = old.chain(new.into_iter().map(Ok)).collect::<Result<_>>()?;
+        Ok(FunctionDefLibrary { function, gradient, registered_gradients: Vec::new() })
     }
 
     fn push_callees<'a>(&self, node: &'a NodeDef, names: &mut Vec<&'a str>) {
@@ -100,8 +110,8 @@ fn push_mentioned<'a>(attrs: &'a [AttrEntry], names: &mut Vec<&'a str>) {
     }
 }
 
-/// The function without the empty shells of the hints that decoding skipped.
-fn writable(function: &FunctionDef) -> FunctionDef {
+/// The function with its tensors' contents, and without the shells of hints that decoding skipped.
+fn writable(function: &FunctionDef, payloads: &Payloads) -> Result<FunctionDef> {
     let mut function = function.clone();
     function.arg_attr.clear();
     function.resource_arg_unique_id.clear();
@@ -113,6 +123,12 @@ fn writable(function: &FunctionDef) -> FunctionDef {
     for node in &mut function.node_def {
         node.experimental_debug_info.take();
         node.experimental_type.take();
+        for value in node.attr.iter_mut().filter_map(|attr| attr.value.as_option_mut()) {
+            if let Some(Value::Tensor(tensor)) = &mut value.value {
+                let restored = payloads.restore(&mut tensor.tensor_content);
+                restored.map_err(|error| Fault::from(error).at_node(&node.name, &node.op))?;
+            }
+        }
     }
-    function
+    Ok(function)
 }

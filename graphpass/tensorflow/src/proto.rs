@@ -3,6 +3,7 @@
 use buffa::bytes::Bytes;
 use buffa::text::{ParseError, ParseErrorKind, TextFormat};
 use buffa::{DecodeOptions, Message};
+use tensorill_protobuf::{Field, Schema, Skimmed};
 
 use crate::error::Fault;
 
@@ -20,19 +21,36 @@ pub(crate) mod data {
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 
-/// Decodes a file in either form, whatever it is called.
-pub(crate) fn decode<M: Message + TextFormat>(bytes: Bytes) -> Result<M, Fault> {
-    // A binary graph meets a control character within its first node: the tag of the op's name.
-    if bytes.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace()) {
-        return decode_binary(bytes);
-    }
-    let text = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&bytes);
+// The ways to `TensorProto::tensor_content`, which stays in the file.
+pub(crate) static SAVED_MODEL: Schema = Schema(&[(2, Field::Message(&META_GRAPH))]);
+static META_GRAPH: Schema = Schema(&[(2, Field::Message(&GRAPH))]);
+pub(crate) static GRAPH: Schema =
+    Schema(&[(1, Field::Message(&NODE)), (2, Field::Message(&LIBRARY))]);
+static LIBRARY: Schema = Schema(&[(1, Field::Message(&FUNCTION))]);
+static FUNCTION: Schema = Schema(&[(3, Field::Message(&NODE))]);
+static NODE: Schema = Schema(&[(5, Field::Message(&ATTR_ENTRY))]);
+static ATTR_ENTRY: Schema = Schema(&[(2, Field::Message(&ATTR_VALUE))]);
+static ATTR_VALUE: Schema = Schema(&[(8, Field::Message(&TENSOR))]);
+static TENSOR: Schema = Schema(&[(4, Field::Payload)]);
+
+/// A binary graph meets a control character within its first node: the tag of the op's name.
+pub(crate) fn is_binary(file: &[u8]) -> bool {
+    file.iter().any(|byte| byte.is_ascii_control() && !byte.is_ascii_whitespace())
+}
+
+pub(crate) fn decode_text_file<M: TextFormat + Default>(file: &[u8]) -> Result<M, Fault> {
+    let text = file.strip_prefix(BYTE_ORDER_MARK).unwrap_or(file);
     decode_text(str::from_utf8(text).map_err(|error| error.to_string())?)
 }
 
 /// The message's `bytes` fields share the buffer.
-pub(crate) fn decode_binary<M: Message>(mut bytes: Bytes) -> Result<M, Fault> {
-    let options = DecodeOptions::new().with_element_memory_limit(memory_budget(bytes.len()));
+pub(crate) fn decode_binary<M: Message>(bytes: Bytes) -> Result<M, Fault> {
+    let len = bytes.len();
+    decode_skimmed(bytes.into(), len)
+}
+
+pub(crate) fn decode_skimmed<M: Message>(mut bytes: Skimmed, file_len: usize) -> Result<M, Fault> {
+    let options = DecodeOptions::new().with_element_memory_limit(memory_budget(file_len));
     options.decode(&mut bytes).map_err(|error| match error {
         buffa::DecodeError::UnexpectedEof => "it ends in the middle of a field".into(),
         other => other.to_string().into(),

@@ -5,7 +5,6 @@ use ndtensor::{DType, Tensor};
 
 use crate::proto::DataType as Code;
 use crate::proto::attr_value::Value;
-use crate::source::Source;
 use crate::tensor::TensorDecoder;
 use crate::{DataType, Error, Result, attr};
 
@@ -36,6 +35,6 @@ pub fn quantized_constant(op: &NamedOp) -> Option<Result<Tensor>> {
     let value = op.attr("value").filter(|_| op.name() == "Const")?;
     let Value::Tensor(mut proto) = attr::open_opaque(value)? else { return None };
     proto.dtype = DataType::from(DataType::from_proto(proto.dtype).quantized_as()?).to_proto();
-    let decoded = TensorDecoder::new(Source::default(), MAX_EXPANSION).decode(*proto);
+    let decoded = TensorDecoder::new(Default::default(), MAX_EXPANSION).decode(*proto);
     Some(decoded.map_err(|fault| Error::Op { op: op.name().into(), reason: fault.to_string() }))
 }

@@ -3,8 +3,9 @@
 use std::path::Path;
 
 use graphpass::{Graph, NamedOp};
+use tensorill_protobuf::Payloads;
 
-use crate::source::Source;
+use crate::file::File;
 use crate::tensor::TensorDecoder;
 use crate::{Checkpoint, Error, GraphDef, Result, SavedModel};
 
@@ -37,8 +38,8 @@ impl Reader {
         Self::default()
     }
 
-    /// Whether files are mapped, as by default, or read into memory. A mapped file must not be
-    /// truncated or rewritten while its tensors are in use; replacing it by a rename is safe.
+    /// Whether weights are read when they are first used, as by default, or at once. Reading one
+    /// from a file that has been rewritten since is an error.
     pub fn map_files(mut self, map: bool) -> Self {
         self.map_files = map;
         self
@@ -72,7 +73,7 @@ impl Reader {
 
     /// As [`GraphDef::from_bytes`].
     pub fn graph_def_from_bytes(&self, bytes: impl Into<Vec<u8>>) -> Result<GraphDef> {
-        GraphDef::read(self, Source::in_memory(bytes.into()))
+        GraphDef::read(self, File::in_memory(bytes.into()))
     }
 
     /// As [`SavedModel::open`].
@@ -85,12 +86,12 @@ impl Reader {
         Checkpoint::read(self, prefix.as_ref())
     }
 
-    pub(crate) fn open(&self, path: &Path) -> Result<Source> {
-        Source::open(path, self.map_files)
+    pub(crate) fn open(&self, path: &Path) -> Result<File> {
+        File::open(path, self.map_files)
     }
 
     /// Opens one of a model's several files, which must not be a link out of its folder.
-    pub(crate) fn open_member(&self, path: &Path) -> Result<Source> {
+    pub(crate) fn open_member(&self, path: &Path) -> Result<File> {
         let real = |path: &Path| path.canonicalize().map_err(Error::io(path));
         let folder = Path::new(".").join(path.parent().unwrap_or(path));
         if !graphpass::is_in_model_folder(&real(path)?, &real(&folder)?) {
@@ -99,7 +100,7 @@ impl Reader {
         self.open(path)
     }
 
-    pub(crate) fn tensor_decoder(&self, source: &Source) -> TensorDecoder {
-        TensorDecoder::new(source.clone(), self.max_expansion)
+    pub(crate) fn tensor_decoder(&self, payloads: &Payloads) -> TensorDecoder {
+        TensorDecoder::new(payloads.clone(), self.max_expansion)
     }
 }

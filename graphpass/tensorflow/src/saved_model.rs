@@ -111,13 +111,13 @@ impl SavedModel {
         let (folder, file) = locate(path)?;
         let source = reader.open_member(&file)?;
         let malformed = |fault: Fault| source.is_not(FORMAT, fault);
-        let model: proto::SavedModel = proto::decode(source.bytes().clone()).map_err(malformed)?;
+        let (model, payloads) = source.decode::<proto::SavedModel>(FORMAT, &proto::SAVED_MODEL)?;
         if model.meta_graphs.is_empty() {
             return Err(malformed("it holds no graph".into()));
         }
         let mut meta = choose(model.meta_graphs, reader.tags.as_deref())?;
 
-        let mut tensors = reader.tensor_decoder(&source);
+        let mut tensors = reader.tensor_decoder(&payloads);
         let signatures =
             meta.signature_def.drain(..).map(|entry| Signature::decode(entry, &mut tensors));
         let mut signatures = signatures.collect::<Result<Vec<_>, _>>().map_err(malformed)?;
@@ -133,7 +133,7 @@ impl SavedModel {
         let info = meta.meta_info_def.take().unwrap_or_default();
         let ops = info.stripped_op_list.into_option().unwrap_or_default().op;
         let graph = meta.graph_def.take().unwrap_or_default();
-        let graph_def = GraphDef::import(reader, &source, graph, Some(ops))?;
+        let graph_def = GraphDef::import(reader, payloads, graph, Some(ops))?;
         Ok(SavedModel { folder, tags: info.tags, graph_def, signatures, assets, restore, init_op })
     }
 }

@@ -4,27 +4,27 @@ use buffa::MessageField;
 use buffa::bytes::Bytes;
 use graphpass::Dim;
 use ndtensor::{ByteString, Complex32, Complex64, DType, Element, Tensor, bf16, f16};
+use tensorill_protobuf::{Payloads, bytes_of};
 
 use crate::DataType;
 use crate::error::Fault;
 use crate::proto::{self, TensorProto, TensorShapeProto};
-use crate::source::Source;
 
 /// Decodes the tensors of one file, which share an allowance for growing.
 pub(crate) struct TensorDecoder {
-    source: Source,
+    pub(crate) payloads: Payloads,
     limit: usize,
     expanded: usize,
 }
 
 impl TensorDecoder {
-    pub(crate) fn new(source: Source, limit: usize) -> Self {
-        TensorDecoder { source, limit, expanded: 0 }
+    pub(crate) fn new(payloads: Payloads, limit: usize) -> Self {
+        TensorDecoder { payloads, limit, expanded: 0 }
     }
 
     /// For the default values in ops' definitions, which are tiny.
     pub(crate) fn for_defaults() -> Self {
-        Self::new(Source::default(), 1024)
+        Self::new(Payloads::default(), 1024)
     }
 
     pub(crate) fn can_decode(proto: &TensorProto) -> bool {
@@ -39,9 +39,10 @@ impl TensorDecoder {
         }
         let shape = &sizes(proto.tensor_shape.dim.iter().map(|dim| dim.size))?;
         if !proto.tensor_content.is_empty() {
+            let content = self.payloads.get(proto.tensor_content);
             return match dtype {
-                DType::String => unpack_strings(shape, &proto.tensor_content),
-                _ => self.source.tensor(dtype, shape, proto.tensor_content),
+                DType::String => unpack_strings(shape, &content.read()?),
+                _ => Ok(content.tensor(dtype, shape)?),
             };
         }
         let (ints, halves) = (proto.int_val, proto.half_val);
@@ -147,16 +148,7 @@ pub(crate) fn encode_shape(shape: Option<&[Dim]>) -> TensorShapeProto {
     }
 }
 
-/// Lends a tensor's elements to a message, which saves a copy of the weights.
-struct Content(Tensor);
-
-impl AsRef<[u8]> for Content {
-    fn as_ref(&self) -> &[u8] {
-        self.0.as_bytes().unwrap_or_default()
-    }
-}
-
-pub(crate) fn encode(tensor: &Tensor) -> TensorProto {
+pub(crate) fn encode(tensor: &Tensor) -> Result<TensorProto, Fault> {
     let shape: Vec<Dim> = tensor.shape().iter().map(|&size| size.into()).collect();
     let mut proto = TensorProto {
         dtype: DataType::from(tensor.dtype()).to_proto(),
@@ -165,14 +157,15 @@ pub(crate) fn encode(tensor: &Tensor) -> TensorProto {
     };
     if let Ok(strings) = tensor.as_slice::<ByteString>() {
         proto.string_val = strings.iter().map(|string| Bytes::copy_from_slice(string)).collect();
-    } else if !is_uniform(tensor) || write_first(tensor, &mut proto).is_none() {
-        proto.tensor_content = Bytes::from_owner(Content(tensor.clone()));
+    } else if !is_uniform(tensor.as_bytes()?, tensor.dtype().size())
+        || write_first(tensor, &mut proto).is_none()
+    {
+        proto.tensor_content = bytes_of(tensor)?;
     }
-    proto
+    Ok(proto)
 }
 
-fn is_uniform(tensor: &Tensor) -> bool {
-    let (bytes, width) = (tensor.as_bytes().unwrap_or_default(), tensor.dtype().size());
+fn is_uniform(bytes: &[u8], width: usize) -> bool {
     !bytes.is_empty() && bytes[width..] == bytes[..bytes.len() - width]
 }
 

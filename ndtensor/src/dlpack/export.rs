@@ -46,6 +46,8 @@ impl Context {
         if writable {
             tensor.make_unique()?;
         }
+        // Reads a mapped tensor now, while a failure leaks nothing.
+        tensor.as_bytes()?;
         let shape = tensor.shape().iter().map(|&dim| dim as i64).collect();
         let strides = compact_strides(tensor.shape().iter().rev());
         let strides = strides.into_iter().rev().map(|stride| stride as i64).collect();
@@ -56,7 +58,7 @@ impl Context {
         let Self { tensor, shape, strides } = unsafe { &mut *context };
         let device = tensor.device();
         let description = DLTensor {
-            data: if tensor.is_empty() { ptr::null_mut() } else { tensor.as_mut_ptr().cast() },
+            data: if tensor.is_empty() { ptr::null_mut() } else { tensor.as_mut_ptr()?.cast() },
             device: DLDevice { device_type: device.kind().code(), device_id: device.id() },
             ndim,
             dtype,

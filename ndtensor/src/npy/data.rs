@@ -40,8 +40,11 @@ pub(crate) fn map(
 ) -> Result<Tensor> {
     check_fits(header, range.len() as u64)?;
     let start = range.start + header.data_start;
-    let bytes = file.slice(start..start + header.data_len());
-    decode(header, bytes.ok_or_else(|| NPY.malformed("the file is cut short"))?)
+    let range = start..start.saturating_add(header.data_len());
+    match dtype_as_stored(header) {
+        Some(dtype) => file.tensor(dtype, &header.shape, range),
+        None => decode(header, file.read(range)?),
+    }
 }
 
 pub(super) fn write(header: &Header, tensor: &Tensor, writer: &mut impl Write) -> Result<()> {

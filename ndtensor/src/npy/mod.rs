@@ -43,15 +43,14 @@ pub fn load(path: impl AsRef<Path>) -> Result<Tensor> {
     })
 }
 
-/// As [`load`], but maps the file, so that data is read only when it is used. Strings, Fortran
-/// order and foreign byte order are copied all the same. [`MappedFile`](crate::MappedFile) says
-/// what must not happen to the file meanwhile.
+/// As [`load`], but data is read when it is first used, from a [`MappedFile`](crate::MappedFile).
+/// Strings, Fortran order and foreign byte order are read at once all the same.
 #[cfg(feature = "mmap")]
 pub fn map(path: impl AsRef<Path>) -> Result<Tensor> {
     files::in_file(path.as_ref(), |path| {
         let file = crate::MappedFile::open(path)?;
-        let header = Header::read(&mut file.as_ref())?;
-        data::map(&header, &file, 0..file.as_ref().len())
+        let header = Header::read(&mut file.reader())?;
+        data::map(&header, &file, 0..file.len())
     })
 }
 

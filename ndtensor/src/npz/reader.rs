@@ -51,12 +51,12 @@ impl ReadOptions {
     }
 
     /// As [`load`](Self::load), but uncompressed arrays are mapped as by [`npy::map`], and their
-    /// checksums are not verified. Those that the file does not align are copied.
+    /// checksums are not verified.
     #[cfg(feature = "mmap")]
     pub fn map(&self, path: impl AsRef<Path>) -> Result<Vec<(String, Tensor)>> {
         files::in_file(path.as_ref(), |path| {
             let file = crate::MappedFile::open(path)?;
-            self.read_with(&mut io::Cursor::new(file.as_ref()), &|header, entry| match entry
+            self.read_with(&mut BufReader::new(file.reader()), &|header, entry| match entry
                 .data_start()
             {
                 Some(start) if entry.compression() == CompressionMethod::Stored => {

@@ -32,8 +32,11 @@ impl fmt::Display for Tensor {
             return f.write_str("[]");
         }
         let axes = shown_axes(self);
-        let words = words(self, &axes, f.precision()).map_err(|_| fmt::Error)?;
-        write_nested(f, &axes, 0, &words)
+        match words(self, &axes, f.precision()) {
+            Ok(words) => write_nested(f, &axes, 0, &words),
+            // An `fmt::Error` would make `to_string` panic.
+            Err(error) => write!(f, "<{error}>"),
+        }
     }
 }
 

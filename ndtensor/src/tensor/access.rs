@@ -1,5 +1,6 @@
 //! Reading and writing a tensor's elements as slices.
 
+use std::ops::Range;
 use std::slice;
 use std::sync::Arc;
 
@@ -9,12 +10,13 @@ use crate::shape::check_len;
 use crate::{ByteString, DType, Element, Error, Result};
 
 impl Tensor {
-    /// The elements in row-major order. Fails unless they are of type `T`.
+    /// The elements in row-major order. Fails unless they are of type `T`. Like every accessor, it
+    /// also fails if they must first be read from a file, and that has changed.
     #[inline]
     pub fn as_slice<T: Element>(&self) -> Result<&[T]> {
         self.check_type(T::DTYPE == self.dtype, T::DTYPE)?;
         // SAFETY: the data holds `len` valid elements of the dtype, whose one Rust type is `T`.
-        Ok(unsafe { slice::from_raw_parts(self.start().cast(), self.len) })
+        Ok(unsafe { slice::from_raw_parts(self.start()?.cast(), self.len) })
     }
 
     /// The elements for writing, copied first if they are shared. Fails unless they are of type
@@ -37,7 +39,7 @@ impl Tensor {
     pub fn as_bits<W: Element>(&self) -> Result<&[W]> {
         self.check_type(self.has_bits_of(W::DTYPE), W::DTYPE)?;
         // SAFETY: `W` is the element type, or an integer of the same size and alignment.
-        Ok(unsafe { slice::from_raw_parts(self.start().cast(), self.len) })
+        Ok(unsafe { slice::from_raw_parts(self.start()?.cast(), self.len) })
     }
 
     /// As [`as_bits`](Self::as_bits), for writing. Shared elements are copied first.
@@ -48,12 +50,39 @@ impl Tensor {
         Ok(unsafe { slice::from_raw_parts_mut(self.start_mut()?.cast(), self.len) })
     }
 
-    /// The elements' bytes, in this machine's byte order and at any address. Fails for strings.
+    /// The elements' bytes, in this machine's byte order. Fails for strings.
     #[inline]
     pub fn as_bytes(&self) -> Result<&[u8]> {
         self.check_not_strings()?;
         // SAFETY: elements other than strings are plain initialised bytes with no padding.
-        Ok(unsafe { slice::from_raw_parts(self.bytes_start(), self.byte_len()) })
+        Ok(unsafe { slice::from_raw_parts(self.start()?, self.byte_len()) })
+    }
+
+    /// A range of [`as_bytes`](Self::as_bytes). Of a tensor that is not
+    /// [in memory](Self::is_in_memory), only the pages that hold it are read, and they are kept.
+    #[inline]
+    pub fn as_bytes_in(&self, range: Range<usize>) -> Result<&[u8]> {
+        self.check_bytes(&range)?;
+        match &self.data {
+            #[cfg(feature = "mmap")]
+            Data::Lazy(lazy) => lazy.load(range),
+            _ => Ok(&self.as_bytes()?[range]),
+        }
+    }
+
+    /// Fills `target` with the bytes from `offset` on. Bytes that have to be read from a file are
+    /// not kept, which suits weights that are needed once.
+    pub fn copy_bytes_to(&self, offset: usize, target: &mut [u8]) -> Result<()> {
+        let range = offset..offset.saturating_add(target.len());
+        self.check_bytes(&range)?;
+        #[cfg(feature = "mmap")]
+        if let Data::Lazy(lazy) = &self.data
+            && lazy.whole().is_none()
+        {
+            return lazy.read_at(offset, target);
+        }
+        target.copy_from_slice(&self.as_bytes()?[range]);
+        Ok(())
     }
 
     /// The elements' bytes for writing, copied first if they are shared. Fails for strings, and
@@ -120,11 +149,11 @@ impl Tensor {
 
     /// The address of the data, which may be written through only if the tensor is unique.
     #[inline]
-    pub(crate) fn as_mut_ptr(&mut self) -> *mut u8 {
-        match &mut self.data {
+    pub(crate) fn as_mut_ptr(&mut self) -> Result<*mut u8> {
+        Ok(match &mut self.data {
             Data::Inline(words) => words.as_mut_ptr().cast(),
-            _ => self.start().cast_mut(),
-        }
+            _ => self.start()?.cast_mut(),
+        })
     }
 
     #[inline]
@@ -135,14 +164,19 @@ impl Tensor {
     #[inline]
     fn start_mut(&mut self) -> Result<*mut u8> {
         self.make_unique()?;
-        Ok(self.as_mut_ptr())
+        self.as_mut_ptr()
     }
 
     #[cold]
     fn unshare(&mut self) -> Result<()> {
         let copy = match self.dtype {
             DType::String => Self::from_vec(&self.shape, self.to_vec::<ByteString>()?)?,
-            dtype => Self::from_bytes(dtype, &self.shape, self.as_bytes()?)?,
+            dtype => {
+                let mut copy = Self::zeros(dtype, &self.shape)?;
+                // SAFETY: the bytes are those of valid elements.
+                self.copy_bytes_to(0, unsafe { copy.raw_bytes_mut()? })?;
+                copy
+            }
         };
         self.data = copy.data;
         Ok(())
@@ -157,6 +191,15 @@ impl Tensor {
     #[inline]
     fn check_type(&self, matches: bool, expected: DType) -> Result<()> {
         if matches { Ok(()) } else { Err(Error::DTypeMismatch { expected, found: self.dtype }) }
+    }
+
+    #[inline]
+    fn check_bytes(&self, bytes: &Range<usize>) -> Result<()> {
+        self.check_not_strings()?;
+        if bytes.start > bytes.end || bytes.end > self.byte_len() {
+            return Err(Error::BytesOutOfRange { bytes: bytes.clone(), len: self.byte_len() });
+        }
+        Ok(())
     }
 
     #[inline]

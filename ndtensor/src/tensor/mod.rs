@@ -2,7 +2,7 @@
 //!
 //! Every tensor keeps these invariants:
 //! - `len` is `element_count(dtype, shape)`, so the size in bytes fits in an `isize`;
-//! - `start` points to `len` valid, aligned elements of `dtype`;
+//! - `start` gives a pointer to `len` valid, aligned elements of `dtype`;
 //! - strings are never inline, and their buffer is a `Vec<ByteString>`;
 //! - no `Weak` to a buffer exists, so a strong count of one means sole ownership.
 #![allow(unsafe_code)]
@@ -10,7 +10,7 @@
 mod access;
 mod construct;
 #[cfg(feature = "mmap")]
-mod mapped;
+mod lazy;
 
 use std::ptr::NonNull;
 use std::sync::Arc;
@@ -54,7 +54,7 @@ enum Data {
         buffer: Arc<Buffer>,
     },
     #[cfg(feature = "mmap")]
-    Misaligned(Arc<mapped::Misaligned>),
+    Lazy(Arc<lazy::Lazy>),
 }
 
 impl Data {
@@ -130,7 +130,24 @@ impl Tensor {
     /// enough to be stored inline share nothing.
     #[inline]
     pub fn shares_data(&self, other: &Tensor) -> bool {
-        self.bytes_start() == other.bytes_start() && self.byte_len() == other.byte_len()
+        #[cfg(feature = "mmap")]
+        if let (Data::Lazy(one), Data::Lazy(other)) = (&self.data, &other.data) {
+            return Arc::ptr_eq(one, other);
+        }
+        self.is_in_memory()
+            && other.is_in_memory()
+            && self.start().ok() == other.start().ok()
+            && self.byte_len() == other.byte_len()
+    }
+
+    /// False while some elements are still only in the file that the tensor was mapped from.
+    #[inline]
+    pub fn is_in_memory(&self) -> bool {
+        match &self.data {
+            #[cfg(feature = "mmap")]
+            Data::Lazy(lazy) => lazy.whole().is_some(),
+            _ => true,
+        }
     }
 
     /// The same elements under another shape, without a copy. Fails if the counts differ.
@@ -149,6 +166,7 @@ impl Tensor {
     }
 
     /// A range of the first axis, without a copy. The result keeps all of the data alive.
+    /// Rows that are not [in memory](Self::is_in_memory) are read by themselves.
     ///
     /// ```
     /// # use ndtensor::Tensor;
@@ -166,9 +184,8 @@ impl Tensor {
         let mut part = self.clone();
         match &mut part.data {
             #[cfg(feature = "mmap")]
-            Data::Misaligned(data) => {
-                let data = Data::whole(Arc::clone(data.aligned()));
-                return Self { data, ..part }.rows(rows);
+            Data::Lazy(lazy) => {
+                part.data = lazy.part(skipped..rows.end * row_len * self.dtype.size())?;
             }
             // SAFETY: the skipped rows lie within the tensor's data.
             Data::Heap { start, .. } => *start = unsafe { start.add(skipped) },
@@ -200,24 +217,15 @@ impl Tensor {
         }
     }
 
+    /// Fails only if the elements are in a file that cannot be read.
     #[inline]
-    fn start(&self) -> *const u8 {
-        match &self.data {
+    fn start(&self) -> Result<*const u8> {
+        Ok(match &self.data {
             Data::Inline(words) => words.as_ptr().cast(),
             Data::Heap { start, .. } => start.as_ptr(),
             #[cfg(feature = "mmap")]
-            Data::Misaligned(data) => data.aligned_start().as_ptr(),
-        }
-    }
-
-    /// As [`Self::start`], but perhaps not aligned.
-    #[inline]
-    fn bytes_start(&self) -> *const u8 {
-        #[cfg(feature = "mmap")]
-        if let Data::Misaligned(data) = &self.data {
-            return data.bytes().as_ptr();
-        }
-        self.start()
+            Data::Lazy(lazy) => lazy.load(0..self.byte_len())?.as_ptr(),
+        })
     }
 }
 

@@ -150,18 +150,15 @@ fn saving_keeps_links_and_permissions() {
 
 #[cfg(feature = "mmap")]
 #[test]
-fn a_mapped_file_outlives_a_release_and_a_replacement() {
+fn a_mapped_array_outlives_saving_over_it() {
     let folder = tempfile::tempdir().unwrap();
     let (path, tensor) = (folder.path().join("a.npy"), counting(DType::F64, &[5000]));
     npy::save(&path, &tensor).unwrap();
-    let (mapped, file) = (npy::map(&path).unwrap(), ndtensor::MappedFile::open(&path).unwrap());
+    let mapped = npy::map(&path).unwrap();
     npy::save(&path, &Tensor::scalar(0)).unwrap();
-    file.release(100..usize::MAX);
-    file.release(usize::MAX - 1..usize::MAX);
 
-    assert!(!mapped.is_unique() && mapped == tensor);
-    assert_eq!(file.as_ref(), to_bytes(&tensor));
-    assert!(ndtensor::MappedFile::open(&folder).is_err());
+    assert!(!mapped.is_in_memory() && mapped == tensor);
+    assert!(npy::map(&folder).is_err());
 }
 
 proptest! {

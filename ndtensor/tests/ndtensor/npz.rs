@@ -58,12 +58,12 @@ fn the_two_formats_are_told_apart() {
 
 #[cfg(feature = "mmap")]
 #[test]
-fn uncompressed_arrays_are_mapped_in_place() {
+fn uncompressed_arrays_are_read_on_demand() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    let arrays = ["a", "odd name"].map(|name| (name.to_owned(), counting(DType::F64, &[9])));
+    let arrays = ["a", "odd name"].map(|name| (name.to_owned(), counting(DType::F64, &[5000])));
     npz::save(&file, arrays.clone()).unwrap();
     let mapped = npz::map(&file).unwrap();
-    assert!(mapped == arrays && mapped.iter().all(|(_, tensor)| !tensor.is_unique()));
+    assert!(mapped.iter().all(|(_, tensor)| !tensor.is_in_memory()) && mapped == arrays);
     assert_eq!(npz::map(fixture_path("forms")).unwrap(), fixture("forms"));
 }
 

@@ -74,13 +74,15 @@ fn a_damaged_file_is_refused_or_keeps_its_size() {
 
 #[cfg(feature = "mmap")]
 #[test]
-fn saved_tensors_are_aligned_for_mapping() {
+fn mapped_tensors_are_read_on_demand() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    let tensors = [("a", counting(DType::U8, &[33])), ("b", counting(DType::F64, &[5]))];
-    safetensors::save(&file, tensors).unwrap();
-    let in_place: Vec<_> =
-        safetensors::map(&file).unwrap().iter().map(|(_, t)| !t.is_unique()).collect();
-    assert_eq!(in_place, [true, true]);
+    let tensor = counting(DType::F64, &[5000]);
+    safetensors::save(&file, [("a", &tensor), ("b", &tensor)]).unwrap();
+    let mapped = safetensors::map(&file).unwrap();
+    assert_eq!(mapped[0].1, tensor);
+    std::fs::write(&file, "").unwrap();
+    assert_eq!(mapped[0].1, tensor);
+    assert!(mapped[1].1.as_bytes().is_err());
 }
 
 proptest! {

@@ -16,7 +16,7 @@ pub struct Loading {
     #[arg(long, value_name = "TAG,...", value_delimiter = ',', help_heading = "Loading")]
     pub tags: Vec<String>,
 
-    /// Read the model's files into memory, so that they may change while it runs
+    /// Read the model's files at once, not on demand, so that they may be rewritten while it runs
     #[arg(long, help_heading = "Loading")]
     pub no_mmap: bool,
 

@@ -32,8 +32,8 @@ impl LoadOptions {
         Self::default()
     }
 
-    /// Whether files are mapped into memory, as is the default, or read. A mapped file must not be
-    /// truncated or rewritten while the model is in use; replacing it by a rename is safe.
+    /// Whether weights are read when they are first used, as by default, or at once, which takes
+    /// more memory. A run that needs weights from a file that has since been rewritten fails.
     pub fn map_files(mut self, map: bool) -> Self {
         self.map_files = map;
         self

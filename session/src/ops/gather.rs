@@ -7,8 +7,6 @@ use super::indexing::{Bounds, Indexing, Picks};
 use super::runs::{copy_cost, with_short_len};
 use crate::exec::{Args, Context, Kernel, OpResult, Outputs, dispatch};
 
-const LONG_RUN: usize = 16;
-
 /// Operands: data, indices, and optionally the axis, which is otherwise 0.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Gather {
@@ -31,13 +29,11 @@ impl Gather {
         let picks = Picks::new(cx, data.shape(), indices, (self.indexing, axis), self.bounds)?;
         let mut result = cx.alloc(data.dtype(), &picks.shape)?;
         let offsets = picks.offsets.as_slice()?;
-        if picks.run_len >= LONG_RUN && data.dtype().is_float() {
-            // As bytes, a table of embeddings is read from its file even where that is misaligned.
-            let (result, width) = (result.as_bytes_mut()?, data.dtype().size());
-            copy_picks(cx.cpu, result, data.as_bytes()?, &picks, offsets, width);
+        if is_worth_reading_in_parts(data, &picks) {
+            read_picks(cx.cpu, result.as_bytes_mut()?, data, &picks, offsets)?;
         } else {
             dispatch!(data.dtype(), width, T => {
-                copy_picks::<T>(cx.cpu, result.as_bits_mut()?, data.as_bits()?, &picks, offsets, 1)
+                copy_picks::<T>(cx.cpu, result.as_bits_mut()?, data.as_bits()?, &picks, offsets)
             });
         }
         cx.recycle(picks.offsets);
@@ -53,7 +49,6 @@ impl Kernel for Gather {
     }
 }
 
-/// An element of the tensors is `width` of `T`.
 /// Picks along the last axis by indices of any shape. A vector counts as a matrix of one row.
 #[derive(Debug)]
 pub(crate) struct Columns;
@@ -66,16 +61,40 @@ impl Kernel for Columns {
     }
 }
 
-fn copy_picks<T: Element>(
+/// Whether these are a few rows of a table that is still in its file, such as an embedding.
+fn is_worth_reading_in_parts(data: &Tensor, picks: &Picks) -> bool {
+    const MIN_RUN_BYTES: usize = 32;
+    !data.is_in_memory()
+        && picks.block_len == data.len()
+        && picks.run_len * data.dtype().size() >= MIN_RUN_BYTES
+        && picks.count * picks.run_len < data.len() / 2
+}
+
+fn read_picks(
     cpu: &Cpu,
-    result: &mut [T],
-    data: &[T],
+    result: &mut [u8],
+    table: &Tensor,
     picks: &Picks,
     offsets: &[i64],
-    width: usize,
-) {
-    let &Picks { count, blocks_per_batch, .. } = picks;
-    let (run_len, block_len) = (picks.run_len * width, picks.block_len * width);
+) -> OpResult<()> {
+    let width = table.dtype().size();
+    let len = picks.run_len * width;
+    let read = |start: usize| table.as_bytes_in(start * width..start * width + len);
+    let rows = offsets.iter().map(|&offset| usize::try_from(offset).ok().map(read).transpose());
+    let rows = rows.collect::<Result<Vec<_>, _>>()?;
+    cpu.for_each_rows(result, len, copy_cost(picks.run_len), |range, result| {
+        for (target, row) in result.chunks_exact_mut(len).zip(&rows[range]) {
+            match row {
+                Some(row) => target.copy_from_slice(row),
+                None => target.fill(0),
+            }
+        }
+    });
+    Ok(())
+}
+
+fn copy_picks<T: Element>(cpu: &Cpu, result: &mut [T], data: &[T], picks: &Picks, offsets: &[i64]) {
+    let &Picks { count, blocks_per_batch, run_len, block_len, .. } = picks;
     cpu.for_each_rows(result, run_len, copy_cost(picks.run_len), |runs, mut result| {
         let (mut block, mut first) = (runs.start / count, runs.start % count);
         let (mut batch, mut left) = (block / blocks_per_batch, runs.len());
@@ -83,7 +102,7 @@ fn copy_picks<T: Element>(
             let taken = (count - first).min(left);
             let (part, rest) = result.split_at_mut(taken * run_len);
             let offsets = &offsets[batch * count + first..][..taken];
-            copy_from_block(part, &data[block * block_len..], offsets, run_len, width);
+            copy_from_block(part, &data[block * block_len..], offsets, run_len);
             (result, left, block, first) = (rest, left - taken, block + 1, 0);
             batch += usize::from(block == (batch + 1) * blocks_per_batch);
         }
@@ -91,16 +110,10 @@ fn copy_picks<T: Element>(
 }
 
 #[inline]
-fn copy_from_block<T: Element>(
-    result: &mut [T],
-    block: &[T],
-    offsets: &[i64],
-    len: usize,
-    width: usize,
-) {
+fn copy_from_block<T: Element>(result: &mut [T], block: &[T], offsets: &[i64], len: usize) {
     with_short_len!(len => for (run, &offset) in result.chunks_exact_mut(len).zip(offsets) {
         match usize::try_from(offset) {
-            Ok(start) => run.clone_from_slice(&block[start * width..][..len]),
+            Ok(start) => run.clone_from_slice(&block[start..][..len]),
             Err(_) => run.fill(T::default()),
         }
     });

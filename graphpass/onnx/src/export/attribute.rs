@@ -4,22 +4,14 @@ use buffa::Message;
 use buffa::bytes::Bytes;
 use graphpass::Attr;
 use ndtensor::{ByteString, Tensor};
+use tensorill_protobuf::bytes_of;
 
 use super::Exporter;
 use crate::proto::{self, kind};
 use crate::types::code_of;
 use crate::{Error, Result};
 
-/// Lends a tensor's elements to a message.
-struct Elements(Tensor);
-
-impl AsRef<[u8]> for Elements {
-    fn as_ref(&self) -> &[u8] {
-        self.0.as_bytes().unwrap_or_default()
-    }
-}
-
-pub(super) fn tensor_message(tensor: &Tensor) -> proto::Tensor {
+pub(super) fn tensor_message(tensor: &Tensor) -> Result<proto::Tensor> {
     let mut message = proto::Tensor {
         dims: tensor.shape().iter().map(|&size| size as i64).collect(),
         data_type: code_of(tensor.dtype()),
@@ -29,9 +21,11 @@ pub(super) fn tensor_message(tensor: &Tensor) -> proto::Tensor {
         Ok(texts) => {
             message.string_data = texts.iter().map(|s| Bytes::copy_from_slice(s)).collect()
         }
-        Err(_) => message.raw_data = Some(Bytes::from_owner(Elements(tensor.clone()))),
+        Err(_) => {
+            message.raw_data = Some(bytes_of(tensor).map_err(|error| Error::of_tensor("", error))?)
+        }
     }
-    message
+    Ok(message)
 }
 
 impl Exporter {
@@ -51,7 +45,7 @@ impl Exporter {
             Attr::DType(dtype) => (out.kind, out.i) = (kind::INT, Some(code_of(*dtype).into())),
             Attr::Bytes(text) => (out.kind, out.s) = (kind::STRING, Some(text.clone().into())),
             Attr::Tensor(tensor) => {
-                (out.kind, out.t) = (kind::TENSOR, tensor_message(tensor).into())
+                (out.kind, out.t) = (kind::TENSOR, tensor_message(tensor)?.into())
             }
             Attr::Floats(numbers) => (out.kind, out.floats) = (kind::FLOATS, numbers.clone()),
             Attr::Ints(numbers) => (out.kind, out.ints) = (kind::INTS, numbers.clone()),
@@ -61,7 +55,7 @@ impl Exporter {
             }
             Attr::Tensors(tensors) => {
                 out.kind = kind::TENSORS;
-                out.tensors = tensors.iter().map(tensor_message).collect();
+                out.tensors = tensors.iter().map(tensor_message).collect::<Result<_>>()?;
             }
             Attr::Body(body) => {
                 (out.kind, out.g) = (kind::GRAPH, self.subgraph(body, captured)?.into())

@@ -8,7 +8,7 @@ use ndtensor::Draft;
 
 use crate::{Error, Result, proto};
 
-/// External tensors start at multiples of this, so that they can be mapped and used in place.
+/// External tensors start at multiples of this, so that other runtimes can use them in place.
 const ALIGNMENT: usize = 64;
 
 /// Smaller tensors stay in the model, where shape inference can read them.

@@ -22,7 +22,7 @@ impl Exporter {
             let name = self.tensors.claim(&own_name(graph, node.into()));
             out.input.push(input_info(graph.op(node), &name));
             if let Some(default) = graph.input(node, 0) {
-                let value = constant_message(graph.op(default.node)).ok_or_else(|| {
+                let value = constant_message(graph.op(default.node))?.ok_or_else(|| {
                     Error::invalid(format!("input `{name}`"), "its default is not a constant")
                 })?;
                 out.initializer.push(proto::Tensor { name: name.clone(), ..value });
@@ -113,7 +113,7 @@ impl Exporter {
         }
         for node in order {
             let op = graph.op(node);
-            if let Some(value) = constant_message(op) {
+            if let Some(value) = constant_message(op)? {
                 let is_fixed = fixed.contains(&node.into());
                 self.write_constant(value, names.entry(node.into()).or_default(), is_fixed, out);
                 continue;
@@ -272,10 +272,10 @@ fn is_only_a_default(graph: &Graph<NamedOp>, node: NodeId) -> bool {
         && users.all(|user| graph.is_parameter(user))
 }
 
-fn constant_message(op: &NamedOp) -> Option<proto::Tensor> {
+fn constant_message(op: &NamedOp) -> Result<Option<proto::Tensor>> {
     match op.role() {
-        Role::Constant(value) => Some(tensor_message(&value)),
-        _ => types::opaque_tensor(op),
+        Role::Constant(value) => tensor_message(&value).map(Some),
+        _ => Ok(types::opaque_tensor(op)),
     }
 }
 

@@ -7,8 +7,8 @@ use ndtensor::Tensor;
 use super::graph::Subgraph;
 use super::tensor::opaque;
 use super::{Importer, Scope};
-use crate::Result;
 use crate::proto::{self, kind};
+use crate::{Error, Result};
 
 /// An attribute whose subgraphs are not closed yet.
 pub(super) enum Pending {
@@ -73,6 +73,10 @@ impl Importer {
                 let scope = scope.nested(self.max_nesting)?;
                 let graphs = message.graphs.into_iter().map(|graph| self.graph(graph, scope));
                 return Ok(Some(Pending::Graphs(graphs.collect::<Result<_>>()?)));
+            }
+            kind if message.t.is_set() || message.g.is_set() => {
+                let problem = format!("it holds a tensor or a graph, but its type is {kind}");
+                return Err(Error::invalid(format!("attribute `{}`", message.name), problem));
             }
             _ => opaque(&message)?,
         };

@@ -13,16 +13,20 @@ use std::path::Path;
 use std::rc::Rc;
 
 use graphpass::Attr;
+use ndtensor::{DType, Tensor};
+use tensorill_protobuf::{Payloads, Source};
 
-pub(crate) use source::Source;
+pub(crate) use source::open;
 
 use crate::{Error, LoadOptions, Model, NEWEST_OPSET, Result, proto};
 use function::FunctionId;
 use source::ExternalFiles;
 
 struct Importer {
-    source: Source,
+    payloads: Payloads,
     external: ExternalFiles,
+    /// Tied weights name the same bytes of a file, and become one tensor.
+    external_tensors: HashMap<([Option<String>; 3], DType, usize), Tensor>,
     functions: HashMap<FunctionId, Rc<proto::Function>>,
     ir_version: i64,
     /// The bytes that calls and constants may still add, and what that was at first.
@@ -62,17 +66,17 @@ impl Scope<'_> {
     }
 }
 
-pub(crate) fn model(source: Source, folder: Option<&Path>, options: &LoadOptions) -> Result<Model> {
-    let mut header = proto::decode(source.bytes())?;
-    source.release_all();
+pub(crate) fn model(source: Source, path: Option<&Path>, options: &LoadOptions) -> Result<Model> {
+    let (mut header, payloads) = proto::decode(&source, path.unwrap_or("".as_ref()))?;
     let not_onnx = |problem: &str| Error::NotOnnx { problem: problem.into() };
     let main = header.graph.take().ok_or_else(|| not_onnx("it has no graph"))?;
     if header.opset_import.is_empty() {
         return Err(not_onnx("it imports no opset"));
     }
     let mut importer = Importer {
-        source,
-        external: ExternalFiles::new(folder, options.map_files),
+        payloads,
+        external: ExternalFiles::new(path.and_then(Path::parent), options.map_files),
+        external_tensors: HashMap::new(),
         functions: function::index(std::mem::take(&mut header.functions))?,
         ir_version: header.ir_version,
         allowance: options.max_expansion,
@@ -82,7 +86,6 @@ pub(crate) fn model(source: Source, folder: Option<&Path>, options: &LoadOptions
     let frame = Frame { opsets: opsets(&header.opset_import)?, ..Frame::default() };
     let main = importer.graph(main, Scope { frame: &frame, depth: 0 })?.closed()?;
     main.graph.validate()?;
-    importer.source.release_all();
     Ok(Model { graph: main.graph, header, graph_name: main.name, declarations: main.declarations })
 }
 

@@ -1,59 +1,15 @@
 //! The bytes of the model's file and of its external data.
 
 use std::collections::HashMap;
+use std::io;
 use std::path::{Component, Path, PathBuf};
-use std::{fs, io};
 
-use buffa::bytes::Bytes;
-use ndtensor::{DType, MappedFile, Tensor};
+use tensorill_protobuf::Source;
 
 use crate::{Error, Result};
 
-#[derive(Clone)]
-pub(crate) struct Source {
-    bytes: Bytes,
-    mapping: Option<MappedFile>,
-}
-
-impl Source {
-    pub fn open(path: &Path, map: bool) -> Result<Self> {
-        let unreadable = |error| Error::Read { path: path.to_owned(), error };
-        if !map {
-            return Ok(Self::in_memory(fs::read(path).map_err(unreadable)?.into()));
-        }
-        let mapping = MappedFile::open(path).map_err(unreadable)?;
-        Ok(Source { bytes: Bytes::from_owner(mapping.clone()), mapping: Some(mapping) })
-    }
-
-    pub fn in_memory(bytes: Bytes) -> Self {
-        Source { bytes, mapping: None }
-    }
-
-    pub(super) fn bytes(&self) -> Bytes {
-        self.bytes.clone()
-    }
-
-    /// Hands back the pages that parsing touched.
-    pub(super) fn release_all(&self) {
-        self.mapping.iter().for_each(|mapping| mapping.release(0..self.bytes.len()));
-    }
-
-    /// A tensor of `data`, which stays in this file if it is part of it.
-    pub(super) fn tensor(
-        &self,
-        dtype: DType,
-        shape: &[usize],
-        data: Bytes,
-    ) -> ndtensor::Result<Tensor> {
-        match self.mapping.as_ref().and_then(|file| Some((file, file.range_of(&data)?))) {
-            Some((file, range)) => file.tensor(dtype, shape, range),
-            None => Tensor::from_shared(dtype, shape, data),
-        }
-    }
-}
-
-pub(super) fn is_aligned(data: &[u8], dtype: DType) -> bool {
-    data.as_ptr().addr().is_multiple_of(dtype.size())
+pub(crate) fn open(path: &Path, on_demand: bool) -> Result<Source> {
+    Source::open(path, on_demand).map_err(|error| Error::unreadable(path, error))
 }
 
 /// The files next to a model, each opened once.
@@ -76,7 +32,7 @@ impl ExternalFiles {
         if let Some(source) = self.opened.get(&path) {
             return Ok((source.clone(), false));
         }
-        let source = Source::open(&path, self.map)?;
+        let source = open(&path, self.map)?;
         self.opened.insert(path, source.clone());
         Ok((source, true))
     }

@@ -3,12 +3,11 @@
 use std::mem::take;
 
 use buffa::Message;
-use buffa::bytes::Bytes;
 use graphpass::Attr;
 use ndtensor::{ByteString, Complex32, Complex64, DType, Element, Tensor, bf16, f16};
+use tensorill_protobuf::Source;
 
 use super::Importer;
-use super::source::{Source, is_aligned};
 use crate::types::dtype_of;
 use crate::{Error, Result, proto};
 
@@ -18,12 +17,16 @@ impl Importer {
         if dtype_of(message.data_type.into()).is_ok() {
             return self.tensor(message).map(Attr::Tensor);
         }
-        if message.data_location == proto::EXTERNAL {
-            let (_, data) = self.external_data(&message)?;
+        let data = if message.data_location == proto::EXTERNAL {
+            let data = self.external_data(&message)?;
             self.spend(data.len())?;
             (message.data_location, message.external_data) = (0, Vec::new());
-            message.raw_data = Some(data);
-        }
+            Some(data)
+        } else {
+            message.raw_data.take().map(|data| self.payloads.get(data))
+        };
+        let data = data.as_ref().map(Source::read).transpose();
+        message.raw_data = data.map_err(|error| Error::of_tensor(&message.name, error))?;
         let kind = proto::kind::TENSOR;
         opaque(&proto::Attribute { kind, t: message.into(), ..Default::default() })
     }
@@ -34,35 +37,40 @@ impl Importer {
         if message.segment.is_some() {
             return Err(Error::of_tensor(&message.name, "segments are not supported"));
         }
-        let tensor = if message.data_location == proto::EXTERNAL {
-            let (file, mut data) = self.external_data(&message)?;
-            if external_field(&message, "length").is_none() {
-                data.truncate(byte_len(dtype, &shape));
-            }
-            self.raw_tensor(&file, dtype, &shape, data)?
-        } else if let Some(data) = message.raw_data.take().filter(|data| !data.is_empty()) {
-            self.source.tensor(dtype, &shape, data)
-        } else {
-            listed(dtype, &shape, &mut message)
+        if message.data_location == proto::EXTERNAL {
+            return self.external_tensor(&message, dtype, &shape);
+        }
+        let tensor = match message.raw_data.take().filter(|data| !data.is_empty()) {
+            Some(data) => self.payloads.get(data).tensor(dtype, &shape),
+            None => listed(dtype, &shape, &mut message),
         };
         tensor.map_err(|error| Error::of_tensor(&message.name, error))
     }
 
-    /// Many tensors could name the same bytes of a file, so copies of them are accounted for.
-    fn raw_tensor(
+    fn external_tensor(
         &mut self,
-        file: &Source,
+        message: &proto::Tensor,
         dtype: DType,
         shape: &[usize],
-        data: Bytes,
-    ) -> Result<ndtensor::Result<Tensor>> {
-        if dtype == DType::Bool || !is_aligned(&data, dtype) {
-            self.spend(data.len())?;
+    ) -> Result<Tensor> {
+        let invalid = |error| Error::of_tensor(&message.name, error);
+        let place = ["location", "offset", "length"].map(|key| external_field(message, key));
+        let key = (place, dtype, byte_len(dtype, shape));
+        if let Some(known) = self.external_tensors.get(&key) {
+            return known.reshape(shape).map_err(invalid);
         }
-        Ok(file.tensor(dtype, shape, data))
+        let mut data = self.external_data(message)?;
+        if external_field(message, "length").is_none() {
+            data = data.slice(0..byte_len(dtype, shape)).unwrap_or(data);
+        }
+        // Tensors may overlap in the file, and each may be read into memory of its own.
+        self.spend(data.len())?;
+        let tensor = data.tensor(dtype, shape).map_err(invalid)?;
+        self.external_tensors.insert(key, tensor.clone());
+        Ok(tensor)
     }
 
-    fn external_data(&mut self, message: &proto::Tensor) -> Result<(Source, Bytes)> {
+    fn external_data(&mut self, message: &proto::Tensor) -> Result<Source> {
         let invalid = |problem: String| Error::of_tensor(&message.name, problem);
         let number = |key| {
             let parse = |text: String| text.parse::<usize>().map_err(|_| text);
@@ -72,19 +80,15 @@ impl Importer {
         let location = external_field(message, "location")
             .ok_or_else(|| invalid("its external data has no location".into()))?;
         let (file, is_new) = self.external.open(&location)?;
-        let bytes = file.bytes();
+        let size = file.len();
         if is_new {
-            self.allowance = self.allowance.saturating_add(bytes.len());
+            self.allowance = self.allowance.saturating_add(size);
         }
         let start = number("offset")?.unwrap_or(0);
-        let end = number("length")?.map_or(bytes.len().max(start), |len| start.saturating_add(len));
-        if end > bytes.len() {
-            let size = bytes.len();
-            return Err(invalid(format!(
-                "it ends at byte {end} of `{location}`, which has {size}"
-            )));
-        }
-        Ok((file, bytes.slice(start..end)))
+        let end = number("length")?.map_or(size.max(start), |len| start.saturating_add(len));
+        file.slice(start..end).ok_or_else(|| {
+            invalid(format!("it ends at byte {end} of `{location}`, which has {size}"))
+        })
     }
 
     pub(super) fn dense(&mut self, mut sparse: proto::SparseTensor) -> Result<Tensor> {

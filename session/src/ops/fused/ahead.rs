@@ -99,7 +99,7 @@ impl WorkedAhead {
 
 /// Small tensors share nothing with their clones.
 fn has_same_bits(a: &Tensor, b: &Tensor) -> bool {
-    a.dtype() == b.dtype() && a.as_bytes().ok() == b.as_bytes().ok()
+    a.dtype() == b.dtype() && a.as_bytes().is_ok_and(|a| b.as_bytes().is_ok_and(|b| a == b))
 }
 
 /// Up to `count` leading items that are f32 and of one shape.

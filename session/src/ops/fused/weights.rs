@@ -12,6 +12,8 @@ use crate::exec::{Context, Fault, OpResult};
 use crate::ops::conv::PackedFilter;
 use crate::session::lock;
 
+const MAX_REUSED_BYTES: usize = 16 << 20;
+
 pub(crate) struct Weights {
     pub(super) product: Product,
     pub(super) source: Tensor,
@@ -59,17 +61,16 @@ fn with_floats<R>(
     weights: &Tensor,
     read: impl FnOnce(&[f32]) -> R,
 ) -> OpResult<R> {
-    let bytes = weights.as_bytes()?;
-    let result = if bytes.as_ptr().cast::<f32>().is_aligned() {
-        read(weights.as_slice()?)
-    } else {
-        let mut aligned = cx.alloc_for_weights(weights)?;
-        aligned.as_bytes_mut()?.copy_from_slice(bytes);
-        let result = read(aligned.as_slice()?);
-        cx.discard(aligned.into());
-        result
-    };
-    weights.release_pages();
+    if weights.is_in_memory() {
+        return Ok(read(weights.as_slice()?));
+    }
+    let mut copy = cx.alloc_for_weights(weights)?;
+    weights.copy_bytes_to(0, copy.as_bytes_mut()?)?;
+    let result = read(copy.as_slice()?);
+    // A larger buffer would stay idle beside the packed weights.
+    if copy.byte_len() <= MAX_REUSED_BYTES {
+        cx.discard(copy.into());
+    }
     Ok(result)
 }
 
@@ -79,9 +80,9 @@ impl fmt::Debug for Weights {
     }
 }
 
-/// Finds weights by the address of their source. They last as long as a plan uses them.
+/// Finds weights by the first bytes of their source. They last as long as a plan uses them.
 #[derive(Default)]
-pub(crate) struct WeightCache(Mutex<FxHashMap<usize, Vec<Weak<Weights>>>>);
+pub(crate) struct WeightCache(Mutex<FxHashMap<[u8; 16], Vec<Weak<Weights>>>>);
 
 impl WeightCache {
     pub(crate) fn share(
@@ -90,13 +91,15 @@ impl WeightCache {
         source: Tensor,
         scale: Option<Vec<f32>>,
     ) -> Arc<Weights> {
-        let address = source.as_bytes().map_or(0, |bytes| bytes.as_ptr().addr());
+        let mut head = [0; 16];
+        // Weights that cannot be read fail when they are packed.
+        let _ = source.copy_bytes_to(0, &mut head);
         let mut cache = lock(&self.0);
         // Sweeping only when the table would grow keeps the cost for each entry constant.
         if cache.len() == cache.capacity() {
             cache.retain(|_, entries| entries.iter().any(|entry| entry.strong_count() > 0));
         }
-        let entries = cache.entry(address).or_default();
+        let entries = cache.entry(head).or_default();
         entries.retain(|entry| entry.strong_count() > 0);
         let known = entries.iter().filter_map(Weak::upgrade).find(|known| {
             let is_same =
