@@ -54,6 +54,18 @@ pub enum Error {
     /// Weights that do not make the network asked for.
     #[error("{0}")]
     Weights(String),
+    /// A [`WEIGHT`](crate::WEIGHT) other than 1, where the network has no place for it.
+    #[error("the graph has edge weights, which a {network} does not take")]
+    UnusedEdgeWeights { network: &'static str },
+    /// Edge weights that a GCN cannot normalise by.
+    #[error(
+        "the weights of the edges into node {node} add up to {degree}, \
+         but a GCN needs a finite sum of 0 or more"
+    )]
+    WeightedDegree { node: NodeId, degree: f32 },
+    /// A sample whose hops are not the network's.
+    #[error("a sample needs a fanout for each of {layers} layers, but got {fanouts}")]
+    FanoutCount { fanouts: usize, layers: usize },
     /// Input features that are not what a layer was trained on.
     #[error("the weights take {expected} features for each node, but got shape {shape:?}")]
     InputWidth { expected: usize, shape: Vec<usize> },

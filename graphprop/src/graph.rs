@@ -14,6 +14,10 @@ pub type NodeId = u32;
 /// An edge's number, from 0 in the order of adding, which is also its row in every edge feature.
 pub type EdgeId = u32;
 
+/// The edge feature that holds a graph's weights. A Matrix Market file's values go there, and the
+/// networks of [`nn`](crate::nn) look there.
+pub const WEIGHT: &str = "weight";
+
 /// What an id or a feature belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Domain {

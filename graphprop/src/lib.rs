@@ -21,16 +21,15 @@ mod subgraph;
 mod threads;
 mod traversal;
 
-#[cfg(doctest)]
-#[doc = include_str!("../../docs/from-dgl.md")]
-mod from_dgl {}
+#[doc = include_str!("../from-dgl.md")]
+pub mod from_dgl {}
 
 pub use ndtensor::{self, DType, Tensor};
 
 pub use batch::Batch;
 pub use error::{Error, Result};
 pub use features::{Features, FeaturesMut};
-pub use graph::{Domain, EdgeId, Graph, NodeId};
+pub use graph::{Domain, EdgeId, Graph, NodeId, WEIGHT};
 pub use passing::{Edge, Mailbox, Message, Node, Operand, Reducer, Reduction, Rule, Update};
 pub use subgraph::Subgraph;
 pub use threads::Threads;

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 
+use crate::adjacency::Adjacency;
 use crate::numbering::Numbering;
-use crate::{Domain, Graph, NodeId, Result, Subgraph, memory};
+use crate::{Domain, EdgeId, Graph, NodeId, Result, Subgraph, memory};
 
 impl Graph {
     /// Samples the neighbourhood that `nodes` draw their messages from, hop by hop.
@@ -11,6 +12,9 @@ impl Graph {
     /// In hop `k`, each node that the hop before it found keeps at most `fanouts[k]` of its
     /// in-edges, drawn uniformly without replacement; `usize::MAX` keeps all. The subgraph begins
     /// with `nodes`. The same `seed` gives the same sample on any machine.
+    ///
+    /// To run a network on a sample, use [`Model::infer_sampled`](crate::nn::Model::infer_sampled),
+    /// which knows the degrees that the nodes have in this graph.
     ///
     /// # Errors
     /// If a node does not exist or is given twice.
@@ -37,13 +41,7 @@ impl Graph {
             let (hop, first_edge) = (expanded..numbering.nodes().len(), edges.len());
             expanded = hop.end;
             for &node in &numbering.nodes()[hop] {
-                let candidates = incoming.edges_of(node);
-                if candidates.len() <= fanout {
-                    memory::extend(&mut edges, candidates.iter().copied())?;
-                } else {
-                    let chosen = Random::new(seed, node).choose(fanout, candidates.len());
-                    memory::extend(&mut edges, chosen.into_iter().map(|at| candidates[at]))?;
-                }
+                draw_edges(incoming, node, fanout, seed, &mut edges)?;
             }
             for &edge in &edges[first_edge..] {
                 numbering.number(self.ends(edge).0)?;
@@ -51,6 +49,22 @@ impl Graph {
         }
         self.extract(numbering, edges)
     }
+}
+
+/// Appends at most `fanout` of the edges into `node`, by ascending id.
+pub(crate) fn draw_edges(
+    incoming: &Adjacency,
+    node: NodeId,
+    fanout: usize,
+    seed: u64,
+    edges: &mut Vec<EdgeId>,
+) -> Result<()> {
+    let candidates = incoming.edges_of(node);
+    if candidates.len() <= fanout {
+        return memory::extend(edges, candidates.iter().copied());
+    }
+    let chosen = Random::new(seed, node).choose(fanout, candidates.len());
+    memory::extend(edges, chosen.into_iter().map(|at| candidates[at]))
 }
 
 /// SplitMix64. It is ours so that a seed keeps its meaning across versions of any dependency.

@@ -18,7 +18,7 @@ const MAX_RUNS: usize = 1000;
 pub struct Goal {
     /// Where to write the result
     #[arg(long, short, value_name = "OUT.npy")]
-    output: Option<PathBuf>,
+    pub output: Option<PathBuf>,
     /// Repeat the computation, write nothing, and print the median time as JSON
     #[arg(long)]
     bench: bool,

@@ -2,15 +2,14 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
-use graphprop::ndtensor::safetensors;
-use graphprop::nn::{Architecture, Model, TreeLstm};
-use graphprop::{Domain, Graph, NodeId, Tensor, Threads};
+use anyhow::{Result, anyhow};
+use graphprop::{Domain, Error, Graph, NodeId, Tensor, Threads, WEIGHT};
+use tensorill_command::Files;
 
-use crate::UsageError;
 use crate::bench::Goal;
 use crate::input::GraphArgs;
-use crate::message::NODE_FEATURE;
+use crate::network::{Kind, Network, NetworkArgs};
+use crate::{UsageError, output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -28,16 +27,15 @@ pub struct Args {
     /// One row of numbers for each node; the result is float32
     #[arg(long, value_name = "X.npy")]
     features: PathBuf,
-    /// The model's state dict
-    #[arg(long, value_name = "W.safetensors")]
-    weights: PathBuf,
-    /// The kind of network
-    #[arg(long)]
-    model: Kind,
-    /// The names of the layers in the state dict [default: convs.0,convs.1,...]
-    #[arg(long, value_name = "NAME,...", value_delimiter = ',')]
-    layers: Vec<String>,
-    /// Compute only these nodes, each given by its number from 0 or else by its name
+    #[command(flatten)]
+    network: NetworkArgs,
+    /// A GCN's weight for each edge [default: a Matrix Market file's values]
+    #[arg(long, value_name = "E.npy")]
+    edge_features: Option<PathBuf>,
+    /// Leave out a Matrix Market file's values
+    #[arg(long, conflicts_with = "edge_features")]
+    unweighted: bool,
+    /// Compute only these nodes, each given by its number from 0 or by its name
     #[arg(long, value_name = "N,...", value_delimiter = ',')]
     only: Vec<String>,
     /// Sample at most this many in-edges of a node in each hop, one number for each layer
@@ -52,84 +50,70 @@ pub struct Args {
     graph: GraphArgs,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Kind {
-    /// PyTorch Geometric's GCN
-    Gcn,
-    /// PyTorch Geometric's GraphSAGE
-    Sage,
-    /// PyTorch Geometric's GAT
-    Gat,
-    /// PyTorch Geometric's GIN
-    Gin,
-    /// A child-sum Tree-LSTM of W_iou, U_iou, W_f and U_f; gives each node's h
-    TreeLstm,
-}
-
-enum Network {
-    Convolutions(Model),
-    Tree(Box<TreeLstm>),
-}
-
 impl Args {
     pub fn run(self, threads: Threads) -> Result<()> {
-        let network = self.load()?;
-        self.graph.with_graph(threads, |input| {
-            let features = input.features(&self.features, Domain::Node)?;
-            let (nodes, graph) = (input.nodes(&self.only)?, &mut input.graph);
-            self.goal.pursue(features, |features| match &network {
-                Network::Tree(cell) => Ok(cell.infer(graph, &features)?.hidden),
-                Network::Convolutions(model) if nodes.is_empty() => {
-                    Ok(model.infer(graph, &features)?)
-                }
-                Network::Convolutions(model) if self.fanout.is_empty() => {
-                    Ok(model.infer_nodes(graph, &features, &nodes)?)
-                }
-                Network::Convolutions(model) => self.infer_sampled(model, graph, features, &nodes),
-            })
-        })
-    }
-
-    fn load(&self) -> Result<Network> {
-        let in_file = || self.weights.display().to_string();
-        let architecture = match self.model {
-            Kind::Gcn => Architecture::Gcn,
-            Kind::Sage => Architecture::Sage,
-            Kind::Gat => Architecture::Gat,
-            Kind::Gin => Architecture::Gin,
-            Kind::TreeLstm if self.only.is_empty() && self.layers.is_empty() => {
-                let cell = TreeLstm::from_state_dict(safetensors::load(&self.weights)?);
-                return Ok(Network::Tree(Box::new(cell.with_context(in_file)?)));
-            }
-            Kind::TreeLstm => {
-                Err(UsageError("--model tree-lstm takes no --only or --layers".into()))?
-            }
-        };
-        let state_dict = safetensors::load(&self.weights)?;
-        let layers: Vec<&str> = self.layers.iter().map(String::as_str).collect();
-        let model = if layers.is_empty() {
-            Model::from_state_dict(architecture, state_dict)
-        } else {
-            Model::from_layers(architecture, state_dict, &layers)
-        };
-        let model = model.with_context(in_file)?;
-        let hops = model.layer_count();
-        if !self.fanout.is_empty() && self.fanout.len() != hops {
+        if self.network.model == Kind::TreeLstm && !self.only.is_empty() {
+            Err(UsageError("--model tree-lstm takes no --only".into()))?;
+        }
+        let others = Files::default()
+            .reads("--weights", [&self.network.weights])
+            .reads("--edge-features", &self.edge_features);
+        self.graph.check_files(others, Some(&self.features), self.goal.output.as_deref())?;
+        let network = self.network.load()?;
+        if let Network::Convolutions(model) = &network
+            && ![0, model.layer_count()].contains(&self.fanout.len())
+        {
+            let hops = model.layer_count();
             Err(UsageError(format!("--fanout needs one number for each of {hops} layers")))?;
         }
-        Ok(Network::Convolutions(model))
+        self.graph.with_graph(threads, |input| {
+            let features = input.features(&self.features, Domain::Node)?;
+            if let Some(path) = &self.edge_features {
+                let weights = input.features(path, Domain::Edge)?;
+                input.graph.edge_data_mut().insert(WEIGHT, weights)?;
+            } else if self.unweighted {
+                _ = input.graph.edge_data_mut().remove(WEIGHT);
+            }
+            let nodes = input.nodes(&self.only)?;
+            self.goal.pursue(features, |features| {
+                let result = self.infer(&network, &input.graph, &features, &nodes);
+                result.map_err(|error| self.with_remedy(error))
+            })
+        })?;
+        if let Some(assumptions) = self.network.assumptions(&network) {
+            output::note(&assumptions);
+        }
+        Ok(())
     }
 
-    fn infer_sampled(
+    fn infer(
         &self,
-        model: &Model,
-        graph: &mut Graph,
-        features: Tensor,
+        network: &Network,
+        graph: &Graph,
+        features: &Tensor,
         nodes: &[NodeId],
-    ) -> Result<Tensor> {
-        graph.node_data_mut().insert(NODE_FEATURE, features)?;
-        let sample = graph.sample_neighbors(nodes, &self.fanout, self.seed)?.graph;
-        let first: Vec<NodeId> = (0..).take(nodes.len()).collect();
-        Ok(model.infer_nodes(&sample, sample.node_data().get(NODE_FEATURE)?, &first)?)
+    ) -> graphprop::Result<Tensor> {
+        match network {
+            Network::Tree(cell) => Ok(cell.infer(graph, features)?.hidden),
+            Network::Convolutions(model) if nodes.is_empty() => model.infer(graph, features),
+            Network::Convolutions(model) if self.fanout.is_empty() => {
+                model.infer_nodes(graph, features, nodes)
+            }
+            Network::Convolutions(model) => {
+                model.infer_sampled(graph, features, nodes, &self.fanout, self.seed)
+            }
+        }
+    }
+
+    fn with_remedy(&self, error: Error) -> anyhow::Error {
+        let is_about_weights = match &error {
+            Error::UnusedEdgeWeights { .. } | Error::WeightedDegree { .. } => true,
+            Error::NotFloat { name, .. } => name == WEIGHT,
+            _ => false,
+        };
+        if is_about_weights && self.edge_features.is_none() {
+            return anyhow!("{error}; pass --unweighted to leave the file's values out");
+        }
+        error.into()
     }
 }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 use graphprop::{Direction, Error, Graph, Threads};
 use serde_json::{Map, Value};
+use tensorill_command::Files;
 
 use crate::input::GraphArgs;
 use crate::output;
@@ -24,6 +25,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self, threads: Threads) -> Result<()> {
+        self.graph.check_files(Files::default(), None, None)?;
         self.graph.with_graph(threads, |input| {
             let mut facts = facts(&input.graph)?;
             facts.push(("relabelled", input.names.is_some().into()));

@@ -4,11 +4,13 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, bail};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use graphprop::ndtensor::npy;
 use graphprop::read::{GraphFile, ReadError, ReadOptions};
 use graphprop::{Domain, Graph, Tensor, Threads};
+use tensorill_command::{Files, is_standard_output};
 
+use crate::names::By;
 use crate::{output, progress};
 
 #[derive(clap::Args)]
@@ -23,6 +25,9 @@ pub struct GraphArgs {
     /// Number the ids from 0 in order of first appearance, as names always are
     #[arg(long)]
     relabel: bool,
+    /// What --source and --only give of a relabelled node [default: whichever fits]
+    #[arg(long)]
+    by: Option<By>,
     /// Write each node's number and its id in the file, as CSV or, to a .json file, as a list
     #[arg(long, value_name = "FILE")]
     save_names: Option<PathBuf>,
@@ -35,6 +40,12 @@ pub struct GraphArgs {
     /// The edge list's columns, by name or by number from 1
     #[arg(long, value_name = "SOURCE,DESTINATION", value_parser = parse_columns)]
     columns: Option<(String, String)>,
+    /// What the edge list's comments begin with [default: #,%,//]
+    #[arg(long, value_name = "MARK,...", value_delimiter = ',', conflicts_with = "no_comments")]
+    comments: Vec<String>,
+    /// The edge list has no comments
+    #[arg(long)]
+    no_comments: bool,
     /// Refuse a file of more edges
     #[arg(long, value_name = "N")]
     max_edges: Option<usize>,
@@ -52,9 +63,30 @@ fn parse_columns(text: &str) -> Result<(String, String), &'static str> {
 pub struct Input {
     pub graph: Graph,
     pub names: Option<Vec<String>>,
+    pub by: Option<By>,
 }
 
 impl GraphArgs {
+    /// Refuses outputs that would destroy the graph, `others` or each other. The result may update
+    /// the node `features` in place.
+    pub fn check_files(
+        &self,
+        others: Files,
+        features: Option<&Path>,
+        output: Option<&Path>,
+    ) -> Result<()> {
+        let names = self.save_names.as_deref();
+        let graph = if self.is_standard_input() { Path::new("/dev/stdin") } else { &self.graph };
+        let files = others.reads("--graph", [graph]).writes("--output", output);
+        files.writes("--save-names", names).check()?;
+        Files::default().reads("--features", features).writes("--save-names", names).check()?;
+        ensure!(
+            ![output, names].iter().all(|path| path.is_some_and(is_standard_output)),
+            "--output and --save-names cannot both go to standard output"
+        );
+        Ok(())
+    }
+
     /// Reads the graph and does `work` on it. The names are saved only if that succeeds.
     pub fn with_graph(
         &self,
@@ -63,20 +95,18 @@ impl GraphArgs {
     ) -> Result<()> {
         let path = self.graph.display();
         let file = self.read().map_err(with_remedy).with_context(|| path.to_string())?;
-        if let Some(line) = file.possible_header {
-            output::warn(&format!(
-                "{path}: line {line} was read as an edge, though its names do not occur again; \
-                 pass --header if it is a header, or --no-header if not"
-            ));
-        }
         if file.graph.node_count() == 0 {
             output::warn(&format!("{path}: the file has no edges"));
         }
-        let mut input = Input { graph: file.graph, names: file.names };
+        let mut input = Input { graph: file.graph, names: file.names, by: self.by };
         input.graph.set_threads(threads);
         let names = self.save_names.as_ref().map(|path| input.draft_names(path)).transpose()?;
         work(&mut input).map_err(|error| input.name_cycle(error))?;
         names.map_or(Ok(()), output::Draft::keep)
+    }
+
+    fn is_standard_input(&self) -> bool {
+        self.graph == Path::new("-")
     }
 
     fn read(&self) -> Result<GraphFile, ReadError> {
@@ -90,13 +120,16 @@ impl GraphArgs {
         if let Some((source, destination)) = &self.columns {
             options = options.columns(source, destination);
         }
+        if self.no_comments || !self.comments.is_empty() {
+            options = options.comments(&self.comments);
+        }
         if let Some(count) = self.max_edges {
             options = options.max_edges(count);
         }
         if let Some(factor) = self.max_expansion {
             options = options.max_expansion(factor);
         }
-        if self.graph == Path::new("-") {
+        if self.is_standard_input() {
             return options.read(io::stdin().lock());
         }
         let file = File::open(&self.graph)?;
@@ -110,7 +143,14 @@ fn with_remedy(error: ReadError) -> anyhow::Error {
         ReadError::AbsurdId { .. } => {
             "pass --relabel to number an edge list's ids from 0, or --nodes if there are that many"
         }
-        ReadError::UnclearColumns { .. } => "name them with --columns",
+        ReadError::UnclearColumns { .. } => "give their numbers with --columns, such as 2,3",
+        ReadError::UnclearRows { .. } => {
+            "if each line is one edge, give its ends with --columns, such as 1,2"
+        }
+        ReadError::UnclearHeader { .. } => "pass --header or --no-header",
+        ReadError::UnclearComment { .. } => {
+            "pass --no-comments, or say what comments begin with, as in --comments '#'"
+        }
         _ => return error.into(),
     };
     anyhow!("{error}; {remedy}")

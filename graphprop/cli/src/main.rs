@@ -7,6 +7,7 @@ mod info;
 mod input;
 mod message;
 mod names;
+mod network;
 mod output;
 mod progress;
 mod propagate;
@@ -74,6 +75,7 @@ impl std::fmt::Display for UsageError {
 impl std::error::Error for UsageError {}
 
 fn main() -> ExitCode {
+    tensorill_command::guard_process();
     let Err(error) = run(Cli::parse()) else { return ExitCode::SUCCESS };
     let _ = writeln!(io::stderr(), "error: {error:#}");
     ExitCode::from(if error.is::<UsageError>() { 2 } else { 1 })

@@ -1,10 +1,30 @@
-//! Built-in messages by DGL's names, such as `u_mul_e`.
+//! Built-in messages by DGL's names, such as `u_mul_e`, and the built-in reductions.
 
-use graphprop::{Message, Operand};
+use graphprop::{Message, Operand, Reduction};
 
 /// What the node features and the edge features are called, also in error messages.
 pub const NODE_FEATURE: &str = "features";
 pub const EDGE_FEATURE: &str = "edge-features";
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Reduce {
+    #[value(alias = "add")]
+    Sum,
+    Mean,
+    Max,
+    Min,
+}
+
+impl From<Reduce> for Reduction {
+    fn from(reduce: Reduce) -> Self {
+        match reduce {
+            Reduce::Sum => Self::Sum,
+            Reduce::Mean => Self::Mean,
+            Reduce::Max => Self::Max,
+            Reduce::Min => Self::Min,
+        }
+    }
+}
 
 #[derive(Clone)]
 pub struct NamedMessage {

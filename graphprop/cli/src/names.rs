@@ -7,10 +7,19 @@ use anyhow::{Result, anyhow, bail};
 use graphprop::NodeId;
 
 use crate::input::Input;
-use crate::output::{self, Draft};
+use crate::output::Draft;
+
+/// What a user's word for a node is.
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum By {
+    /// Its row in the features, from 0
+    Number,
+    /// Its id in the file
+    Name,
+}
 
 impl Input {
-    /// The nodes that a user gave, each by its number or else by its name.
+    /// The nodes that a user gave, each by its number or by its name.
     pub fn nodes(&self, given: &[String]) -> Result<Vec<NodeId>> {
         given.iter().map(|text| self.node(text)).collect()
     }
@@ -19,17 +28,17 @@ impl Input {
         let count = self.graph.node_count();
         let by_number = text.parse().ok().filter(|&node: &NodeId| (node as usize) < count);
         let by_name = self.names.iter().flatten().zip(0..).find(|(name, _)| *name == text);
-        match (by_number, by_name) {
-            (Some(node), Some((_, named))) if node != named => {
-                output::warn(&format!(
-                    "{text} is taken as a node's number; what the file calls {text} is node {named}"
-                ));
+        let by_name = if self.names.is_some() { by_name.map(|(_, node)| node) } else { by_number };
+        match (self.by, by_number, by_name) {
+            (None, Some(node), Some(named)) if node != named => bail!(
+                "{text} is a node's number, and also what the file calls node {named}; \
+                 pass --by number or --by name"
+            ),
+            (None | Some(By::Number), Some(node), _) | (None | Some(By::Name), _, Some(node)) => {
                 Ok(node)
             }
-            (Some(node), _) | (None, Some((_, node))) => Ok(node),
-            (None, None) => {
-                bail!("there is no node {text}: the graph has {count} nodes, numbered from 0")
-            }
+            (Some(By::Name), ..) => bail!("the file calls no node {text}"),
+            _ => bail!("there is no node {text}: the graph has {count} nodes, numbered from 0"),
         }
     }
 

@@ -1,4 +1,4 @@
-//! Where results and warnings go.
+//! Where results and remarks go.
 
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
@@ -16,6 +16,10 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()>
 
 pub fn warn(message: &str) {
     let _ = writeln!(io::stderr(), "warning: {message}");
+}
+
+pub fn note(message: &str) {
+    let _ = writeln!(io::stderr(), "note: {message}");
 }
 
 /// A text file that appears, whole, once it is kept.

@@ -4,12 +4,12 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
-use graphprop::read::WEIGHT;
-use graphprop::{DType, Domain, Graph, NodeId, Reducer, Reduction, Rule, Tensor, Threads};
+use graphprop::{DType, Domain, Graph, NodeId, Reducer, Rule, Tensor, Threads, WEIGHT};
+use tensorill_command::Files;
 
 use crate::bench::Goal;
 use crate::input::{GraphArgs, Input};
-use crate::message::{self, EDGE_FEATURE, NODE_FEATURE, NamedMessage};
+use crate::message::{self, EDGE_FEATURE, NODE_FEATURE, NamedMessage, Reduce};
 use crate::walk::{Traversal, WalkArgs};
 use crate::{UsageError, output, progress};
 
@@ -26,7 +26,7 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// One float32 or float64 row for each node; the result has the same type and shape
+    /// One float32 or float64 row for each node; the result has the same type
     #[arg(long, value_name = "X.npy")]
     features: PathBuf,
     /// One row for each edge [default: a Matrix Market file's values]
@@ -69,24 +69,18 @@ enum Order {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Reduce {
-    Sum,
-    Mean,
-    Max,
-    Min,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
 enum Update {
     /// Add it to the node's value; a node without messages keeps its value
     Add,
-    /// Make it the node's value; a node without messages gets 0
+    /// Make it the node's value, in the message's shape; a node without messages gets 0
     Replace,
 }
 
 impl Args {
     pub fn run(self, threads: Threads) -> Result<()> {
         self.walk.check(self.traversal())?;
+        let others = Files::default().reads("--edge-features", &self.edge_features);
+        self.graph.check_files(others, Some(&self.features), self.goal.output.as_deref())?;
         self.graph.with_graph(threads, |input| {
             let features = input.features(&self.features, Domain::Node)?;
             let dtype = features.dtype();
@@ -114,17 +108,13 @@ impl Args {
     }
 
     fn rule(&self, row_shape: &[usize]) -> Rule<'static> {
-        let reduction = match self.reduce {
-            Reduce::Sum => Reduction::Sum,
-            Reduce::Mean => Reduction::Mean,
-            Reduce::Max => Reduction::Max,
-            Reduce::Min => Reduction::Min,
-        };
-        let reducer = match self.update {
-            Update::Add => Reducer::add_to(NODE_FEATURE, reduction),
-            Update::Replace => Reducer::store(NODE_FEATURE, reduction),
-        };
-        Rule::new(self.message.message.clone().broadcast_to(row_shape), reducer)
+        let (message, reduction) = (self.message.message.clone(), self.reduce.into());
+        match self.update {
+            Update::Add => {
+                Rule::new(message.broadcast_to(row_shape), Reducer::add_to(NODE_FEATURE, reduction))
+            }
+            Update::Replace => Rule::new(message, Reducer::store(NODE_FEATURE, reduction)),
+        }
     }
 
     /// Gives the graph the edge features that the message reads, in the node features' type.
@@ -145,7 +135,9 @@ impl Args {
             }
             None => {
                 let missing = |_| UsageError(format!("--message {name} needs --edge-features"));
-                input.graph.edge_data_mut().remove(WEIGHT).map_err(missing)?.cast(dtype)?
+                let values = input.graph.edge_data_mut().remove(WEIGHT).map_err(missing)?;
+                ensure!(!values.dtype().is_complex(), "the graph's values are complex, not real");
+                values.cast(dtype)?
             }
         };
         Ok(input.graph.edge_data_mut().insert(EDGE_FEATURE, values)?)

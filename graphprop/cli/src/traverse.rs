@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use graphprop::{Frontiers, Threads};
+use tensorill_command::Files;
 
 use crate::input::GraphArgs;
 use crate::output::{self, Draft};
@@ -34,6 +35,7 @@ pub struct Args {
 impl Args {
     pub fn run(self, threads: Threads) -> Result<()> {
         self.walk.check(Some(self.order))?;
+        self.graph.check_files(Files::default(), None, self.output.as_deref())?;
         self.graph.with_graph(threads, |input| {
             let sources = input.nodes(&self.walk.sources)?;
             let frontiers = self.walk.frontiers(self.order, &input.graph, &sources)?;

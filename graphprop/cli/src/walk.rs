@@ -19,7 +19,7 @@ pub enum Traversal {
 
 #[derive(clap::Args)]
 pub struct WalkArgs {
-    /// A node to start from, by its number from 0 or else by its name; may be repeated
+    /// A node to start from, by its number from 0 or by its name; may be repeated
     #[arg(long = "source", value_name = "N")]
     pub sources: Vec<String>,
     /// Walk against the edges; messages still flow along them

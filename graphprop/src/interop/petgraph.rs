@@ -5,8 +5,8 @@ use petgraph::graph::{DiGraph, IndexType, NodeIndex};
 
 use crate::{Error, Graph, NodeId};
 
-/// Takes the structure and leaves the weights. Of an undirected graph's `n` edges, edge `i` also
-/// gives edge `n + i` in the other direction; a self loop thus stands twice.
+/// Takes the structure and leaves the weights. Each edge of an undirected graph, unless it is a self
+/// loop, also gives the opposite edge, after all the others.
 impl<N, E, Ty: EdgeType, Ix: IndexType> TryFrom<&petgraph::Graph<N, E, Ty, Ix>> for Graph {
     type Error = Error;
 
@@ -16,7 +16,7 @@ impl<N, E, Ty: EdgeType, Ix: IndexType> TryFrom<&petgraph::Graph<N, E, Ty, Ix>> 
         let edges = other.raw_edges().iter().map(|edge| (id(edge.source()), id(edge.target())));
         let mut graph = Graph::from_edges(other.node_count(), edges.clone())?;
         if !other.is_directed() {
-            graph.add_edges(edges.map(|(source, destination)| (destination, source)))?;
+            graph.add_edges(edges.filter(|(u, v)| u != v).map(|(u, v)| (v, u)))?;
         }
         Ok(graph)
     }

@@ -5,11 +5,12 @@ use std::ops::Range;
 use std::sync::OnceLock;
 
 use ndtensor::{DType, Tensor};
-use tensorill_kernels::sparse::{self, Formula, Messages, Operand, Operation, Reduction};
+use tensorill_kernels::sparse::{self, Formula, Messages, Operand, Operation};
 use tensorill_kernels::{Activation, Cpu, unary_in_place};
 
+use super::scope::Scales;
 use crate::adjacency::Adjacency;
-use crate::{Error, Result};
+use crate::{Error, Reduction, Result};
 
 const BLOCK_ROWS: usize = 96;
 /// A task ends after the block that brings it to this many rows and edges.
@@ -23,8 +24,7 @@ pub(super) struct Block<'a> {
     pub adjacency: &'a Adjacency,
     pub table: &'a [f32],
     pub stride: usize,
-    /// For each row of the table, one over the root of its degree, if the layers ask for that.
-    pub scales: &'a [f32],
+    pub scales: &'a Scales,
 }
 
 impl Block<'_> {
@@ -49,9 +49,22 @@ impl Block<'_> {
             self.cpu,
             &Messages::copied(copy, self.neighbours(0)),
             self.offsets(),
-            how,
+            how.kernel(),
             out,
         );
+    }
+
+    /// Fills with NaN the row of each node that has a NaN among its neighbours' values.
+    pub fn spread_nan(&self, out: &mut [f32]) {
+        let has_nan = |&node: &u32| {
+            self.table[node as usize * self.stride..][..self.stride].iter().any(|x| x.is_nan())
+        };
+        for (node, row) in self.rows.clone().zip(out.chunks_exact_mut(out.len() / self.rows.len()))
+        {
+            if self.adjacency.neighbours_of(node as u32).iter().any(has_nan) {
+                row.fill(f32::NAN);
+            }
+        }
     }
 
     pub fn activate(&self, activation: Activation, values: &mut [f32]) {

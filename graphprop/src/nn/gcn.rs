@@ -1,5 +1,6 @@
 //! `GCNConv`: the sum over in-neighbours and the node itself, each edge `u -> v` scaled by
-//! `1 / sqrt(d[u] d[v])`, where `d` is the in-degree with that self loop.
+//! `1 / sqrt(d[u] d[v])`, where `d` is the in-degree with that self loop. Edge weights multiply
+//! the terms, and add up to the degrees.
 
 use tensorill_kernels::Activation;
 use tensorill_kernels::sparse::{self, Formula, Messages, Operand, Operation, Reduction};
@@ -28,14 +29,15 @@ impl Gcn {
 
     fn normalised_sum(&self, block: &Block, out: &mut [f32]) {
         let rows = block.neighbours(0);
-        let messages = Messages::paired(
-            &self.scaled,
-            rows,
-            Operand { values: block.scales, stride: 1, ..rows },
-        );
+        let (values, indexes) = match &block.scales.of_entries {
+            Some((of_entries, in_turn)) => (of_entries, &in_turn[..]),
+            None => (&block.scales.of_nodes, rows.rows),
+        };
+        let messages =
+            Messages::paired(&self.scaled, rows, Operand { values, stride: 1, rows: indexes });
         sparse::reduce(block.cpu, &messages, block.offsets(), Reduction::Sum, out);
         for (row, scale) in
-            out.chunks_exact_mut(block.stride).zip(&block.scales[block.rows.clone()])
+            out.chunks_exact_mut(block.stride).zip(&block.scales.of_nodes[block.rows.clone()])
         {
             row.iter_mut().for_each(|value| *value *= scale);
         }

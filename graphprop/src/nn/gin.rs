@@ -1,14 +1,15 @@
-//! `GINConv`: a perceptron of two layers on `(1 + eps) x[v]` plus the sum over in-neighbours.
+//! `GINConv`: a perceptron of two layers on `(1 + eps) x[v]` plus the in-neighbours' aggregate.
 
 use tensorill_kernels::Activation;
-use tensorill_kernels::sparse::{Formula, Operation, Reduction};
+use tensorill_kernels::sparse::{Formula, Operation};
 
 use super::block::{Block, Scratch, add, formula};
 use super::weights::Weights;
-use super::{Layer, Linear};
+use super::{Config, Layer, Linear};
 use crate::Result;
 
 pub(super) struct Gin {
+    config: Config,
     own_scale: f32,
     first: Linear,
     /// Set where the first map comes before the sum, which its bias must follow.
@@ -18,20 +19,22 @@ pub(super) struct Gin {
 }
 
 impl Gin {
-    pub fn load(weights: &mut Weights) -> Result<Self> {
+    pub fn load(weights: &mut Weights, config: Config) -> Result<Self> {
         let eps: f32 = weights.take("eps", &[Some(1)])?.to_scalar()?;
         let first = weights.take("nn.lins.0.weight", &[None, None])?;
         let (hidden, inputs) = (first.shape()[0], first.shape()[1]);
         let bias = Some(weights.take_bias("nn.lins.0.bias", hidden)?);
-        let (bias, late_bias) = if hidden < inputs { (None, bias) } else { (bias, None) };
+        let narrows_first = hidden < inputs && config.aggregates_linearly();
+        let (bias, late_bias) = if narrows_first { (None, bias) } else { (bias, None) };
         let second = weights.take("nn.lins.1.weight", &[None, Some(hidden)])?;
         let second_bias = weights.take_bias("nn.lins.1.bias", second.shape()[0])?;
         Ok(Self {
+            config,
             own_scale: 1.0 + eps,
             first: Linear::new(&first, bias)?,
             late_bias,
             second: Linear::new(&second, Some(second_bias))?,
-            copy: formula(Operation::Copy, &[inputs.min(hidden)], &[])?,
+            copy: formula(Operation::Copy, &[if narrows_first { hidden } else { inputs }], &[])?,
         })
     }
 }
@@ -56,19 +59,20 @@ impl Layer for Gin {
         scratch: &mut Scratch,
         out: &mut [f32],
     ) -> Result<()> {
-        let [sums, hidden, _] = scratch;
+        let ([sums, hidden, _], inner) = (scratch, self.config.activation);
         let sums = sums.take(block.own().len())?;
-        block.gather(&self.copy, Reduction::Sum, sums);
+        block.gather(&self.copy, self.config.aggregation, sums);
         sums.iter_mut().zip(block.own()).for_each(|(sum, own)| *sum += self.own_scale * own);
         let hidden = if let Some(bias) = &self.late_bias {
             sums.chunks_exact_mut(bias.len()).for_each(|row| add(row, bias));
-            block.activate(Activation::RELU, sums);
+            block.activate(inner.fused(), sums);
             sums
         } else {
             let hidden = hidden.take(block.rows.len() * self.first.output_width())?;
-            self.first.apply(block.cpu, sums, Activation::RELU, hidden);
+            self.first.apply(block.cpu, sums, inner.fused(), hidden);
             hidden
         };
+        inner.complete(hidden);
         self.second.apply(block.cpu, hidden, activation, out);
         Ok(())
     }

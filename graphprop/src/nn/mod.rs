@@ -3,8 +3,13 @@
 //! [`Model`] runs PyTorch Geometric's GCN, GraphSAGE, GAT and GIN from their state dicts, and
 //! [`TreeLstm`] a child-sum Tree-LSTM. All compute in `f32`, and convert weights and features of
 //! other types.
+//!
+//! No weight is passed over. One that is left in a state dict is an error. A GCN uses the edge
+//! feature [`WEIGHT`](crate::WEIGHT), and the other networks refuse it unless it is all ones.
 
 mod block;
+mod config;
+mod edge_weights;
 mod gat;
 mod gcn;
 mod gin;
@@ -15,11 +20,12 @@ mod scope;
 mod tree_lstm;
 mod weights;
 
-pub use model::{Architecture, Model};
+pub use config::{Activation, Architecture, Config};
+pub use model::Model;
 pub use tree_lstm::{TreeLstm, TreeState};
 
 use ndtensor::{DType, Tensor};
-use tensorill_kernels::Activation;
+use tensorill_kernels::Activation as Fused;
 
 use self::block::{Block, Scratch};
 use self::linear::Linear;
@@ -40,7 +46,7 @@ trait Layer: Send + Sync {
     fn finish(
         &self,
         block: &Block,
-        activation: Activation,
+        activation: Fused,
         scratch: &mut Scratch,
         out: &mut [f32],
     ) -> Result<()>;

@@ -1,64 +1,67 @@
-//! `SAGEConv`: one linear map of the in-neighbours' mean, plus another of the node's own value.
+//! `SAGEConv`: one linear map of the in-neighbours' aggregate, plus another of the node's own value.
 
 use ndtensor::Tensor;
 use tensorill_kernels::Activation;
-use tensorill_kernels::sparse::{Formula, Operation, Reduction};
+use tensorill_kernels::sparse::{Formula, Operation};
 
 use super::block::{Block, Scratch, add, formula};
 use super::weights::Weights;
-use super::{Layer, Linear};
-use crate::Result;
+use super::{Config, Layer, Linear};
+use crate::{Reduction, Result};
 
 pub(super) struct Sage {
     maps: Maps,
     copy: Formula,
+    aggregation: Reduction,
 }
 
 enum Maps {
     /// Both maps side by side: the part for the neighbours, then the node's own with the bias.
-    BeforeMean(Linear),
-    AfterMean {
+    BeforeGather(Linear),
+    AfterGather {
         neighbours: Linear,
         own: Linear,
     },
 }
 
 impl Sage {
-    pub fn load(weights: &mut Weights) -> Result<Self> {
+    pub fn load(weights: &mut Weights, config: Config) -> Result<Self> {
         let neighbours = weights.take("lin_l.weight", &[None, None])?;
         let (outputs, inputs) = (neighbours.shape()[0], neighbours.shape()[1]);
         let bias = weights.take_bias("lin_l.bias", outputs)?;
         let own = weights.take("lin_r.weight", &[Some(outputs), Some(inputs)])?;
-        let maps = if outputs < inputs {
+        let narrows_first = outputs < inputs && config.aggregates_linearly();
+        let maps = if narrows_first {
             let bias = [vec![0.0; outputs], bias].concat();
-            Maps::BeforeMean(Linear::new(&Tensor::concat(&[neighbours, own], 0)?, Some(bias))?)
+            Maps::BeforeGather(Linear::new(&Tensor::concat(&[neighbours, own], 0)?, Some(bias))?)
         } else {
-            Maps::AfterMean {
+            Maps::AfterGather {
                 neighbours: Linear::new(&neighbours, None)?,
                 own: Linear::new(&own, Some(bias))?,
             }
         };
-        Ok(Self { maps, copy: formula(Operation::Copy, &[inputs.min(outputs)], &[])? })
+        let copy = formula(Operation::Copy, &[if narrows_first { outputs } else { inputs }], &[])?;
+        Ok(Self { maps, copy, aggregation: config.aggregation })
     }
 }
 
 impl Layer for Sage {
     fn input_width(&self) -> usize {
-        let (Maps::BeforeMean(map) | Maps::AfterMean { own: map, .. }) = &self.maps;
+        let (Maps::BeforeGather(map) | Maps::AfterGather { own: map, .. }) = &self.maps;
         map.input_width()
     }
 
     fn output_width(&self) -> usize {
         match &self.maps {
-            Maps::BeforeMean(both) => both.output_width() / 2,
-            Maps::AfterMean { own, .. } => own.output_width(),
+            Maps::BeforeGather(both) => both.output_width() / 2,
+            Maps::AfterGather { own, .. } => own.output_width(),
         }
     }
 
     fn projection(&self) -> Option<&Linear> {
         match &self.maps {
-            Maps::BeforeMean(both) => Some(both),
-            Maps::AfterMean { .. } => None,
+            Maps::BeforeGather(both) => Some(both),
+            Maps::AfterGather { .. } => None,
         }
     }
 
@@ -71,8 +74,8 @@ impl Layer for Sage {
     ) -> Result<()> {
         let width = self.output_width();
         match &self.maps {
-            Maps::BeforeMean(_) => {
-                block.gather(&self.copy, Reduction::Mean, out);
+            Maps::BeforeGather(_) => {
+                block.gather(&self.copy, self.aggregation, out);
                 for (row, own) in
                     out.chunks_exact_mut(width).zip(block.own().chunks_exact(block.stride))
                 {
@@ -80,10 +83,10 @@ impl Layer for Sage {
                 }
                 block.activate(activation, out);
             }
-            Maps::AfterMean { neighbours, own } => {
-                let means = scratch[0].take(block.own().len())?;
-                block.gather(&self.copy, Reduction::Mean, means);
-                neighbours.apply(block.cpu, means, Activation::None, out);
+            Maps::AfterGather { neighbours, own } => {
+                let gathered = scratch[0].take(block.own().len())?;
+                block.gather(&self.copy, self.aggregation, gathered);
+                neighbours.apply(block.cpu, gathered, Activation::None, out);
                 own.add_to(block.cpu, block.own(), activation, out, width);
             }
         }

@@ -3,14 +3,15 @@
 use std::fmt;
 
 use ndtensor::{DType, Tensor};
-use tensorill_kernels::sparse::{self, Formula, Operation, Reduction, Write};
+use tensorill_kernels::sparse::{self, Formula, Operation, Write};
 use tensorill_kernels::{Activation, unary};
 
 use super::block::{Block, Buffer, add, for_each_block, formula};
+use super::scope::Scales;
 use super::weights::Weights;
-use super::{Linear, check_input, to_f32};
+use super::{Linear, check_input, edge_weights, to_f32};
 use crate::passing::Mailboxes;
-use crate::{Direction, Graph, NodeId, Result, rows};
+use crate::{Direction, Graph, NodeId, Reduction, Result, rows};
 
 /// A node's state is `h`, `c`, and `U_f(h)`, which each of its parents needs.
 const STATE_PARTS: usize = 3;
@@ -91,13 +92,15 @@ impl TreeLstm {
     /// The state of every node, on the graph's threads.
     ///
     /// # Errors
-    /// If the graph has a cycle, or `features` does not have a row of
+    /// If the graph has a cycle or edge weights, or `features` does not have a row of
     /// [`input_width`](Self::input_width) numbers for each node.
     pub fn infer(&self, graph: &Graph, features: &Tensor) -> Result<TreeState> {
         check_input(graph, features, self.input_width())?;
+        edge_weights::refuse(graph, "Tree-LSTM")?;
         let features = to_f32("features", features)?;
         let (cpu, stride) = (graph.cpu(), STATE_PARTS * self.output_width());
         let mut states = rows::zeros(DType::F32, graph.node_count(), &[stride])?;
+        let scales = &Scales::default();
         let (mut mailboxes, mut staging) = (Mailboxes::default(), Buffer::default());
         for frontier in graph.topological_nodes(Direction::Forward)?.iter() {
             mailboxes.fill_from_nodes(graph.incoming()?, frontier, true)?;
@@ -106,8 +109,7 @@ impl TreeLstm {
             let new_states = staging.take(targets.len() * stride)?;
             for_each_block(cpu, &adjacency.offsets, stride, new_states, |rows, scratch, out| {
                 let nodes = &targets[rows.clone()];
-                let block =
-                    Block { cpu: &cpu.serial(), rows, adjacency, table, stride, scales: &[] };
+                let block = Block { cpu: &cpu.serial(), rows, adjacency, table, stride, scales };
                 self.step(&block, nodes, inputs, scratch, out)
             })?;
             sparse::scatter(

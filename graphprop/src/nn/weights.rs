@@ -36,7 +36,7 @@ impl Weights {
         let Some(tensor) = self.tensors.remove(&name) else {
             return Err(Error::Weights(format!(
                 "the weights have no {name:?}; they have {}",
-                self.list()
+                list(self.tensors.keys())
             )));
         };
         let fits =
@@ -66,21 +66,22 @@ impl Weights {
 
     /// Makes sure that nothing within the current module is left.
     pub fn finish(&self, network: &str) -> Result<()> {
-        match self.tensors.keys().find(|name| name.starts_with(&self.prefix)) {
-            Some(name) => Err(Error::Weights(format!(
-                "the weight {name:?} is no part of a plain {network}; \
-                 normalisation, residual and jumping-knowledge layers are not supported"
-            ))),
-            None => Ok(()),
+        if !self.has("") {
+            return Ok(());
         }
+        let unused = list(self.tensors.keys().filter(|name| name.starts_with(&self.prefix)));
+        Err(Error::Weights(format!(
+            "the weights {unused} would go unused, as they are no part of this {network}'s layers; \
+             normalisation, residual, jumping-knowledge and output layers are not supported"
+        )))
     }
+}
 
-    fn list(&self) -> String {
-        const SHOWN: usize = 8;
-        let names: Vec<&String> = self.tensors.keys().take(SHOWN).collect();
-        match self.tensors.len() - names.len() {
-            0 => format!("{names:?}"),
-            more => format!("{names:?} and {more} more"),
-        }
+fn list<'a>(mut names: impl Iterator<Item = &'a String>) -> String {
+    const SHOWN: usize = 12;
+    let shown: Vec<&String> = names.by_ref().take(SHOWN).collect();
+    match names.count() {
+        0 => format!("{shown:?}"),
+        more => format!("{shown:?} and {more} more"),
     }
 }

@@ -26,7 +26,7 @@ pub enum Reduction {
 }
 
 impl Reduction {
-    pub(super) fn kernel(self) -> sparse::Reduction {
+    pub(crate) fn kernel(self) -> sparse::Reduction {
         match self {
             Self::Sum => sparse::Reduction::Sum,
             Self::Mean => sparse::Reduction::Mean,

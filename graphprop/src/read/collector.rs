@@ -119,6 +119,6 @@ impl<'a> Collector<'a> {
             names[node as usize] = name.into();
         }
         let names = (!names.is_empty()).then_some(names);
-        Ok(GraphFile { graph, names, possible_header: None })
+        Ok(GraphFile { graph, names })
     }
 }

@@ -28,6 +28,16 @@ pub enum ReadError {
         "line {line}: cannot tell which columns of {header} are the source and the destination"
     )]
     UnclearColumns { line: u64, header: String },
+    /// Rows without a telling header that may be something else than one edge each.
+    /// [`columns`](super::ReadOptions::columns) says that they are edges.
+    #[error("line {line}: {text} may be {alternative}, and not a source and a destination")]
+    UnclearRows { line: u64, text: String, alternative: &'static str },
+    /// A first line that only [`header`](super::ReadOptions::header) can settle.
+    #[error("line {line}: {text} may be a header or an edge")]
+    UnclearHeader { line: u64, text: String },
+    /// A line that only [`comments`](super::ReadOptions::comments) can settle.
+    #[error("line {line}: {text} may be a comment or an edge")]
+    UnclearComment { line: u64, text: String },
     /// More edges than [`max_edges`](super::ReadOptions::max_edges).
     #[error("the file has more than the limit of {limit} edges")]
     TooManyEdges { limit: usize },

@@ -1,15 +1,17 @@
 //! Matrix Market coordinate files: a banner, a size line, and one entry on each line.
 
-use ndtensor::Tensor;
+use ndtensor::{Complex64, Tensor};
 
 use super::collector::{Collector, Column};
 use super::lines::{Line, Lines, quote};
-use super::{GraphFile, ReadError, ReadOptions, WEIGHT};
+use super::{GraphFile, ReadError, ReadOptions};
+use crate::{WEIGHT, memory};
 
 struct Banner {
-    has_weights: bool,
-    /// What an entry's value is multiplied by for its mirror image, if it has one.
-    mirror: Option<f64>,
+    /// The numbers in an entry's value: none for a pattern, and two for a complex one.
+    parts: usize,
+    /// What each of them is multiplied by for the entry's mirror image, if it has one.
+    mirror: Option<[f64; 2]>,
 }
 
 pub(super) fn is_banner(line: &Line) -> bool {
@@ -45,9 +47,11 @@ pub(super) fn read(
         };
         let (source, destination) = (node()?, node()?);
         edges.push(source, destination)?;
-        if banner.has_weights {
-            let value = parse::<f64>(words.next());
-            weights.push(value.ok_or_else(|| expected(&line, "a row, a column and a value"))?)?;
+        for _ in 0..banner.parts {
+            weights.push(parse::<f64>(words.next()).ok_or_else(|| banner.misfit(&line))?)?;
+        }
+        if words.next().is_some_and(|word| !word.starts_with(b"%")) {
+            return Err(banner.misfit(&line));
         }
     }
     let found = edges.sources.len();
@@ -57,27 +61,33 @@ pub(super) fn read(
         )));
     }
 
-    if let Some(factor) = banner.mirror {
-        add_mirror_images(&mut edges, &mut weights, factor)?;
+    if let Some(factors) = banner.mirror {
+        add_mirror_images(&mut edges, &mut weights, &factors[..banner.parts])?;
     }
     let mut file = edges.finish()?;
-    if banner.has_weights {
-        file.graph.edge_data_mut().insert(WEIGHT, Tensor::vector(weights.into_vec()?))?;
-    }
+    let weights = match (banner.parts, weights.into_vec()?) {
+        (0, _) => return Ok(file),
+        (1, values) => Tensor::vector(values),
+        (_, parts) => {
+            let values = parts.as_chunks().0.iter().map(|&[re, im]| Complex64::new(re, im));
+            Tensor::vector(memory::collect(values)?)
+        }
+    };
+    file.graph.edge_data_mut().insert(WEIGHT, weights)?;
     Ok(file)
 }
 
 fn add_mirror_images(
     edges: &mut Collector,
     weights: &mut Column<f64>,
-    factor: f64,
+    factors: &[f64],
 ) -> Result<(), ReadError> {
     for entry in 0..edges.sources.len() {
         let (row, column) = (edges.sources[entry], edges.destinations[entry]);
         if row != column {
             edges.push(column, row)?;
-            if let Some(&weight) = weights.get(entry) {
-                weights.push(factor * weight)?;
+            for (part, factor) in factors.iter().enumerate() {
+                weights.push(factor * weights[entry * factors.len() + part])?;
             }
         }
     }
@@ -91,18 +101,25 @@ impl Banner {
         if (word(1), word(2)) != ("matrix", "coordinate") {
             return Err(expected(line, "a sparse matrix (\"matrix coordinate\")"));
         }
-        let has_weights = match word(3) {
-            "real" | "double" | "integer" => true,
-            "pattern" | "complex" => false,
+        let parts = match word(3) {
+            "pattern" => 0,
+            "real" | "double" | "integer" | "unsigned-integer" => 1,
+            "complex" => 2,
             _ => return Err(expected(line, "pattern, real, integer or complex entries")),
         };
         let mirror = match word(4) {
             "general" => None,
-            "symmetric" | "hermitian" => Some(1.0),
-            "skew-symmetric" => Some(-1.0),
+            "symmetric" => Some([1.0, 1.0]),
+            "hermitian" => Some([1.0, -1.0]),
+            "skew-symmetric" => Some([-1.0, -1.0]),
             _ => return Err(expected(line, "general, symmetric, skew-symmetric or hermitian")),
         };
-        Ok(Self { has_weights, mirror })
+        Ok(Self { parts, mirror })
+    }
+
+    fn misfit(&self, entry: &Line) -> ReadError {
+        let value = ["no value", "a value", "a value's two parts"][self.parts];
+        expected(entry, &format!("a row, a column and {value}, as the banner says"))
     }
 }
 

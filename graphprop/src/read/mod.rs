@@ -2,14 +2,17 @@
 //! format is told from the content, and edge ids follow the order of the file.
 //!
 //! **Edge lists** have a source and a destination on each line, separated by a comma, tab,
-//! semicolon, bar or spaces, and perhaps quoted. Further columns, empty rows, a title, a header,
-//! and comments that begin with `#`, `%` or `//` are passed over. A header such as `id,from,to`
-//! says which columns to take. Whole numbers are node ids as they stand, unless you ask to
-//! [`relabel`](ReadOptions::relabel); names always are relabelled.
+//! semicolon, bar or spaces, and perhaps quoted; a Markdown table will do. Further columns, empty
+//! rows, a title, a header, and comments that begin with `#`, `%` or `//` are passed over. A header
+//! such as `id,from,to` says which columns to take. Whole numbers are node ids as they stand, unless
+//! you ask to [`relabel`](ReadOptions::relabel); names always are relabelled.
+//!
+//! Text that could be another graph, such as triples, a matrix or an adjacency list, is refused.
+//! Each of the `Unclear` variants of [`ReadError`] names the option that settles it.
 //!
 //! **Matrix Market** entry `i j` is the edge from `i - 1` to `j - 1`. In a symmetric matrix, each
-//! entry off the diagonal also gives the opposite edge, after all the stored ones. Real and integer
-//! values become the `f64` edge feature [`WEIGHT`].
+//! entry off the diagonal also gives the opposite edge, after all the stored ones. The values become
+//! the edge feature [`WEIGHT`], as `f64` unless they are complex.
 //!
 //! **An npy array** holds integers, of shape `[2, E]` or else `[E, 2]`.
 //!
@@ -42,9 +45,7 @@ pub use self::error::ReadError;
 use self::gzip::Decompressed;
 use self::lines::{Line, Lines};
 use crate::Graph;
-
-/// The edge feature that holds a Matrix Market file's values.
-pub const WEIGHT: &str = "weight";
+pub use crate::WEIGHT;
 
 /// A graph as read from a file.
 #[derive(Clone, Debug)]
@@ -54,9 +55,6 @@ pub struct GraphFile {
     pub graph: Graph,
     /// If the nodes were relabelled, what the file calls each.
     pub names: Option<Vec<String>>,
-    /// The number of a first line that was read as an edge between names, although neither occurs
-    /// again, so it may be a header. [`ReadOptions::header`] settles that.
-    pub possible_header: Option<u64>,
 }
 
 /// How to read a graph file. The defaults suit most.
@@ -67,6 +65,7 @@ pub struct ReadOptions {
     node_count: Option<usize>,
     header: Option<bool>,
     columns: Option<[String; 2]>,
+    comments: Option<Vec<String>>,
     max_edges: Option<usize>,
     max_expansion: Option<u64>,
 }
@@ -99,6 +98,12 @@ impl ReadOptions {
         Self { columns: Some([source.into(), destination.into()]), ..self }
     }
 
+    /// Says what an edge list's comments begin with; with no marks, it has none. The default is
+    /// `#`, `%` and `//`, and an error for such a line if it could be an edge too.
+    pub fn comments(self, marks: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { comments: Some(marks.into_iter().map(Into::into).collect()), ..self }
+    }
+
     /// Refuses a file of more edges, which bounds the memory that a compressed one can take. The
     /// default is all that ids can number, `u32::MAX`.
     pub fn max_edges(self, count: usize) -> Self {
@@ -127,16 +132,25 @@ impl ReadOptions {
     fn read_plain(&self, input: &mut dyn Read) -> Result<GraphFile, ReadError> {
         let (is_array, input) = begins_with(input, array::MAGIC)?;
         if is_array {
+            self.refuse_columns("an npy array")?;
             return array::read(input, self);
         }
         let (mut lines, mut first) = (Lines::new(input), Line::default());
         if lines.read(&mut first)? {
             if matrix_market::is_banner(&first) {
+                self.refuse_columns("a Matrix Market file")?;
                 return matrix_market::read(&first, lines, self);
             }
             lines.unread(first);
         }
         edge_list::read(lines, self)
+    }
+
+    fn refuse_columns(&self, format: &str) -> Result<(), ReadError> {
+        match self.columns {
+            Some(_) => Err(ReadError::Format(format!("{format} has no columns to choose from"))),
+            None => Ok(()),
+        }
     }
 }
 

@@ -15,8 +15,11 @@ fn petgraph_keeps_indices_and_undirected_edges_go_both_ways() {
     let back = Graph::try_from(&other).unwrap();
     assert_eq!((back.node_count(), edges(&back)), (4, edges(&graph)));
 
-    let undirected = UnGraph::<(), ()>::from_edges([(0, 1), (1, 2)]);
-    assert_eq!(edges(&Graph::try_from(&undirected).unwrap()), [(0, 1), (1, 2), (1, 0), (2, 1)]);
+    let undirected = UnGraph::<(), ()>::from_edges([(0, 1), (1, 1), (1, 2)]);
+    assert_eq!(
+        edges(&Graph::try_from(&undirected).unwrap()),
+        [(0, 1), (1, 1), (1, 2), (1, 0), (2, 1)]
+    );
 }
 
 #[cfg(feature = "sprs")]

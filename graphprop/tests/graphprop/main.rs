@@ -4,6 +4,7 @@ mod graph;
 #[cfg(any(feature = "petgraph", feature = "sprs"))]
 mod interop;
 mod memory;
+mod network_options;
 #[cfg(all(feature = "read", feature = "safetensors"))]
 mod networks;
 mod passing;

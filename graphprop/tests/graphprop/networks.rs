@@ -78,6 +78,20 @@ fn models_give_pytorch_geometrics_results_for_all_nodes_and_for_chosen_ones() {
 }
 
 #[test]
+fn a_sample_that_drops_no_edge_gives_the_exact_rows() {
+    for_each_model(|case, model| {
+        let (graph, features, expected) =
+            (case.graph(), case.array("features"), case.array("expected"));
+        let fanouts = vec![graph.edge_count(); model.layer_count()];
+        for (node, row) in (0..).zip(floats(&expected).chunks(model.output_width())).take(10) {
+            let sampled = model.infer_sampled(&graph, &features, &[node], &fanouts, 1).unwrap();
+            assert_close(floats(&sampled), row);
+        }
+        assert_fails(model.infer_sampled(&graph, &features, &[0], &[], 1), "a fanout for each");
+    });
+}
+
+#[test]
 fn many_blocks_on_many_threads_give_each_copy_of_a_graph_its_result() {
     const COPIES: usize = 40;
     for_each_model(|case, model| {
@@ -95,7 +109,11 @@ fn many_blocks_on_many_threads_give_each_copy_of_a_graph_its_result() {
 #[test]
 fn named_layers_can_be_run_one_by_one() {
     let case = &Case::all("sage")[0];
-    let layer = |name| Model::from_layers(Architecture::Sage, case.weights(), &[name]).unwrap();
+    assert_fails(Model::from_layers(Architecture::Sage, case.weights(), &["convs.0"]), "convs.1.");
+    let layer = |name| {
+        let own = case.weights().into_iter().filter(|(key, _)| key.starts_with(name));
+        Model::from_layers(Architecture::Sage, own, &[name]).unwrap()
+    };
     let mut hidden = layer("convs.0").infer(&case.graph(), &case.array("features")).unwrap();
     hidden.as_mut_slice::<f32>().unwrap().iter_mut().for_each(|value| *value = value.max(0.0));
     let output = layer("convs.1").infer(&case.graph(), &hidden).unwrap();
@@ -125,7 +143,7 @@ fn weights_and_features_that_do_not_fit_are_refused_by_name() {
     };
     assert_fails(
         with("norms.0.module.weight", &[12]),
-        "\"norms.0.module.weight\" is no part of a plain GCN",
+        "[\"norms.0.module.weight\"] would go unused",
     );
     assert_fails(
         with("convs.0.bias", &[11]),

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read, Write};
 
-use graphprop::ndtensor::npy;
+use graphprop::ndtensor::{Complex64, npy};
 use graphprop::read::{GraphFile, ReadError, ReadOptions, WEIGHT};
 use graphprop::{DType, Tensor};
 use proptest::prelude::*;
@@ -120,8 +120,7 @@ fn names_are_told_from_headers() {
 fn options_settle_what_a_file_leaves_open() {
     let options = ReadOptions::new;
     let staff = "boss,hire\nann,bo\nbo,cy\n";
-    assert_eq!(read(staff).unwrap().possible_header, Some(1));
-    assert_eq!(read("ann,bo\nbo,cy\n").unwrap().possible_header, None);
+    assert_fails(read(staff), "line 1: \"boss,hire\" may be a header or an edge");
     assert_eq!(named_edges(options().header(true), staff), "ann>bo | bo>cy");
     assert_eq!(named_edges(options().columns("Hire", "boss"), staff), "bo>ann | cy>bo");
     assert_eq!(named_edges(options().header(false), "from,to\n"), "from>to");
@@ -147,6 +146,74 @@ fn options_settle_what_a_file_leaves_open() {
         options().node_count(3).read(&b"0,1\n1,3\n"[..]),
         "line 2: node id 3 is out of range for 3",
     );
+}
+
+#[test]
+fn the_ends_are_found_among_other_columns() {
+    let texts = [
+        "node1,node2,start,end\n0,1,5,6\n12,3,7,8\n3,0,9,10\n",
+        "from,to,start,end\n0,1,5,6\n12,3,7,8\n3,0,9,10\n",
+        "start,end,weight\n0,1,5\n12,3,7\n3,0,9\n",
+        // R's `write.table` and `write.csv`, and `numpy.savetxt` with a header.
+        "\"from\" \"to\"\n\"1\" 0 1\n\"2\" 12 3\n\"3\" 3 0\n",
+        "\"V1\" \"V2\"\n\"4\" 0 1\n\"7\" 12 3\n\"9\" 3 0\n",
+        "\"\",\"V1\",\"V2\"\n\"1\",0,1\n\"2\",12,3\n\"3\",3,0\n",
+        "# time src dst\n5 0 1\n6 12 3\n7 3 0\n",
+        "| from | to |\n|---|--:|\n| 0 | 1 |\n| 12 | 3 |\n| 3 | 0 |\n",
+        // As SNAP and KONECT write them.
+        "# Directed graph: x.txt\n# Nodes: 4 Edges: 3\n# FromNodeId\tToNodeId\n0\t1\n12\t3\n3\t0\n",
+        "% asym posweighted\n% 3 13 13\n0 1 1 900\n12 3 2 901\n3 0 1 902\n",
+    ];
+    for text in texts {
+        let file = read(text).unwrap_or_else(|error| panic!("{text:?}: {error}"));
+        assert_eq!((edges(&file.graph), file.names), (EDGES.to_vec(), None), "{text:?}");
+    }
+    for text in [
+        "| Boss | Hire |\n| --- | --- |\n| Ann Lee | Bo |\n",
+        "\"from\" \"to\"\n\"1\" \"Ann Lee\" \"Bo\"\n",
+    ] {
+        assert_eq!(named_edges(ReadOptions::new(), text), "Ann Lee>Bo");
+    }
+}
+
+#[test]
+fn text_that_may_be_another_graph_is_refused() {
+    let cases = [
+        ("caller,callee,start,end\n0,1,5,6\n1,2,7,8\n", "cannot tell which columns"),
+        ("from to\n1 5 6\n2 6 7\n", "cannot tell which columns"),
+        ("from,to\n//app:main,//lib:io\n", "line 2: \"//app:main,//lib:io\" may be a comment"),
+        ("src dst\nentry %1\n%1 %2\n", "line 3: \"%1 %2\" may be a comment"),
+        ("from,to\n0,1\n%1,2\n", "line 3: \"%1,2\" may be a comment"),
+        ("alice\tknows\tbob\nbob\tlikes\tcy\n", "a triple"),
+        ("0 knows 1\n1 knows 2\n", "a triple"),
+        ("0.0e+00 1.0e+00 2.0e+00\n1.0e+00 2.0e+00 0.0e+00\n", "a [2, E] array"),
+        ("0 1 2 3 4 5\n1 2 3 4 5 0\n", "a [2, E] array"),
+        ("0 1 2\n1 2\n2 0 1 3\n", "a node and its neighbours"),
+        ("ann bo cy\nbo cy\n", "a node and its neighbours"),
+        ("0\t1,2\n1\t2,3\n", "a node and its neighbours"),
+        ("0: 1, 2\n1: 2\n", "an adjacency list"),
+        ("0 1 1\n0 0 1\n1 0 0\n", "an adjacency matrix"),
+        ("0,2,5\n2,0,7\n5,7,0\n", "an adjacency matrix"),
+        (",a,b,c\na,0,1,1\nb,0,0,1\nc,1,0,0\n", "cannot tell which columns"),
+        ("5 4\n1 2\n2 3\n3 4\n1 5\n", "may be a header or an edge"),
+        ("from,to\nann,bo\nLee, Ann,bo\n", "line 3"),
+    ];
+    for (text, words) in cases {
+        assert_fails(read(text), words);
+    }
+    let marked = "# built today\n//app:main %1\n%1 %2\n";
+    assert_eq!(named_edges(ReadOptions::new().comments(["#"]), marked), "//app:main>%1 | %1>%2");
+}
+
+#[test]
+fn no_value_of_a_matrix_is_passed_over() {
+    let matrix =
+        |kind, entry| read(format!("%%MatrixMarket matrix coordinate {kind}\n2 2 1\n{entry}"));
+    let graph = matrix("complex hermitian", "2 1 3 4").unwrap().graph;
+    let weights = graph.edge_data().get(WEIGHT).unwrap().as_slice::<Complex64>().unwrap();
+    assert_eq!(weights, [Complex64::new(3.0, 4.0), Complex64::new(3.0, -4.0)]);
+    assert_fails(matrix("pattern general", "2 1 3"), "and no value");
+    assert_fails(matrix("real general", "2 1 3 4"), "and a value");
 }
 
 #[test]

@@ -29,6 +29,16 @@ fn absurd_ids_and_counts() {
 }
 
 #[test]
+fn refused_memory_is_an_error_wherever_it_strikes() {
+    let folder = Folder::new();
+    let edges = (0..150_000).map(|node| format!("a{node:0>99},b{node:0>99}\n"));
+    folder.write("file", format!("from,to\n{}", edges.collect::<String>()));
+    for kilobytes in [30_000, 36_000, 42_000, 48_000] {
+        folder.fail(&format!("ulimit -v {kilobytes}; {INFO} --threads 1"), 1, "out of memory");
+    }
+}
+
+#[test]
 fn headers_that_promise_more_than_the_file_holds() {
     let matrix = |size| format!("%%MatrixMarket matrix coordinate pattern general\n{size}\n1 1\n");
     check_refusal(matrix("2 2 900000000000"), INFO, "the file ends after 1");

@@ -100,7 +100,8 @@ impl Folder {
     #[track_caller]
     pub fn succeed(&self, script: &str) -> String {
         let outcome = self.run(script);
-        assert!(outcome.code == Some(0) && outcome.stderr.is_empty(), "{script}: {outcome:?}");
+        let is_calm = outcome.stderr.lines().all(|line| line.starts_with("note: assumed"));
+        assert!(outcome.code == Some(0) && is_calm, "{script}: {outcome:?}");
         outcome.stdout
     }
 

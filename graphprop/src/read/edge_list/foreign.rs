@@ -5,7 +5,8 @@ use crate::read::lines::Line;
 
 /// `sample` holds the file's first lines, without comments.
 pub(super) fn refuse(sample: &[&Line]) -> Result<(), ReadError> {
-    let by_opening = sample.first().and_then(|&line| Some((line, opened_by(&lower_case(line))?)));
+    let by_opening =
+        sample.first().and_then(|&line| Some((line, opened_by(&lower_case(line), sample)?)));
     let by_size_line = || Some((*sample.iter().find(|line| is_dimacs_size(line))?, "DIMACS"));
     match by_opening.or_else(by_size_line) {
         Some((line, format)) => Err(line.error(format!(
@@ -16,7 +17,7 @@ pub(super) fn refuse(sample: &[&Line]) -> Result<(), ReadError> {
     }
 }
 
-fn opened_by(line: &str) -> Option<&'static str> {
+fn opened_by(line: &str, sample: &[&Line]) -> Option<&'static str> {
     let starts = |openings: &[&str]| openings.iter().any(|opening| line.starts_with(opening));
     let is_one_tuple = line.matches('(').count() == 1 && line.trim_end_matches(',').ends_with(')');
     Some(match line {
@@ -26,8 +27,18 @@ fn opened_by(line: &str) -> Option<&'static str> {
         "graph [" => "GML",
         _ if matches!(line, "{" | "[") || starts(&["{\"", "[[", "[{"]) => "JSON",
         _ if starts(&["[("]) || (starts(&["("]) && is_one_tuple) => "a list of tuples",
+        _ if is_labelled(line) && sample.iter().all(|line| is_labelled(&lower_case(line))) => {
+            "an adjacency list"
+        }
         _ => return None,
     })
+}
+
+/// As in `0: 1, 2`.
+fn is_labelled(line: &str) -> bool {
+    line.split([' ', '\t'])
+        .next()
+        .is_some_and(|word| word.ends_with(':') && !word.contains([',', ';']))
 }
 
 fn is_dimacs_size(line: &Line) -> bool {

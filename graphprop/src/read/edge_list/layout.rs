@@ -1,14 +1,17 @@
 //! Works out from an edge list's first lines how it is laid out: the separator, where the edges
 //! begin, which columns hold the ids, and whether those are numbers or names.
 
-use super::header::{counts_rows, find_column, named_ends, stands_out};
+use super::columns::{self, Columns};
+use super::header::{Ends, find_column, stands_out};
+use super::lookalikes::{self, Further};
 use super::record::{Record, Separator, is_number};
-use crate::read::lines::{Line, quote};
+use super::sample::Sample;
+use crate::read::lines::Line;
 use crate::read::{ReadError, ReadOptions};
 
 const TAB: Separator = Separator::Byte(b'\t');
 /// In order of preference. Names often hold commas and spaces, and rarely tabs.
-const SEPARATORS: [Separator; 5] =
+pub(super) const SEPARATORS: [Separator; 5] =
     [TAB, Separator::Byte(b';'), Separator::Byte(b','), Separator::Byte(b'|'), Separator::Blanks];
 
 /// How many lines above the edges may be a title or a header.
@@ -19,17 +22,21 @@ pub(super) struct Layout {
     pub separator: Separator,
     /// The columns of the source and of the destination.
     pub columns: [usize; 2],
-    /// The fields of the first edge.
+    /// The fields of the first edge, or else of the header.
     pub column_count: usize,
     /// The number of the first line that is neither a title nor the header.
     pub first_line: u64,
     pub header: Option<Record>,
     pub numeric_ids: bool,
+    /// Whether any edge was seen to base this on.
+    pub has_edges: bool,
+    pub further: Further,
 }
 
-struct Row<'a> {
-    line: &'a Line,
-    record: Record,
+#[derive(Clone)]
+pub(super) struct Row<'a> {
+    pub line: &'a Line,
+    pub record: Record,
 }
 
 impl Row<'_> {
@@ -52,26 +59,58 @@ impl Row<'_> {
 }
 
 impl Layout {
-    /// `sample` holds the file's first lines, without comments.
-    pub fn detect(sample: &[&Line], options: &ReadOptions) -> Result<Self, ReadError> {
-        let separator = choose_separator(sample);
-        let rows = split(sample, separator);
-        let (header, start) = find_heading(&rows, options)?;
+    pub fn detect(sample: &Sample, options: &ReadOptions) -> Result<Self, ReadError> {
+        let content = sample.content();
+        let rule = sample.markdown_rule();
+        let separator = rule.map_or_else(|| choose_separator(&content), |_| Separator::Markdown);
+        let rows = split(&content, separator);
+        let (header, start) = match rule.filter(|_| options.header != Some(false)) {
+            Some(rule) => {
+                let start = rows.partition_point(|row| row.line.number < rule.number);
+                (rows[..start].last().filter(|row| row.line.number + 1 == rule.number), start)
+            }
+            None => find_heading(&rows, options)?,
+        };
         let body = &rows[start..];
-        let columns = choose_columns(header, body, options)?;
+        let commented = sample.last_opening_comment().filter(|_| options.header != Some(false));
+        let commented = commented.and_then(|line| commented_header(line, separator, body));
+        let labels = header.or(commented.as_ref());
+
+        let Columns { ends, are_assumed } = columns::choose(labels, body, options)?;
+        let numeric_ids = mostly(body, |row| row.numbers_in(ends) == [true; 2]);
+        let is_open = options.columns.is_none() && !sample.is_konect();
+        let further = match is_open {
+            true if are_assumed => lookalikes::refuse(labels, body, ends, numeric_ids)?,
+            true if !numeric_ids => Further::under(labels, body),
+            _ => Further::Anything,
+        };
         let first_line = match start.checked_sub(1) {
-            Some(last) => body.first().map_or(rows[last].line.number + 1, |row| row.line.number),
+            Some(last) => rows[last].line.number + 1,
             None => 1,
         };
         Ok(Self {
             separator,
-            columns,
-            column_count: body.first().map_or(0, |row| row.record.len()),
+            columns: ends,
+            column_count: body.first().or(header).map_or(0, |row| row.record.len()),
             first_line,
             header: header.map(|row| row.record.clone()),
-            numeric_ids: mostly(body, |row| row.numbers_in(columns) == [true; 2]),
+            numeric_ids,
+            has_edges: !body.is_empty(),
+            further,
         })
     }
+}
+
+/// A comment that names the columns, as SNAP and `numpy.savetxt` write it.
+fn commented_header<'a>(line: &'a Line, separator: Separator, body: &[Row]) -> Option<Row<'a>> {
+    let words = &line.text[line.text.iter().position(|byte| !b"#%/ \t".contains(byte))?..];
+    let width = body.first()?.record.width();
+    [separator, Separator::Blanks].into_iter().find_map(|separator| {
+        let mut record = Record::default();
+        record.split(words, separator);
+        let is_header = record.width() == width && Ends::of(&record) != Ends::Unnamed;
+        is_header.then_some(Row { line, record })
+    })
 }
 
 fn mostly(rows: &[Row], test: impl Fn(&Row) -> bool) -> bool {
@@ -184,38 +223,4 @@ fn find_heading<'r, 'a>(
     let seems_header =
         !first.record.filled().any(is_number) && (0..first.record.len()).any(labels_numbers);
     Ok(if options.header.unwrap_or(seems_header) { header_at(titles) } else { (None, titles) })
-}
-
-fn choose_columns(
-    header: Option<&Row>,
-    body: &[Row],
-    options: &ReadOptions,
-) -> Result<[usize; 2], ReadError> {
-    if let Some([source, destination]) = &options.columns {
-        let locate = |name: &String| {
-            let by_name = header.and_then(|row| find_column(&row.record, name));
-            let by_number = || name.parse::<usize>().ok()?.checked_sub(1);
-            by_name.or_else(by_number).ok_or_else(|| {
-                let found = header.map_or("none".into(), |row| quote(&row.line.text));
-                ReadError::Format(format!("there is no column {name:?}; the header is {found}"))
-            })
-        };
-        return Ok([locate(source)?, locate(destination)?]);
-    }
-    if let Some(columns) = header.and_then(|row| named_ends(&row.record)) {
-        return Ok(columns);
-    }
-
-    // A spreadsheet's table may begin some columns in, and pandas puts an unnamed index first.
-    let unused = |row: &Row| row.record.iter().take_while(|field| field.is_empty()).count();
-    let mut first = body.iter().map(unused).min().unwrap_or(0);
-    if let Some(header) = header.filter(|row| row.record.filled().count() >= 2) {
-        first = first.max(unused(header));
-        if header.record.filled().count() > 2 && counts_rows(header.record.get(first)) {
-            let Line { number, text } = header.line;
-            return Err(ReadError::UnclearColumns { line: *number, header: quote(text) });
-        }
-    }
-    let has_arrow = |row: &Row| matches!(row.record.get(first + 1), b"->" | b"-->" | b"=>");
-    Ok([first, first + 1 + usize::from(body.iter().any(has_arrow))])
 }

@@ -1,111 +1,93 @@
 //! Edge lists: one edge on each line, in whatever [`Layout`] the first lines show.
 
+mod columns;
+mod comments;
 mod foreign;
 mod header;
 mod layout;
+mod lookalikes;
 mod record;
+mod sample;
 
+use self::comments::{Comments, is_rule};
 use self::layout::Layout;
-use self::record::{Id, Record};
+use self::record::{Id, Record, is_number};
+use self::sample::Sample;
 use super::collector::Collector;
 use super::lines::{Line, Lines, MAX_LINE_BYTES, quote};
-use super::{GraphFile, ReadError, ReadOptions, matrix_market};
-use crate::NodeId;
-
-/// The layout is worked out from this many lines, or from fewer if they are long.
-const SAMPLE_LINES: usize = 200;
+use super::{GraphFile, ReadError, ReadOptions};
+use crate::{Graph, NodeId};
 
 pub(super) fn read(mut lines: Lines, options: &ReadOptions) -> Result<GraphFile, ReadError> {
-    let layout = look_ahead(&mut lines, options)?;
+    let comments = Comments(options.comments.as_deref());
+    let sample = Sample::take(&mut lines, comments)?;
+    if options.columns.is_none() {
+        foreign::refuse(&sample.content())?;
+    }
+    let layout = Layout::detect(&sample, options)?;
+    sample.give_back(&mut lines);
+
     let by_name = options.relabel || !layout.numeric_ids;
+    // Files that were joined repeat their header, but a header of numbers may be an edge too.
+    let repeated = layout.header.as_ref().filter(|header| !header.filled().all(is_number));
     let mut edges = Collector::new(options);
     let (mut line, mut record) = (Line::default(), Record::default());
-    let mut first_edge_line = None;
+    let mut first_edge = None;
     while lines.read(&mut line)? {
-        if line.number < layout.first_line {
+        if line.number < layout.first_line || is_rule(&line) {
             continue;
         }
-        if is_comment(&line) {
-            if !layout.numeric_ids {
-                check_not_a_name(&line, &layout)?;
-            }
+        if comments.include(&line) {
+            comments.check(&line, &layout)?;
             continue;
         }
         read_record(&mut lines, &line, &layout, &mut record)?;
-        // Files that were joined repeat their header.
-        if record.filled().next().is_none() || layout.header.as_ref() == Some(&record) {
+        if record.filled().next().is_none() || repeated == Some(&record) {
             continue;
         }
+        layout.further.check(&line, &record)?;
         let [source, destination] = layout.columns.map(|column| record.get(column));
         let source = node(&mut edges, source, by_name, &line)?;
         let destination = node(&mut edges, destination, by_name, &line)?;
         edges.push(source, destination)?;
-        first_edge_line.get_or_insert(line.number);
+        first_edge.get_or_insert_with(|| line.clone());
     }
 
-    let mut file = edges.finish()?;
-    if !layout.numeric_ids && layout.header.is_none() && options.header.is_none() {
-        let mut edges = file.graph.edges();
-        let is_apart =
-            edges.next() == Some((0, 1)) && edges.len() > 0 && edges.all(|(u, v)| u.min(v) > 1);
-        file.possible_header = first_edge_line.filter(|_| is_apart);
+    let file = edges.finish()?;
+    let may_be_header = || match &file.names {
+        Some(names) => !layout.numeric_ids && begins_with_strangers(&file.graph, names),
+        None => begins_with_counts(&file.graph),
+    };
+    let is_open = layout.header.is_none() && options.header.is_none();
+    match first_edge.filter(|_| is_open && may_be_header()) {
+        Some(line) => Err(ReadError::UnclearHeader { line: line.number, text: quote(&line.text) }),
+        None => Ok(file),
     }
-    Ok(file)
 }
 
-/// Works out the layout, and hands the lines that it took back.
-fn look_ahead(lines: &mut Lines, options: &ReadOptions) -> Result<Layout, ReadError> {
-    let (mut sample, mut line) = (Vec::new(), Line::default());
-    let (mut bytes, mut hashtags) = (0, 0);
-    while sample.len() < SAMPLE_LINES && bytes < MAX_LINE_BYTES && lines.read(&mut line)? {
-        if matrix_market::is_banner(&line) {
-            return Err(line.error("a Matrix Market banner must be the file's first line"));
-        }
-        // Comments must not use up the sample, and few are looked at again.
-        if !is_comment(&line) {
-            bytes += line.text.len();
-        } else if may_be_hashtag(&line) && hashtags < SAMPLE_LINES / 2 {
-            hashtags += 1;
-        } else {
-            continue;
-        }
-        sample.push(std::mem::take(&mut line));
-    }
-    let content: Vec<&Line> = sample.iter().filter(|line| !is_comment(line)).collect();
-    if options.header.is_none() && options.columns.is_none() {
-        foreign::refuse(&content)?;
-    }
-    let layout = Layout::detect(&content, options)?;
-    sample.into_iter().rev().for_each(|line| lines.unread(line));
-    Ok(layout)
+/// Whether the first edge's names never occur again, and begin no series such as `n1 n2 n3`.
+fn begins_with_strangers(graph: &Graph, names: &[String]) -> bool {
+    let follows = |pair: &[String]| {
+        let [this, next] = [0, 1].map(|at| pair[at].as_bytes().split_last());
+        this.zip(next).is_some_and(|(this, next)| this.1 == next.1 && this.0 < next.0)
+    };
+    let mut edges = graph.edges();
+    edges.next() == Some((0, 1))
+        && edges.len() > 0
+        && edges.all(|(u, v)| u.min(v) > 1)
+        && !names.windows(2).take(2).all(follows)
 }
 
-fn is_comment(line: &Line) -> bool {
-    /// A spreadsheet leaves these in place of a value.
-    const FAILED_CELLS: [&str; 7] =
-        ["#N/A", "#REF!", "#VALUE!", "#NAME?", "#DIV/0!", "#NUM!", "#NULL!"];
-    let text = line.text.trim_ascii_start();
-    matches!(text, [b'#' | b'%', ..] | [b'/', b'/', ..])
-        && !FAILED_CELLS.iter().any(|cell| text.starts_with(cell.as_bytes()))
-}
-
-fn may_be_hashtag(line: &Line) -> bool {
-    matches!(line.text.trim_ascii_start(), [b'#', next, ..] if next.is_ascii_alphanumeric() || !next.is_ascii())
-}
-
-/// Among names, `#rust,#go` is as likely an edge as a comment.
-fn check_not_a_name(line: &Line, layout: &Layout) -> Result<(), ReadError> {
-    let mut record = Record::default();
-    record.split(&line.text, layout.separator);
-    let has_both_ids = layout.columns.iter().all(|&column| !record.get(column).is_empty());
-    let is_edge_like = has_both_ids && record.len() == layout.column_count;
-    if may_be_hashtag(line) && is_edge_like && header::named_ends(&record).is_none() {
-        return Err(line.error(format!(
-            "{} may be a comment or an edge; put a space after the #, or quotes around the name",
-            quote(&line.text)
-        )));
-    }
-    Ok(())
+/// Whether the first edge could be the numbers of nodes and of edges, and is no step of a path.
+fn begins_with_counts(graph: &Graph) -> bool {
+    const TOO_MANY_FOR_CHANCE: usize = 4;
+    let mut edges = graph.edges();
+    edges.next().is_some_and(|(nodes, count)| {
+        count as usize == edges.len()
+            && edges.len() >= TOO_MANY_FOR_CHANCE
+            && graph.sources()[1] != count
+            && edges.all(|(u, v)| u.max(v) <= nodes)
+    })
 }
 
 /// Splits `first`, and as many more lines as a quoted field runs over.

@@ -7,6 +7,8 @@ pub(super) enum Separator {
     Byte(u8),
     /// Any run of spaces and tabs.
     Blanks,
+    /// Bars, which may also begin and end the line.
+    Markdown,
 }
 
 impl Separator {
@@ -14,6 +16,7 @@ impl Separator {
         match self {
             Self::Byte(separator) => byte == separator,
             Self::Blanks => is_blank(byte),
+            Self::Markdown => byte == b'|',
         }
     }
 }
@@ -34,7 +37,10 @@ pub(super) struct Record {
 impl Record {
     /// Splits `line`, as the rest of this record if that is unfinished and as a new one if not.
     pub fn split(&mut self, line: &[u8], separator: Separator) {
-        let mut rest = line;
+        let mut rest = match separator {
+            Separator::Markdown => line.trim_ascii_start().strip_prefix(b"|").unwrap_or(line),
+            _ => line,
+        };
         let mut quoted = std::mem::take(&mut self.unfinished);
         let mut start = 0;
         if quoted {
@@ -89,6 +95,21 @@ impl Record {
         self.fields.len()
     }
 
+    /// The number of fields, without empty ones at the end, a remark such as `# note`, and the
+    /// attributes that networkx writes: `{'weight': 2}`.
+    pub fn width(&self) -> usize {
+        let is_trailer = |field: &[u8]| {
+            matches!(field, b"#" | [b'#', b' ', ..] | b"{}" | [b'{', b'\'' | b'"', ..])
+        };
+        let end = (2..self.len()).find(|&at| is_trailer(self.get(at))).unwrap_or(self.len());
+        (0..end).rfind(|&at| !self.get(at).is_empty()).map_or(0, |last| last + 1)
+    }
+
+    /// Moves every field a column to the right.
+    pub fn indent(&mut self) {
+        self.fields.insert(0, 0..0);
+    }
+
     pub fn byte_count(&self) -> usize {
         self.text.len()
     }
@@ -124,6 +145,13 @@ impl Id {
         match field.iter().try_fold(0, append) {
             Some(value) if !field.is_empty() => Self::Index(value),
             _ => Self::of_decorated(field),
+        }
+    }
+
+    pub fn index(self) -> Option<u64> {
+        match self {
+            Self::Index(index) => Some(index),
+            _ => None,
         }
     }
 
