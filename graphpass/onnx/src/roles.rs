@@ -190,7 +190,9 @@ impl<'a> Reading<'a> {
                 self.ignoring(&["count_include_pad", "storage_order", "p"], role)
             }
             "BatchNormalization" if self.op.version() >= 7 => {
-                let is_usual = self.int("training_mode", 0)? == 0 && self.int("spatial", 1)? == 1;
+                // Before opset 14, further outputs are what asks for training mode.
+                let trains = self.int("training_mode", 0)? != 0 || self.op.output_count() > 1;
+                let is_usual = !trains && self.int("spatial", 1)? == 1;
                 let epsilon = self.float("epsilon", 1e-5)?;
                 let role = Role::BatchNorm { epsilon, layout: Layout::ChannelsFirst };
                 self.ignoring(&["momentum"], role).filter(|_| is_usual)

@@ -152,9 +152,16 @@ fn concat(site: &Site<'_, '_>, axis: &Operand) -> Option<Fact> {
     let rank = shapes.first()?.len();
     let axis = site.axis(axis, rank).filter(|_| shapes.iter().all(|shape| shape.len() == rank))?;
     let dim = |index: usize| {
-        let mut dims = shapes.iter().map(|shape| &shape[index]);
+        // A part with no length along the axis need not agree with the others.
+        let filled = shapes.iter().filter(|shape| shape[axis] != Dim::Known(0));
+        let mut dims = filled.map(|shape| &shape[index]);
         if index != axis || shapes.len() == 1 {
-            return dims.find(|dim| dim.known().is_some()).unwrap_or(&shapes[0][index]).clone();
+            let mut known = dims.clone().filter_map(Dim::known);
+            return match known.next() {
+                Some(size) if known.all(|other| other == size) => Dim::Known(size),
+                Some(_) => Dim::Unknown,
+                None => dims.next().unwrap_or(&shapes[0][index]).clone(),
+            };
         }
         let total = dims.try_fold(0_i64, |total, dim| total.checked_add(dim.known()?));
         total.map_or(Dim::Unknown, Dim::Known)

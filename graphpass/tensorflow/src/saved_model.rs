@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
+use graphpass::{Graph, NamedOp, Port};
+
 use crate::error::Fault;
 use crate::proto::{self, AssetFileDef, CollectionDef, MetaGraphDef};
 use crate::{Error, GraphDef, Reader, Result, Signature};
@@ -133,7 +135,10 @@ impl SavedModel {
         let info = meta.meta_info_def.take().unwrap_or_default();
         let ops = info.stripped_op_list.into_option().unwrap_or_default().op;
         let graph = meta.graph_def.take().unwrap_or_default();
-        let graph_def = GraphDef::import(reader, payloads, graph, Some(ops))?;
+        let mut graph_def = GraphDef::import(reader, payloads, graph, Some(ops))?;
+        if let Some(restore) = &restore {
+            restore_originals(graph_def.graph_mut(), &restore.op);
+        }
         Ok(SavedModel { folder, tags: info.tags, graph_def, signatures, assets, restore, init_op })
     }
 }
@@ -189,6 +194,31 @@ fn restore(folder: &Path, meta: &MetaGraphDef) -> Option<Restore> {
         op: node_name(&saver.restore_op_name),
         checkpoint: FileFeed { tensor: saver.filename_tensor_name.clone(), path },
     })
+}
+
+/// Given a Keras 3 model, `tf.saved_model.save` writes a restore op that fills copies of the
+/// variables, while the signatures read the originals. This points it at the originals.
+fn restore_originals(graph: &mut Graph<NamedOp>, restore: &str) -> Option<()> {
+    let restore = graph.find(restore)?;
+    for (slot, copy) in graph.inputs(restore).to_vec().into_iter().enumerate() {
+        let is_filled = |variable| {
+            let mut users = graph.consumers(variable).iter().map(|inlet| inlet.node);
+            users.any(|user| user == restore || graph.op(user).name() == "AssignVariableOp")
+        };
+        let original = copy.and_then(|copy| initialized_from(graph, copy));
+        if let Some(original) = original.filter(|&original| !is_filled(original)) {
+            graph.set_input(restore, slot, original);
+        }
+    }
+    Some(())
+}
+
+/// The variable whose value is the initial value of another.
+fn initialized_from(graph: &Graph<NamedOp>, variable: Port) -> Option<Port> {
+    let is = |node, op| graph.op(node).name() == op;
+    let assign = graph.consumers(variable).iter().find(|user| is(user.node, "AssignVariableOp"))?;
+    let read = graph.input(assign.node, 1).filter(|value| is(value.node, "ReadVariableOp"))?;
+    graph.input(read.node, 0).filter(|source| is(source.node, "VarHandleOp"))
 }
 
 /// Where an op is meant, some writers name its first output.

@@ -13,9 +13,11 @@ const WIDTH: usize = 4;
 /// What a window yields.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pooling {
-    /// The largest input; NaN if there is one, and minus infinity if there is only padding.
+    /// The largest input that is not NaN, or minus infinity if there is none.
     Max,
-    /// The mean of the inputs, padding left out.
+    /// The same, but at least `f32::MIN`.
+    FiniteMax,
+    /// The mean of the inputs, padding left out; 0 if there is only padding.
     Average,
     /// The mean with the stated padding counted as zeros. Taps beyond that padding are left out.
     AverageWithPadding,
@@ -42,7 +44,7 @@ pub fn pool(
     let cost = volume(&[channels.max(8), geometry.taps() / 2 + 1]);
     cpu.for_each_rows(output, channels, cost, |pixels, output| {
         dispatch!(cpu, V => match pooling {
-            Pooling::Max => work.run::<V, true>(pixels, output),
+            Pooling::Max | Pooling::FiniteMax => work.run::<V, true>(pixels, output),
             _ => work.run::<V, false>(pixels, output),
         });
     });
@@ -74,7 +76,7 @@ impl Work<'_> {
             for (x, output) in along.zip(&mut outputs) {
                 let taps =
                     [depth.taps_inside(line.z), height.taps_inside(line.y), width.taps_inside(x)];
-                let count = if MAX { 1.0 } else { line_count * self.count(width, x) };
+                let count = if MAX { 1.0 } else { (line_count * self.count(width, x)).max(1.0) };
                 let pixel = Pixel { line, x, taps, count };
                 for part in blocks(0..wide, WIDTH * V::LANES) {
                     self.combine::<V, MAX, WIDTH>(&pixel, part.start, &mut output[part]);
@@ -105,7 +107,12 @@ impl Work<'_> {
         output: &mut [f32],
     ) {
         let (width, len) = (&self.geometry.width, if N == 1 { output.len() } else { N * V::LANES });
-        let mut totals = [V::splat(if MAX { f32::NEG_INFINITY } else { 0.0 }); N];
+        let start = match self.pooling {
+            Pooling::Max => f32::NEG_INFINITY,
+            Pooling::FiniteMax => f32::MIN,
+            _ => 0.0,
+        };
+        let mut totals = [V::splat(start); N];
         for tap_z in pixel.taps[0].clone() {
             for tap_y in pixel.taps[1].clone() {
                 let Some(line) = self.geometry.input_line(pixel.line, tap_z, tap_y) else {
@@ -116,7 +123,7 @@ impl Work<'_> {
                     let values = &self.input[at + channel..][..len];
                     for v in 0..N {
                         let value = V::read(&values[v * V::LANES..]);
-                        totals[v] = if MAX { totals[v].maximum(value) } else { totals[v] + value };
+                        totals[v] = if MAX { totals[v].at_least(value) } else { totals[v] + value };
                     }
                 }
             }

@@ -21,7 +21,8 @@ pub(super) fn recognize(editor: &mut Editor<'_>, softmax: NodeId) -> Option<()> 
     let mixing = editor
         .only_reader(softmax.into())
         .filter(|&node| editor.input(node, 0) == Some(softmax.into()))?;
-    let &MatMul { transpose_a: false, transpose_b: value_is_transposed } = editor.kernel(mixing)?
+    let &MatMul { transpose_a: false, transpose_b: value_is_transposed, .. } =
+        editor.kernel(mixing)?
     else {
         return None;
     };
@@ -39,7 +40,7 @@ pub(super) fn recognize(editor: &mut Editor<'_>, softmax: NodeId) -> Option<()> 
     })?;
     editor.only_reader(logits)?;
 
-    let &MatMul { transpose_a, transpose_b } = editor.kernel(scoring)?;
+    let &MatMul { transpose_a, transpose_b, .. } = editor.kernel(scoring)?;
     let query = operand(editor, editor.input(scoring, 0)?, transpose_a, Some(&mut factor));
     let key = operand(editor, editor.input(scoring, 1)?, !transpose_b, Some(&mut factor));
     let value = operand(editor, editor.input(mixing, 1)?, value_is_transposed, None);

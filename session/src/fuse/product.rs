@@ -62,7 +62,9 @@ pub(super) fn hoist(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
 
 /// What kind of product a node is, and its number of output channels.
 fn product(editor: &Editor<'_>, node: NodeId, weights: &[usize]) -> Option<(Product, usize)> {
-    if let Some(&MatMul { transpose_a: false, transpose_b: is_transposed }) = editor.kernel(node) {
+    if let Some(&MatMul { transpose_a: false, transpose_b: is_transposed, .. }) =
+        editor.kernel(node)
+    {
         let &[rows, columns] = weights else { return None };
         return Some((
             Product::Dense { is_transposed },

@@ -29,7 +29,7 @@ pub(super) fn join(editor: &mut Editor<'_>, outer: NodeId) -> Option<()> {
 }
 
 pub(super) fn read_by_strides(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
-    let &MatMul { transpose_a, transpose_b } = editor.kernel(node)?;
+    let &MatMul { transpose_a, transpose_b, broadcasts_depth } = editor.kernel(node)?;
     let (mut flags, mut inputs) = ([transpose_a, transpose_b], editor.graph.inputs(node).to_vec());
     for (flag, input) in flags.iter_mut().zip(&mut inputs) {
         let port = (*input)?;
@@ -46,7 +46,7 @@ pub(super) fn read_by_strides(editor: &mut Editor<'_>, node: NodeId) -> Option<(
     if flags != [transpose_a, transpose_b] && !has_weights {
         editor.replace(
             node,
-            Arc::new(MatMul { transpose_a: flags[0], transpose_b: flags[1] }),
+            Arc::new(MatMul { transpose_a: flags[0], transpose_b: flags[1], broadcasts_depth }),
             inputs,
         );
     }

@@ -69,7 +69,8 @@ fn by_weights(n: &Node<'_>, [left, right]: [Operand<'_>; 2], output: &[Label]) -
         }
     };
     let x = reshape(permute(n, left.0, &orders[0]), &depths, &[flat_depth]);
-    let product = n.emit(MatMul { transpose_a: false, transpose_b }, [x, matrix]);
+    let product =
+        n.emit(MatMul { transpose_a: false, transpose_b, broadcasts_depth: true }, [x, matrix]);
     Some(permute(n, reshape(product, &[flat_width], &widths), &orders[1]))
 }
 
@@ -93,7 +94,8 @@ fn by_matrices(n: &Node<'_>, [left, right]: [Operand<'_>; 2], output: &[Label]) 
     let (right_order, transpose_b) = matrices(right.1, depth, column)?;
     let last_order = axes(&roles.layout(&[row], &[column]), output)?;
     let operands = [permute(n, left.0, &left_order), permute(n, right.0, &right_order)];
-    Some(permute(n, n.emit(MatMul { transpose_a, transpose_b }, operands), &last_order))
+    let kernel = MatMul { transpose_a, transpose_b, broadcasts_depth: true };
+    Some(permute(n, n.emit(kernel, operands), &last_order))
 }
 
 /// The permutation from one layout to another, unless it would take the rank to know it.

@@ -1,11 +1,12 @@
 //! Ops that both formats have, and that are a few other ops put together.
 
 use graphpass::Port;
+use ndtensor::DType;
 
 use super::Node;
 use crate::ops::batch_norm::ScaleShift;
 use crate::ops::binary::Binary;
-use crate::ops::cast::CastLike;
+use crate::ops::cast::{CastLike, CastOnly};
 use crate::ops::unary::Unary;
 
 impl Node<'_> {
@@ -24,7 +25,10 @@ pub(super) fn batch_norm(
     epsilon: f32,
     channels_first: bool,
 ) -> Port {
-    let [mean, variance] = [mean, variance].map(|statistic| n.emit(CastLike, [statistic, scale]));
+    // A variance may be too large for the dtype of a scale of 16 bits.
+    let widen = |x, half| n.emit(CastOnly(half, DType::F32), [x]);
+    let scale = [DType::F16, DType::BF16].into_iter().fold(scale, widen);
+    let [offset, mean, variance] = [offset, mean, variance].map(|x| n.emit(CastLike, [x, scale]));
     let spread = n.emit(Binary::Add, [variance, n.scalar_like(epsilon, variance)]);
     let factor = n.emit(Binary::Mul, [scale, n.emit(Unary::Rsqrt, [spread])]);
     let shift = n.emit(Binary::Sub, [offset, n.emit(Binary::Mul, [mean, factor])]);

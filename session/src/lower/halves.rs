@@ -17,10 +17,11 @@ const COMPUTING: &[&str] = &[
     "Add", "AveragePool", "BatchNormalization", "Celu", "Clip", "Conv", "ConvTranspose", "Cos",
     "CumSum", "Div", "Einsum", "Elu", "Erf", "Exp", "Gelu", "Gemm", "GlobalAveragePool",
     "GroupNormalization", "HardSigmoid", "HardSwish", "InstanceNormalization",
-    "LayerNormalization", "LeakyRelu", "Log", "LogSoftmax", "MatMul", "Mean", "Mish", "Mul",
-    "PRelu", "Pow", "RMSNormalization", "Reciprocal", "ReduceL1", "ReduceL2", "ReduceLogSum",
-    "ReduceLogSumExp", "ReduceMean", "ReduceProd", "ReduceSum", "ReduceSumSquare", "Resize",
-    "Selu", "Sigmoid", "Sin", "Softmax", "Softplus", "Softsign", "Sqrt", "Sub", "Sum", "Tanh",
+    "LayerNormalization", "LeakyRelu", "Log", "LogSoftmax", "LpNormalization", "MatMul", "Mean",
+    "MeanVarianceNormalization", "Mish", "Mul", "PRelu", "Pow", "RMSNormalization", "Reciprocal",
+    "ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceMean", "ReduceProd",
+    "ReduceSum", "ReduceSumSquare", "Resize", "Selu", "Sigmoid", "Sin", "Softmax", "Softplus",
+    "Softsign", "Sqrt", "Sub", "Sum", "Tanh", "com.microsoft.FusedMatMul",
 ];
 
 /// The same for ops that round nothing. They work in f32 only where their data is there already.
@@ -72,6 +73,8 @@ impl Halves {
         }
         let only_reads = READING.contains(&name);
         let widens = match name {
+            // Its result has the dtype of its scale.
+            "RMSNormalization" if !is_wide(1) && dtype(1) != Some(DType::F16) => false,
             _ if COMPUTING.contains(&name) => is_wide(0) || dtype(0) == Some(DType::F16),
             _ if EXACT.contains(&name) => (0..node.input_count()).any(is_wide),
             _ => only_reads && is_wide(0),

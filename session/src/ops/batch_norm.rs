@@ -3,7 +3,7 @@
 use ndtensor::{DType, Tensor};
 
 use super::binary::Binary;
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, ensure, is_half};
+use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, ensure, is_half};
 
 /// Operands: images, then a factor and an addend for each channel.
 #[derive(Clone, Copy, Debug)]
@@ -17,12 +17,12 @@ impl Kernel for ScaleShift {
         if is_half(x.dtype()) {
             return cx.run_in_f32(self, args, x.dtype());
         }
-        let axis = channel_axis(x, self.channels_first)?;
+        let channels = from_channels(x, self.channels_first)?;
         let mut along_channels = |values: &Tensor| {
-            let fits = x.shape()[axis..].starts_with(values.shape());
+            let fits = channels.starts_with(values.shape());
             ensure!(fits, "the statistics do not have one value for each channel");
             let mut shape = Dims::from_slice(values.shape());
-            shape.resize(x.rank() - axis, 1);
+            shape.resize(channels.len(), 1);
             Ok(cx.cast(values, x.dtype())?.into_shape(&shape)?)
         };
         let (scale, shift) = (along_channels(scale)?, along_channels(shift)?);
@@ -40,8 +40,8 @@ pub(crate) struct ChannelMoments {
 impl Kernel for ChannelMoments {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
-        let axis = channel_axis(x, self.channels_first)?;
-        let (channels, run) = (x.shape()[axis], x.shape()[axis + 1..].iter().product::<usize>());
+        let sizes = from_channels(x, self.channels_first)?;
+        let (channels, run) = (sizes[0], sizes[1..].iter().product::<usize>());
         let count = (x.len() / channels.max(1)) as f64;
         let wide = cx.cast(x, DType::F64)?;
         let mut average = |term: &dyn Fn(usize, f64) -> f64, count: f64| {
@@ -63,7 +63,12 @@ impl Kernel for ChannelMoments {
     }
 }
 
-fn channel_axis(x: &Tensor, channels_first: bool) -> OpResult<usize> {
-    ensure!(x.rank() >= 2, "the input needs a batch axis and a channel axis");
-    Ok(if channels_first { 1 } else { x.rank() - 1 })
+/// The sizes of the channel axis and of those after it.
+fn from_channels(x: &Tensor, channels_first: bool) -> OpResult<&[usize]> {
+    match x.shape() {
+        // A vector is a batch with one channel.
+        [_] if channels_first => Ok(&[1]),
+        [] | [_] => bail!("the input needs a batch axis and a channel axis"),
+        shape => Ok(&shape[if channels_first { 1 } else { shape.len() - 1 }..]),
+    }
 }

@@ -279,7 +279,7 @@ pub(crate) fn same_dtype(x: &Tensor, y: &Tensor) -> OpResult<DType> {
 /// Scales by the divisor's larger part first, so that its square cannot overflow.
 pub(super) fn complex_quotient(x: Complex64, y: Complex64) -> Complex64 {
     let scale = y.re.abs().max(y.im.abs());
-    if scale == 0.0 { x / scale } else { x / scale / (y / scale) }
+    if scale == 0.0 || scale == f64::INFINITY { x / scale } else { x / scale / (y / scale) }
 }
 
 /// It differs from the square root at -0 and at minus infinity.

@@ -48,6 +48,17 @@ impl Kernel for CastOnly {
     }
 }
 
+/// Converts integers to f64, and passes on anything else as it is.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct IntegersToF64;
+
+impl Kernel for IntegersToF64 {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let dtype = args.tensor(0)?.dtype();
+        Cast(if dtype.is_integer() { DType::F64 } else { dtype }).run(args, cx)
+    }
+}
+
 /// A [`Cast`] that drops the bits of a float that its target has no room for, and does not round.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct TruncatingCast(pub(crate) DType);

@@ -19,16 +19,19 @@ impl Kernel for Concat {
     }
 }
 
-/// Joins `parts` along an axis that they have. An empty vector joins with anything, as exporters
-/// use it for "nothing yet".
+/// Joins `parts` along an axis that they have. An empty vector, or a part with no length along that
+/// axis, joins with anything: exporters and loops of no iterations use them for "nothing yet".
 pub(crate) fn concat(cx: &mut Context<'_>, parts: &[&Tensor], axis: i64) -> OpResult<Tensor> {
     let shapes = || parts.iter().map(|part| part.shape()).filter(|&shape| shape != [0]);
-    let first = shapes().next().unwrap_or(&[0]);
-    let axis = resolve_axis(axis, first.len())?;
+    let any = shapes().next().unwrap_or(&[0]);
+    let axis = resolve_axis(axis, any.len())?;
+    let first = shapes().find(|shape| shape.len() == any.len() && shape[axis] > 0).unwrap_or(any);
     let mut shape = Dims::from_slice(first);
-    for other in shapes().skip(1) {
+    shape[axis] = 0;
+    for other in shapes() {
         let agrees = other.len() == first.len()
-            && (0..first.len()).all(|at| at == axis || other[at] == first[at]);
+            && (other[axis] == 0
+                || (0..first.len()).all(|at| at == axis || other[at] == first[at]));
         ensure!(agrees, "the shapes {first:?} and {other:?} cannot be joined along axis {axis}");
         shape[axis] = shape[axis].saturating_add(other[axis]);
     }

@@ -8,6 +8,7 @@ use std::time::SystemTime;
 use ndtensor::{ByteString, DType, Tensor};
 use tensorill_tensorflow::{Checkpoint, Reader};
 
+use super::variable::Unreadable;
 use crate::exec::{Args, Context, Fault, Kernel, Object, OpResult, Outputs, ensure};
 use crate::folder::Folder;
 use crate::session::lock;
@@ -16,7 +17,8 @@ use crate::session::lock;
 #[derive(Debug)]
 pub(crate) struct Restore {
     pub(crate) folder: Folder,
-    pub(crate) dtypes: Vec<DType>,
+    /// `None` for one that no tensor can hold, which must not keep the others from loading.
+    pub(crate) dtypes: Vec<Option<DType>>,
     pub(crate) last: Arc<LastCheckpoint>,
 }
 
@@ -31,6 +33,10 @@ impl Kernel for Restore {
         let mut outputs = Outputs::none();
         for ((name, slice), &dtype) in names.iter().zip(slices).zip(&self.dtypes) {
             cx.check_interrupt()?;
+            let Some(dtype) = dtype else {
+                outputs.push(Arc::new(Unreadable));
+                continue;
+            };
             let saved = checkpoint.slice(&name.to_string(), &slice.to_string());
             let saved = saved.map_err(Fault::new)?;
             ensure!(saved.dtype() == dtype, "'{name}' was saved as {}, not {dtype}", saved.dtype());

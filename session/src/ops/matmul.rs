@@ -5,6 +5,7 @@ use tensorill_kernels::{Matrix, matmul_batched};
 
 use super::broadcast::broadcast_shapes;
 use super::number::Number;
+use super::repeat::broadcast_to;
 use super::transpose::transpose;
 use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, dispatch, ensure, is_half};
 
@@ -13,6 +14,8 @@ use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, dispatch, ensu
 pub(crate) struct MatMul {
     pub(crate) transpose_a: bool,
     pub(crate) transpose_b: bool,
+    /// Whether the summed axis broadcasts too, as in an Einstein sum.
+    pub(crate) broadcasts_depth: bool,
 }
 
 impl Kernel for MatMul {
@@ -22,7 +25,10 @@ impl Kernel for MatMul {
         if is_half(a.dtype()) {
             return cx.run_in_f32(self, args, a.dtype());
         }
-        let sizes = self.sizes(a.shape(), b.shape())?;
+        let sizes = match self.sizes(a.shape(), b.shape()) {
+            Err(_) if self.broadcasts_depth => return self.broadcast_and_multiply(cx, a, b),
+            sizes => sizes?,
+        };
         if a.is_empty() || b.is_empty() {
             return Ok(cx.zeros(a.dtype(), &sizes.result)?.into());
         }
@@ -50,6 +56,28 @@ pub(crate) struct Sizes<'a> {
 }
 
 impl MatMul {
+    pub(crate) fn new(transpose_a: bool, transpose_b: bool) -> Self {
+        Self { transpose_a, transpose_b, broadcasts_depth: false }
+    }
+
+    fn broadcast_and_multiply(
+        &self,
+        cx: &mut Context<'_>,
+        a: &Tensor,
+        b: &Tensor,
+    ) -> OpResult<Outputs> {
+        ensure!(a.rank() > 0 && b.rank() > 0, "a scalar is no matrix");
+        let a_axis = a.rank().saturating_sub(1 + usize::from(self.transpose_a));
+        let b_axis = b.rank().saturating_sub(2 - usize::from(self.transpose_b));
+        let depth = broadcast_shapes(&[a.shape()[a_axis]], &[b.shape()[b_axis]])?[0];
+        let [a, b] = [(a, a_axis), (b, b_axis)].map(|(x, axis)| {
+            let mut shape = Dims::from_slice(x.shape());
+            shape[axis] = depth;
+            broadcast_to(cx, x, &shape)
+        });
+        cx.run(&Self::new(self.transpose_a, self.transpose_b), [a?.into(), b?.into()])
+    }
+
     pub(crate) fn sizes<'a>(&self, a: &'a [usize], b: &'a [usize]) -> OpResult<Sizes<'a>> {
         ensure!(!a.is_empty() && !b.is_empty(), "a scalar is no matrix");
         let (a_batch, rows, depth) = match *a {

@@ -11,7 +11,8 @@ use crate::exec::{Args, Context, Dims, Fault, Kernel, OpResult, Outputs, bail, e
 
 /// Normalises over all the axes from `axis` on.
 ///
-/// Operands: data, then an optional scale and bias that broadcast to it.
+/// Operands: data, then an optional scale and bias that broadcast to it. An RMS norm's result has
+/// the dtype of its scale.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct LayerNorm {
     pub(crate) axis: i64,
@@ -25,6 +26,15 @@ pub(crate) struct LayerNorm {
 impl Kernel for LayerNorm {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
+        if let Some(scale) =
+            args.optional(1)?.filter(|scale| !self.centers && scale.dtype() != x.dtype())
+        {
+            let has_f64 = [x.dtype(), scale.dtype()].contains(&DType::F64);
+            let [x, wide_scale] =
+                [x, scale].map(|x| cx.cast(x, if has_f64 { DType::F64 } else { DType::F32 }));
+            let result = cx.apply(self, &[&x?, &wide_scale?])?;
+            return Ok(cx.cast(&result, scale.dtype())?.into());
+        }
         if is_half(x.dtype()) {
             return cx.run_in_f32(self, args, x.dtype());
         }

@@ -8,7 +8,7 @@ use super::quantize::is_byte;
 use super::reduce::{Reduce, Reduction};
 use super::transpose::transpose;
 use super::window::{
-    Axis, Image, Window, for_each_tap, has_vector_kernels, in_channels_last, kernel_extents,
+    Axes, Axis, Image, Window, for_each_tap, has_vector_kernels, in_channels_last, kernel_extents,
     kernel_windows, to_channels_first, to_channels_last,
 };
 use crate::exec::{
@@ -27,6 +27,10 @@ pub(crate) struct Pool {
     pub(crate) pooling: Pooling,
     pub(crate) taps: Vec<usize>,
     pub(crate) window: Window,
+    /// Whether a window that overhangs its whole axis by less than a stride gives one output.
+    pub(crate) may_overhang: bool,
+    /// Whether a maximum starts from the lowest finite number, and so is never minus infinity.
+    pub(crate) is_finite: bool,
 }
 
 impl Kernel for Pool {
@@ -41,14 +45,33 @@ impl Kernel for Pool {
 }
 
 impl Pool {
+    pub(crate) fn new(pooling: Pooling, taps: Vec<usize>, window: Window) -> Self {
+        Self { pooling, taps, window, may_overhang: false, is_finite: false }
+    }
+
+    fn place(&self, input: &[usize]) -> OpResult<Axes> {
+        let mut axes = self.window.place(input, &self.taps)?;
+        for axis in axes.iter_mut().filter(|axis| axis.output == 0 && axis.input > 0) {
+            let span = (axis.taps - 1) * axis.dilation + 1;
+            let overhang = span.saturating_sub(axis.before + axis.input + axis.after);
+            if self.may_overhang && overhang < axis.stride {
+                axis.output = 1;
+                // ONNX Runtime's mean counts the overhang as padding, unless sizes round up.
+                axis.after += if self.window.rounds_up { 0 } else { overhang };
+            }
+        }
+        Ok(axes)
+    }
+
     fn pool(&self, cx: &mut Context<'_>, images: &Tensor) -> OpResult<Tensor> {
         let image = Image::of(images.shape())?;
-        let axes = self.window.place(image.spatial, &self.taps)?;
+        let axes = self.place(image.spatial)?;
         // The vector kernel visits padding too, which a window far larger than its image is made of.
         let is_modest = axes.iter().all(|axis| axis.taps <= 2 * axis.input + 16);
         let is_vectorized =
             images.dtype() == DType::F32 && has_vector_kernels(axes.len()) && is_modest;
         let pooling = match self.pooling {
+            Pooling::Max if is_vectorized && self.is_finite => kernels::Pooling::FiniteMax,
             Pooling::Max if is_vectorized => kernels::Pooling::Max,
             Pooling::Mean { counts_padding: false } if is_vectorized => kernels::Pooling::Average,
             Pooling::Mean { counts_padding: true } if is_vectorized => {
@@ -56,7 +79,9 @@ impl Pool {
             }
             Pooling::Max if is_byte(images.dtype()) => return byte_maxima(cx, &axes, images),
             Pooling::Max => {
-                return Ok(dispatch!(images.dtype(), real, T => maxima::<T>(cx, &axes, images)?.0));
+                return Ok(dispatch!(images.dtype(), real, T => {
+                    maxima::<T>(cx, &axes, images, self.is_finite)?.0
+                }));
             }
             _ => return self.sums(cx, &axes, images),
         };
@@ -105,7 +130,7 @@ impl Pool {
                     Pooling::Mean { counts_padding: true } => {
                         *sum / taps_on_padded(axes, pixel % positions)
                     }
-                    _ => *sum / inside,
+                    _ => *sum / f64::max(inside, 1.0),
                 };
             }
         }
@@ -151,10 +176,12 @@ fn byte_maxima(cx: &mut Context<'_>, axes: &[Axis], images: &Tensor) -> OpResult
 }
 
 /// The maxima by their definition, and the spatial place of the first occurrence of each.
+/// As in both frameworks, a NaN wins only as the first value of a maximum that need not be finite.
 fn maxima<T: Element + Copy + PartialOrd + Bounded>(
     cx: &mut Context<'_>,
     axes: &[Axis],
     images: &Tensor,
+    is_finite: bool,
 ) -> OpResult<(Tensor, Tensor)> {
     const NOWHERE: i64 = -1;
     let (image, values) = (Image::of(images.shape())?, images.as_slice::<T>()?);
@@ -170,8 +197,7 @@ fn maxima<T: Element + Copy + PartialOrd + Bounded>(
         for_each_tap(axes, pixel % positions, &mut |_, place| {
             let values = &values[(pixel / positions * image.places() + place) * channels..];
             for ((best, best_place), &value) in best.iter_mut().zip(&mut *places).zip(values) {
-                let is_nan = value.partial_cmp(&value).is_none();
-                if *best_place == NOWHERE || value > *best || is_nan {
+                if value > *best || (*best_place == NOWHERE && !is_finite) {
                     (*best, *best_place) = (value, place as i64);
                 }
             }
@@ -205,9 +231,9 @@ impl Kernel for ArgMaxPool {
         let images =
             if channels_first { &transpose(cx, images, &to_channels_last(rank))? } else { images };
         let image = Image::of(images.shape())?;
-        let axes = self.pool.window.place(image.spatial, &self.pool.taps)?;
+        let axes = self.pool.place(image.spatial)?;
         let (best, mut indices) =
-            dispatch!(images.dtype(), real, T => maxima::<T>(cx, &axes, images)?);
+            dispatch!(images.dtype(), real, T => maxima::<T>(cx, &axes, images, false)?);
 
         let image_len = indices.len() / image.batch.max(1);
         for (at, index) in indices.as_mut_slice::<i64>()?.iter_mut().enumerate() {
@@ -251,6 +277,8 @@ impl Kernel for MaxPoolBy {
             pooling: Pooling::Max,
             taps: taps.to_vec(),
             window: Window { channels_first, strides: strides.to_vec(), ..self.0.clone() },
+            may_overhang: false,
+            is_finite: true,
         };
         let result = match (self.0.channels_first, taps, strides) {
             (first @ true, [1, taps @ ..], [1, strides @ ..])
@@ -279,7 +307,7 @@ impl GlobalPool {
             Pooling::Mean { .. } => Reduction::Mean,
             Pooling::Norm { .. } => return None,
         };
-        Some(Reduce { op, keep_dims: true, empty_is_all: false })
+        Some(Reduce { keep_dims: true, ..Reduce::new(op) })
     }
 }
 
@@ -295,7 +323,7 @@ impl Kernel for GlobalPool {
             }
             None => {
                 let window = Window { channels_first: true, ..Window::default() };
-                cx.apply(&Pool { pooling: self.0, taps: spatial.to_vec(), window }, &[images])?
+                cx.apply(&Pool::new(self.0, spatial.to_vec(), window), &[images])?
             }
         };
         Ok(result.into())

@@ -7,10 +7,16 @@ use super::axes::expect_same_dtype;
 use crate::exec::{Args, Context, Kernel, OpResult, Outputs, dispatch, ensure, is_half};
 
 /// Operands: the start, the limit and the step.
-#[derive(Debug)]
+///
+/// Each framework rounds floats in its own way, which can change their number.
+#[derive(Debug, Default)]
 pub(crate) struct Range {
     /// Whether a step away from the limit is an error, or else gives no numbers.
     pub(crate) strict: bool,
+    /// Whether the steps are counted in f64, and not in the operands' dtype.
+    pub(crate) counts_in_f64: bool,
+    /// Whether each float is the last plus the step, and not the start plus a multiple of it.
+    pub(crate) accumulates: bool,
 }
 
 impl Kernel for Range {
@@ -51,14 +57,21 @@ impl Range {
 
     fn floats<T>(&self, cx: &mut Context<'_>, args: &Args<'_>) -> OpResult<Tensor>
     where
-        T: Element + Float + AsPrimitive<usize>,
+        T: Element + Float + Into<f64>,
         usize: AsPrimitive<T>,
     {
         let (start, limit, step): (T, T, T) = (args.scalar(0)?, args.scalar(1)?, args.scalar(2)?);
-        let steps = (limit - start) / step;
-        self.check_direction(step.is_zero(), steps < T::zero())?;
+        let steps: f64 = match self.counts_in_f64 {
+            true => (limit.into() - start.into()) / step.into(),
+            false => ((limit - start) / step).into(),
+        };
+        self.check_direction(step.is_zero(), steps < 0.0)?;
         ensure!(steps.is_finite(), "the range from {start:?} to {limit:?} by {step:?} has no end");
-        cx.collect(&[steps.ceil().as_()], (0..).map(|index: usize| start + index.as_() * step))
+        let shape = [steps.ceil() as usize];
+        if self.accumulates {
+            return cx.collect(&shape, std::iter::successors(Some(start), |&x| Some(x + step)));
+        }
+        cx.collect(&shape, (0..).map(|index: usize| start + index.as_() * step))
     }
 }
 

@@ -16,6 +16,14 @@ pub(crate) struct Reduce {
     pub(crate) keep_dims: bool,
     /// Whether an empty list of axes means all of them, and not none.
     pub(crate) empty_is_all: bool,
+    /// Whether the mean of no elements is 0, and not NaN.
+    pub(crate) empty_mean_is_zero: bool,
+}
+
+impl Reduce {
+    pub(crate) fn new(op: Reduction) -> Self {
+        Self { op, keep_dims: false, empty_is_all: false, empty_mean_is_zero: false }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,7 +57,11 @@ impl Kernel for Reduce {
         for axis in axes.unwrap_or_default() {
             reduced[resolve_axis(axis, x.rank())?] = true;
         }
-        let output = self.op.apply(cx, x, &reduced)?;
+        let op = match self.op {
+            Reduction::Mean if x.is_empty() && self.empty_mean_is_zero => Reduction::Sum,
+            op => op,
+        };
+        let output = op.apply(cx, x, &reduced)?;
         if self.keep_dims {
             return Ok(output.into());
         }

@@ -26,7 +26,9 @@ impl Kernel for Slice {
         for (entry, &axis) in resolve_axes(&axes, data.rank())?.iter().enumerate() {
             // Unlike in Python, a start before the front is the front, whatever the direction.
             let start = starts[entry].max(-(data.shape()[axis] as i64));
-            narrow(&mut view, axis, Some(start), Some(ends[entry]), steps[entry])?;
+            // Exporters write the largest integer for an open end, whatever the direction.
+            let end = Some(ends[entry]).filter(|end| ![i32::MAX.into(), i64::MAX].contains(end));
+            narrow(&mut view, axis, Some(start), end, steps[entry])?;
         }
         Ok(view.read(cx, data)?.into())
     }

@@ -262,21 +262,41 @@ pub(crate) struct Translate {
     table: Table,
     entries: [Tensor; 2],
     default: Tensor,
+    /// Whether a NaN matches any other, and not only one of the same bits.
+    equal_nans: bool,
 }
 
 impl Translate {
-    pub(crate) fn new(keys: Tensor, values: Tensor, default: Tensor) -> Self {
+    pub(crate) fn new(keys: Tensor, values: Tensor, default: Tensor, equal_nans: bool) -> Self {
         let (key, value, value_shape) = (keys.dtype(), values.dtype(), Dims::new());
         let table = Table::new(Layout { key, value, value_shape, is_mutable: true });
-        Self { table, entries: [keys, values], default }
+        Self { table, entries: [keys, values], default, equal_nans }
+    }
+
+    /// The table goes by bytes, so floats that count as equal must have the same ones.
+    fn canonical(&self, cx: &mut Context<'_>, keys: &Tensor) -> OpResult<Tensor> {
+        if !keys.dtype().is_float() {
+            return Ok(keys.clone());
+        }
+        let mut wide = cx.cast(keys, DType::F64)?;
+        for key in wide.as_mut_slice::<f64>()? {
+            if *key == 0.0 {
+                *key = 0.0;
+            } else if key.is_nan() && self.equal_nans {
+                *key = f64::NAN;
+            }
+        }
+        cx.cast(&wide, keys.dtype())
     }
 }
 
 impl Kernel for Translate {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         if self.table.read().columns.is_none() {
-            self.table.fill(cx, &self.entries[0], &self.entries[1])?;
+            let keys = self.canonical(cx, &self.entries[0])?;
+            self.table.fill(cx, &keys, &self.entries[1])?;
         }
-        Ok(self.table.find(cx, args.tensor(0)?, &self.default)?.into())
+        let keys = self.canonical(cx, args.tensor(0)?)?;
+        Ok(self.table.find(cx, &keys, &self.default)?.into())
     }
 }

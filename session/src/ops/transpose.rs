@@ -22,6 +22,19 @@ impl Kernel for Transpose {
     }
 }
 
+/// Moves the first axis behind the batch axes that follow it, to be the last but one.
+#[derive(Debug)]
+pub(crate) struct BatchAxesFirst;
+
+impl Kernel for BatchAxesFirst {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let data = args.tensor(0)?;
+        ensure!(data.rank() >= 3, "matrices of the shape {:?} have no batch axes", data.shape());
+        let last = data.rank() - 1;
+        Ok(transpose(cx, data, &(1..last).chain([0, last]).collect::<Dims>())?.into())
+    }
+}
+
 /// `data` with axis `perm[i]` as axis `i`. No axis may come twice. If only axes of size 1 move,
 /// nothing is copied.
 pub(crate) fn transpose(cx: &mut Context<'_>, data: &Tensor, perm: &[usize]) -> OpResult<Tensor> {

@@ -265,13 +265,15 @@ impl Unary {
             Self::Log1p => |z| (z + 1.0).ln(),
             Self::Sin => Complex64::sin,
             Self::Cos => Complex64::cos,
-            Self::Tan => Complex64::tan,
+            // Far out, the textbook formulas of both tangents are infinity over infinity.
+            Self::Tan => {
+                |z| if z.im.abs() > 300.0 { Complex64::I * z.im.signum() } else { z.tan() }
+            }
             Self::Asin => Complex64::asin,
             Self::Acos => Complex64::acos,
             Self::Atan => Complex64::atan,
             Self::Sinh => Complex64::sinh,
             Self::Cosh => Complex64::cosh,
-            // Far out the textbook formula is infinity over infinity.
             Self::Tanh => |z| if z.re.abs() > 300.0 { z.re.signum().into() } else { z.tanh() },
             Self::Asinh => Complex64::asinh,
             Self::Acosh => Complex64::acosh,

@@ -85,6 +85,25 @@ impl Object for Variable {
     }
 }
 
+/// Stands in for a variable, or for its saved value, whose dtype no tensor can hold.
+#[derive(Debug)]
+pub(crate) struct Unreadable;
+
+impl Object for Unreadable {
+    fn kind(&self) -> &'static str {
+        "a variable of a dtype that is not supported"
+    }
+}
+
+/// The variable in operand 0.
+fn variable<'a>(args: &'a Args<'_>) -> OpResult<&'a Variable> {
+    ensure!(
+        args.tensor(0).is_err(),
+        "its operand is a constant or another plain tensor, and not a variable: was the graph frozen?"
+    );
+    args.object(0)
+}
+
 /// Gives the handle of something that lasts as long as the session.
 #[derive(Debug)]
 pub(crate) struct Handle(pub(crate) Arc<dyn Object>);
@@ -139,7 +158,7 @@ pub(crate) struct IsInitialized;
 
 impl Kernel for IsInitialized {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
-        Ok(Tensor::scalar(lock(&args.object::<Variable>(0)?.state).value.is_some()).into())
+        Ok(Tensor::scalar(lock(&variable(args)?.state).value.is_some()).into())
     }
 
     fn is_stateful(&self) -> bool {
@@ -164,7 +183,7 @@ pub(crate) enum Assign {
 
 impl Kernel for Assign {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
-        self.apply(args.object(0)?, args, cx)?;
+        self.apply(variable(args)?, args, cx)?;
         Ok(args.take_value(0).into())
     }
 
@@ -213,7 +232,7 @@ pub(crate) struct CountUpTo(pub(crate) i64);
 
 impl Kernel for CountUpTo {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
-        args.object::<Variable>(0)?.update(|value| {
+        variable(args)?.update(|value| {
             let count: i64 = value.cast(DType::I64)?.to_scalar()?;
             ensure!(count < self.0, "the count has reached its limit of {}", self.0);
             let next = Tensor::scalar(count + 1).cast(value.dtype())?;

@@ -36,6 +36,19 @@ suite.table({
         op.Igamma(a := g.feed([1.0, 0.0, -1.0, 2.0, 2.0, NAN]), x := g.feed([0.0, 1, 1, -1, INF, 1])),
         op.Igammac(a, x), op.Zeta(g.feed([1.0, 0.5, 2.0, 3.0]), g.feed([1.0, 1.0, -1.5, 2.0])),
         op.Betainc(g.feed(2.0), g.feed(3.0), g.feed([0.0, 1.0, 0.25, -1.0, 2.0]))],
+    "outside-domains": lambda g: [
+        [[getattr(op, name)(x) for name in ("Digamma", "Lgamma", "Erfinv", "Ndtri")],
+         [getattr(op, f"Bessel{name}")(finite) for name in BESSEL],
+         [getattr(op, name)(a, b) for name in ("Igamma", "Igammac", "Zeta", "Polygamma")],
+         op.Betainc(*(g.feed(grid) for grid in np.meshgrid(*[np.array([-1, 0, 0.5, 1, 2], dtype)] * 3)))]
+        for dtype in FLOATS for edges in [np.array([-2.5, -1, 0, 0.5, 1, 2, -INF, INF, NAN], dtype)]
+        for x, finite in [(g.feed(edges), g.feed(edges[:6]))] for a, b in [map(g.feed, np.meshgrid(edges, edges))]],
+    "complex-far-out": lambda g: re_im([
+        op.Tan(z := op.Complex(g.feed([1.0, -2.0, 400.0, -500.0]), g.feed([400.0, -500.0, 1.0, 2.0]))), op.Tanh(z),
+        op.RealDiv(z, op.Complex(g.feed([INF, 1.0, -INF, 2.0]), g.feed([1.0, INF, 0.0, 3.0])))]),
+    "max-pool-of-nan": lambda g: [
+        op.MaxPool(x, [1, 1, 2, 1], [1, 1, 2, 1], "VALID") for dtype in FLOATS
+        for x in [g.feed(np.array([NAN, 1, 2, NAN, NAN, NAN, -INF, -INF], dtype).reshape(1, 1, 8, 1))]],
     "inverse-functions": lambda g: [
         op.Erfinv(g.feed([*g.uniform([20], -1, 1), -1, 0, 1], np.float32)),
         op.Ndtri(g.feed([*g.uniform([20], 0, 1), 0, 1e-30, 1], np.float32)),

@@ -75,8 +75,13 @@ fn operation(
 ) -> Result<Node> {
     let proto::Node { input: mut inputs, output: mut outputs, name, op_type, .. } = message;
     let domain = proto::canonical_domain(&message.domain);
-    let Some(&version) = scope.frame.opsets.get(domain) else {
-        return Err(Error::of_node(&name, &op_type, format!("no opset of `{domain}` is imported")));
+    // Older optimisers and quantisers did not import the domains of the ops that they added. As in
+    // ONNX Runtime, such a domain has its newest version.
+    let version = match (scope.frame.opsets.get(domain), domain) {
+        (Some(&version), _) => version,
+        (None, "") => return Err(Error::of_node(&name, &op_type, "no standard opset is imported")),
+        (None, "ai.onnx.ml") => 5,
+        (None, _) => 1,
     };
     let is = |standard_op: &str| domain.is_empty() && op_type == standard_op;
     let captured = captured_names(&attrs);

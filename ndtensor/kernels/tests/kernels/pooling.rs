@@ -15,9 +15,10 @@ fn naive_pool(sliding: &Sliding, pooling: Pooling, channels: usize, input: &[f32
             let values =
                 taps.iter().filter_map(|tap| Some(f64::from(input[tap.0? * channels + channel])));
             match pooling {
-                Pooling::Max => values.fold(f64::NEG_INFINITY, maximum),
-                Pooling::Average => values.clone().sum::<f64>() / values.count() as f64,
-                Pooling::AverageWithPadding => values.sum::<f64>() / within_padding as f64,
+                Pooling::Max => values.fold(f64::NEG_INFINITY, f64::max),
+                Pooling::FiniteMax => values.fold(f32::MIN.into(), f64::max),
+                Pooling::Average => values.clone().sum::<f64>() / values.count().max(1) as f64,
+                Pooling::AverageWithPadding => values.sum::<f64>() / within_padding.max(1) as f64,
             }
         }));
     }
@@ -30,7 +31,7 @@ proptest! {
     #[test]
     fn any_window(
         sliding in sliding(),
-        pooling in prop::sample::select(&[Pooling::Max, Pooling::Average, Pooling::AverageWithPadding][..]),
+        pooling in prop::sample::select(&[Pooling::Max, Pooling::FiniteMax, Pooling::Average, Pooling::AverageWithPadding][..]),
         channels in 0..90usize,
         mut data in data(),
     ) {

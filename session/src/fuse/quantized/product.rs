@@ -31,7 +31,7 @@ pub(in crate::fuse) fn multiply_integers(editor: &mut Editor<'_>, node: NodeId) 
         (Some(conv @ Conv { layout: FilterLayout::OutputsFirst { .. }, .. }), _, 3..=5) => {
             (Some(conv.clone()), 0)
         }
-        (_, Some(&MatMul { transpose_a: false, transpose_b }), 2) => {
+        (_, Some(&MatMul { transpose_a: false, transpose_b, broadcasts_depth: false }), 2) => {
             (None, usize::from(!transpose_b))
         }
         _ => return None,

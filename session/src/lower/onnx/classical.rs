@@ -50,7 +50,7 @@ fn encode_labels(n: &Node<'_>) -> OpResult<Ports> {
         }
         (_, dtype) => Tensor::scalar(n.attr_or("default_int64", -1i64)?).cast(dtype)?,
     };
-    n.direct(Translate::new(keys, values, default))
+    n.direct(Translate::new(keys, values, default, n.version() >= 4))
 }
 
 fn forest(n: &Node<'_>) -> OpResult<Ports> {

@@ -3,13 +3,13 @@
 use graphpass::Port;
 use ndtensor::DType;
 
-use crate::exec::{OpResult, bail};
+use crate::exec::{OpResult, bail, ensure};
 use crate::lower::einsum::einsum;
 use crate::lower::formulas::batch_norm;
 use crate::lower::{Node, Ports, Table};
 use crate::ops::batch_norm::ChannelMoments;
 use crate::ops::binary::Binary;
-use crate::ops::cast::{Cast, CastLike};
+use crate::ops::cast::{Cast, CastLike, IntegersToF64};
 use crate::ops::linalg::LinearAlgebra;
 use crate::ops::matmul::MatMul;
 use crate::ops::normalize::{GroupNorm, LayerNorm, LocalResponse};
@@ -43,11 +43,18 @@ pub(super) fn times(n: &Node<'_>, x: Port, factor: f32) -> Port {
 
 pub(super) fn gemm(n: &Node<'_>) -> OpResult<Ports> {
     let (transpose_a, transpose_b) = (n.attr_or("transA", false)?, n.attr_or("transB", false)?);
-    let product = n.emit(MatMul { transpose_a, transpose_b }, n.first_inputs::<2>()?);
-    let product = times(n, product, n.attr_or("alpha", 1.0)?);
-    let beta = n.attr_or("beta", 1.0)?;
-    let addend = n.optional(2).filter(|_| beta != 0.0);
-    Ok(vec![addend.map_or(product, |c| n.emit(Binary::Add, [product, times(n, c, beta)]))])
+    let [a, b] = n.first_inputs()?;
+    let product = n.emit(MatMul::new(transpose_a, transpose_b), [a, b]);
+    let (alpha, beta): (f32, f32) = (n.attr_or("alpha", 1.0)?, n.attr_or("beta", 1.0)?);
+    // The factors are floats even for integer operands, whose result is truncated once, at the end.
+    let is_float = n.constant_at(b).is_some_and(|b| b.dtype().is_float());
+    let widens = !is_float && (alpha != 1.0 || ![0.0, 1.0].contains(&beta));
+    let scaled = |x, factor| times(n, if widens { n.emit(IntegersToF64, [x]) } else { x }, factor);
+    let mut sum = scaled(product, alpha);
+    if let Some(c) = n.optional(2).filter(|_| beta != 0.0) {
+        sum = n.emit(Binary::Add, [sum, scaled(c, beta)]);
+    }
+    Ok(vec![if widens { n.emit(CastLike, [sum, b]) } else { sum }])
 }
 
 fn softmax(n: &Node<'_>, log: bool) -> OpResult<Ports> {
@@ -60,21 +67,28 @@ fn softmax(n: &Node<'_>, log: bool) -> OpResult<Ports> {
 
 fn batch_normalization(n: &Node<'_>) -> OpResult<Ports> {
     // With `spatial` = 0 the statistics cover all axes but the batch, as their shapes tell.
-    n.ignore(&["spatial"]);
+    let is_spatial = n.attr_or("spatial", true)?;
     let [x, scale, offset, old_mean, old_variance] = n.first_inputs()?;
     let epsilon = n.attr_or("epsilon", DEFAULT_EPSILON)?;
     let momentum = n.attr_or("momentum", 0.9)?;
-    if !n.attr_or("training_mode", false)? {
+    // Before there was an attribute for it, the further outputs asked for training mode.
+    if !n.attr_or("training_mode", n.version() < 14 && n.output_count() > 1)? {
         return Ok(vec![batch_norm(n, x, [scale, offset, old_mean, old_variance], epsilon, true)]);
     }
 
+    ensure!(is_spatial, "the attribute 'spatial' = 0 is not supported in training mode");
     let moments = n.emit_many(ChannelMoments { channels_first: true }, [x], 2);
     let running = |old, new| {
         let new = times(n, n.emit(CastLike, [new, old]), 1.0 - momentum);
         n.emit(Binary::Add, [times(n, old, momentum), new])
     };
     let y = batch_norm(n, x, [scale, offset, moments[0], moments[1]], epsilon, true);
-    Ok(vec![y, running(old_mean, moments[0]), running(old_variance, moments[1])])
+    // ONNX Runtime's `saved_var` is the inverse of the deviation.
+    let spread = n.emit(Binary::Add, [moments[1], n.scalar_like(epsilon, moments[1])]);
+    let saved =
+        [moments[0], n.emit(Unary::Rsqrt, [spread])].map(|saved| n.emit(CastLike, [saved, x]));
+    let outputs = [y, running(old_mean, moments[0]), running(old_variance, moments[1])];
+    Ok(outputs.into_iter().chain(saved).take(n.output_count()).collect())
 }
 
 /// Reads the precision that statistics are computed in. The kernels use f32 or better.
@@ -108,12 +122,11 @@ fn layer_norm(n: &Node<'_>) -> OpResult<Ports> {
 
 fn rms_norm(n: &Node<'_>) -> OpResult<Ports> {
     statistics_dtype(n)?;
-    let [x, scale] = n.first_inputs()?;
-    Ok(vec![n.emit(row_norm(n, false)?, [n.emit(CastLike, [x, scale]), scale])])
+    Ok(vec![n.emit(row_norm(n, false)?, n.first_inputs::<2>()?)])
 }
 
 fn reduce(n: &Node<'_>, op: Reduction, x: Port, axes: &[i64]) -> Port {
-    n.emit(Reduce { op, keep_dims: true, empty_is_all: true }, [x, n.ints(axes)])
+    n.emit(Reduce { keep_dims: true, empty_is_all: true, ..Reduce::new(op) }, [x, n.ints(axes)])
 }
 
 fn lp_norm(n: &Node<'_>) -> OpResult<Ports> {

@@ -9,7 +9,7 @@ use crate::lower::{Node, Ports, Table};
 use crate::ops::binary::Binary;
 use crate::ops::cast::Cast;
 use crate::ops::conv::Conv;
-use crate::ops::quantize::product::IntegerProduct;
+use crate::ops::quantize::product::{IntegerProduct, RowScales};
 use crate::ops::quantize::{Dequantize, FitBytes, Granularity, Quantize};
 
 pub(super) const RULES: Table = &[
@@ -49,6 +49,7 @@ fn requantized_product(n: &Node<'_>, conv: Option<Conv>) -> OpResult<Ports> {
         n.first_inputs()?;
     let [x_scale, weights_scale, scale] =
         [x_scale, weights_scale, scale].map(|scale| n.emit(Cast(DType::F32), [scale]));
+    let x_scale = if conv.is_none() { n.emit(RowScales, [x_scale]) } else { x_scale };
     let scales = n.emit(Binary::Div, [n.emit(Binary::Mul, [x_scale, weights_scale]), scale]);
     let operands = [x, weights, x_zero, weights_zero].map(Some).into_iter().chain([
         n.optional(8),

@@ -33,7 +33,8 @@ fn reduce(n: &Node<'_>, op: Reduction) -> OpResult<Ports> {
     let empty_is_all = !n.attr_or("noop_with_empty_axes", false)?;
     let listed = n.optional_attr::<Vec<i64>>("axes")?.map(|axes| n.ints(&axes));
     let axes = listed.or(n.optional(1)).or_else(|| (!empty_is_all).then(|| n.ints(&[])));
-    let kernel = Reduce { op, keep_dims: n.attr_or("keepdims", true)?, empty_is_all };
+    let keep_dims = n.attr_or("keepdims", true)?;
+    let kernel = Reduce { op, keep_dims, empty_is_all, empty_mean_is_zero: true };
     Ok(vec![n.emit(kernel, [Some(n.input(0)?), axes])])
 }
 

@@ -43,7 +43,7 @@ fn shape(n: &Node<'_>) -> OpResult<Ports> {
 fn range(n: &Node<'_>) -> OpResult<Ports> {
     // Halves are computed in f32, which is the default.
     n.require("stash_type", 1i64)?;
-    n.direct(Range { strict: false })
+    n.direct(Range { strict: false, counts_in_f64: true, accumulates: true })
 }
 
 fn bitcast(n: &Node<'_>) -> OpResult<Ports> {

@@ -51,22 +51,23 @@ fn vectorize(n: &Node<'_>) -> OpResult<Ports> {
     let (starts, indexes): (Vec<usize>, Vec<usize>) =
         (n.attr("ngram_counts")?, n.attr("ngram_indexes")?);
 
-    let (mut columns, mut unused) = (FxHashMap::default(), indexes.iter().copied());
+    let modes = [("TF", (false, false)), ("IDF", (true, true)), ("TFIDF", (false, true))];
+    let ((is_binary, is_weighted), weights) =
+        (n.choice("mode", &modes)?, n.attr_or::<Vec<f32>>("weights", Vec::new())?);
+    // The weights, like the columns, are in the order of the pool.
+    let weights = weights.into_iter().filter(|_| is_weighted).chain(std::iter::repeat(1.0));
+    let (mut columns, mut unused) = (FxHashMap::default(), indexes.iter().copied().zip(weights));
     for (len, &start) in (1..).zip(&starts) {
         let Some(grams) = pool.get(start..starts.get(len).copied().unwrap_or(pool.len())) else {
             bail!("its n-grams of length {len} lie outside the pool");
         };
         columns.extend(grams.chunks_exact(len).map(<[_]>::to_vec).zip(&mut unused));
     }
-    let modes = [("TF", (false, false)), ("IDF", (true, true)), ("TFIDF", (false, true))];
-    let ((is_binary, is_weighted), weights) =
-        (n.choice("mode", &modes)?, n.attr_or("weights", Vec::new())?);
     n.direct(CountNGrams {
         columns,
         column_count: indexes.iter().max().map_or(0, |last| last + 1),
         lengths: n.attr("min_gram_length")?..=n.attr("max_gram_length")?,
         most_skipped: n.attr("max_skip_count")?,
         is_binary,
-        weights: if is_weighted { weights } else { Vec::new() },
     })
 }

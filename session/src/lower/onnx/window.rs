@@ -71,7 +71,7 @@ fn conv_transpose(n: &Node<'_>) -> OpResult<Ports> {
 
 pub(super) fn pool(n: &Node<'_>, pooling: Pooling) -> OpResult<Pool> {
     let window = Window { rounds_up: n.attr_or("ceil_mode", false)?, ..window(n)? };
-    Ok(Pool { pooling, taps: n.attr("kernel_shape")?, window })
+    Ok(Pool { may_overhang: true, ..Pool::new(pooling, n.attr("kernel_shape")?, window) })
 }
 
 fn norm(n: &Node<'_>) -> OpResult<Pooling> {

@@ -60,7 +60,7 @@ fn resize(n: &Node<'_>, images: Port, method: Method) -> OpResult<Ports> {
 }
 
 fn resize_nearest(n: &Node<'_>) -> OpResult<Ports> {
-    let rounding = if n.attr("align_corners")? { Rounding::HalfUp } else { Rounding::Down };
+    let rounding = if n.attr("align_corners")? { Rounding::Round } else { Rounding::Down };
     resize(n, n.input(0)?, Method::Nearest(rounding))
 }
 

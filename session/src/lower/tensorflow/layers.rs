@@ -34,7 +34,7 @@ pub(super) const RULES: Table = &[
 
 fn matmul(n: &Node<'_>) -> OpResult<MatMul> {
     n.ignore(&["grad_a", "grad_b"]);
-    Ok(MatMul { transpose_a: n.attr("transpose_a")?, transpose_b: n.attr("transpose_b")? })
+    Ok(MatMul::new(n.attr("transpose_a")?, n.attr("transpose_b")?))
 }
 
 fn sparse_matmul(n: &Node<'_>) -> OpResult<Ports> {
@@ -56,7 +56,7 @@ fn batch_matmul(n: &Node<'_>) -> OpResult<Ports> {
     };
     let (transpose_a, transpose_b) = (n.attr("adj_x")?, n.attr("adj_y")?);
     let operands = [operand(0, "Ta", transpose_a)?, operand(1, "Tb", transpose_b)?];
-    Ok(vec![n.emit(MatMul { transpose_a, transpose_b }, operands)])
+    Ok(vec![n.emit(MatMul::new(transpose_a, transpose_b), operands)])
 }
 
 fn fused_batch_norm(n: &Node<'_>) -> OpResult<Ports> {

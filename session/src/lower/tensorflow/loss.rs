@@ -19,7 +19,7 @@ pub(super) const RULES: Table = &[
 fn cross_entropy(n: &Node<'_>) -> OpResult<Ports> {
     let [logits, labels] = n.first_inputs()?;
     let [logs, chances] = [true, false].map(|log| n.emit(Softmax { axis: -1, log }, [logits]));
-    let sum = Reduce { op: Reduction::Sum, keep_dims: false, empty_is_all: false };
+    let sum = Reduce::new(Reduction::Sum);
     let likelihood = n.emit(sum, [n.emit(Binary::Mul, [labels, logs]), n.ints(&[-1])]);
     Ok(vec![n.emit(Unary::Neg, [likelihood]), n.emit(Binary::Sub, [chances, labels])])
 }

@@ -46,11 +46,11 @@ pub(super) const RULES: Table = &[
 ];
 
 fn reduce(n: &Node<'_>, op: Reduction) -> OpResult<Ports> {
-    n.direct(Reduce { op, keep_dims: n.attr("keep_dims")?, empty_is_all: false })
+    n.direct(Reduce { keep_dims: n.attr("keep_dims")?, ..Reduce::new(op) })
 }
 
 fn l2_loss(n: &Node<'_>) -> OpResult<Ports> {
-    let kernel = Reduce { op: Reduction::SumSquare, keep_dims: false, empty_is_all: true };
+    let kernel = Reduce { empty_is_all: true, ..Reduce::new(Reduction::SumSquare) };
     let sum = n.emit(kernel, [n.input(0)?]);
     Ok(vec![n.emit(Binary::Mul, [sum, n.scalar_like(0.5, sum)])])
 }

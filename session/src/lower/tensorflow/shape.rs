@@ -22,7 +22,7 @@ pub(super) const RULES: Table = &[
     ("Fill", fill),
     ("LinSpace", |n| n.direct(LinSpace)),
     ("OnesLike", |n| n.direct(FillLike::Ones)),
-    ("Range", |n| n.direct(Range { strict: true })),
+    ("Range", |n| n.direct(Range { strict: true, ..Range::default() })),
     ("Rank", |n| n.direct(Rank)),
     ("Reshape", |n| n.direct(Reshape { zero_copies: false })),
     ("Shape", shape),

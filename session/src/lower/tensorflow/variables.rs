@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use graphpass::{Attr, Dim, NamedOp};
+use ndtensor::DType;
+use tensorill_tensorflow::DataType;
 
 use super::indexing::scatter;
 use super::rearrange::strided_slice;
@@ -17,7 +19,7 @@ use crate::ops::scatter::{Combine, Scatter};
 use crate::ops::shape::Shape;
 use crate::ops::slice::SliceUpdate;
 use crate::ops::variable::{
-    Assign, CountUpTo, Dereference, Handle, IsInitialized, NewVariable, Variable,
+    Assign, CountUpTo, Dereference, Handle, IsInitialized, NewVariable, Unreadable, Variable,
 };
 
 pub(super) const RULES: Table = &[
@@ -96,8 +98,16 @@ pub(crate) fn variable_of(
     (name != ANONYMOUS).then(variable).transpose()
 }
 
+/// Such a variable is refused where it is read, so that a model may hold one that no fetch needs.
+fn has_unsupported_dtype(n: &Node<'_>) -> bool {
+    n.op().attr("dtype").or(n.op().attr("T")).is_some_and(|dtype| dtype.as_dtype().is_none())
+}
+
 fn variable(n: &Node<'_>) -> OpResult<Ports> {
     n.ignore(&["container", "shared_name", "dtype", "shape", "debug_name", "allowed_devices"]);
+    if has_unsupported_dtype(n) {
+        return n.direct(Handle(Arc::new(Unreadable)));
+    }
     match variable_of(n.environment(), n.op(), n.name())? {
         Some(variable) => n.direct(Handle(variable)),
         None => {
@@ -116,7 +126,8 @@ fn temporary(n: &Node<'_>) -> OpResult<Ports> {
 /// A kernel that takes the variable itself, and then the node's other inputs.
 fn through(n: &Node<'_>, kernel: impl Kernel) -> OpResult<Ports> {
     // Every change is made under the variable's lock.
-    n.ignore(&["use_locking", "dtype", "Index"]);
+    n.ignore(&["use_locking", "Index"]);
+    n.optional_attr::<DType>("dtype")?;
     let others = (1..n.input_count()).map(|slot| n.input(slot));
     let inputs = [n.reference(0)].into_iter().chain(others).collect::<OpResult<Ports>>()?;
     Ok(n.emit_many(kernel, inputs, n.output_count()))
@@ -138,13 +149,18 @@ fn gather(n: &Node<'_>) -> OpResult<Ports> {
 }
 
 fn pick(n: &Node<'_>, indexing: Indexing, axis: i64) -> OpResult<Ports> {
-    n.ignore(&["dtype"]);
+    n.optional_attr::<DType>("dtype")?;
     let [variable, indices] = n.first_inputs()?;
     let value = n.emit(Dereference, [variable, indices]);
     Ok(vec![n.emit(Gather { indexing, bounds: Bounds::Strict }, [value, indices, n.scalar(axis)])])
 }
 
 fn assign(n: &Node<'_>) -> OpResult<Ports> {
+    if has_unsupported_dtype(n) {
+        // Nothing can read the value, so nothing need keep it.
+        n.ignore_all();
+        return (0..n.output_count()).map(|_| n.reference(0)).collect();
+    }
     through(n, Assign::Replace { keeps_shape: n.attr_or("validate_shape", false)? })
 }
 
@@ -168,5 +184,9 @@ fn destroy(n: &Node<'_>) -> OpResult<Ports> {
 fn restore(n: &Node<'_>) -> OpResult<Ports> {
     let environment = n.environment();
     let last = environment.resources.get_or_create("checkpoint", LastCheckpoint::default)?;
-    n.direct(Restore { folder: environment.folder.clone(), dtypes: n.attr("dtypes")?, last })
+    let Some(types) = DataType::list_of_attr(n.attr("dtypes")?) else {
+        bail!("the attribute 'dtypes' is not a list of types");
+    };
+    let dtypes = types.into_iter().map(DataType::dtype).collect();
+    n.direct(Restore { folder: environment.folder.clone(), dtypes, last })
 }

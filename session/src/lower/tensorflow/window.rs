@@ -129,7 +129,8 @@ fn dilation(n: &Node<'_>) -> OpResult<Ports> {
 fn pool(n: &Node<'_>, pooling: Pooling) -> OpResult<Pool> {
     let window = window(n, "dilations")?;
     let taps = spatial("ksize", &n.attr::<Vec<usize>>("ksize")?, window.channels_first, 1)?;
-    Ok(Pool { pooling, taps, window })
+    // Only the maximum over two axes starts from a finite number.
+    Ok(Pool { is_finite: taps.len() == 2, ..Pool::new(pooling, taps, window) })
 }
 
 fn max_pool(n: &Node<'_>) -> OpResult<Ports> {

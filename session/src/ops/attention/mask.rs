@@ -14,6 +14,7 @@ pub(super) struct Visibility {
     pub(super) valid: Option<Dims>,
     /// Otherwise, how many keys come before the first query.
     pub(super) earlier: usize,
+    pub(super) last_sees_all: bool,
     pub(super) queries: usize,
     pub(super) keys: usize,
 }
@@ -34,7 +35,8 @@ impl Visibility {
         let key =
             |offset: i128| (first_place + query as i128 + offset).clamp(0, keys as i128) as usize;
         let start = self.reach.0.map_or(0, |before| key(-(before as i128)));
-        start..self.reach.1.map_or(keys, |after| key(after as i128 + 1))
+        let after = self.reach.1.filter(|_| !(self.last_sees_all && query + 1 == self.queries));
+        start..after.map_or(keys, |after| key(after as i128 + 1))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Scaled dot-product attention, with its masks and its cache of keys and values.
 
+pub(crate) mod bias;
 mod heads;
 pub(crate) mod linear;
 mod mask;
@@ -32,6 +33,8 @@ pub(crate) struct Attention {
     pub(crate) cap: Option<f32>,
     /// How many keys before and after its own place a query sees. Causal is none after.
     pub(crate) reach: (Option<usize>, Option<usize>),
+    /// Whether the last query sees every later key all the same, as a decoding step needs.
+    pub(crate) last_sees_all: bool,
     pub(crate) gives_cache: bool,
     pub(crate) gives_scores: Option<Stage>,
 }
@@ -79,6 +82,7 @@ impl Kernel for Attention {
                 reach: self.reach,
                 valid,
                 earlier,
+                last_sees_all: self.last_sees_all,
                 queries: q.len,
                 keys: k.len,
             },

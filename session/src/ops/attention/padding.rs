@@ -42,8 +42,9 @@ impl Kernel for KeyPadding {
 
 /// Checks that a cache holds no padding, so that new keys follow its end.
 ///
-/// Operands: queries, optionally earlier keys, and the index of each entry's last key. Results: the
-/// queries, so that whatever uses them waits for the check, and the number of earlier keys.
+/// Operands: queries, optionally past keys, the index of each entry's last key, and optionally
+/// positions. Results: the queries, so that whatever uses them waits for the check, and the
+/// positions to rotate by: all of them, or the first.
 #[derive(Debug)]
 pub(crate) struct CachedLength;
 
@@ -58,7 +59,13 @@ impl Kernel for CachedLength {
             lasts.as_slice::<i64>()?.iter().all(|&last| last == total as i64 - 1),
             "padded sequences and caches with spare room are not supported: each entry must have {total} keys"
         );
-        Ok([args.take(0)?, Tensor::scalar(earlier as i64)].into())
+        let positions = match args.optional(3)? {
+            None => Tensor::scalar(earlier as i64),
+            Some(given) if earlier > 0 => given.clone(),
+            // A prompt counts on from the first position, whatever the others say.
+            Some(given) => given.reshape(&[given.len()])?.rows(0..1)?,
+        };
+        Ok([args.take(0)?, positions].into())
     }
 }
 

@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use super::axes::{AxisFlags, expect_same_dtype, volume};
 use super::matmul::MatMul;
 use super::reduce::Reduction;
+use super::repeat::broadcast_to;
 use super::transpose::transpose;
 use super::view::View;
 use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, ensure, is_half};
@@ -125,13 +126,13 @@ impl Term {
         shape.extend(right.sizes(&roles.columns));
         let (a, transpose_a) = left.matrices(cx, &roles, [&roles.rows, &roles.depth])?;
         let (b, transpose_b) = right.matrices(cx, &roles, [&roles.depth, &roles.columns])?;
-        let product = cx.run(&MatMul { transpose_a, transpose_b }, [a.into(), b.into()])?;
+        let product = cx.run(&MatMul::new(transpose_a, transpose_b), [a.into(), b.into()])?;
         let values = product.into_first()?.into_shape(&shape)?;
         Ok(Self { values, labels: roles.layout(&roles.rows, &roles.columns) })
     }
 }
 
-/// Gives the last axes, which must have the sizes `from`, the sizes `to`.
+/// Gives the last axes, which must broadcast to the sizes `from`, the sizes `to`.
 #[derive(Debug)]
 pub(crate) struct ReshapeTail {
     pub(crate) from: Dims,
@@ -139,11 +140,16 @@ pub(crate) struct ReshapeTail {
 }
 
 impl Kernel for ReshapeTail {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
-        let Some(head) = args.tensor(0)?.shape().strip_suffix(&self.from[..]) else {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let mut x = args.take(0)?;
+        let Some(head) = x.rank().checked_sub(self.from.len()) else {
             bail!("the last axes must have the sizes {:?}", self.from);
         };
-        let shape: Dims = head.iter().chain(&self.to).copied().collect();
-        Ok(args.take(0)?.into_shape(&shape)?.into())
+        let [from, to] = [&self.from, &self.to]
+            .map(|tail| x.shape()[..head].iter().chain(tail).copied().collect::<Dims>());
+        if x.shape() != &from[..] {
+            x = broadcast_to(cx, &x, &from)?;
+        }
+        Ok(x.into_shape(&to)?.into())
     }
 }

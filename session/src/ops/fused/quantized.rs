@@ -24,6 +24,7 @@ impl FastPath for IntegerStep {
     fn try_run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Option<Tensor>> {
         const RESIDUAL: usize = slot::COUNT;
         let shape = self.product.channels_last_shape(args).ok();
+        let shape = shape.filter(|_| !self.product.has_row_scales(args));
         let Some(shape) = shape.filter(|shape| shape.len() >= self.least_rank) else {
             return Ok(None);
         };

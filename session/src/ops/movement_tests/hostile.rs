@@ -102,7 +102,7 @@ fn kernels(axis: i64, bits: u32) -> Vec<Box<dyn Kernel>> {
         partition::Partition { parts: 3 },
         partition::Stitch,
         range::LinSpace,
-        range::Range { strict: flag },
+        range::Range { strict: flag, counts_in_f64: !flag, accumulates: !flag },
         repeat::Expand { mutual: flag },
         repeat::Fill,
         repeat::Tile,

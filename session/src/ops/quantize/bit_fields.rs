@@ -5,6 +5,7 @@ use ndtensor::DType;
 use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, ensure};
 
 /// Gives each field of `bits` bits a byte of its own, the lowest first, along the last axis.
+/// Floats are never packed, and pass as they are.
 #[derive(Debug)]
 pub(crate) struct UnpackBits {
     pub(crate) bits: usize,
@@ -15,6 +16,9 @@ pub(crate) struct UnpackBits {
 impl Kernel for UnpackBits {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (packed, bits) = (args.tensor(0)?, self.bits);
+        if packed.dtype().is_float() {
+            return Ok(packed.clone().into());
+        }
         ensure!([2, 4, 8].contains(&bits), "integers of {bits} bits are not supported");
         let mut shape = Dims::from_slice(packed.shape());
         let Some(last) = shape.last_mut() else { bail!("packed integers need an axis") };

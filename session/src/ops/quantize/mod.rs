@@ -38,7 +38,7 @@ impl Kernel for Quantize {
         dispatch!(dtype, [U8: u8, I8: i8, U16: u16, I16: i16], T => {
             let (low, high) = (f32::from(T::MIN), f32::from(T::MAX));
             spread.map(cx, x.as_slice()?, result.as_mut_slice()?, |x: f32, scale, zero| {
-                ((x / scale).round_ties_even() + zero as f32).max(low).min(high) as T
+                ((x / scale).round_ties_even() + zero).max(low).min(high) as T
             })?;
         });
         Ok(result.into())
@@ -57,7 +57,7 @@ impl Kernel for QuantizeLike {
     }
 }
 
-/// Operands: integers, scales, and optionally zero points.
+/// Operands: integers, scales, and optionally zero points, which are such integers or floats.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Dequantize {
     pub(crate) granularity: Granularity,
@@ -68,7 +68,9 @@ pub(crate) struct Dequantize {
 impl Kernel for Dequantize {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [x, scales] = args.tensors()?;
-        let fits = args.optional(2)?.is_none_or(|zero_points| zero_points.dtype() == x.dtype());
+        let fits = args
+            .optional(2)?
+            .is_none_or(|zero| zero.dtype() == x.dtype() || zero.dtype().is_float());
         ensure!(fits, "the zero point's dtype is not the data's");
         let mut result = cx.alloc(DType::F32, x.shape())?;
         if let Some(whole) = for_all_bytes(args, x.dtype())? {
@@ -87,8 +89,8 @@ impl Kernel for Dequantize {
     }
 }
 
-fn dequantized<T: Element + AsPrimitive<i32>>(x: T, scale: f32, zero: i32) -> f32 {
-    x.as_().wrapping_sub(zero) as f32 * scale
+fn dequantized<T: Element + AsPrimitive<f32>>(x: T, scale: f32, zero: f32) -> f32 {
+    (x.as_() - zero) * scale
 }
 
 pub(crate) fn byte_dtype(meaning: Quantization) -> DType {
@@ -101,7 +103,8 @@ pub(crate) fn is_byte(dtype: DType) -> bool {
 
 /// Operands 1 and 2, if they are one scale and one zero point for 8-bit integers.
 fn for_all_bytes(args: &Args<'_>, dtype: DType) -> OpResult<Option<Quantization>> {
-    if !is_byte(dtype) || args.tensor(1)?.len() != 1 {
+    let has_float_zero = args.optional(2)?.is_some_and(|zero| zero.dtype().is_float());
+    if !is_byte(dtype) || args.tensor(1)?.len() != 1 || has_float_zero {
         return Ok(None);
     }
     let zero_point = if args.has(2) { args.int(2)? as u8 } else { 0 };

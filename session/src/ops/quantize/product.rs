@@ -7,10 +7,12 @@ use tensorill_kernels::{
     Cpu, Encoding, Epilogue, IntegerConvolution, IntegerMatrix, IntegerOutput, integer_matmul,
 };
 
-use super::is_byte;
+use super::{Quantize, is_byte};
 use crate::exec::{Args, Context, Dims, Fault, Kernel, OpResult, Outputs, ensure};
+use crate::ops::binary::Binary;
 use crate::ops::conv::Conv;
 use crate::ops::matmul::{MatMul, source_index};
+use crate::ops::repeat::broadcast_to;
 use crate::ops::weights::PackedOnce;
 use crate::ops::window::{has_vector_kernels, in_channels_last, kernel_extents, kernel_windows};
 
@@ -20,11 +22,12 @@ pub(crate) mod slot {
     pub(crate) const WEIGHTS: usize = 1;
     /// One, or for a matrix product one for each row.
     pub(crate) const INPUT_ZERO: usize = 2;
-    /// One, or one for each column or output channel. So are the scales.
+    /// One, or one for each column or output channel.
     pub(crate) const WEIGHTS_ZERO: usize = 3;
     /// Integers that are added to the sums.
     pub(crate) const BIAS: usize = 4;
-    /// With these the sums are scaled to floats.
+    /// With these the sums are scaled to floats: as the zero points of the weights, or for a
+    /// matrix product of any shape that broadcasts to the sums.
     pub(crate) const SCALES: usize = 5;
     /// With this they are then quantised again, to its dtype.
     pub(crate) const OUTPUT_ZERO: usize = 6;
@@ -41,7 +44,17 @@ pub(crate) struct IntegerProduct {
 
 impl Kernel for IntegerProduct {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
-        Ok(self.compute(args, cx, Epilogue::NONE)?.into())
+        if !self.has_row_scales(args) {
+            return Ok(self.compute(args, cx, Epilogue::NONE)?.into());
+        }
+        let unscaled = (0..slot::SCALES).map(|slot| args.value(slot).clone());
+        let sums = cx.run(&Self::default(), unscaled)?.into_first()?;
+        let [sums, scales] = [&sums, args.tensor(slot::SCALES)?].map(|x| cx.cast(x, DType::F32));
+        let (sums, scales) = (sums?, scales?);
+        let scales = broadcast_to(cx, &scales, sums.shape())?;
+        let floats = cx.apply(&Binary::Mul, &[&sums, &scales])?;
+        let Some(zero) = args.optional(slot::OUTPUT_ZERO)? else { return Ok(floats.into()) };
+        Ok(cx.apply(&Quantize::default(), &[&floats, &Tensor::scalar(1f32), zero])?.into())
     }
 
     fn flops(&self, operands: &[&[usize]], result: &[usize]) -> u64 {
@@ -59,6 +72,12 @@ impl Kernel for IntegerProduct {
 impl IntegerProduct {
     pub(crate) fn new(conv: Option<Conv>) -> Self {
         Self { conv, ..Self::default() }
+    }
+
+    /// Whether the scales differ from row to row, which [`Self::compute`] does not take.
+    pub(crate) fn has_row_scales(&self, args: &Args<'_>) -> bool {
+        let varies = |scales: &Tensor| scales.shape().iter().rev().skip(1).any(|&size| size != 1);
+        self.conv.is_none() && args.optional(slot::SCALES).ok().flatten().is_some_and(varies)
     }
 
     /// The result's shape, given that any images have their channels last.
@@ -171,6 +190,20 @@ impl IntegerProduct {
             integer_matmul(cpu, left, part(a_encoding, a_index, rows), &packed, sink.bias, output);
         }
         Ok(result)
+    }
+}
+
+/// Stands a vector of scales upright, so that it broadcasts with one for each row of a matrix.
+#[derive(Debug)]
+pub(crate) struct RowScales;
+
+impl Kernel for RowScales {
+    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+        let scales = args.take(0)?;
+        Ok(match *scales.shape() {
+            [rows @ 2..=usize::MAX] => scales.into_shape(&[rows, 1])?.into(),
+            _ => scales.into(),
+        })
     }
 }
 

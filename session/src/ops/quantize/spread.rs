@@ -45,8 +45,8 @@ impl Spread {
             ensure!(scales.shape() == &wanted[..], "the scales must have the shape {wanted:?}");
         }
         let zero_points = match args.optional(2)? {
-            Some(given) => cx.cast(given, DType::I32)?,
-            None => cx.zeros(DType::I32, scales.shape())?,
+            Some(given) => cx.cast(given, DType::F32)?,
+            None => cx.zeros(DType::F32, scales.shape())?,
         };
         ensure!(zero_points.len() == scales.len(), "each scale needs one zero point");
         Ok(Self { scales: cx.cast(scales, DType::F32)?, zero_points, block, size, inner })
@@ -58,9 +58,9 @@ impl Spread {
         cx: &Context<'_>,
         input: &[S],
         output: &mut [T],
-        convert: impl Fn(S, f32, i32) -> T + Sync,
+        convert: impl Fn(S, f32, f32) -> T + Sync,
     ) -> OpResult<()> {
-        let (scales, zeros) = (self.scales.as_slice::<f32>()?, self.zero_points.as_slice::<i32>()?);
+        let (scales, zeros) = (self.scales.as_slice::<f32>()?, self.zero_points.as_slice::<f32>()?);
         cx.cpu.for_each_rows(output, 1, 4, |range, mut rest| {
             while !rest.is_empty() {
                 let position = range.end - rest.len();

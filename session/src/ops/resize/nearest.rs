@@ -8,19 +8,28 @@ use crate::exec::{Context, Dims, OpResult, dispatch};
 /// Which input is the nearest to a position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Rounding {
+    /// A position within [`TIE_TOLERANCE`] of half way is a tie, and goes down.
     HalfDown,
+    /// Such a tie goes up.
     HalfUp,
+    /// Only what is exactly half way is a tie, and goes up.
+    Round,
     Down,
     Up,
     /// Down if the axis grows, and up if it shrinks.
     ByScale,
 }
 
+/// ONNX Runtime's allowance for the rounding error of a position.
+const TIE_TOLERANCE: f32 = 1e-6;
+
 impl Rounding {
     fn index(self, position: f32, axis: &Stretch) -> usize {
+        let is_tie = (position.fract() - 0.5).abs() <= TIE_TOLERANCE;
         let rounded = match self {
-            Self::HalfDown if position.fract() == 0.5 => position.floor(),
-            Self::HalfDown | Self::HalfUp => position.round(),
+            Self::HalfDown if is_tie => position.floor(),
+            Self::HalfUp if is_tie => position.ceil(),
+            Self::HalfDown | Self::HalfUp | Self::Round => position.round(),
             Self::ByScale if axis.scale < 1.0 => position.ceil(),
             Self::Down | Self::ByScale => position.floor(),
             Self::Up => position.ceil(),

@@ -1,6 +1,6 @@
 //! Where in the input each output of a resized axis lies.
 //!
-//! The arithmetic is in `f32` and in the frameworks' own order, since a last bit can decide which
+//! The arithmetic has the frameworks' own precision and order, since a last bit can decide which
 //! input is the nearest.
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -85,7 +85,8 @@ impl Stretch {
             Coordinates::HalfPixelOrFirst | Coordinates::AlignCorners if self.output == 1 => 0.0,
             Coordinates::HalfPixel | Coordinates::HalfPixelOrFirst => centre - 0.5,
             Coordinates::HalfPixelSymmetric => {
-                input / 2.0 * (1.0 - output / (self.scale * input)) + centre - 0.5
+                let offset = input / 2.0 * (1.0 - output / (self.scale * input));
+                (f64::from(offset) + (f64::from(x) + 0.5) / f64::from(self.scale) - 0.5) as f32
             }
             Coordinates::HalfPixelForNearest => centre,
             Coordinates::AlignCorners => x * (input - 1.0) / (output - 1.0),

@@ -54,7 +54,8 @@ impl Kernel for RaggedRange {
                 _ => operand.rows(row..row + 1)?.into_shape(&[]),
             };
             let (start, limit, step) = (at(operands[0])?, at(operands[1])?, at(operands[2])?);
-            let part = cx.apply(&Range { strict: false }, &[&start, &limit, &step])?;
+            let range = Range { accumulates: true, ..Range::default() };
+            let part = cx.apply(&range, &[&start, &limit, &step])?;
             ends.push(ends[row] + part.len() as i64);
             parts.push(part);
         }

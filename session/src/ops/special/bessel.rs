@@ -26,7 +26,7 @@ pub(super) fn scaled_i(order: u8, x: f64) -> f64 {
 pub(super) fn scaled_k(order: u8, x: f64) -> f64 {
     const STEP: f64 = 0.125;
     let n = f64::from(order);
-    if x == 0.0 {
+    if x <= 0.0 {
         return f64::INFINITY;
     }
     if !(0.0..FAR).contains(&x) {

@@ -14,7 +14,7 @@ const MOST_TERMS: u32 = 100_000;
 
 pub(crate) fn digamma(mut x: f64) -> f64 {
     if x == 0.0 {
-        return -x.recip();
+        return f64::NEG_INFINITY;
     }
     if x < 0.0 {
         let fraction = x - x.round();
@@ -35,7 +35,8 @@ pub(crate) fn digamma(mut x: f64) -> f64 {
 
 pub(crate) fn polygamma(order: f64, x: f64) -> f64 {
     if order == 0.0 {
-        return digamma(x);
+        // Unlike `Digamma`, TensorFlow's `Polygamma` has no value at this pole.
+        return if x == 0.0 { f64::NAN } else { digamma(x) };
     }
     if order < 0.0 || order.fract() != 0.0 {
         return f64::NAN;
@@ -74,7 +75,10 @@ pub(crate) fn zeta(s: f64, mut q: f64) -> f64 {
 /// The regularised functions `P(a, x)` and `Q(a, x)`, which add up to one.
 pub(crate) fn incomplete_gamma(a: f64, x: f64) -> (f64, f64) {
     if !(a > 0.0 && x >= 0.0) {
-        return (f64::NAN, f64::NAN);
+        return (if x == 0.0 { 0.0 } else { f64::NAN }, f64::NAN);
+    }
+    if a == f64::INFINITY && x < a {
+        return (0.0, 1.0);
     }
     if x == f64::INFINITY {
         return (1.0, 0.0);
@@ -98,8 +102,15 @@ pub(crate) fn incomplete_gamma(a: f64, x: f64) -> (f64, f64) {
 
 /// The regularised function `I_x(a, b)`.
 pub(crate) fn incomplete_beta(a: f64, b: f64, x: f64) -> f64 {
-    if !(a > 0.0 && b > 0.0 && (0.0..=1.0).contains(&x)) {
+    if !(a >= 0.0 && b >= 0.0 && a + b > 0.0 && (0.0..=1.0).contains(&x)) {
         return f64::NAN;
+    }
+    // In these limits, all of the distribution's mass lies at one end.
+    if a == 0.0 || b == 0.0 {
+        return f64::from(a == 0.0);
+    }
+    if x == 0.0 || x == 1.0 {
+        return x;
     }
     let near_side = |a: f64, b: f64, x: f64| {
         let front = (lgamma(a + b) - lgamma(a) - lgamma(b) + a * x.ln() + b * (-x).ln_1p()).exp();

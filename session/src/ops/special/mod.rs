@@ -26,6 +26,8 @@ impl Function {
     pub(super) fn at(self, x: f64) -> f64 {
         match self {
             Self::BesselJ(order) => libm::jn(order.into(), x),
+            // Below zero, TensorFlow gives Y and K the value at their pole.
+            Self::BesselY(_) if x < 0.0 => f64::NEG_INFINITY,
             Self::BesselY(order) => libm::yn(order.into(), x),
             Self::BesselI(order) => bessel::scaled_i(order, x) * x.abs().exp(),
             Self::ScaledBesselI(order) => bessel::scaled_i(order, x),

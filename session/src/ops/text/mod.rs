@@ -7,6 +7,7 @@ pub(crate) mod format;
 pub(crate) mod hash;
 pub(crate) mod join;
 pub(crate) mod numbers;
+mod re2;
 pub(crate) mod regex;
 pub(crate) mod split;
 pub(crate) mod unicode;

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex};
 use ndtensor::ByteString;
 use regex::bytes::{Captures, Regex, RegexBuilder};
 
+use super::re2::from_re2;
 use super::{append, build_strings, is_continuation, strings};
 use crate::exec::{Args, Context, Fault, Kernel, OpResult, Outputs, bail};
 use crate::session::lock;
@@ -103,76 +104,4 @@ fn expand(
         append(cx, result, part)?;
         rewrite = rest;
     }
-}
-
-/// RE2's shorthand classes are ASCII, and it takes literally some signs that mean more to `regex`.
-fn from_re2(pattern: &str) -> String {
-    let (mut result, mut rest) = (String::new(), pattern);
-    // Where the members of the open class start in `result`.
-    let mut class: Option<usize> = None;
-    while let Some(next) = rest.chars().next() {
-        let mut len = next.len_utf8();
-        let up_to = |end: &str| rest.find(end).map_or(rest.len(), |at| at + end.len());
-        match (next, class) {
-            ('\\', _) => {
-                let escaped = rest[1..].chars().next();
-                len += escaped.map_or(0, char::len_utf8);
-                match escaped {
-                    Some('Q') => {
-                        len = up_to(r"\E");
-                        let quoted = &rest[2..len];
-                        result += &regex::escape(quoted.strip_suffix(r"\E").unwrap_or(quoted));
-                    }
-                    Some('p' | 'P' | 'x') if rest[2..].starts_with('{') => {
-                        len = up_to("}");
-                        result += &rest[..len].replace(r"\p{^", r"\P{");
-                    }
-                    _ => result += shorthand(&rest[..len]),
-                }
-            }
-            ('[', None) => {
-                len += usize::from(rest.starts_with("[^"));
-                result += &rest[..len];
-                class = Some(result.len());
-            }
-            ('[', Some(_)) if rest.starts_with("[:") && rest.contains(":]") => {
-                len = up_to(":]");
-                result += &rest[..len];
-            }
-            (']', Some(start)) if start < result.len() => {
-                result.push(']');
-                class = None;
-            }
-            ('[' | ']' | '&' | '~', Some(_)) => result.extend(['\\', next]),
-            ('-', Some(_)) if result.ends_with('-') || result.ends_with(']') => result += r"\-",
-            ('{', None) if !is_repetition(&rest[1..up_to("}")]) => result += r"\{",
-            _ => result.push(next),
-        }
-        rest = &rest[len..];
-    }
-    result
-}
-
-fn shorthand(escape: &str) -> &str {
-    match escape {
-        r"\d" => "[0-9]",
-        r"\D" => "[^0-9]",
-        r"\s" => r"[\t\n\f\r ]",
-        r"\S" => r"[^\t\n\f\r ]",
-        r"\w" => "[0-9A-Za-z_]",
-        r"\W" => "[^0-9A-Za-z_]",
-        r"\b" => r"(?-u:\b)",
-        r"\B" => r"(?-u:\B)",
-        r"\C" => "(?s-u:.)",
-        r"\<" => "<",
-        r"\>" => ">",
-        other => other,
-    }
-}
-
-/// Whether what follows a brace is `2}`, `2,}` or `2,5}`.
-fn is_repetition(text: &str) -> bool {
-    let Some(bounds) = text.strip_suffix('}') else { return false };
-    let (least, most) = bounds.split_once(',').unwrap_or((bounds, ""));
-    !least.is_empty() && least.chars().chain(most.chars()).all(|digit| digit.is_ascii_digit())
 }

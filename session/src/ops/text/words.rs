@@ -44,16 +44,14 @@ impl DropWords {
 /// Counts known n-grams in each row of strings or integers.
 #[derive(Debug)]
 pub(crate) struct CountNGrams {
-    /// The column of each n-gram. Integers are known by their digits.
-    pub(crate) columns: FxHashMap<Vec<ByteString>, usize>,
+    /// The column and the weight of each n-gram. Integers are known by their digits.
+    pub(crate) columns: FxHashMap<Vec<ByteString>, (usize, f32)>,
     pub(crate) column_count: usize,
     pub(crate) lengths: std::ops::RangeInclusive<usize>,
     /// The most tokens that may be skipped between two of an n-gram.
     pub(crate) most_skipped: usize,
-    /// Whether a count stops at 1.
+    /// Whether an n-gram's weight counts once, however often it comes.
     pub(crate) is_binary: bool,
-    /// A factor for each of the first columns.
-    pub(crate) weights: Vec<f32>,
 }
 
 impl Kernel for CountNGrams {
@@ -89,13 +87,13 @@ impl CountNGrams {
                     // A single token skips nothing, so it is counted once.
                     let counts_here =
                         self.lengths.contains(&gram.len()) && (gram.len() > 1 || step == 1);
-                    if let Some(&column) = self.columns.get(&gram).filter(|_| counts_here) {
-                        counts[column] = if self.is_binary { 1.0 } else { counts[column] + 1.0 };
+                    if let Some(&(column, weight)) = self.columns.get(&gram).filter(|_| counts_here)
+                    {
+                        counts[column] = weight + if self.is_binary { 0.0 } else { counts[column] };
                     }
                 }
             }
         }
-        counts.iter_mut().zip(&self.weights).for_each(|(count, weight)| *count *= weight);
         Ok(())
     }
 }

@@ -9,6 +9,7 @@ use crate::exec::{OpResult, ensure};
 use crate::lower::onnx::attention::{count, factor, rotary};
 use crate::lower::{Node, Ports, Table};
 use crate::ops::attention::Attention;
+use crate::ops::attention::bias::ProjectionBias;
 use crate::ops::attention::padding::{CachedLength, KeyPadding};
 use crate::ops::attention::rotary::Rotary;
 use crate::ops::binary::Binary;
@@ -39,6 +40,7 @@ fn ungrouped(n: &Node<'_>) -> OpResult<Attention> {
         key_heads: heads,
         scale: factor(n, "scale")?,
         reach: (None, n.attr_or("unidirectional", false)?.then_some(0)),
+        last_sees_all: true,
         gives_cache: n.is_used(1) || n.is_used(2),
         ..Attention::default()
     })
@@ -94,13 +96,11 @@ fn attend_to_self(
 
 fn multi_head(n: &Node<'_>) -> OpResult<Ports> {
     refuse_inputs(n, 8..n.input_count())?;
-    let mut heads = n.first_inputs::<3>()?;
-    if let Some(biases) = n.optional(3) {
-        for (x, bias) in heads.iter_mut().zip(thirds(n, biases, 0, None)) {
-            *x = n.emit(Binary::Add, [*x, bias]);
-        }
+    let mut heads = n.first_inputs::<3>()?.to_vec();
+    if let Some(bias) = n.optional(3) {
+        heads = n.emit_many(ProjectionBias, heads.into_iter().chain([bias]), 3);
     }
-    let ([q, k, v], past_keys) = (heads.map(Some), n.optional(6));
+    let ([q, k, v], past_keys) = ([0, 1, 2].map(|index| Some(heads[index])), n.optional(6));
     let bias = score_bias(n, n.optional(4), n.optional(5), [k, past_keys])?;
     Ok(n.emit_many(
         ungrouped(n)?,
@@ -122,9 +122,9 @@ fn grouped(n: &Node<'_>) -> OpResult<Ports> {
         Some(_) => n.first_inputs()?,
         None => unpack_heads(n, n.input(0)?, n.attr("num_heads")?, n.attr("kv_num_heads")?),
     };
-    let operands = [Some(q), n.optional(3), Some(n.input(5)?)];
+    let operands = [Some(q), n.optional(3), Some(n.input(5)?), n.optional(9)];
     let checked = n.emit_many(CachedLength, operands, 2);
-    let (mut q, positions) = (checked[0], n.optional(9).unwrap_or(checked[1]));
+    let (mut q, positions) = (checked[0], checked[1]);
     let is_interleaved = n.attr_or("rotary_interleaved", false)?;
     if n.attr_or("do_rotary", false)? {
         let (cosines, sines) = (n.input(7)?, n.input(8)?);
@@ -142,7 +142,7 @@ fn grouped(n: &Node<'_>) -> OpResult<Ports> {
         cap: factor(n, "softcap")?,
         reach: (window, Some(0)),
         gives_cache: n.is_used(1) || n.is_used(2),
-        gives_scores: None,
+        ..Attention::default()
     };
     let operands = [Some(q), Some(k), Some(v), n.optional(10), n.optional(3), n.optional(4)];
     Ok(n.emit_many(kernel, operands, n.output_count().min(3)))

@@ -18,6 +18,7 @@ use crate::ops::reduce::{Reduce, Reduction};
 use crate::ops::repeat::Fill;
 use crate::ops::shape::Shape;
 use crate::ops::sums::BiasAdd;
+use crate::ops::transpose::BatchAxesFirst;
 use crate::ops::unary::{Clip, Unary};
 
 pub(in crate::lower::onnx) const RULES: Table = &[
@@ -55,10 +56,13 @@ fn quick_gelu(n: &Node<'_>) -> OpResult<Ports> {
 }
 
 fn fused_matmul(n: &Node<'_>) -> OpResult<Ports> {
-    n.require("transBatchA", false)?;
-    n.require("transBatchB", false)?;
+    let operand = |slot, flag| {
+        let x = n.input(slot)?;
+        OpResult::Ok(if n.attr_or(flag, false)? { n.emit(BatchAxesFirst, [x]) } else { x })
+    };
+    let operands = [operand(0, "transBatchA")?, operand(1, "transBatchB")?];
     let (transpose_a, transpose_b) = (n.attr_or("transA", false)?, n.attr_or("transB", false)?);
-    let product = n.emit(MatMul { transpose_a, transpose_b }, n.first_inputs::<2>()?);
+    let product = n.emit(MatMul::new(transpose_a, transpose_b), operands);
     Ok(vec![times(n, product, n.attr_or("alpha", 1.0)?)])
 }
 
@@ -114,7 +118,7 @@ fn embed_and_norm(n: &Node<'_>) -> OpResult<Ports> {
     let tokens = n.input(0)?;
     let rows = |table, indices| OpResult::Ok(n.emit(Gather::STRICT, [n.input(table)?, indices]));
     let count =
-        || n.emit(Range { strict: false }, [n.scalar(0i64), size_of(n, tokens, 1), n.scalar(1i64)]);
+        || n.emit(Range::default(), [n.scalar(0i64), size_of(n, tokens, 1), n.scalar(1i64)]);
     let positions = n.optional(8).unwrap_or_else(count);
     let mut sum = n.emit(Binary::Add, [rows(2, tokens)?, rows(3, positions)?]);
     if let Some(segments) = n.optional(1) {
@@ -122,7 +126,7 @@ fn embed_and_norm(n: &Node<'_>) -> OpResult<Ports> {
     }
     let lengths = match n.optional(7) {
         Some(mask) => {
-            let total = Reduce { op: Reduction::Sum, keep_dims: false, empty_is_all: true };
+            let total = Reduce::new(Reduction::Sum);
             n.emit(Cast(DType::I32), [n.emit(total, [mask, n.ints(&[1])])])
         }
         None => {

@@ -115,7 +115,7 @@ fn concat(n: &Node<'_>) -> OpResult<Ports> {
 fn gemm(n: &Node<'_>) -> OpResult<Ports> {
     let (transpose_a, transpose_b) = (n.attr_or("transA", false)?, n.attr_or("transB", false)?);
     let operands = [floats(n, 0)?, floats_along(n, 3, i64::from(!transpose_b))?];
-    let mut sum = n.emit(MatMul { transpose_a, transpose_b }, operands);
+    let mut sum = n.emit(MatMul::new(transpose_a, transpose_b), operands);
     if let Some(bias) = n.optional(6) {
         let step = n.emit(Binary::Mul, [n.input(1)?, n.input(4)?]);
         sum = n.emit(Binary::Add, [sum, n.emit(along(-1, 0), [bias, step])]);
@@ -140,8 +140,6 @@ fn dynamic_matmul(n: &Node<'_>) -> OpResult<Ports> {
 
 fn matmul_to_float(n: &Node<'_>) -> OpResult<Ports> {
     let [a, b, a_scale, b_scales] = n.first_inputs()?;
-    // The product would take a scale for each row as one for each column.
-    let a_scale = n.emit(Reshape { zero_copies: false }, [a_scale, n.ints(&[1])]);
     let product = scaled_product(n, [(a, a_scale, n.optional(4)), (b, b_scales, n.optional(5))]);
     Ok(vec![plus_input(n, product, 6)])
 }
@@ -182,6 +180,6 @@ fn matmul_by_blocks(n: &Node<'_>) -> OpResult<Ports> {
     let zeros = n.optional(3).map(|zeros| unpacked(zeros, blocks));
     let weights =
         n.emit(along(1, block), [Some(unpacked(packed, depth)), Some(rows(scales)), zeros]);
-    let product = n.emit(MatMul { transpose_a: false, transpose_b: true }, [x, weights]);
+    let product = n.emit(MatMul::new(false, true), [x, weights]);
     Ok(vec![plus_input(n, product, 5)])
 }
