@@ -28,6 +28,8 @@ pub enum Error {
     InBody { node: String, error: Box<Error> },
     #[error("the tensor `{name}` is fed twice")]
     FedTwice { name: String },
+    #[error("there is no pass `{name}` to leave out; the passes are: {}", known.join(", "))]
+    UnknownPass { name: String, known: Vec<String> },
     #[error("the pass `{pass}` left the graph invalid: {error}")]
     BrokenByPass { pass: String, error: Box<Error> },
     #[error(

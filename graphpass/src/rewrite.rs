@@ -91,6 +91,7 @@ impl<O: Operator> Graph<O> {
                 && !self.is_used(node)
                 && !self.is_parameter(node)
                 && self.op(node).effects() == Effects::Pure
+                && !matches!(self.op(node).role(), Role::Parameter)
             {
                 pending.extend(self.predecessors(node));
                 self.remove(node);
@@ -234,7 +235,7 @@ pub(crate) fn forward<O: Operator>(
         && (graph.control_outputs(node).is_empty() || may_anchor_controls(graph, value))
         && may_read_directly(graph, context, node, value);
     if can_vanish {
-        graph.replace_uses(output, value);
+        graph.move_uses(output, value);
         graph.move_control_outputs(node, value.node);
         graph.discard(node);
         return true;
@@ -249,7 +250,10 @@ pub(crate) fn forward<O: Operator>(
     for (_, inlet) in others {
         graph.set_input(inlet.node, inlet.slot, None);
     }
-    graph.replace_uses(output, node.into());
+    if output.index != 0 {
+        graph.move_uses(output, node.into());
+        graph.forget_tensor_name(node.into());
+    }
     become_op(graph, node, identity, [value], &controls);
     true
 }
@@ -291,11 +295,11 @@ pub(crate) fn become_constants<O: Operator>(
     for (port, op) in ops {
         let constant = graph.add(format!("{}/{}", graph.name(node), port.index), op, &[]);
         graph.add_controls(&controls, constant);
-        graph.replace_uses(port, constant.into());
+        graph.move_uses(port, constant.into());
     }
     // The node itself becomes the first constant, and so keeps its name and control edges.
     if first_port.index != 0 {
-        graph.replace_uses(first_port, node.into());
+        graph.move_uses(first_port, node.into());
         graph.forget_tensor_name(node.into());
     }
     become_op(graph, node, first, NO_INPUTS, &controls);

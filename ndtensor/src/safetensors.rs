@@ -2,7 +2,9 @@
 //!
 //! Tensors are listed in the order of their data in the file. Writing sorts them by element size
 //! and name, which keeps each aligned. The format has no strings and no `complex128`, and its
-//! floats of eight bits and fewer have no [`DType`]. Its optional map of free text is skipped.
+//! floats of eight bits and fewer have no [`DType`].
+//!
+//! The functions deal in tensors alone. To edit a file, use [`Contents`], which has its metadata too.
 //!
 //! ```
 //! use ndtensor::{Tensor, safetensors};
@@ -16,6 +18,7 @@
 
 use std::borrow::Borrow;
 use std::cmp::Reverse;
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufReader, Read, Write};
 use std::ops::Range;
@@ -51,14 +54,53 @@ const DTYPES: [(Dtype, DType); 14] = [
     (Dtype::C64, DType::C64),
 ];
 
+/// All that a file holds, so that it can be changed and written back with nothing lost.
+///
+/// ```no_run
+/// let mut contents = ndtensor::safetensors::Contents::load("model.safetensors")?;
+/// contents.tensors.retain(|(name, _)| !name.starts_with("head."));
+/// contents.save("backbone.safetensors")?;
+/// # Ok::<(), ndtensor::Error>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Contents {
+    /// The tensors, with their names.
+    pub tensors: Vec<(String, Tensor)>,
+    /// Free text, such as the `"format": "pt"` that transformers looks for.
+    pub metadata: BTreeMap<String, String>,
+}
+
+impl Contents {
+    /// As [`load`], with the metadata.
+    pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        files::in_file(path.as_ref(), |path| {
+            let file = File::open(path)?;
+            let metadata = file.metadata()?;
+            read_all(&mut BufReader::new(file), metadata.is_file().then_some(metadata.len()))
+        })
+    }
+
+    /// As [`read`], with the metadata.
+    pub fn read(mut reader: impl Read) -> Result<Self> {
+        read_all(&mut reader, None)
+    }
+
+    /// As [`save`], with the metadata.
+    pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
+        files::save(path.as_ref(), |file| self.write(file))
+    }
+
+    /// As [`write()`], with the metadata.
+    pub fn write(&self, mut writer: impl Write) -> Result<()> {
+        let tensors = self.tensors.iter().map(|(name, tensor)| (name.as_str(), tensor));
+        write_all(&mut writer, tensors.collect(), &self.metadata)
+    }
+}
+
 /// Reads the file at `path`. A header that claims more than the file holds is refused before any
 /// tensor is allocated.
 pub fn load(path: impl AsRef<Path>) -> Result<Vec<(String, Tensor)>> {
-    files::in_file(path.as_ref(), |path| {
-        let file = File::open(path)?;
-        let metadata = file.metadata()?;
-        read_all(&mut BufReader::new(file), metadata.is_file().then_some(metadata.len()))
-    })
+    Ok(Contents::load(path)?.tensors)
 }
 
 /// As [`load`], but data is read when it is first used, from a [`MappedFile`](crate::MappedFile).
@@ -66,7 +108,7 @@ pub fn load(path: impl AsRef<Path>) -> Result<Vec<(String, Tensor)>> {
 pub fn map(path: impl AsRef<Path>) -> Result<Vec<(String, Tensor)>> {
     files::in_file(path.as_ref(), |path| {
         let file = crate::MappedFile::open(path)?;
-        let entries = read_header(&mut file.reader(), Some(file.len() as u64))?;
+        let (entries, _) = read_header(&mut file.reader(), Some(file.len() as u64))?;
         decode_each(entries, |entry| {
             to_native(file.tensor(entry.dtype, &entry.shape, entry.range.clone())?)
         })
@@ -75,8 +117,8 @@ pub fn map(path: impl AsRef<Path>) -> Result<Vec<(String, Tensor)>> {
 
 /// Reads tensors from a stream. Memory grows with the bytes that arrive, whatever the header
 /// claims.
-pub fn read(mut reader: impl Read) -> Result<Vec<(String, Tensor)>> {
-    read_all(&mut reader, None)
+pub fn read(reader: impl Read) -> Result<Vec<(String, Tensor)>> {
+    Ok(Contents::read(reader)?.tensors)
 }
 
 /// Writes the file at `path`, which appears whole or not at all.
@@ -94,7 +136,7 @@ pub fn write(
 ) -> Result<()> {
     let tensors: Vec<_> = tensors.into_iter().collect();
     let tensors = tensors.iter().map(|(name, tensor)| (name.as_ref(), tensor.borrow()));
-    write_all(&mut writer, tensors.collect())
+    write_all(&mut writer, tensors.collect(), &BTreeMap::new())
 }
 
 struct Entry {
@@ -113,13 +155,15 @@ fn to_native(mut tensor: Tensor) -> Result<Tensor> {
     Ok(tensor)
 }
 
-fn read_all(reader: &mut dyn Read, file_len: Option<u64>) -> Result<Vec<(String, Tensor)>> {
-    decode_each(read_header(reader, file_len)?, |entry| {
+fn read_all(reader: &mut dyn Read, file_len: Option<u64>) -> Result<Contents> {
+    let (entries, metadata) = read_header(reader, file_len)?;
+    let tensors = decode_each(entries, |entry| {
         let len = entry.range.len();
         let room = if file_len.is_some() { try_vec(len)? } else { Vec::new() };
         let bytes = read_bytes(reader, len as u64, room)?;
         to_native(Tensor::from_shared(entry.dtype, &entry.shape, bytes)?)
-    })
+    })?;
+    Ok(Contents { tensors, metadata })
 }
 
 fn decode_each(
@@ -133,8 +177,11 @@ fn decode_each(
     named.collect()
 }
 
-/// The entries in the order of their data, which has no gaps and fills the file.
-fn read_header(reader: &mut dyn Read, file_len: Option<u64>) -> Result<Vec<Entry>> {
+/// The entries in the order of their data, which has no gaps and fills the file, and the metadata.
+fn read_header(
+    reader: &mut dyn Read,
+    file_len: Option<u64>,
+) -> Result<(Vec<Entry>, BTreeMap<String, String>)> {
     let length = read_bytes(reader, LENGTH_SIZE as u64, Vec::new())?;
     let header_len = u64::from_le_bytes(length.try_into().map_err(|_| cut_short())?);
     if header_len > MAX_HEADER_LEN {
@@ -159,7 +206,8 @@ fn read_header(reader: &mut dyn Read, file_len: Option<u64>) -> Result<Vec<Entry
         let (from, to) = info.data_offsets;
         Ok(Entry { name, dtype, shape: info.shape.clone(), range: start + from..start + to })
     });
-    entries.collect()
+    let text = metadata.metadata().clone().into_iter().flatten().collect();
+    Ok((entries.collect::<Result<_>>()?, text))
 }
 
 fn read_bytes(reader: &mut dyn Read, len: u64, mut bytes: Vec<u8>) -> Result<Vec<u8>> {
@@ -167,10 +215,14 @@ fn read_bytes(reader: &mut dyn Read, len: u64, mut bytes: Vec<u8>) -> Result<Vec
     if (found as u64) < len { Err(cut_short()) } else { Ok(bytes) }
 }
 
-fn write_all(writer: &mut dyn Write, mut tensors: Vec<(&str, &Tensor)>) -> Result<()> {
+fn write_all(
+    writer: &mut dyn Write,
+    mut tensors: Vec<(&str, &Tensor)>,
+    text: &BTreeMap<String, String>,
+) -> Result<()> {
     files::check_unique(tensors.iter().map(|&(name, _)| name))?;
     tensors.sort_by_key(|&(name, tensor)| (Reverse(tensor.dtype().size()), name));
-    let header = header_for(&tensors)?;
+    let header = header_for(&tensors, text)?;
     writer.write_all(&(header.len() as u64).to_le_bytes())?;
     writer.write_all(&header)?;
     for (_, tensor) in tensors {
@@ -179,7 +231,7 @@ fn write_all(writer: &mut dyn Write, mut tensors: Vec<(&str, &Tensor)>) -> Resul
     Ok(writer.flush()?)
 }
 
-fn header_for(tensors: &[(&str, &Tensor)]) -> Result<Vec<u8>> {
+fn header_for(tensors: &[(&str, &Tensor)], text: &BTreeMap<String, String>) -> Result<Vec<u8>> {
     let mut infos = Vec::new();
     let mut offset = 0;
     for &(name, tensor) in tensors {
@@ -194,7 +246,8 @@ fn header_for(tensors: &[(&str, &Tensor)]) -> Result<Vec<u8>> {
         let info = TensorInfo { dtype, shape: tensor.shape().to_vec(), data_offsets };
         infos.push((name.to_owned(), info));
     }
-    let metadata = Metadata::new(None, infos).map_err(|error| SAFETENSORS.malformed(error))?;
+    let text = (!text.is_empty()).then(|| text.clone().into_iter().collect());
+    let metadata = Metadata::new(text, infos).map_err(|error| SAFETENSORS.malformed(error))?;
     let mut header = serde_json::to_vec(&metadata).map_err(|error| SAFETENSORS.malformed(error))?;
     header.resize(header.len().next_multiple_of(LENGTH_SIZE), b' ');
     if header.len() as u64 > MAX_HEADER_LEN {

@@ -43,9 +43,8 @@ impl Draft {
             write(&mut writer)?;
             Ok(writer.flush()?)
         };
-        let existing = fs::metadata(path).ok();
         let path = Self::destination(path)?;
-        if is_descriptor(&path) || existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+        if Self::is_stream(&path) {
             let mut target = open_stream(&path)?;
             let mut draft = tempfile::tempfile()?;
             fill(&draft)?;
@@ -57,7 +56,7 @@ impl Draft {
             LISTENER.get().inspect(|listener| listener(name));
             File::create_new(name)
         })?;
-        if let Some(existing) = existing {
+        if let Ok(existing) = fs::metadata(&path) {
             draft.as_file().set_permissions(existing.permissions())?;
         }
         fill(draft.as_file())?;
@@ -70,6 +69,12 @@ impl Draft {
             draft.persist(path)?;
         }
         Ok(())
+    }
+
+    /// Whether saving to `path` appends to a pipe, a device or an open file, and makes no new one.
+    pub fn is_stream(path: &Path) -> bool {
+        fs::metadata(path).is_ok_and(|existing| !existing.is_file())
+            || Self::destination(path).is_ok_and(|path| is_descriptor(&path))
     }
 
     /// The absolute name that saving to `path` writes, whether or not that file exists yet.

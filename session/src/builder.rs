@@ -54,8 +54,9 @@ impl SessionBuilder {
         self
     }
 
-    /// Whether a feed of another dtype is cast, as is the default, or refused. A cast to integers
-    /// drops fractions, and refuses NaN and numbers out of range.
+    /// Whether a feed of another dtype is cast, as is the default, or refused. A cast must keep
+    /// each value, a float's rounding aside, or the run fails. Only a TensorFlow tensor that is no
+    /// signature's input is truncated, as by TensorFlow's `Session.run`; it must still be in range.
     pub fn cast_feeds(mut self, cast: bool) -> Self {
         self.casts_feeds = cast;
         self

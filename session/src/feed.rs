@@ -1,14 +1,40 @@
 //! Checks a fed tensor against what the graph declares, and casts it.
 
-use graphpass::{Dim, Fact};
-use ndtensor::{DType, Tensor};
+use graphpass::{Dim, Fact, Port};
+use ndtensor::{Complex64, DType, Element, Tensor};
 
-use crate::{Error, Result};
+use crate::{Error, Model, Result, Signature};
+
+/// How many elements are widened at a time, to be compared.
+const BLOCK_LEN: usize = 4096;
 
 pub(crate) struct Feed {
     pub(crate) name: String,
     pub(crate) fact: Fact,
-    pub(crate) may_cast: bool,
+    pub(crate) casting: Casting,
+}
+
+/// What a feed of another dtype may lose. No cast may overflow.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Casting {
+    Refused,
+    /// Only the last bits of a float.
+    Exact,
+    /// Also fractions, and the last bits of an integer that becomes a float.
+    Truncating,
+}
+
+impl Casting {
+    /// TensorFlow's `Session.run` truncates. Its signatures, and ONNX Runtime, cast nothing.
+    pub(crate) fn of(model: &Model, tensor: Port) -> Self {
+        let mut inputs = model.signatures().iter().flat_map(Signature::inputs);
+        let is_input = inputs.any(|input| model.graph().find_tensor(&input.tensor) == Some(tensor));
+        match model.format() {
+            #[cfg(feature = "tensorflow")]
+            crate::Format::TensorFlow if !is_input => Self::Truncating,
+            _ => Self::Exact,
+        }
+    }
 }
 
 impl Feed {
@@ -29,19 +55,20 @@ impl Feed {
         let from = tensor.dtype();
         let loses_meaning =
             [from, to].contains(&DType::String) || from.is_complex() && !to.is_complex();
-        if tensor.is_empty() && self.may_cast {
+        let may_cast = self.casting != Casting::Refused;
+        if tensor.is_empty() && may_cast {
             // NumPy calls an empty list float64, whatever it was meant to hold.
             return Tensor::zeros(to, tensor.shape())
                 .map_err(|error| self.refuse(error.to_string()));
         }
-        if loses_meaning || !self.may_cast {
+        if loses_meaning || !may_cast {
             return Err(self.refuse(format!("is {from}, but must be {to}")));
         }
-        match first_misfit(tensor, to) {
-            Ok(Some(value)) => Err(self.refuse(format!("holds {value}, which {to} cannot"))),
-            checked => checked
-                .and_then(|_| tensor.cast(to))
-                .map_err(|error| self.refuse(error.to_string())),
+        let failed = |error: ndtensor::Error| self.refuse(error.to_string());
+        let cast = tensor.cast(to).map_err(failed)?;
+        match first_misfit(tensor, &cast, self.casting == Casting::Truncating).map_err(failed)? {
+            Some(value) => Err(self.refuse(format!("holds {value}, which {to} cannot"))),
+            None => Ok(cast),
         }
     }
 
@@ -56,22 +83,56 @@ fn fits(shape: &[usize], declared: &[Dim]) -> bool {
         && declared.iter().zip(shape).all(|(dim, &size)| allows(dim, size))
 }
 
-/// The first element that an integer dtype cannot hold, even with its fraction dropped.
-fn first_misfit(tensor: &Tensor, to: DType) -> ndtensor::Result<Option<String>> {
-    if !to.is_integer() {
-        return Ok(None);
-    }
+/// The first element of `fed` that lost more than it may on its way into `cast`.
+fn first_misfit(fed: &Tensor, cast: &Tensor, truncates: bool) -> ndtensor::Result<Option<String>> {
+    let (from, to) = (fed.dtype(), cast.dtype());
     let bits = 8 * to.size();
-    let range: std::ops::Range<i128> =
-        if to.is_signed() { -(1 << (bits - 1))..1 << (bits - 1) } else { 0..1 << bits };
-    Ok(if tensor.dtype().is_float() {
-        let misfits = |x: &f64| x.is_nan() || !range.contains(&(*x as i128));
-        tensor.cast(DType::F64)?.to_vec()?.into_iter().find(misfits).map(|x| x.to_string())
-    } else if tensor.dtype().is_signed() {
-        let misfits = |x: &i64| !range.contains(&i128::from(*x));
-        tensor.cast(DType::I64)?.to_vec()?.into_iter().find(misfits).map(|x| x.to_string())
-    } else {
-        let misfits = |x: &u64| !range.contains(&i128::from(*x));
-        tensor.cast(DType::U64)?.to_vec()?.into_iter().find(misfits).map(|x| x.to_string())
-    })
+    let range: Option<std::ops::Range<i128>> = match to {
+        DType::Bool => Some(0..2),
+        _ if !to.is_integer() => None,
+        _ if to.is_signed() => Some(-(1 << (bits - 1))..1 << (bits - 1)),
+        _ => Some(0..1 << bits),
+    };
+    let stays_finite = |before: f64, after: f64| after.is_finite() || !before.is_finite();
+    let keeps_integer = |before: i128, after: f64| match &range {
+        Some(range) => range.contains(&before),
+        None => after.is_finite() && (truncates || after as i128 == before),
+    };
+    match &range {
+        _ if from.is_complex() => find(fed, cast, |before: Complex64, after: Complex64| {
+            stays_finite(before.re, after.re) && stays_finite(before.im, after.im)
+        }),
+        None if from.is_float() => find(fed, cast, stays_finite),
+        Some(range) if from.is_float() => find(fed, cast, |before: f64, after: f64| {
+            // 0.5 would be true, which is no truncation.
+            let is_kept = before == after || truncates && to != DType::Bool && !before.is_nan();
+            is_kept && range.contains(&(before as i128))
+        }),
+        _ if from.is_signed() => find(fed, cast, |n: i64, after| keeps_integer(n.into(), after)),
+        _ => find(fed, cast, |n: u64, after| keeps_integer(n.into(), after)),
+    }
+}
+
+/// The first element that `is_kept` denies, with the two tensors read as `A` and `B`.
+fn find<A: Element + Copy + ToString, B: Element + Copy>(
+    fed: &Tensor,
+    cast: &Tensor,
+    is_kept: impl Fn(A, B) -> bool,
+) -> ndtensor::Result<Option<String>> {
+    let len = fed.len();
+    let (fed, cast) = (fed.reshape(&[len])?, cast.reshape(&[len])?);
+    for start in (0..len).step_by(BLOCK_LEN) {
+        let block = start..len.min(start + BLOCK_LEN);
+        let before = fed.rows(block.clone())?.cast(A::DTYPE)?;
+        let after = cast.rows(block)?.cast(B::DTYPE)?;
+        let mut pairs = before.as_slice::<A>()?.iter().zip(after.as_slice::<B>()?);
+        if let Some(at) = pairs.position(|(&before, &after)| !is_kept(before, after)) {
+            // Widened, a float32 of 0.2 would be shown with digits that nobody gave it.
+            return Ok(Some(match fed.as_slice::<f32>() {
+                Ok(singles) => singles[start + at].to_string(),
+                Err(_) => before.as_slice::<A>()?[at].to_string(),
+            }));
+        }
+    }
+    Ok(None)
 }

@@ -21,6 +21,7 @@ mod model;
 mod op;
 mod ops;
 mod optimize;
+mod parts;
 mod plan;
 mod prepared;
 mod profile;

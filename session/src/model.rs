@@ -1,5 +1,7 @@
 //! A model as its file describes it, before anything is compiled or run.
 
+use std::path::PathBuf;
+
 use graphpass::{Effects, Graph, NamedOp, NodeId, Operator, Role};
 use ndtensor::Tensor;
 
@@ -34,6 +36,8 @@ pub struct Model {
     pub(crate) graph: Graph<NamedOp>,
     pub(crate) signatures: Vec<Signature>,
     pub(crate) folder: Folder,
+    /// The files and checkpoint prefixes that its format gives it.
+    pub(crate) parts: Vec<PathBuf>,
     /// The runs that restore its variables and fill its tables, with their feeds.
     pub(crate) setup: Vec<(Request, Vec<Tensor>)>,
 }
@@ -41,7 +45,8 @@ pub struct Model {
 impl Model {
     /// A model of just this graph, whose ops the format's crate has made.
     pub fn from_graph(format: Format, graph: Graph<NamedOp>) -> Self {
-        Self { format, graph, signatures: Vec::new(), folder: Folder::NONE, setup: Vec::new() }
+        let (signatures, parts, setup) = Default::default();
+        Self { format, graph, signatures, folder: Folder::NONE, parts, setup }
     }
 
     /// Whose ops the graph is made of.

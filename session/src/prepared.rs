@@ -8,7 +8,7 @@ use ndtensor::Tensor;
 use smallvec::SmallVec;
 
 use crate::exec::{Context, Value};
-use crate::feed::Feed;
+use crate::feed::{Casting, Feed};
 use crate::freeze::{Frozen, freeze};
 use crate::lower::Compiler;
 use crate::plan::Plan;
@@ -128,7 +128,8 @@ impl Program {
             .map(|(name, &parameter)| Feed {
                 name: name.clone(),
                 fact: graph.op(parameter).output_fact(0),
-                may_cast: environment.casts_feeds,
+                casting: (whole.find_tensor(name).filter(|_| environment.casts_feeds))
+                    .map_or(Casting::Refused, |port| Casting::of(session.model(), port)),
             })
             .collect();
         let mut frozen = Frozen::default();

@@ -1,7 +1,7 @@
 //! A model: its graph, and the rest of its file.
 
 use std::borrow::Cow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use buffa::bytes::Bytes;
 use graphpass::{Fact, Graph, NamedOp};
@@ -24,6 +24,7 @@ pub struct Model {
     pub(crate) header: proto::Model,
     pub(crate) graph_name: String,
     pub(crate) declarations: Declarations,
+    pub(crate) data_files: Vec<PathBuf>,
 }
 
 impl Model {
@@ -36,7 +37,8 @@ impl Model {
             opset_import: vec![opset],
             ..Default::default()
         };
-        Model { graph, header, graph_name: String::new(), declarations: Declarations::default() }
+        let (graph_name, declarations, data_files) = Default::default();
+        Model { graph, header, graph_name, declarations, data_files }
     }
 
     /// Opens a file, and any external data in its folder. Weights are read when they are used.
@@ -109,7 +111,12 @@ impl Model {
         self.header.metadata_props.iter().map(move |entry| (text(&entry.key), text(&entry.value)))
     }
 
-    /// The type that the file declares for an output or an inner tensor. Nothing checks it.
+    /// The files that its external data came from, in no particular order.
+    pub fn data_files(&self) -> &[PathBuf] {
+        &self.data_files
+    }
+
+    /// The type that the file declares for a tensor, which may be untrue: no pass relies on it.
     pub fn declared_type(&self, tensor: &str) -> Fact {
         self.declarations.types.get(tensor).map(types::fact_of).unwrap_or_default()
     }
@@ -124,7 +131,8 @@ impl Model {
     }
 
     /// Writes the model to a file, whole or not at all. Past 2 GiB, the weights go into a second
-    /// file, whose name has `.data` added.
+    /// file, whose name has `.data` added. If that is taken it is `.1.data` and so on, as another
+    /// model may need the file that is there.
     ///
     /// # Errors
     ///

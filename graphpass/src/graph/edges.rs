@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::{Graph, Inlet, NodeId, Port};
-use crate::{Error, Result};
+use crate::{Error, Operator, Result};
 
 #[derive(Clone)]
 pub(super) struct Output {
@@ -120,11 +120,36 @@ impl<O> Graph<O> {
         consumer.places.truncate(count);
     }
 
-    /// Makes every input and result that `old` feeds come from `new`.
+    /// Makes the inputs and results that `old` feeds come from `new`, and still wait for the
+    /// control inputs of `old`'s node. For a result, those become targets.
     ///
-    /// Inputs of `new`'s own node stay, so a node that was added on top of `old` can take its
-    /// place. Control edges and tensor names stay too.
-    pub fn replace_uses(&mut self, old: Port, new: Port) {
+    /// Two kinds of input stay: those of `new`'s own node, so that a node that was added on top of
+    /// `old` can take its place, and those of a `Merge` if there are control inputs, whose deadness
+    /// it would ignore. Tensor names stay too.
+    pub fn replace_uses(&mut self, old: Port, new: Port)
+    where
+        O: Operator,
+    {
+        let mut sources = self.control_inputs(old.node).to_vec();
+        sources.retain(|&source| !self.has_control(source, new.node));
+        if sources.is_empty() || self.predecessors(new.node).any(|node| node == old.node) {
+            return self.move_uses(old, new);
+        }
+        for inlet in self.consumers(old).to_vec() {
+            if !self.is_merge(inlet.node) {
+                self.set_input(inlet.node, inlet.slot, new);
+                self.add_controls(&sources, inlet.node);
+            }
+        }
+        if self.is_result(old) {
+            sources.into_iter().for_each(|source| self.add_target(source));
+            self.move_results(old, new);
+        }
+    }
+
+    /// As [`replace_uses`](Self::replace_uses), but moves only data edges, for a rewrite that sees
+    /// to the control edges itself.
+    pub fn move_uses(&mut self, old: Port, new: Port) {
         if old == new {
             return;
         }
@@ -132,6 +157,10 @@ impl<O> Graph<O> {
         for inlet in consumers.into_iter().filter(|inlet| inlet.node != new.node) {
             self.set_input(inlet.node, inlet.slot, new);
         }
+        self.move_results(old, new);
+    }
+
+    fn move_results(&mut self, old: Port, new: Port) {
         let results: SmallVec<[usize; 2]> = self.boundary.results_at(old).collect();
         for index in results {
             self.set_result(index, new);

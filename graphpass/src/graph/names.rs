@@ -1,6 +1,6 @@
 //! The names of nodes and, apart from them, the names of tensors.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::collections::hash_map::Entry;
 use std::sync::Arc;
 
@@ -18,6 +18,8 @@ pub(super) struct Names {
     /// Entries for removed nodes stay in both tensor maps, and are skipped on look-up.
     tensors: HashMap<Arc<str>, Port>,
     ports: FxHashMap<Port, Arc<str>>,
+    /// Nodes of which a rewrite has changed an output's value.
+    changed: BTreeSet<NodeId>,
 }
 
 impl Names {
@@ -80,8 +82,20 @@ impl<O> Graph<O> {
 
     /// Takes its name from a port whose value a rewrite has changed.
     pub(crate) fn forget_tensor_name(&mut self, port: Port) {
+        self.names.changed.insert(port.node);
         if let Some(name) = self.names.ports.remove(&port) {
             self.names.tensors.remove(&name);
+        }
+    }
+
+    /// Adds `/changed` to the name of each node whose outputs the passes gave other values, such as
+    /// a convolution that took in a batch norm. Call it before saving, so that nobody fetches them
+    /// for the old ones. Targets keep their names.
+    pub fn rename_changed_nodes(&mut self) {
+        for node in std::mem::take(&mut self.names.changed) {
+            if self.contains(node) && !self.is_target(node) {
+                self.rename(node, format!("{}/changed", self.name(node)));
+            }
         }
     }
 

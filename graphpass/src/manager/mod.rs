@@ -62,6 +62,8 @@ pub struct PassManager<'a, O> {
     declared_shapes: DeclaredShapes,
     max_rounds: usize,
     validates: bool,
+    /// The first name given to `without` that was not on the list.
+    unknown_pass: Option<String>,
 }
 
 /// The dialect that makes no ops.
@@ -99,6 +101,7 @@ impl<'a, O: Operator> PassManager<'a, O> {
             declared_shapes: DeclaredShapes::Ignore,
             max_rounds: 32,
             validates: false,
+            unknown_pass: None,
         }
     }
 
@@ -154,8 +157,11 @@ impl<'a, O: Operator> PassManager<'a, O> {
         self.node_pass(NamedClosure { name: name.into(), visit })
     }
 
-    /// Takes the passes of this name off the list.
+    /// Takes the passes of this name off the list. If there is none, [`run`](Self::run) fails.
     pub fn without(mut self, name: &str) -> Self {
+        if self.passes.iter().all(|pass| pass.name() != name) {
+            self.unknown_pass.get_or_insert_with(|| name.to_owned());
+        }
         self.passes.retain(|pass| pass.name() != name);
         self
     }
@@ -174,9 +180,13 @@ impl<'a, O: Operator> PassManager<'a, O> {
     ///
     /// # Errors
     ///
-    /// If the graph is not valid, or a pass fails. Running out of rounds is no error: see
-    /// [`Report::converged`].
+    /// If the graph is not valid, a pass fails, or [`without`](Self::without) named no pass.
+    /// Running out of rounds is no error: see [`Report::converged`].
     pub fn run(&mut self, graph: &mut Graph<O>) -> Result<Report> {
+        if let Some(name) = self.unknown_pass.clone() {
+            let known = self.passes.iter().map(|pass| pass.name().to_owned()).collect();
+            return Err(Error::UnknownPass { name, known });
+        }
         let report = Report::new(self.passes.iter().map(|pass| pass.name()), graph.len());
         let mut progress = Progress { report, bodies: FxHashMap::default() };
         self.optimise(graph, 0, &mut progress)?;

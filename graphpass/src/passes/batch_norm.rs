@@ -8,10 +8,15 @@ use crate::{Context, Conv, Graph, Layout, NodeId, NodePass, Operator, Port, Resu
 /// Folds batch norm, and products and sums with a constant for each channel, into the `f32`
 /// weights and the bias of the convolution or matrix product before them.
 ///
-/// The results differ by rounding. Weights that another node reads too are left alone, as they
-/// would be stored twice. A runtime that folds while it packs weights can do without this pass.
+/// The results differ by rounding, so a layer is left alone where that would show: if its sums can
+/// be exact, as a box filter's are, or its bias dwarfs its weights. So are weights that another node
+/// reads too, which would be stored twice. A runtime that folds while it packs weights can do
+/// without this pass.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FoldBatchNorm;
+
+/// A bias this many times the largest weight rounds away a visible part of the sum.
+const DWARFING: f64 = 4096.0;
 
 super::named!(FoldBatchNorm, "fold-batch-norm");
 
@@ -52,6 +57,22 @@ struct Affine {
     shift: Option<Vec<f64>>,
 }
 
+impl Affine {
+    fn scale(&self, channel: usize) -> f64 {
+        self.scale.as_ref().map_or(1.0, |scale| scale[channel])
+    }
+
+    fn shift(&self, channel: usize) -> f64 {
+        self.shift.as_ref().map_or(0.0, |shift| shift[channel])
+    }
+
+    /// The bias after folding, which may be none.
+    fn applied_to(&self, bias: Option<Vec<f64>>) -> Option<Vec<f64>> {
+        let Some(bias) = bias else { return self.shift.clone() };
+        Some(bias.iter().enumerate().map(|(c, old)| old * self.scale(c) + self.shift(c)).collect())
+    }
+}
+
 fn fold<O: Operator>(
     graph: &mut Graph<O>,
     context: &mut Context<'_, O>,
@@ -72,7 +93,11 @@ fn fold<O: Operator>(
     let mut constants = Vec::new();
     let mut last = dialect.identity(Some(DType::F32));
     let mut new_ops = Vec::new();
-    if let Some(shift) = layer.new_bias(graph, &affine)? {
+    let old_bias = layer.old_bias(graph)?;
+    if layer.rounding_would_show(old_bias.as_deref(), &affine)? {
+        return None;
+    }
+    if let Some(shift) = affine.applied_to(old_bias) {
         let (holder, slot) = match (layer.bias, biased) {
             (Some(place), _) => place,
             (None, Some(op)) => {
@@ -225,17 +250,33 @@ impl Layer {
         Some(values.map(|&value| value.into()).collect())
     }
 
-    /// The bias after folding, which may be none. The outer `None` declines.
-    fn new_bias<O: Operator>(&self, graph: &Graph<O>, affine: &Affine) -> Option<Option<Vec<f64>>> {
-        let Some((holder, slot)) = self.bias else { return Some(affine.shift.clone()) };
+    /// The bias of each channel, if there is one. The outer `None` declines.
+    fn old_bias<O: Operator>(&self, graph: &Graph<O>) -> Option<Option<Vec<f64>>> {
+        let Some((holder, slot)) = self.bias else { return Some(None) };
         let old = graph.constant_input(holder, slot)?;
         let is_broadcast = matches!(graph.op(holder).role(), Role::Add);
-        let old = self.per_channel(&old, if is_broadcast { self.trailing_axes } else { 0 })?;
-        let part = |values: &Option<Vec<f64>>, c: usize, neutral| {
-            values.as_ref().map_or(neutral, |v| v[c])
+        self.per_channel(&old, if is_broadcast { self.trailing_axes } else { 0 }).map(Some)
+    }
+
+    fn rounding_would_show(&self, bias: Option<&[f64]>, affine: &Affine) -> Option<bool> {
+        let weights = self.weights.as_slice::<f32>().ok()?;
+        let of_channel = |c: usize| {
+            let runs = weights.chunks(self.run).skip(c).step_by(self.channels);
+            runs.flatten().map(|&weight| f64::from(weight))
         };
-        let channel = |c: usize| old[c] * part(&affine.scale, c, 1.0) + part(&affine.shift, c, 0.0);
-        Some(Some((0..self.channels).map(channel).collect()))
+        let old = |c: usize| bias.map_or(0.0, |bias| bias[c]);
+        let loses_exact_sums = |c: usize| {
+            let (scale, shift) = (affine.scale(c), affine.shift(c));
+            let stays_exact = || {
+                of_channel(c).all(|weight| is_round(weight * scale))
+                    && (old(c) == 0.0 || [old(c), old(c) * scale, shift].into_iter().all(is_round))
+            };
+            of_channel(c).all(is_round) && of_channel(c).any(|w| w != 0.0) && !stays_exact()
+        };
+        // Adding and then subtracting a large number is a way to round to whole numbers.
+        let largest_bias = (0..self.channels).map(|c| old(c).abs()).fold(0.0, f64::max);
+        let is_dwarfed = |&weight: &f32| f64::from(weight.abs()) * DWARFING < largest_bias;
+        Some(weights.iter().all(is_dwarfed) || (0..self.channels).any(loses_exact_sums))
     }
 
     fn scaled_weights(&self, scale: &[f64]) -> Option<Tensor> {
@@ -253,6 +294,13 @@ impl Layer {
         }
         finite(scaled)
     }
+}
+
+/// Whether a number is whole or has at most eight significant bits. Sums of such numbers are often
+/// exact, and a `Floor`, a cast or a comparison may rely on that.
+fn is_round(number: f64) -> bool {
+    let single = number as f32;
+    f64::from(single) == number && (single.fract() == 0.0 || single.to_bits() as u16 == 0)
 }
 
 /// An `f32` tensor, unless an element is not finite: infinities do not distribute.

@@ -104,7 +104,7 @@ fn narrow<O: Operator>(
             interface.output(index, result).is_none_or(|o| kept.outputs[o])
         });
         body.retain_parameters(|at| kept.inputs.get(interface.first_slot + at) != Some(&false));
-        prune(&mut body);
+        prune(&mut body, |_| false);
         op.set_body(index, Arc::new(body));
     }
     let mut waits = Waits::default();
@@ -114,7 +114,7 @@ fn narrow<O: Operator>(
     let controls = waits.resolve(graph, context)?;
     let inputs: Vec<Option<Port>> = slots.iter().map(|&slot| graph.input(node, slot)).collect();
     for (new, &old) in outputs.iter().enumerate().filter(|(new, old)| new != *old) {
-        graph.replace_uses(node.port(old), node.port(new));
+        graph.move_uses(node.port(old), node.port(new));
         graph.forget_tensor_name(node.port(new));
     }
     (outputs.len()..kept.outputs.len())

@@ -64,7 +64,7 @@ fn bypass<O: Operator>(
             graph.add_controls(&controls, waiter);
         }
     }
-    graph.replace_uses(node.into(), value);
+    graph.move_uses(node.into(), value);
     if !must_stay {
         graph.move_control_outputs(node, value.node);
         graph.remove(node);
@@ -90,7 +90,7 @@ fn split<O: Operator>(
     for (output, value, identity) in copies {
         let copy = graph.add(format!("{}/{}", graph.name(node), output.index), identity, &[value]);
         graph.add_control(node, copy);
-        graph.replace_uses(output, copy.into());
+        graph.move_uses(output, copy.into());
     }
     become_op(graph, node, gate, NO_INPUTS, &controls);
     Some(())

@@ -191,7 +191,7 @@ impl<O: Operator> Site<O> {
                 value = graph.add(name, identity, &[value]).into();
                 graph.add_controls(&ends, value.node);
             }
-            graph.replace_uses(output, value);
+            graph.move_uses(output, value);
         }
         match end {
             Some(end) if graph.is_used(call) => become_op(graph, call, end, NO_INPUTS, &finish),

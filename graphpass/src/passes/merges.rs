@@ -88,6 +88,6 @@ pub(super) fn fix_value_index<O: Operator>(
     let Some(op) = context.dialect().constant(Tensor::scalar(slot as i32)) else { return false };
     let index = graph.add(format!("{}/value_index", graph.name(merge)), op, &[]);
     graph.add_control(merge, index);
-    graph.replace_uses(merge.port(1), index.into());
+    graph.move_uses(merge.port(1), index.into());
     true
 }

@@ -1,9 +1,10 @@
 //! Removing what nothing needs.
 
-use crate::{Context, Graph, NodeId, Operator, Pass, Result};
+use crate::{Context, Graph, NodeId, Operator, Pass, Result, Role};
 
 /// Removes every node that no result or target reaches by data or control edges, whatever its side
-/// effects: it would never have run. Parameters stay.
+/// effects: it would never have run. Parameters stay, whether the graph lists them or only
+/// their role tells.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Prune;
 
@@ -15,15 +16,15 @@ impl<O: Operator> Pass<O> for Prune {
     }
 
     fn run(&mut self, graph: &mut Graph<O>, _: &mut Context<'_, O>) -> Result<()> {
-        prune(graph);
+        prune(graph, |op| matches!(op.role(), Role::Parameter));
         Ok(())
     }
 }
 
-pub(super) fn prune<O: Operator>(graph: &mut Graph<O>) {
+pub(super) fn prune<O: Operator>(graph: &mut Graph<O>, spares: impl Fn(&O) -> bool) {
     let needed = graph.needed();
-    let unneeded: Vec<NodeId> = graph.nodes().filter(|node| !needed[node.index()]).collect();
-    for node in unneeded {
+    let goes = |&node: &NodeId| !needed[node.index()] && !spares(graph.op(node));
+    for node in graph.nodes().filter(goes).collect::<Vec<_>>() {
         graph.remove(node);
     }
 }

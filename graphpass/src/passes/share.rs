@@ -39,7 +39,7 @@ impl<O: Operator> Pass<O> for ShareSubexpressions {
             match rivals.iter().copied().find(is_twin) {
                 Some(twin) if !graph.is_target(node) => {
                     for port in graph.used_ports(node) {
-                        graph.replace_uses(port, twin.port(port.index));
+                        graph.move_uses(port, twin.port(port.index));
                     }
                     graph.move_control_outputs(node, twin);
                     graph.remove(node);

@@ -67,7 +67,7 @@ impl SinkConstants {
                 let parameter = parameter(&bodies[index]);
                 let body = Arc::make_mut(&mut bodies[index]);
                 let constant = body.add(format!("{}/value", body.name(parameter.node)), op, &[]);
-                body.replace_uses(parameter, constant.into());
+                body.move_uses(parameter, constant.into());
                 handover(index).into_iter().for_each(|result| body.set_result(result, parameter));
                 is_edited[index] = true;
             }

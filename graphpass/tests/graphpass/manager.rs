@@ -143,3 +143,40 @@ fn the_standard_list_can_be_changed() {
     standard().replacing(FoldConstants::new().with_max_node_growth(0)).run(&mut graph).unwrap();
     assert_graph(&graph, text);
 }
+
+#[test]
+fn leaving_out_a_pass_that_is_not_there_is_an_error() {
+    let mut manager = PassManager::standard(&Toy).without("remove_dead_branches");
+    let message = manager.run(&mut parse("x = Input; results x")).unwrap_err().to_string();
+    assert!(message.contains("`remove_dead_branches`") && message.contains("remove-dead-branches"));
+}
+
+#[test]
+fn a_pass_that_bypasses_a_node_keeps_what_it_waited_for() {
+    let stripped = |rest: &str| {
+        let mut graph = parse(&format!("x = Input; check = Cos(x); skip = Sin(x, ^check); {rest}"));
+        let manager = Manager::new().node_fn("strip", |graph, node, _| {
+            if let ("Sin", Some(input)) = (graph.op(node).name(), graph.input(node, 0)) {
+                graph.replace_uses(node.into(), input);
+            }
+            Ok(())
+        });
+        manager.pass(Prune).with_validation(true).run(&mut graph).unwrap();
+        graph
+    };
+    for (before, after) in [
+        ("y = Neg(skip); results y", "y = Neg(x, ^check); results y"),
+        ("results skip", "results x; targets check"),
+        ("y = Merge(skip); results y", "skip = Sin(x, ^check); y = Merge(skip); results y"),
+    ] {
+        assert_graph(&stripped(before), &format!("x = Input; check = Cos(x); {after}"));
+    }
+}
+
+#[test]
+fn an_input_stays_though_the_graph_does_not_list_it() {
+    let mut graph = parse("x = Input; unused = Input; y = Sin(x); results y");
+    graph.retain_parameters(|_| false);
+    PassManager::standard(&Toy).run(&mut graph).unwrap();
+    assert!(graph.find("unused").is_some());
+}

@@ -65,7 +65,8 @@ impl Files {
 /// Whether what is saved at `path` goes to standard output, where nothing else may then be printed.
 pub fn is_standard_output(path: &Path) -> bool {
     let inode_of = |path: &Path| inode(&fs::metadata(path).ok()?);
-    inode_of(path).is_some_and(|file| Some(file) == inode_of("/dev/stdout".as_ref()))
+    path != Path::new("/dev/null")
+        && inode_of(path).is_some_and(|file| Some(file) == inode_of("/dev/stdout".as_ref()))
 }
 
 #[derive(PartialEq)]

@@ -63,8 +63,13 @@ impl Header {
     pub(crate) fn describe(tensor: &Tensor) -> Result<Self> {
         let (kind, size) = match tensor.dtype() {
             DType::String => {
-                let lengths = tensor.as_slice::<ByteString>()?.iter().map(|string| string.len());
-                (Kind::Bytes, lengths.fold(1, usize::max))
+                let strings = tensor.as_slice::<ByteString>()?;
+                if let Some(index) = strings.iter().position(|string| string.last() == Some(&0)) {
+                    return Err(NPY.unsupported(format!(
+                        "string {index}, which ends in a zero byte that NumPy would drop,"
+                    )));
+                }
+                (Kind::Bytes, strings.iter().map(|string| string.len()).fold(1, usize::max))
             }
             dtype => (Kind::Number(dtype), dtype.size()),
         };

@@ -4,8 +4,8 @@
 //! as their bytes and `U` strings as UTF-8. `bfloat16` has the type code `<V2`, as with the
 //! `ml_dtypes` package. Pickled and structured arrays are refused.
 //!
-//! Strings are written as an `S` array. NumPy pads those with zero bytes, so a string's own
-//! trailing zero bytes are lost.
+//! Strings are written as an `S` array. NumPy pads those with zero bytes, so it cannot hold a
+//! string that ends in one, and writing such a string is an error.
 //!
 //! ```
 //! use ndtensor::{Tensor, npy};
@@ -66,7 +66,8 @@ pub fn save(path: impl AsRef<Path>, tensor: &Tensor) -> Result<()> {
     files::save(path.as_ref(), |file| write(file, tensor))
 }
 
-/// Writes one array, little-endian and in C order. Fails above NumPy's limit of 64 axes.
+/// Writes one array, little-endian and in C order. Fails above NumPy's limit of 64 axes, and
+/// for a string that ends in a zero byte.
 pub fn write(mut writer: impl Write, tensor: &Tensor) -> Result<()> {
     let header = Header::describe(tensor)?;
     let mut writer = BufWriter::new(&mut writer as &mut dyn Write);

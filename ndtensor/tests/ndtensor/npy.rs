@@ -124,6 +124,12 @@ fn a_damaged_file_is_refused_or_keeps_within_its_data() {
 }
 
 #[test]
+fn a_string_that_would_lose_its_last_byte_is_refused() {
+    let strings = Tensor::vector(vec![ByteString::from("a"), b"ab\0".into()]);
+    assert_refused(npy::write(Vec::new(), &strings), "string 1, which ends in a zero byte");
+}
+
+#[test]
 fn a_failed_save_leaves_the_old_file() {
     let folder = tempfile::tempdir().unwrap();
     let (path, old) = (folder.path().join("a.npy"), Tensor::scalar(1));

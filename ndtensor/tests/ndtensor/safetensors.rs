@@ -46,6 +46,16 @@ fn agrees_with_the_reference_on_every_dtype() {
 }
 
 #[test]
+fn metadata_is_written_back() {
+    let contents = safetensors::Contents::read(theirs(Dtype::U8, &[1], &[7]).as_slice()).unwrap();
+    let mut ours = Vec::new();
+    contents.write(&mut ours).unwrap();
+    let (_, header) = SafeTensors::read_metadata(&ours).unwrap();
+    assert_eq!(header.metadata(), &Some([("format".to_owned(), "pt".to_owned())].into()));
+    assert_eq!(safetensors::read(ours.as_slice()).unwrap(), contents.tensors);
+}
+
+#[test]
 fn names_what_either_side_lacks() {
     let one = Tensor::scalar(1);
     assert_refused(to_bytes(&[("s", counting(DType::String, &[1]))]), "\"s\": the dtype string");

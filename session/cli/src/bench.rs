@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use serde_json::json;
+use tensorill_command::Files;
 
 use crate::job::{self, Job};
 use crate::{deadline, output, profile};
@@ -43,7 +44,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let mut job = Job::start(&args.job)?;
+    let trace = &args.profile.trace;
+    let mut job = Job::start(&args.job, Files::default().writes("--trace", trace))?;
     job.outputs.clear();
     let times = measure(args, &job)?;
     let peak_rss_mb = peak_rss_mb();
@@ -57,15 +59,18 @@ pub fn run(args: &Args) -> Result<()> {
             "median_ms": median_ms, "min_ms": min_ms, "p90_ms": p90_ms, "runs": runs,
             "threads": threads, "load_ms": load_ms, "peak_rss_mb": peak_rss_mb,
         });
-        return output::print(&format!("{figures}\n"));
+        return output::print_beside(trace, &format!("{figures}\n"));
     }
     let memory = peak_rss_mb.map_or("unknown".into(), |megabytes| format!("{megabytes:.1} MB"));
-    output::print(&format!(
-        "median        {median_ms:.4} ms  (fastest {min_ms:.4}, 90th percentile {p90_ms:.4})\n\
+    output::print_beside(
+        trace,
+        &format!(
+            "median        {median_ms:.4} ms  (fastest {min_ms:.4}, 90th percentile {p90_ms:.4})\n\
          runs          {runs}, on {threads} thread(s)\n\
          first result  {load_ms:.1} ms after opening the model\n\
          peak memory   {memory}\n"
-    ))
+        ),
+    )
 }
 
 /// The times of single runs, sorted.

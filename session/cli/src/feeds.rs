@@ -1,13 +1,16 @@
 //! A run's inputs, from files and from the command line.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
-use graphpass::Operator;
-use ndtensor::{ByteString, DType, Tensor, npy, npz};
-use serde_json::Value;
+use anyhow::{Context, Result, ensure};
+use graphpass::{Fact, Operator};
+use ndtensor::{ByteString, DType, Tensor, npy};
 use session::{Model, TensorSpec};
 
+use crate::literal;
+use crate::loading::Loading;
 use crate::selection::Named;
 
 #[derive(clap::Args)]
@@ -16,20 +19,32 @@ pub struct Feeds {
     #[arg(long, value_name = "IN.npz")]
     inputs: Option<PathBuf>,
 
-    /// One input: an .npy file, or a value such as 3, true, `[[1,2],[3,4]]` or some text
-    #[arg(long, value_name = "NAME=FILE.npy|LITERAL", value_parser = split_assignment)]
+    /// One input: an .npy file, a value such as 3, true, `[[1,2],[3,4]]` or some text, or @FILE for
+    /// a file's bytes as a string
+    #[arg(long, value_name = "NAME=FILE.npy|LITERAL|@FILE", value_parser = split_assignment)]
     input: Vec<(String, String)>,
+
+    /// Refuse an input of another dtype than the model takes, instead of casting it
+    #[arg(long)]
+    pub no_cast: bool,
 }
 
 impl Feeds {
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let texts = self.input.iter().map(|(_, text)| text.as_str());
+        let named =
+            texts.filter_map(|text| text.strip_prefix('@').or(is_array_file(text).then_some(text)));
+        self.inputs.as_deref().into_iter().chain(named.map(Path::new))
+    }
+
     /// An `--input` takes the place of the archive's array for the same tensor.
     pub fn read(
         &self,
         model: &Model,
         specs: &[TensorSpec],
-        options: &npz::ReadOptions,
+        loading: &Loading,
     ) -> Result<Vec<(Named, Tensor)>> {
-        let graph = model.graph();
+        let (graph, options) = (model.graph(), loading.archive_options());
         let port = |input: &Named| graph.find_tensor(&input.tensor);
         let archive =
             self.inputs.as_ref().map(|path| options.load(path)).transpose()?.unwrap_or_default();
@@ -38,74 +53,50 @@ impl Feeds {
         let mut given = Vec::new();
         for (name, text) in &self.input {
             let input = Named::among(specs, name);
-            let dtype =
-                port(&input).and_then(|port| graph.op(port.node).output_fact(port.index).dtype());
-            let value = read_value(text, dtype).with_context(|| format!("input '{name}'"))?;
+            let spec = specs.iter().find(|spec| spec.name == *name && spec.fact.rank().is_some());
+            let own = || port(&input).map(|port| graph.op(port.node).output_fact(port.index));
+            let wanted = spec.map(|spec| spec.fact.clone()).or_else(own).unwrap_or_default();
+            let value =
+                self.value(text, &wanted, loading).with_context(|| format!("input '{name}'"))?;
             feeds.retain(|(earlier, _)| port(earlier).is_none() || port(earlier) != port(&input));
             given.push((input, value));
         }
         feeds.extend(given);
         Ok(feeds)
     }
+
+    fn value(&self, text: &str, wanted: &Fact, loading: &Loading) -> Result<Tensor> {
+        if let Some(path) = text.strip_prefix('@') {
+            read_bytes(path, wanted, loading.tensor_limit())
+        } else if is_array_file(text) {
+            Ok(npy::load(text)?)
+        } else if wanted.dtype() == Some(DType::String) && !text.starts_with(['[', '"']) {
+            Ok(Tensor::scalar(ByteString::from(text)))
+        } else {
+            // Without casts, it is the spelling of a number that tells its dtype.
+            let has_numbers = text.contains(|c: char| c.is_ascii_digit());
+            literal::parse(text, wanted.dtype().filter(|_| !(self.no_cast && has_numbers)))
+        }
+    }
 }
 
 fn split_assignment(text: &str) -> Result<(String, String), String> {
     match text.split_once('=') {
         Some((name, value)) if !name.is_empty() => Ok((name.into(), value.into())),
-        _ => Err("expected NAME=FILE.npy or NAME=VALUE".into()),
+        _ => Err("expected NAME=FILE.npy, NAME=VALUE or NAME=@FILE".into()),
     }
 }
 
-fn read_value(text: &str, dtype: Option<DType>) -> Result<Tensor> {
-    if Path::new(text).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy")) {
-        return Ok(npy::load(text)?);
-    }
-    if dtype == Some(DType::String) && !text.starts_with(['[', '"']) {
-        return Ok(Tensor::scalar(ByteString::from(text)));
-    }
-    parse_literal(text, dtype)
+fn is_array_file(text: &str) -> bool {
+    Path::new(text).extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy"))
 }
 
-/// JSON, and for a scalar also what Python prints: `True`, `nan`, `.5`.
-fn parse_literal(text: &str, dtype: Option<DType>) -> Result<Tensor> {
-    let value = match serde_json::from_str(text) {
-        Ok(value) => value,
-        Err(error) => match (text.parse::<f64>(), text.to_lowercase().parse::<bool>()) {
-            (Ok(number), _) => return Ok(Tensor::scalar(number)),
-            (_, Ok(flag)) => Value::Bool(flag),
-            _ => bail!("`{text}` is neither an .npy file nor a value such as [1, 2.5] ({error})"),
-        },
-    };
-    let (shape, elements) = flatten(&value)?;
-    fn all<'a, T>(elements: &[&'a Value], read: fn(&'a Value) -> Option<T>) -> Option<Vec<T>> {
-        elements.iter().map(|element| read(element)).collect()
-    }
-    Ok(if elements.is_empty() {
-        Tensor::zeros(dtype.unwrap_or(DType::F32), &shape)?
-    } else if let Some(integers) = all(&elements, Value::as_i64) {
-        Tensor::from_vec(&shape, integers)?
-    } else if let Some(integers) = all(&elements, Value::as_u64) {
-        Tensor::from_vec(&shape, integers)?
-    } else if let Some(floats) = all(&elements, Value::as_f64) {
-        Tensor::from_vec(&shape, floats)?
-    } else if let Some(flags) = all(&elements, Value::as_bool) {
-        Tensor::from_vec(&shape, flags)?
-    } else if let Some(strings) = all(&elements, |value| value.as_str().map(ByteString::from)) {
-        Tensor::from_vec(&shape, strings)?
-    } else {
-        bail!("the elements of `{text}` must be all numbers, all strings or all true or false")
-    })
-}
-
-/// The shape of nested lists, and their elements in row-major order.
-fn flatten(value: &Value) -> Result<(Vec<usize>, Vec<&Value>)> {
-    let (mut shape, mut level) = (Vec::new(), vec![value]);
-    while let Some(first) = level.first().and_then(|value| value.as_array()) {
-        let lists = level.iter().filter_map(|value| value.as_array());
-        let lists: Vec<_> = lists.filter(|list| list.len() == first.len()).collect();
-        ensure!(lists.len() == level.len(), "its rows differ in length");
-        shape.push(first.len());
-        level = lists.into_iter().flatten().collect();
-    }
-    Ok((shape, level))
+/// A file's bytes as one string, with as many axes as the input wants.
+fn read_bytes(path: &str, wanted: &Fact, limit: usize) -> Result<Tensor> {
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes))
+        .with_context(|| format!("cannot read {path}"))?;
+    ensure!(bytes.len() <= limit, "{path} is past the limit of {limit} bytes for one tensor");
+    Ok(Tensor::from_vec(&vec![1; wanted.rank().unwrap_or(0)], vec![ByteString::from(bytes)])?)
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::Result;
 use ndtensor::Tensor;
 use session::{Error, Prepared, Profile, Request, RunOptions, Session, Signature};
+use tensorill_command::Files;
 
 use crate::deadline;
 use crate::feeds::Feeds;
@@ -28,10 +29,6 @@ pub struct Args {
     /// Run each node as it is written: no simplifying, no fusing
     #[arg(long)]
     no_optimize: bool,
-
-    /// Refuse an input of another dtype than the model takes, instead of casting it
-    #[arg(long)]
-    no_cast: bool,
 
     /// Make random ops repeatable
     #[arg(long, value_name = "N")]
@@ -56,8 +53,9 @@ pub struct Job {
 }
 
 impl Job {
-    pub fn start(args: &Args) -> Result<Self> {
-        deadline::within(args.timeout, || Self::first_run(args))
+    /// `written` holds the files that the command will write, which must not be its inputs.
+    pub fn start(args: &Args, written: Files) -> Result<Self> {
+        deadline::within(args.timeout, || Self::first_run(args, written))
     }
 
     pub fn run(&self) -> Result<Vec<Tensor>> {
@@ -68,7 +66,7 @@ impl Job {
         Ok(self.prepared.profile(&self.feeds, &RunOptions::new())?.1)
     }
 
-    fn first_run(args: &Args) -> Result<Self> {
+    fn first_run(args: &Args, written: Files) -> Result<Self> {
         let start = std::time::Instant::now();
         let model = args.loading.open()?;
         let opening = start.elapsed();
@@ -77,10 +75,11 @@ impl Job {
         let specs =
             args.selection.signature(&model)?.map(Signature::inputs).unwrap_or_default().to_vec();
         let (inputs, feeds): (Vec<Named>, Vec<Tensor>) =
-            args.feeds.read(&model, &specs, &args.loading.archive_options())?.into_iter().unzip();
+            args.feeds.read(&model, &specs, &args.loading)?.into_iter().unzip();
         for input in &inputs {
             refuse_unknown(&model, &specs, input, ["input", "takes"])?;
         }
+        args.loading.protect(&model, &feeds, written.reads("the input", args.feeds.files()))?;
 
         let start = std::time::Instant::now();
         let session = args.session(model)?;
@@ -107,7 +106,7 @@ impl Args {
     fn session(&self, model: session::Model) -> Result<Session> {
         let builder = Session::builder().threads(self.threads()).optimize(!self.no_optimize);
         let builder = self.seed.into_iter().fold(builder, session::SessionBuilder::seed);
-        Ok(builder.cast_feeds(!self.no_cast).limits(self.loading.limits()).build(model)?)
+        Ok(builder.cast_feeds(!self.feeds.no_cast).limits(self.loading.limits()).build(model)?)
     }
 }
 

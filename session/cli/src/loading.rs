@@ -4,7 +4,8 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use ndtensor::npz;
-use session::{Limits, LoadOptions, Model};
+use session::{Limits, LoadOptions, Model, Tensor};
+use tensorill_command::Files;
 
 #[derive(clap::Args)]
 pub struct Loading {
@@ -41,6 +42,10 @@ impl Loading {
         self.max_run_size.into_iter().fold(limits, Limits::run_bytes)
     }
 
+    pub fn tensor_limit(&self) -> usize {
+        self.max_tensor_size.unwrap_or(2 << 30)
+    }
+
     pub fn options(&self) -> LoadOptions {
         let options = LoadOptions::new().map_files(!self.no_mmap).limits(self.limits());
         if self.tags.is_empty() { options } else { options.tags(&self.tags) }
@@ -49,6 +54,12 @@ impl Loading {
     pub fn archive_options(&self) -> npz::ReadOptions {
         let bytes = self.max_tensor_size.map(|bytes| bytes as u64);
         bytes.into_iter().fold(npz::ReadOptions::new(), npz::ReadOptions::max_expansion)
+    }
+
+    /// Fails if one of the `files` to be written belongs to the model, or is named by a feed.
+    pub fn protect(&self, model: &Model, feeds: &[Tensor], files: Files) -> Result<()> {
+        let files = files.reads("the model", [&self.path]);
+        Ok(files.reads("the model's file", model.files(feeds)).check()?)
     }
 
     pub fn open(&self) -> Result<Model> {

@@ -7,6 +7,7 @@ mod deadline;
 mod feeds;
 mod inspect;
 mod job;
+mod literal;
 mod loading;
 mod optimize;
 mod output;

@@ -73,7 +73,8 @@ pub fn run(args: &Args) -> Result<()> {
             "warning: the file has the variable '{variable}' but no initialiser (see --init)\n"
         ));
     }
-    output::print(&if args.json { format!("{}\n", to_json(&optimized)) } else { text(&optimized) })
+    let summary = if args.json { format!("{}\n", to_json(&optimized)) } else { text(&optimized) };
+    output::print_beside([&args.output], &summary)
 }
 
 fn stranded_variable(graph: &Graph<NamedOp>) -> Option<&str> {

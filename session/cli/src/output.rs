@@ -1,6 +1,7 @@
 //! Writing to a terminal, or to a pipe that may be closed.
 
 use std::io::{self, Write};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
@@ -11,6 +12,15 @@ pub fn print(text: &str) -> Result<()> {
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         outcome => outcome.context("cannot write to standard output"),
     }
+}
+
+/// As [`print`], but to standard error if one of the `saved` files went to standard output.
+pub fn print_beside<'a>(saved: impl IntoIterator<Item = &'a PathBuf>, text: &str) -> Result<()> {
+    if saved.into_iter().any(|path| tensorill_command::is_standard_output(path)) {
+        note(text);
+        return Ok(());
+    }
+    print(text)
 }
 
 /// Writes to standard error what the command can do without.

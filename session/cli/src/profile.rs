@@ -38,7 +38,7 @@ pub struct Args {
 
     /// Run again, and save a timeline for Perfetto or chrome://tracing
     #[arg(long, value_name = "FILE.json", help_heading = "Profiling")]
-    trace: Option<PathBuf>,
+    pub trace: Option<PathBuf>,
 }
 
 pub fn report(args: &Args, job: &Job) -> Result<()> {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use ndtensor::{ByteString, Tensor, npz};
+use tensorill_command::Files;
 
 use crate::job::{self, Job};
 use crate::{output, preview, profile};
@@ -13,6 +14,7 @@ Examples:
   tensorill run model.pb --input x=image.npy --input training=false --fetch logits:0
   tensorill run model.pb --init init --input 'x=[[1,2],[3,4]]'
   tensorill run saved_model/ --signature embed --inputs in.npz --output out.npz
+  tensorill run saved_model/ --input examples=@record.bin
   tensorill run model.onnx --inputs in.npz --profile --trace trace.json";
 
 /// Run a model once, and print or save its outputs
@@ -31,11 +33,13 @@ pub struct Args {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let job = Job::start(&args.job)?;
+    let trace = &args.profile.trace;
+    let written = Files::default().writes("--output", &args.output).writes("--trace", trace);
+    let job = Job::start(&args.job, written)?;
     profile::report(&args.profile, &job)?;
     match &args.output {
         Some(path) => {
-            let limit = args.job.loading.max_tensor_size.unwrap_or(2 << 30);
+            let limit = args.job.loading.tensor_limit();
             for (name, value) in &job.outputs {
                 let bytes = padded_text_bytes(value);
                 ensure!(
@@ -48,7 +52,7 @@ pub fn run(args: &Args) -> Result<()> {
         None => job
             .outputs
             .iter()
-            .try_for_each(|(name, value)| output::print(&preview::of(name, value)?)),
+            .try_for_each(|(name, value)| output::print_beside(trace, &preview::of(name, value)?)),
     }
 }
 

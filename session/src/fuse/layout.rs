@@ -76,7 +76,7 @@ impl Layout {
         for index in 1..outputs {
             let back =
                 editor.add(node, Arc::new(Transpose), vec![Some(twin.port(index)), Some(order)]);
-            editor.graph.replace_uses(node.port(index), back.into());
+            editor.graph.move_uses(node.port(index), back.into());
             self.twins.insert(back.into(), (twin.port(index), rank));
         }
         editor.graph.op_mut(node).outputs = 1;

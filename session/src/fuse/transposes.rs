@@ -20,7 +20,7 @@ pub(super) fn join(editor: &mut Editor<'_>, outer: NodeId) -> Option<()> {
     let source = editor.input(inner.node, 0)?;
     editor.inherit_controls(inner.node, outer);
     if order.is_sorted() && editor.graph.control_inputs(outer).is_empty() {
-        editor.graph.replace_uses(outer.into(), source);
+        editor.graph.move_uses(outer.into(), source);
     } else {
         let order = editor.add_order(outer, &order);
         editor.replace(outer, Arc::new(Transpose), vec![Some(source), Some(order)]);

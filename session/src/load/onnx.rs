@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use graphpass::{Operator, Port};
+use graphpass::{NodeId, Operator, Port};
 
 use super::{LoadOptions, Wrapper};
 use crate::{Error, Format, Model, Result, Signature, TensorSpec};
@@ -39,10 +39,14 @@ impl From<tensorill_onnx::Model> for Model {
 /// Leaves the file without its graph.
 fn take_model(file: &mut tensorill_onnx::Model) -> Model {
     let graph = file.graph();
-    let spec = |name: String, fact| TensorSpec { tensor: name.clone(), name, fact };
-    let inputs = (graph.parameters().iter())
-        .map(|&node| spec(graph.port_name(node.into()), graph.op(node).output_fact(0)))
-        .collect();
+    let input = |&node: &NodeId| {
+        let (name, checked) = (graph.port_name(node.into()), graph.op(node).output_fact(0));
+        // An input that is declared with no axes takes any shape, but is shown as it is declared.
+        let declared = Some(file.declared_type(&name)).filter(|fact| fact.rank() == Some(0));
+        let fact = declared.filter(|_| checked.rank().is_none()).unwrap_or(checked);
+        TensorSpec { tensor: name.clone(), name, fact }
+    };
+    let inputs = graph.parameters().iter().map(input).collect();
     // After passes, an output may come from a tensor of another name.
     let output = |(index, &port): (usize, &Port)| {
         let name = graph.result_name(index).map_or_else(|| graph.port_name(port), Into::into);
@@ -50,5 +54,6 @@ fn take_model(file: &mut tensorill_onnx::Model) -> Model {
     };
     let outputs = graph.results().iter().enumerate().map(output).collect();
     let signatures = vec![Signature { name: Signature::DEFAULT.into(), inputs, outputs }];
-    Model { signatures, ..Model::from_graph(Format::Onnx, std::mem::take(file.graph_mut())) }
+    let parts = file.data_files().to_vec();
+    Model { signatures, parts, ..Model::from_graph(Format::Onnx, std::mem::take(file.graph_mut())) }
 }

@@ -12,6 +12,9 @@ use super::{LoadOptions, Wrapper};
 use crate::folder::Folder;
 use crate::{Error, Format, Model, Request, Result, Signature, TensorSpec};
 
+const SAVED_MODEL_FILES: [&str; 4] =
+    ["saved_model.pb", "saved_model.pbtxt", "fingerprint.pb", "keras_metadata.pb"];
+
 pub(super) fn open(path: &Path, options: &LoadOptions) -> Result<(Model, Wrapper)> {
     let is_saved_model = SavedModel::is_at(path);
     let wrapper = |file: &GraphDef| Wrapper::TensorFlow {
@@ -60,7 +63,11 @@ impl From<SavedModel> for Model {
         let folder = Folder { path: Some(file.folder().to_owned()), maps_files: true };
         let saved = file.signatures().to_vec();
 
-        let mut model = Model { folder, setup, ..file.into_graph_def().into() };
+        let fed = file.assets().iter().chain(file.restore().map(|restore| &restore.checkpoint));
+        let own = SAVED_MODEL_FILES.map(|name| file.folder().join(name));
+        let parts = fed.map(|feed| feed.path.clone()).chain(own).collect();
+
+        let mut model = Model { folder, setup, parts, ..file.into_graph_def().into() };
         for signature in saved {
             for input in &signature.inputs {
                 give_default(&mut model.graph, input);

@@ -99,6 +99,7 @@ impl Optimizer {
         cutting.name = "cut-to-outputs".into();
         cutting.nodes_removed = model.graph().len().saturating_sub(graph.len());
         cutting.changes = usize::from(cutting.nodes_removed > 0);
+        let sources = model.files([]);
         let nodes_before = wrapper.count_nodes(model.graph());
 
         let session =
@@ -119,7 +120,8 @@ impl Optimizer {
         };
         report.passes.insert(0, cutting);
         report.nodes_before = nodes_before;
+        graph.rename_changed_nodes();
         interface.name_inputs(&mut graph);
-        Optimized::new(wrapper, graph, report)
+        Optimized::new(wrapper, graph, report, sources)
     }
 }

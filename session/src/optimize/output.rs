@@ -1,7 +1,7 @@
 //! An optimised model, and its way to disk.
 
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use graphpass::{Graph, NamedOp, Report};
 
@@ -13,6 +13,8 @@ use crate::{Error, Result};
 pub struct Optimized {
     file: Wrapper,
     report: Report,
+    /// What the original needs besides its own file, which alone may be replaced.
+    sources: Vec<PathBuf>,
 }
 
 impl Optimized {
@@ -20,6 +22,7 @@ impl Optimized {
         mut file: Wrapper,
         graph: Graph<NamedOp>,
         mut report: Report,
+        sources: Vec<PathBuf>,
     ) -> Result<Self> {
         match file {
             #[cfg(feature = "tensorflow")]
@@ -31,7 +34,8 @@ impl Optimized {
             Wrapper::Onnx(ref mut file) => *file.graph_mut() = graph,
         }
         report.nodes_after = file.count_nodes(file.graph());
-        Ok(Self { file, report })
+        let sources = sources.iter().filter_map(|source| source.canonicalize().ok()).collect();
+        Ok(Self { file, report, sources })
     }
 
     /// The new graph. Its parameters are the inputs, and its named results the outputs.
@@ -50,9 +54,16 @@ impl Optimized {
     ///
     /// # Errors
     ///
-    /// If writing fails, or the name is that of another format.
+    /// If writing fails, the name is that of another format, or it is one of the
+    /// [files](crate::Model::files) that the original needs.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
+        if path.canonicalize().is_ok_and(|real| self.sources.contains(&real)) {
+            let path = path.display();
+            return Err(Error::format(format!(
+                "cannot overwrite {path}: the model needs that file"
+            )));
+        }
         let ends_in =
             |wanted: &str| path.extension().is_some_and(|end| end.eq_ignore_ascii_case(wanted));
         let misnamed = |what: &str| -> Result<()> {

@@ -4,6 +4,7 @@
 
 mod building;
 mod evaluation;
+mod feeds;
 mod fusion;
 mod limits;
 mod lists;

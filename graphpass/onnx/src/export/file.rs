@@ -1,7 +1,7 @@
 //! Encoding a model, and putting it on disk.
 
 use std::io::{self, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use buffa::Message;
 use ndtensor::Draft;
@@ -27,7 +27,10 @@ pub(crate) fn save(model: proto::Model, path: &Path) -> Result<()> {
 
 /// Both files are written in full before either takes its name.
 fn save_with_external_data(mut model: proto::Model, path: &Path) -> Result<()> {
-    let data_path = path.with_added_extension("data");
+    if Draft::is_stream(path) {
+        return Err(Error::PastProtobufLimit);
+    }
+    let data_path = free_data_path(path);
     let location = data_path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let tensors = &mut model.graph.get_or_insert_default().initializer;
     let data = staged(&data_path, |file| move_out(tensors, &location, file))?;
@@ -35,6 +38,16 @@ fn save_with_external_data(mut model: proto::Model, path: &Path) -> Result<()> {
     let main = staged(path, |file| file.write_all(&bytes))?;
     publish(data, &data_path)?;
     publish(main, path)
+}
+
+/// Never an existing file, which the old model at `path`, or a copy of it, may still refer to.
+fn free_data_path(path: &Path) -> PathBuf {
+    let (mut data_path, mut number) = (path.with_added_extension("data"), 0);
+    while data_path.symlink_metadata().is_ok() {
+        number += 1;
+        data_path = path.with_added_extension(format!("{number}.data"));
+    }
+    data_path
 }
 
 fn move_out(tensors: &mut [proto::Tensor], location: &str, file: &mut dyn Write) -> io::Result<()> {
@@ -73,6 +86,27 @@ mod tests {
 
     use super::*;
     use crate::{Model, OnnxDialect, export};
+
+    #[test]
+    fn external_data_of_an_older_model_is_not_replaced() {
+        let folder = tempfile::tempdir().unwrap();
+        let [old, new] = ["old.onnx", "m.onnx"].map(|name| folder.path().join(name));
+        let weights = |byte: u8| Tensor::vector(vec![byte; LARGE_TENSOR]);
+        let save = |byte| {
+            let (onnx, mut graph) = (OnnxDialect::new(21), Graph::new());
+            let node = graph.add("w", onnx.constant(weights(byte)).unwrap(), &[]);
+            graph.add_named_result("w", node.into());
+            save_with_external_data(export::model(&Model::new(graph, onnx)).unwrap(), &new)
+                .unwrap();
+        };
+        save(1);
+        std::fs::rename(&new, &old).unwrap();
+        save(2);
+        for (path, byte) in [(old, 1), (new, 2)] {
+            let graph = Model::open(path).unwrap().into_graph();
+            assert_eq!(graph.constant(graph.results()[0]), Some(weights(byte)));
+        }
+    }
 
     #[test]
     fn external_data_reads_back() {

@@ -13,6 +13,9 @@ use crate::{Error, Model, Result, captured_inputs, proto, types};
 /// The name in the file of each tensor of one graph.
 type Bindings = HashMap<Port, String>;
 
+/// Until this opset, `Identity` did not take both sequences and optionals.
+const IDENTITY_OF_ANY_TYPE_SINCE: i64 = 16;
+
 impl Exporter {
     pub(super) fn main_graph(&mut self, model: &Model) -> Result<proto::Graph> {
         let graph = &model.graph;
@@ -78,9 +81,14 @@ impl Exporter {
 
         // Each output must be a tensor of this graph, and a different one.
         let computed = out.node.iter().flat_map(|node| &node.output);
-        // Type inference cannot follow an input that has no type straight to an output.
-        let typed = out.input.iter().filter(|info| info.value_type.is_set());
-        let mut free: HashSet<_> = computed.chain(typed.map(|info| &info.name)).cloned().collect();
+        // ONNX Runtime gives stale values for an input that is an output too, so that is kept only
+        // for what `Identity` cannot copy yet.
+        let is_uncopyable = |info: &&proto::ValueInfo| {
+            let is_tensor = !info.value_type.is_set() || info.value_type.tensor_type.is_set();
+            !is_tensor && self.opsets[""] < IDENTITY_OF_ANY_TYPE_SINCE
+        };
+        let direct = out.input.iter().filter(is_uncopyable).map(|info| &info.name);
+        let mut free: HashSet<_> = computed.chain(direct).cloned().collect();
         for (index, port) in graph.results().iter().enumerate() {
             let wanted = result_name(graph, index);
             let name = free.take(&names[port]).unwrap_or_else(|| {

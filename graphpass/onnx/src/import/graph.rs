@@ -26,7 +26,8 @@ pub(super) struct Subgraph {
 impl Importer {
     pub(super) fn graph(&mut self, message: proto::Graph, scope: Scope<'_>) -> Result<Subgraph> {
         let proto::Graph { doc_string, metadata_props, .. } = message;
-        let declared = message.value_info.into_iter().chain(message.output.iter().cloned());
+        let inputs = message.input.iter().filter(|_| scope.depth == 0);
+        let declared = message.value_info.into_iter().chain(inputs.chain(&message.output).cloned());
         let mut built = Subgraph {
             name: message.name,
             graph: Graph::with_capacity(message.node.len() + message.initializer.len()),
@@ -136,8 +137,9 @@ impl Subgraph {
         }
         for info in inputs {
             let (name, mut fact) = (info.name.clone(), types::fact_of(&info));
-            if scope.depth > 0 {
-                // Only feeds are checked against their declared shapes.
+            if scope.depth > 0 || fact.rank() == Some(0) {
+                // Only feeds are checked against their declared shapes. Many writers declare no
+                // axes when they know none, so ONNX Runtime takes any shape for that.
                 fact = Fact::UNKNOWN.with_dtype(fact.dtype());
             }
             let op = input_op(fact).with_extra(Arc::new(info));

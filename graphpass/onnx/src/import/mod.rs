@@ -86,7 +86,8 @@ pub(crate) fn model(source: Source, path: Option<&Path>, options: &LoadOptions) 
     let frame = Frame { opsets: opsets(&header.opset_import)?, ..Frame::default() };
     let main = importer.graph(main, Scope { frame: &frame, depth: 0 })?.closed()?;
     main.graph.validate()?;
-    Ok(Model { graph: main.graph, header, graph_name: main.name, declarations: main.declarations })
+    let (graph, graph_name, declarations) = (main.graph, main.name, main.declarations);
+    Ok(Model { graph, header, graph_name, declarations, data_files: importer.external.paths() })
 }
 
 fn opsets(imports: &[proto::Opset]) -> Result<HashMap<String, i64>> {

@@ -37,6 +37,10 @@ impl ExternalFiles {
         Ok((source, true))
     }
 
+    pub fn paths(&self) -> Vec<PathBuf> {
+        self.opened.keys().cloned().collect()
+    }
+
     /// The regular file that `location` names. With all links followed, it must be in the folder.
     fn resolve(&self, location: &str) -> Result<PathBuf> {
         let needs_folder = || Error::NeedsFolder { location: location.into() };

@@ -1,7 +1,8 @@
 //! Nodes, subgraphs and functions, from a file to a graph and back.
 
 use expect_test::expect;
-use graphpass::Effects;
+use graphpass::{Effects, Fact};
+use ndtensor::DType;
 
 use super::*;
 use crate::{Error, LoadOptions};
@@ -101,4 +102,15 @@ fn only_known_attributes_earn_a_role() {
     };
     assert!(matches!(role(vec![int_attr("axis", 2)]), Role::Flatten { axis: 2 }));
     assert!(matches!(role(vec![int_attr("axis", 2), int_attr("novel", 1)]), Role::Opaque));
+}
+
+#[test]
+fn a_body_hands_no_input_straight_on() {
+    let mut body = graph("i go", vec![], "go i");
+    for input in &mut body.input {
+        input.value_type = crate::types::type_of(&Fact::of_dtype(DType::I64)).into();
+    }
+    let main = graph("n", vec![node("y = Loop n _", vec![graph_attr("body", body)])], "y");
+    let written = text(&written(&load(&file(main)).unwrap()).graph);
+    assert!(written.contains("go_1 = Identity go; i_1 = Identity i; give go_1 i_1"), "{written}");
 }

@@ -67,7 +67,7 @@ fn close_gaps(graph: &mut Graph<NamedOp>, merge: NodeId) -> Option<()> {
         let gather =
             standard("Gather", [("Tparams", DType::I32.into()), ("Tindices", DType::I32.into())])?;
         let slot = graph.add(name, gather, &[table.into(), merge.port(1)]);
-        graph.replace_uses(merge.port(1), slot.into());
+        graph.move_uses(merge.port(1), slot.into());
     }
     Some(())
 }

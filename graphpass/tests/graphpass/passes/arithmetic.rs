@@ -229,3 +229,17 @@ fn a_layer_that_can_take_a_bias_takes_it() {
          y = Identity(m); results y",
     );
 }
+
+#[test]
+fn folding_spares_exact_sums_and_deliberate_rounding() {
+    let mut pass = node_pass(FoldBatchNorm);
+    let layer = |weights, tail| {
+        format!("x = Input; w = float32[2, 1] {weights}; m = MatMul(x, w); {tail}; results y")
+    };
+    let scaled = "c = float32[] 0.04; y = Mul(m, c)";
+    pass.keeps(&layer("1 1", scaled));
+    pass.keeps(&layer("299 587", "c = float32[] 1000; y = Div(m, c)"));
+    pass.keeps(&layer("1 1", "c = float32[] 0.1; a = Add(m, c); y = Sub(a, c)"));
+    pass.keeps(&layer("0.3 0.7", "c = float32[] 12582912; a = Add(m, c); y = Sub(a, c)"));
+    assert!(pass.0.run(&mut parse(&layer("0.3 0.7", scaled))).unwrap().changed());
+}

@@ -9,6 +9,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use graphpass::{Cut, Graph, NamedOp};
 use session::Model;
+use tensorill_command::Files;
 
 use crate::loading::Loading;
 use crate::output;
@@ -42,6 +43,8 @@ pub struct Args {
 
 pub fn run(args: &Args) -> Result<()> {
     let model = args.loading.open()?;
+    let written = Files::default().writes("--dot", &args.dot).writes("--svg", &args.svg);
+    args.loading.protect(&model, &[], written)?;
     let is_saved_model = tensorill_tensorflow::SavedModel::is_at(&args.loading.path);
     let graph = match is_saved_model && !model.signatures().is_empty() {
         true => Cow::Owned(served_part(&model)?),
@@ -53,7 +56,8 @@ pub fn run(args: &Args) -> Result<()> {
     for (path, text) in svg.into_iter().chain(args.dot.iter().map(|path| (path, graph.to_dot()))) {
         ndtensor::save_bytes(path, text.as_bytes())?;
     }
-    output::print(&if args.json { format!("{}\n", summary.to_json()) } else { summary.to_string() })
+    let text = if args.json { format!("{}\n", summary.to_json()) } else { summary.to_string() };
+    output::print_beside(args.dot.iter().chain(&args.svg), &text)
 }
 
 /// What the signatures need, without the ops that save and restore.

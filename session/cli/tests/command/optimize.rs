@@ -39,6 +39,18 @@ fn summary_names_the_passes_and_the_interface() {
 }
 
 #[test]
+fn a_tensor_whose_values_changed_loses_its_name() {
+    let folder = Folder::new();
+    folder.build("scaled.pb", |g| {
+        let x = g.placeholder("x", session::DType::F32, &[1, 1]);
+        let _ = (x.matmul([[0.3]]).named("product") * 2.0).named("y");
+    });
+    folder.succeeds("optimize scaled.pb -o out.pb");
+    assert!(folder.succeeds("run out.pb --input x=[[1]]").ends_with("[[0.6]]\n"));
+    folder.fails("run out.pb --input x=[[1]] --fetch product", 1, &["product"]);
+}
+
+#[test]
 fn model_can_be_replaced_in_place() {
     let folder = Folder::new();
     for model in ["model.pb", "model.onnx"] {
