@@ -5,16 +5,16 @@ use std::sync::LazyLock;
 
 use tensorill_kernels::Cpu;
 
-/// A pool of threads for [`Graph::set_threads`](crate::Graph::set_threads). Clones share it.
+/// How many threads of the process's pool a graph may use: see
+/// [`Graph::set_threads`](crate::Graph::set_threads).
 ///
-/// Results have the same bits at any number of threads. Small work stays on the calling thread,
-/// as does work that finds the pool busy.
+/// Results have the same bits at any number of threads. Small work stays on the calling thread.
 #[derive(Clone, Debug)]
 pub struct Threads(pub(crate) Cpu);
 
 impl Threads {
-    /// A pool of its own with `count` threads, the caller's included. It has at least one, and
-    /// starts the others when they are first needed.
+    /// `count` threads, the caller's included, and at least one. The others start when they are
+    /// first needed.
     pub fn new(count: usize) -> Self {
         Self(Cpu::new(count))
     }
@@ -26,7 +26,7 @@ impl Threads {
 }
 
 impl Default for Threads {
-    /// The pool that graphs share unless told otherwise, with a thread for each core.
+    /// A thread for each core.
     fn default() -> Self {
         static SHARED: LazyLock<Threads> = LazyLock::new(|| {
             Threads::new(std::thread::available_parallelism().map_or(1, NonZero::get))

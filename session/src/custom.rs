@@ -36,7 +36,11 @@ pub(crate) struct Custom {
 
 impl Kernel for Custom {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
-        let outputs = (self.function.0)(&self.op, &args.rest(0)?).map_err(Fault::new)?;
+        let operands = args.rest(0)?;
+        // The user's code gets the arithmetic that Rust promises, whatever the model's format.
+        let outputs =
+            tensorill_kernels::Subnormals::Keep.scope(|| (self.function.0)(&self.op, &operands));
+        let outputs = outputs.map_err(Fault::new)?;
         Ok(outputs.into_iter().collect())
     }
 

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use graphpass::{Evaluator, Graph, NamedOp, Operator};
 use ndtensor::Tensor;
 use rustc_hash::FxHashMap;
-use tensorill_kernels::Cpu;
+use tensorill_kernels::{Cpu, Subnormals, catch_out_of_memory};
 
 use crate::custom::CustomOp;
 use crate::exec::{Context, Fault, Kernel, Object, OpResult, Value, Workspace};
@@ -30,6 +30,19 @@ pub(crate) struct Environment {
 }
 
 impl Environment {
+    /// Runs kernels as the model's framework does: TensorFlow's flush subnormal floats to zero.
+    pub(crate) fn run_kernels<T>(
+        &self,
+        work: impl FnOnce() -> crate::Result<T>,
+    ) -> crate::Result<T> {
+        let subnormals = match self.format {
+            #[cfg(feature = "tensorflow")]
+            Format::TensorFlow => Subnormals::Flush,
+            _ => Subnormals::Keep,
+        };
+        catch_out_of_memory(|| subnormals.scope(work)).map_err(|_| crate::Error::OutOfMemory)?
+    }
+
     /// Runs a kernel on constants ahead of time, unless its results would be much larger than they.
     pub(crate) fn fold(
         &self,
@@ -53,7 +66,8 @@ impl Environment {
         work: impl FnOnce(&mut Context<'_>) -> Option<Vec<Value>>,
     ) -> Option<Vec<Tensor>> {
         let limits = self.limits.tensor_bytes(max_bytes.min(self.limits.tensor_bytes));
-        let values = work(&mut Context::new(&self.cpu, limits, &mut Workspace::default()))?;
+        let work = || Ok(work(&mut Context::new(&self.cpu, limits, &mut Workspace::default())));
+        let values = self.run_kernels(work).ok()??;
         values.into_iter().map(|value| value.into_tensor().ok()).collect()
     }
 }

@@ -58,6 +58,10 @@ pub enum Error {
     #[error("{0}")]
     Node(Box<NodeError>),
 
+    /// The system refused a kernel its working memory.
+    #[error("out of memory")]
+    OutOfMemory,
+
     /// The run was cancelled.
     #[error("the run was cancelled")]
     Cancelled,

@@ -64,7 +64,7 @@ impl Prepared {
         self.session.with_workspace(|workspace| {
             let mut cx = Context::new(&environment.cpu, environment.limits, workspace);
             (cx.watch, cx.recorder) = (options.watch(), recorder);
-            program.plan.run(&mut cx, arguments, &mut results)
+            environment.run_kernels(|| program.plan.run(&mut cx, arguments, &mut results))
         })?;
         results.into_iter().zip(&self.compiled.request.fetches).map(fetched).collect()
     }

@@ -90,7 +90,7 @@ proptest! {
                 }
                 4 => prop_assert_eq!(graph.remove_control(from, to), controls.remove(&(from, to))),
                 5 => {
-                    graph.replace_uses(port, to.into());
+                    graph.move_uses(port, to.into());
                     let moved = data.iter_mut().filter(|(inlet, old)| **old == port && inlet.node != to);
                     moved.for_each(|(_, old)| *old = to.into());
                 }

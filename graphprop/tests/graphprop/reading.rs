@@ -194,7 +194,7 @@ fn text_that_may_be_another_graph_is_refused() {
         ("0: 1, 2\n1: 2\n", "an adjacency list"),
         ("0 1 1\n0 0 1\n1 0 0\n", "an adjacency matrix"),
         ("0,2,5\n2,0,7\n5,7,0\n", "an adjacency matrix"),
-        (",a,b,c\na,0,1,1\nb,0,0,1\nc,1,0,0\n", "cannot tell which columns"),
+        (",a,b,c\na,0,1,1\nb,0,0,1\nc,1,0,0\n", "an adjacency matrix"),
         ("5 4\n1 2\n2 3\n3 4\n1 5\n", "may be a header or an edge"),
         ("from,to\nann,bo\nLee, Ann,bo\n", "line 3"),
     ];

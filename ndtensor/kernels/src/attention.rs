@@ -1,5 +1,7 @@
 //! Scaled dot-product attention, with each block of scores kept in the cache.
 
+#![allow(unsafe_code)]
+
 use std::ops::Range;
 
 use crate::cpu::even_part;

@@ -1,5 +1,7 @@
 //! Arithmetic on two operands, with the common kinds of broadcasting.
 
+#![allow(unsafe_code)]
+
 use std::ops::Range;
 
 use crate::Cpu;

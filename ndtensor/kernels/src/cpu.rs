@@ -1,32 +1,30 @@
 //! The processor as kernels see it: a vector level, and safe ways to share work among threads.
 
-use std::fmt;
+#![allow(unsafe_code)]
+
 use std::ops::Range;
-use std::sync::Arc;
 
 use crate::memory::SharedMut;
 use crate::simd::Level;
-use crate::threads::Pool;
+use crate::threads::{self, MAX_THREADS};
 
-const MAX_THREADS: usize = 1024;
 /// The least work, in element-wise operations, that repays handing it to another thread.
 const MIN_TASK_COST: usize = 16 * 1024;
 /// More tasks than threads let the others make up for a thread that is slow or late.
 const TASKS_PER_THREAD: usize = 4;
 
-/// A vector level and a thread pool. Clones share the pool.
-#[derive(Clone)]
+/// A vector level, and how many threads of the process's one pool a job may take.
+#[derive(Clone, Debug)]
 pub struct Cpu {
     level: Level,
-    pool: Option<Arc<Pool>>,
+    threads: usize,
 }
 
 impl Cpu {
     /// Uses [`Level::detect`] and `threads` threads (1 to 1024), the caller's included.
     /// Workers start when they are first needed.
     pub fn new(threads: usize) -> Self {
-        let pool = (threads > 1).then(|| Arc::new(Pool::new(threads.min(MAX_THREADS))));
-        Self { level: Level::detect(), pool }
+        Self { level: Level::detect(), threads: threads.clamp(1, MAX_THREADS) }
     }
 
     /// Uses `level` if this processor has it, and the best level below it otherwise.
@@ -39,13 +37,13 @@ impl Cpu {
     #[must_use]
     #[inline]
     pub fn serial(&self) -> Self {
-        Self { level: self.level, pool: None }
+        Self { level: self.level, threads: 1 }
     }
 
     /// The number of threads, the caller's included.
     #[inline]
     pub fn threads(&self) -> usize {
-        self.pool.as_ref().map_or(1, |pool| pool.threads())
+        self.threads
     }
 
     /// The vector level, which this processor is known to have.
@@ -58,7 +56,7 @@ impl Cpu {
     /// It is 1 for small work and for one thread.
     #[inline]
     pub fn tasks_for(&self, cost: usize) -> usize {
-        if cost < 2 * MIN_TASK_COST || self.pool.is_none() {
+        if cost < 2 * MIN_TASK_COST || self.threads == 1 {
             return 1;
         }
         let threads = self.threads();
@@ -68,13 +66,14 @@ impl Cpu {
 
     /// Calls `task` once with each index below `tasks`, in any order and on any thread.
     ///
-    /// A single task, and a call that finds the pool busy, stay on the calling thread. A task's
+    /// A single task, and a call from inside a task, stay on the calling thread. A task's
     /// panic is passed on to the caller once the other threads have stopped.
     #[inline]
     pub fn for_each(&self, tasks: usize, task: impl Fn(usize) + Sync) {
-        match &self.pool {
-            Some(pool) if tasks > 1 => pool.run(tasks, &task),
-            _ => (0..tasks).for_each(task),
+        if tasks > 1 && self.threads > 1 {
+            threads::run(self.threads, tasks, &task);
+        } else {
+            (0..tasks).for_each(task);
         }
     }
 
@@ -157,12 +156,6 @@ impl Cpu {
             // SAFETY: each index comes once, and ascending bounds give disjoint parts.
             task(index, unsafe { data.slice(bounds[index]..bounds[index + 1]) });
         });
-    }
-}
-
-impl fmt::Debug for Cpu {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Cpu").field("level", &self.level).field("threads", &self.threads()).finish()
     }
 }
 

@@ -1,5 +1,8 @@
 //! What happens to a product or a convolution on its way to memory.
 
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
 use std::ptr;
 
 use crate::simd::{LINE, prefetch};
@@ -37,7 +40,7 @@ impl Epilogue<'_> {
 
 /// An output and its epilogue as raw pointers, seen from some row and column on.
 #[derive(Clone, Copy)]
-pub(crate) struct Target {
+pub(crate) struct Target<'a> {
     pub output: *mut f32,
     pub stride: usize,
     /// Null if there is none.
@@ -48,15 +51,16 @@ pub(crate) struct Target {
     /// Whether what the output holds is added too.
     pub accumulate: bool,
     pub activation: Activation,
+    pub borrow: PhantomData<&'a mut [f32]>,
 }
 
 // SAFETY: writing through it is unsafe, and tasks promise to keep to their own outputs.
-unsafe impl Sync for Target {}
+unsafe impl Sync for Target<'_> {}
 
-impl Target {
-    /// Checks the epilogue's lengths. The result must not outlive either argument.
+impl<'a> Target<'a> {
+    /// Checks the epilogue's lengths.
     #[inline]
-    pub fn new(output: &mut MatrixMut, epilogue: &Epilogue) -> Self {
+    pub fn new(output: MatrixMut<'a>, epilogue: &Epilogue<'a>) -> Self {
         let bias = epilogue.bias.map_or(ptr::null(), |bias| {
             assert_eq!(bias.len(), output.columns, "the bias needs one value for each column");
             bias.as_ptr()
@@ -79,9 +83,9 @@ impl Target {
     }
 
     /// Like [`Self::new`] for a channels-last array, which must have channels.
-    pub fn of_pixels(output: &mut [f32], channels: usize, epilogue: &Epilogue) -> Self {
+    pub fn of_pixels(output: &'a mut [f32], channels: usize, epilogue: &Epilogue<'a>) -> Self {
         let pixels = output.len() / channels;
-        Self::new(&mut MatrixMut::new(output, pixels, channels), epilogue)
+        Self::new(MatrixMut::new(output, pixels, channels), epilogue)
     }
 
     /// Leaves out all rows but the first of every `step`.
@@ -100,6 +104,7 @@ impl Target {
             residual_stride: 0,
             accumulate: false,
             activation: Activation::None,
+            borrow: PhantomData,
         }
     }
 

@@ -1,5 +1,4 @@
 #![doc = include_str!("../README.md")]
-#![allow(unsafe_code)]
 // Indexed loops over small arrays of vectors are what the compiler reliably keeps in registers.
 #![allow(clippy::needless_range_loop)]
 
@@ -19,6 +18,7 @@ mod recurrent;
 mod reduce;
 mod simd;
 pub mod sparse;
+mod subnormals;
 mod threads;
 mod transpose;
 mod unary;
@@ -35,12 +35,13 @@ pub use integer::{
     dequantize, integer_matmul, min_max, quantize,
 };
 pub use matrix::{Matrix, MatrixMut, PackedMatrix, matmul, matmul_batched, matmul_unpacked};
-pub use memory::OutOfMemory;
+pub use memory::{OutOfMemory, catch_out_of_memory};
 pub use normalize::{Norm, Normalization, normalize, normalize_in_place};
 pub use pooling::{Pooling, pool};
 pub use recurrent::{LstmGates, gru_cell, lstm_cell};
 pub use reduce::{Reduction, reduce};
 pub use simd::Level;
+pub use subnormals::Subnormals;
 pub use transpose::transpose;
 pub use unary::{Unary, unary, unary_in_place};
 pub use window::{Extent, Window};

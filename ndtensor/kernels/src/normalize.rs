@@ -1,5 +1,7 @@
 //! Softmax and the norms that rescale each row by its own statistics.
 
+#![allow(unsafe_code)]
+
 use crate::reduce::{MaxOfNumbers, Sum, reduce_row};
 use crate::simd::{ROUNDER, Vector, dispatch};
 use crate::{Cpu, math};

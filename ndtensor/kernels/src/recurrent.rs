@@ -1,5 +1,7 @@
 //! The element-wise part of one step of an LSTM or a GRU, with the usual sigmoid and tanh.
 
+#![allow(unsafe_code)]
+
 use crate::Cpu;
 use crate::cpu::blocks;
 use crate::math::{sigmoid, tanh, times_sigmoid};

@@ -1,5 +1,7 @@
 //! Transposes matrices of four-byte elements.
 
+#![allow(unsafe_code)]
+
 use std::ops::Range;
 
 use crate::Cpu;

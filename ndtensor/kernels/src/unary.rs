@@ -1,5 +1,7 @@
 //! Functions of one argument over slices.
 
+#![allow(unsafe_code)]
+
 use crate::memory::SharedMut;
 use crate::simd::{MAX_LANES, Vector, dispatch};
 use crate::{Activation, Cpu, math};

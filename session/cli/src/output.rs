@@ -14,7 +14,7 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
-/// As [`print`], but to standard error if one of the `saved` files went to standard output.
+/// As [`print()`], but to standard error if one of the `saved` files went to standard output.
 pub fn print_beside<'a>(saved: impl IntoIterator<Item = &'a PathBuf>, text: &str) -> Result<()> {
     if saved.into_iter().any(|path| tensorill_command::is_standard_output(path)) {
         note(text);

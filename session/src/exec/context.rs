@@ -52,8 +52,14 @@ impl<'a> Context<'a> {
     #[inline]
     pub(crate) fn alloc(&mut self, dtype: DType, shape: &[usize]) -> OpResult<Tensor> {
         let bytes = self.count(dtype, shape)?;
-        let tensor = self.workspace.buffers.take(dtype, shape)?;
+        let mut tensor = self.workspace.buffers.take(dtype, shape)?;
         self.headroom.spend(bytes, 0)?;
+        // Poison, so that tests notice an op that would leak what an earlier run left here.
+        if cfg!(debug_assertions) && dtype == DType::Bool {
+            tensor.as_mut_slice()?.fill(true);
+        } else if cfg!(debug_assertions) && dtype != DType::String {
+            tensor.as_bytes_mut()?.fill(0xFF);
+        }
         Ok(tensor)
     }
 

@@ -34,6 +34,7 @@ pub(super) fn recognize(editor: &mut Editor<'_>, gate: NodeId) -> Option<()> {
             Some((x, last, Chain { stages, least_rank: inner.rank.max(outer.rank).max(1) }))
         })
     })?;
+    (!editor.reaches_step_function(last)).then_some(())?;
     editor.fuse(gate, last, vec![Some(x)], chain);
     Some(())
 }

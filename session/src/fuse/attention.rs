@@ -63,6 +63,7 @@ pub(super) fn recognize(editor: &mut Editor<'_>, softmax: NodeId) -> Option<()> 
     let views = [query.1, key.1, value.1];
     let step =
         AttentionStep { views, scale: factor.value, softmax_axis, order, least_rank: factor.rank };
+    (!editor.reaches_step_function(last)).then_some(())?;
     editor.fuse(softmax, last, inputs, step);
     Some(())
 }

@@ -11,6 +11,7 @@ mod padding;
 mod polynomial;
 mod product;
 mod quantized;
+mod rounding;
 mod transposes;
 
 use graphpass::Graph;

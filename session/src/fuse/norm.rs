@@ -46,6 +46,7 @@ pub(super) fn recognize(editor: &mut Editor<'_>, root: NodeId) -> Option<()> {
             Some((x, last, RowNorm { axis, epsilon, centers, scale, bias, least_rank }))
         })
     })?;
+    (!editor.reaches_step_function(last)).then_some(())?;
     editor.fuse(root, last, vec![Some(x)], norm);
     Some(())
 }

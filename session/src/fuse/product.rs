@@ -8,6 +8,7 @@ use ndtensor::Tensor;
 use tensorill_kernels::{self as kernels, Activation};
 
 use super::Editor;
+use super::rounding::{are_round, is_power_of_two};
 use crate::exec::{Dims, Kernel};
 use crate::ops::axes::volume;
 use crate::ops::batch_norm::ScaleShift;
@@ -23,18 +24,21 @@ use crate::ops::sums::BiasAdd;
 use crate::ops::window::has_vector_kernels;
 
 const LONGEST_TAIL: usize = 16;
+/// Larger addends keep their order: adding one and subtracting it again is a way to round.
+const LARGEST_ADDEND: f32 = 256.0;
+/// In the weights, other factors could overflow or underflow where the result does not.
+const FACTORS: std::ops::Range<f32> = 1e-24..1e12;
 
 pub(super) fn pack(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
     let source = editor.float_constant(editor.input(node, 1)?)?.clone();
     let (product, outputs) = product(editor, node, source.shape())?;
-    let mut tail = Tail { outputs, ..Tail::default() };
+    let may_reorder = !are_round(&source) && !editor.reaches_step_function(node);
+    let mut tail = Tail { outputs, may_reorder, ..Tail::default() };
     let (mut end, mut last) = (node, node);
     for _ in 0..LONGEST_TAIL {
         let Some(reader) = editor.only_reader(end.into()) else { break };
-        if tail.absorb(editor, end.into(), reader).is_none() {
-            break;
-        }
-        end = reader;
+        let Some(longer) = tail.with(editor, end.into(), reader) else { break };
+        (tail, end) = (longer, reader);
         // A view is only worth its risk if something after it folds in.
         if !is_view(editor, reader) {
             last = reader;
@@ -89,7 +93,7 @@ fn product(editor: &Editor<'_>, node: NodeId, weights: &[usize]) -> Option<(Prod
     })
 }
 
-fn is_view(editor: &Editor<'_>, node: NodeId) -> bool {
+pub(super) fn is_view(editor: &Editor<'_>, node: NodeId) -> bool {
     editor.kernel::<Reshape>(node).is_some()
         || editor.kernel::<Squeeze>(node).is_some()
         || editor.kernel::<Unsqueeze>(node).is_some()
@@ -105,6 +109,8 @@ fn without_leading_ones(constant: &Tensor) -> &[usize] {
 #[derive(Clone, Default)]
 pub(super) struct Tail {
     outputs: usize,
+    /// Whether constants may be combined in ways that change the last bits of the result.
+    may_reorder: bool,
     scale: Option<Vec<f32>>,
     pub(super) bias: Option<Vec<f32>>,
     view: Option<(Arc<dyn Kernel>, Option<Port>)>,
@@ -123,11 +129,12 @@ impl Tail {
         outputs: usize,
     ) -> Option<(Self, NodeId)> {
         let longer = |(tail, end): &(Self, NodeId)| {
-            let (mut tail, reader) = (tail.clone(), editor.only_reader((*end).into())?);
-            tail.absorb(editor, (*end).into(), reader)?;
+            let reader = editor.only_reader((*end).into())?;
+            let tail = tail.with(editor, (*end).into(), reader)?;
             (tail.scale.is_none() && tail.view.is_none()).then_some((tail, reader))
         };
-        let bare = (Self { outputs, ..Self::default() }, product);
+        let may_reorder = !editor.reaches_step_function(product);
+        let bare = (Self { outputs, may_reorder, ..Self::default() }, product);
         std::iter::successors(longer(&bare), longer).take(LONGEST_TAIL).last()
     }
 
@@ -143,7 +150,12 @@ impl Tail {
         ProductStep { weights, outputs, bias, view, viewed_channels, activation, least_rank }
     }
 
-    /// Folds in `node`, which reads the value so far at `port`, or leaves everything as it was.
+    /// The tail with `node` folded in, which reads the value so far at `port`.
+    fn with(&self, editor: &Editor<'_>, port: Port, node: NodeId) -> Option<Self> {
+        let mut longer = self.clone();
+        longer.absorb(editor, port, node).map(|()| longer)
+    }
+
     fn absorb(&mut self, editor: &Editor<'_>, port: Port, node: NodeId) -> Option<()> {
         if self.activation != Activation::None {
             return None;
@@ -161,12 +173,12 @@ impl Tail {
             vector.to_vec().ok().filter(|_| vector.shape() == [outputs] && self.suits(&[outputs]))
         };
         if let Some(BiasAdd { channels_first: false }) = editor.kernel(node) {
-            self.add(&vector(1)?);
+            self.add(&vector(1)?)?;
             self.expect(&[outputs], 2);
         } else if let Some(ScaleShift { channels_first: false }) = editor.kernel(node) {
             let (scale, shift) = (vector(1)?, vector(2)?);
             self.multiply(&scale)?;
-            self.add(&shift);
+            self.add(&shift)?;
             self.expect(&[outputs], 2);
         } else if is_view(editor, node) {
             // What came before it would have to be checked against the shape before it.
@@ -199,10 +211,12 @@ impl Tail {
         let values = row.as_slice::<f32>().ok()?.iter().cycle().take(self.outputs);
         let each = |f: fn(f32) -> f32| values.clone().map(|&value| f(value)).collect::<Vec<_>>();
         match op {
-            Binary::Add => self.add(&each(|value| value)),
-            Binary::Sub if !is_reversed => self.add(&each(|value| -value)),
+            Binary::Add => self.add(&each(|value| value))?,
+            Binary::Sub if !is_reversed => self.add(&each(|value| -value))?,
             Binary::Mul => self.multiply(&each(|value| value))?,
-            Binary::Div if !is_reversed => self.multiply(&each(f32::recip))?,
+            Binary::Div if !is_reversed && values.clone().copied().all(is_power_of_two) => {
+                self.multiply(&each(f32::recip))?;
+            }
             _ => return None,
         }
         self.expect(without_leading_ones(row), row.rank());
@@ -227,18 +241,22 @@ impl Tail {
         }
     }
 
-    fn add(&mut self, addends: &[f32]) {
+    fn add(&mut self, addends: &[f32]) -> Option<()> {
+        let keeps_order = self.bias.is_none() && self.residual.is_none();
         let bias = self.bias.get_or_insert_with(|| vec![0.0; addends.len()]);
+        let are_modest = bias.iter().chain(addends).all(|addend| addend.abs() <= LARGEST_ADDEND);
         bias.iter_mut().zip(addends).for_each(|(bias, addend)| *bias += addend);
+        (keeps_order || self.may_reorder && are_modest).then_some(())
     }
 
-    /// Extreme factors are left out: in the weights they could overflow where the result does not.
     fn multiply(&mut self, factors: &[f32]) -> Option<()> {
-        const LARGEST: f32 = 1e12;
         let old = |channel: usize| self.scale.as_ref().map_or(1.0, |scale| scale[channel]);
         let scale: Vec<f32> =
             factors.iter().enumerate().map(|(at, factor)| old(at) * factor).collect();
-        if self.residual.is_some() || !scale.iter().all(|factor| factor.abs() < LARGEST) {
+        let are_modest =
+            scale.iter().all(|&factor| factor == 0.0 || FACTORS.contains(&factor.abs()));
+        let is_exact = factors.iter().copied().all(is_power_of_two);
+        if self.residual.is_some() || !are_modest || !(is_exact || self.may_reorder) {
             return None;
         }
         self.bias.iter_mut().flatten().zip(factors).for_each(|(bias, factor)| *bias *= factor);

@@ -27,10 +27,19 @@ pub(crate) struct Pool {
     pub(crate) pooling: Pooling,
     pub(crate) taps: Vec<usize>,
     pub(crate) window: Window,
-    /// Whether a window that overhangs its whole axis by less than a stride gives one output.
-    pub(crate) may_overhang: bool,
+    pub(crate) overhang: Overhang,
     /// Whether a maximum starts from the lowest finite number, and so is never minus infinity.
     pub(crate) is_finite: bool,
+}
+
+/// What a window gives that is longer than its whole axis, by less than a stride.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Overhang {
+    NoOutput,
+    /// One output, of the taps that fit.
+    Clipped,
+    /// One output, for which the other taps count as padding.
+    Padded,
 }
 
 impl Kernel for Pool {
@@ -46,7 +55,7 @@ impl Kernel for Pool {
 
 impl Pool {
     pub(crate) fn new(pooling: Pooling, taps: Vec<usize>, window: Window) -> Self {
-        Self { pooling, taps, window, may_overhang: false, is_finite: false }
+        Self { pooling, taps, window, overhang: Overhang::NoOutput, is_finite: false }
     }
 
     fn place(&self, input: &[usize]) -> OpResult<Axes> {
@@ -54,10 +63,9 @@ impl Pool {
         for axis in axes.iter_mut().filter(|axis| axis.output == 0 && axis.input > 0) {
             let span = (axis.taps - 1) * axis.dilation + 1;
             let overhang = span.saturating_sub(axis.before + axis.input + axis.after);
-            if self.may_overhang && overhang < axis.stride {
+            if self.overhang != Overhang::NoOutput && overhang < axis.stride {
                 axis.output = 1;
-                // ONNX Runtime's mean counts the overhang as padding, unless sizes round up.
-                axis.after += if self.window.rounds_up { 0 } else { overhang };
+                axis.after += if self.overhang == Overhang::Padded { overhang } else { 0 };
             }
         }
         Ok(axes)
@@ -277,7 +285,7 @@ impl Kernel for MaxPoolBy {
             pooling: Pooling::Max,
             taps: taps.to_vec(),
             window: Window { channels_first, strides: strides.to_vec(), ..self.0.clone() },
-            may_overhang: false,
+            overhang: Overhang::NoOutput,
             is_finite: true,
         };
         let result = match (self.0.channels_first, taps, strides) {

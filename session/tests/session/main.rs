@@ -14,4 +14,5 @@ mod onnx;
 mod ops_page;
 mod optimizing;
 mod refusals;
+mod rewritten_files;
 mod state;

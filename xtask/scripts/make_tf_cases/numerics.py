@@ -38,7 +38,8 @@ suite.table({
         op.Betainc(g.feed(2.0), g.feed(3.0), g.feed([0.0, 1.0, 0.25, -1.0, 2.0]))],
     "outside-domains": lambda g: [
         [[getattr(op, name)(x) for name in ("Digamma", "Lgamma", "Erfinv", "Ndtri")],
-         [getattr(op, f"Bessel{name}")(finite) for name in BESSEL],
+         # At 0, TensorFlow's Y1 is NaN in float32, and its true value in float64.
+         [getattr(op, f"Bessel{name}")(finite) for name in BESSEL if (name, dtype) != ("Y1", np.float32)],
          [getattr(op, name)(a, b) for name in ("Igamma", "Igammac", "Zeta", "Polygamma")],
          op.Betainc(*(g.feed(grid) for grid in np.meshgrid(*[np.array([-1, 0, 0.5, 1, 2], dtype)] * 3)))]
         for dtype in FLOATS for edges in [np.array([-2.5, -1, 0, 0.5, 1, 2, -INF, INF, NAN], dtype)]

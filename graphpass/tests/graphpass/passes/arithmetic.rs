@@ -3,6 +3,7 @@
 use graphpass::passes::*;
 
 use super::{node_pass, pass};
+use crate::support::parse;
 
 #[test]
 fn equal_computations_are_shared() {

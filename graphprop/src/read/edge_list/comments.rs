@@ -67,7 +67,9 @@ fn may_be_edge(comment: &Line, layout: &Layout) -> bool {
             || !layout.has_edges
             || (layout.header.is_some() && (text[0] != b'#' || is_marked(destination)))
             || (is_marked(destination) && is_number(&destination[1..]));
-        let is_header = Ends::of(&record) != Ends::Unnamed;
+        let is_header = Ends::of(&record) != Ends::Unnamed
+            && source.iter().any(u8::is_ascii_alphabetic)
+            && layout.opening_comment.as_ref() == Some(&comment.text);
         !source.is_empty() && !destination.is_empty() && has_columns && may_be_ids && !is_header
     };
     match layout.column_count {

@@ -30,6 +30,8 @@ pub(super) struct Layout {
     pub numeric_ids: bool,
     /// Whether any edge was seen to base this on.
     pub has_edges: bool,
+    /// The last comment at the top, which may name the columns.
+    pub opening_comment: Option<Vec<u8>>,
     pub further: Further,
 }
 
@@ -79,6 +81,9 @@ impl Layout {
         let Columns { ends, are_assumed } = columns::choose(labels, body, options)?;
         let numeric_ids = mostly(body, |row| row.numbers_in(ends) == [true; 2]);
         let is_open = options.columns.is_none() && !sample.is_konect();
+        if is_open && let Some(labels) = labels {
+            lookalikes::refuse_labelled_matrix(labels, body)?;
+        }
         let further = match is_open {
             true if are_assumed => lookalikes::refuse(labels, body, ends, numeric_ids)?,
             true if !numeric_ids => Further::under(labels, body),
@@ -96,6 +101,7 @@ impl Layout {
             header: header.map(|row| row.record.clone()),
             numeric_ids,
             has_edges: !body.is_empty(),
+            opening_comment: sample.last_opening_comment().map(|line| line.text.clone()),
             further,
         })
     }

@@ -7,6 +7,7 @@ use super::record::{Id, Record, is_number};
 use crate::read::ReadError;
 use crate::read::lines::{Line, quote};
 
+const MATRIX: &str = "a row of an adjacency matrix";
 const ADJACENCY_LIST: &str = "a node and its neighbours";
 /// A source, a destination, a weight and a time.
 const USUAL_WIDTH: usize = 4;
@@ -65,7 +66,7 @@ pub(super) fn refuse(
     // A title above the rows says nothing about them.
     let header = header.filter(|row| row.record.width() + 1 >= width);
     let alternative = if table.is_matrix() || header.is_some_and(|row| table.is_labelled_by(row)) {
-        Some("a row of an adjacency matrix")
+        Some(MATRIX)
     } else if table.is_edge_index(header.is_some()) {
         Some("a row of a [2, E] array, or a node and its neighbours")
     } else if header.is_none() && table.has_numbered_rows(first.line) {
@@ -89,6 +90,14 @@ pub(super) fn refuse(
     };
     body.iter().try_for_each(|row| further.check(row.line, &row.record))?;
     Ok(further)
+}
+
+/// Refuses a matrix whose nodes are named like the columns of an edge list, such as `a` and `b`.
+pub(super) fn refuse_labelled_matrix(header: &Row, body: &[Row]) -> Result<(), ReadError> {
+    match body.first().filter(|_| Table::of(body, 0).is_labelled_by(header)) {
+        Some(first) => Err(unclear(first.line, MATRIX)),
+        None => Ok(()),
+    }
 }
 
 /// The fields of the sample's rows, from the supposed source on.

@@ -74,6 +74,7 @@ fn begins_with_strangers(graph: &Graph, names: &[String]) -> bool {
     let mut edges = graph.edges();
     edges.next() == Some((0, 1))
         && edges.len() > 0
+        && !names[..2].iter().any(|name| is_number(name.as_bytes()))
         && edges.all(|(u, v)| u.min(v) > 1)
         && !names.windows(2).take(2).all(follows)
 }

@@ -1,9 +1,12 @@
 //! Convolution as a matrix product for each group, with a row for each output pixel.
 
+#![allow(unsafe_code)]
+
+use std::sync::OnceLock;
+
 use super::Filter;
 use super::patches::Patches;
-use super::winograd::Winograd;
-
+use super::winograd::{Winograd, guard};
 use crate::epilogue::Target;
 use crate::matrix::{Split, prefers_dots};
 use crate::memory::{Aligned, try_vec};
@@ -16,6 +19,7 @@ pub(super) struct Dense {
     groups: Vec<PackedMatrix>,
     group_inputs: usize,
     zeros: Aligned,
+    suits_winograd: OnceLock<bool>,
 }
 
 impl Dense {
@@ -37,7 +41,7 @@ impl Dense {
             groups.push(PackedMatrix::pack(cpu, &weights, scale, taps, narrow)?);
         }
         let zeros = Aligned::zeroed(volume(&[line.map_or(1, |line| line.size), inputs, count]))?;
-        Ok(Self { groups, group_inputs: inputs, zeros })
+        Ok(Self { groups, group_inputs: inputs, zeros, suits_winograd: OnceLock::new() })
     }
 
     /// # Safety
@@ -61,6 +65,9 @@ impl Dense {
         let patches = Patches::new(geometry, input, groups, padding);
         if groups == 1
             && let Some(winograd) = Winograd::plan(cpu, geometry, first, input, &patches)
+            && *self
+                .suits_winograd
+                .get_or_init(|| guard::suits_weights(cpu, first, geometry.taps()))
         {
             // SAFETY: passed on to the caller.
             return unsafe { winograd.run(target) };

@@ -1,5 +1,7 @@
 //! Channels-last convolution: the prepared filter, and the choice of algorithm.
 
+#![allow(unsafe_code)]
+
 mod dense;
 mod depthwise;
 mod filter;

@@ -3,6 +3,8 @@
 //! Outputs whose positions agree modulo the stride are reached by the same taps. Each such phase
 //! has a small filter of its own, so no product with an inserted zero is ever computed.
 
+#![allow(unsafe_code)]
+
 use super::{Algorithm, Filter};
 use crate::epilogue::Target;
 use crate::memory::try_vec;

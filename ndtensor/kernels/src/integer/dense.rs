@@ -1,5 +1,7 @@
 //! Integer products and convolutions, through the same tables and tiles as those of floats.
 
+#![allow(unsafe_code)]
+
 use super::Encoding;
 use super::output::{Block, Sink};
 use super::weights::{Layout, Weights};

@@ -1,5 +1,7 @@
 //! Integer depthwise convolution, by the float kernel: its few products add up exactly in `f32`.
 
+#![allow(unsafe_code)]
+
 use super::Encoding;
 use super::output::{Block, Sink};
 use crate::cpu::blocks;

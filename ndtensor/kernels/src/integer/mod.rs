@@ -1,5 +1,7 @@
 //! Exact products and convolutions of 8-bit integers, and conversions to and from them.
 
+#![allow(unsafe_code)]
+
 mod convert;
 mod dense;
 mod depthwise;

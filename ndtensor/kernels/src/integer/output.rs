@@ -1,5 +1,7 @@
 //! What becomes of integer sums: they are stored, scaled to floats, or quantised again.
 
+#![allow(unsafe_code)]
+
 use std::ops::Range;
 
 use super::convert::Rounder;
@@ -60,7 +62,7 @@ pub(super) struct Sink<'a> {
 
 enum Form<'a> {
     Sums(SharedMut<'a, i32>),
-    Floats(Target),
+    Floats(Target<'a>),
     /// A byte for the zero point would be broadcast with the padding beside it, which misleads
     /// memory checkers.
     Bytes {

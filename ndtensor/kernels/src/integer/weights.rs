@@ -1,5 +1,7 @@
 //! Integer weights, packed into panels of words.
 
+#![allow(unsafe_code)]
+
 use std::ops::Range;
 
 use super::Encoding;

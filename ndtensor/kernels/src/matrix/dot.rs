@@ -1,5 +1,7 @@
 //! The inner kernel of narrow products: dot products, with vectors along the shared axis.
 
+#![allow(unsafe_code)]
+
 use super::RowTable;
 use crate::epilogue::Target;
 use crate::simd::{MAX_LANES, Vector, dispatch, sum_each};

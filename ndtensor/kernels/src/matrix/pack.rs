@@ -1,5 +1,7 @@
 //! Copies part of a strided matrix into contiguous rows, as the inner kernels want them.
 
+#![allow(unsafe_code)]
+
 use crate::cpu::blocks;
 use crate::simd::{MAX_LANES, Vector, dispatch, transpose_square};
 use crate::{Cpu, Matrix};

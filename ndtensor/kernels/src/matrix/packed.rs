@@ -1,5 +1,7 @@
 //! Weights laid out once for the inner kernels, and the product with them.
 
+#![allow(unsafe_code)]
+
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
@@ -23,11 +25,11 @@ pub fn matmul(
     left: Matrix,
     right: &PackedMatrix,
     epilogue: &Epilogue,
-    mut output: MatrixMut,
+    output: MatrixMut,
 ) {
     assert_eq!(left.columns, right.rows, "the operands' inner sizes differ");
     assert_eq!((output.rows, output.columns), (left.rows, right.columns), "wrong output shape");
-    let target = Target::new(&mut output, epilogue);
+    let target = Target::new(output, epilogue);
     // SAFETY: the shapes agree.
     unsafe { right.multiply_matrix(cpu, &left, &target) }
 }

@@ -1,5 +1,7 @@
 //! A right operand cut into panels of columns, each of which a tile reads from start to end.
 
+#![allow(unsafe_code)]
+
 use std::ops::Range;
 
 use super::RowTable;

@@ -1,5 +1,7 @@
 //! The part of the epilogue that runs in registers.
 
+#![allow(unsafe_code)]
+
 use crate::epilogue::Target;
 use crate::simd::Vector;
 use crate::{Activation, math};

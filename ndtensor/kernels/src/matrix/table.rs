@@ -3,6 +3,8 @@
 //! A row is a sequence of equally long pieces. A matrix's row is one piece; a convolution's row is
 //! the patch under the filter, with a piece for each tap, which is why no patch is ever copied.
 
+#![allow(unsafe_code)]
+
 use std::mem::MaybeUninit;
 use std::ops::Range;
 

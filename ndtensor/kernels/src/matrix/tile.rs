@@ -3,6 +3,8 @@
 //! At each step it loads one row of a panel of the right operand, and multiplies it by one
 //! broadcast element from each of the tile's rows of the left operand.
 
+#![allow(unsafe_code)]
+
 use std::ops::Range;
 
 use super::{RowTable, Sums};
@@ -100,12 +102,12 @@ struct Tile<'a> {
     fetch_step: usize,
     /// By how many rows the fetching of outputs runs ahead.
     ahead: usize,
-    target: Target,
+    target: Target<'a>,
 }
 
 impl<'a> Tile<'a> {
     #[inline(always)]
-    fn new(left: &'a RowTable, depth: Range<usize>, panel: &'a Panel, target: &Target) -> Self {
+    fn new(left: &'a RowTable, depth: Range<usize>, panel: &'a Panel, target: &Target<'a>) -> Self {
         let (piece, skip) = match depth.start {
             0 => (0, 0),
             start => (start / left.piece_len, start % left.piece_len),

@@ -1,5 +1,7 @@
 //! Products of two operands that both change from call to call.
 
+#![allow(unsafe_code)]
+
 use std::ops::Range;
 
 use super::dot::{Columns, multiply_columns, prefers_dots};
@@ -29,11 +31,11 @@ pub fn matmul_unpacked(
     left: Matrix,
     right: Matrix,
     epilogue: &Epilogue,
-    mut output: MatrixMut,
+    output: MatrixMut,
 ) {
     assert_eq!(left.columns, right.rows, "the operands' inner sizes differ");
     assert_eq!((output.rows, output.columns), (left.rows, right.columns), "wrong output shape");
-    let target = Target::new(&mut output, epilogue);
+    let target = Target::new(output, epilogue);
     // SAFETY: the shapes agree.
     unsafe { multiply_unpacked(cpu, left, right, &target) }
 }

@@ -5,6 +5,8 @@
 //! virtual machine often has to get them back from its host, at several times the cost of packing.
 //! Few weights fill a huge page, so they share large mappings.
 
+#![allow(unsafe_code)]
+
 use std::fmt;
 use std::ops::{Deref, DerefMut, Range};
 use std::sync::{Arc, Mutex, PoisonError, Weak};

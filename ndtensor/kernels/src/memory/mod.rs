@@ -1,5 +1,7 @@
 //! Aligned memory for packed weights, per-thread scratch, and outputs that tasks write together.
 
+#![allow(unsafe_code)]
+
 mod aligned;
 mod scratch;
 
@@ -9,6 +11,7 @@ use std::ops::Range;
 
 pub(crate) use aligned::Aligned;
 pub(crate) use scratch::Scratch;
+pub use scratch::catch_out_of_memory;
 
 /// The memory for packed weights could not be had.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,6 +2,8 @@
 //!
 //! Every `unsafe` block here has one reason: the type is only used where the processor has these
 //! instructions. Loads and stores rest on their callers' promises as well.
+
+#![allow(unsafe_code)]
 #![allow(clippy::undocumented_unsafe_blocks)]
 
 use std::arch::x86_64::*;

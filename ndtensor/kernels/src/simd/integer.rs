@@ -2,6 +2,8 @@
 //!
 //! The defaults are loops over the lanes, which the compiler turns into vector instructions.
 
+#![allow(unsafe_code)]
+
 use super::{MAX_LANES, Vector};
 
 /// A vector whose lanes are taken as `i32`. Arithmetic wraps.

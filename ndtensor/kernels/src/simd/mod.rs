@@ -5,8 +5,10 @@
 //! be `#[inline(always)]` too, or it is compiled without the instruction set and crawls.
 //! [`Vector::enter`] starts a new function where one is wanted.
 //!
-//! Only `dispatch!` may name a vector type. It does so for a level that the processor has, which
-//! is why arithmetic on vectors is safe.
+//! Only `dispatch!` may name a vector type, which `clippy.toml` enforces. It does so for a level that
+//! the processor has, which is why arithmetic on vectors is safe.
+
+#![allow(unsafe_code, clippy::disallowed_types)]
 
 #[cfg(target_arch = "x86_64")]
 pub(crate) mod avx2;
@@ -318,6 +320,7 @@ macro_rules! dispatch {
         }
     };
     (@$module:ident::$vector:ident, $V:ident, $body:expr) => {{
+        #[allow(clippy::disallowed_types)]
         type $V = $crate::simd::$module::$vector;
         <$V as $crate::simd::Vector>::enter(
             #[inline(always)]

@@ -1,5 +1,7 @@
 //! Messages that are dot products, as attention scores are.
 
+#![allow(unsafe_code)]
+
 use super::lanes::Lanes;
 use super::reduce::Segments;
 use super::{Formula, Messages, Reduction};

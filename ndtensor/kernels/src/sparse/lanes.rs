@@ -1,5 +1,7 @@
 //! Vectors of `f32` and of `f64` behind one trait, and the choice between them.
 
+#![allow(unsafe_code)]
+
 use std::ops::{Add, Div, Mul, Sub};
 
 use super::{Messages, Reduction, reduce, softmax};

@@ -3,6 +3,8 @@
 //! The operation and the reduction are chosen anew for each entry. Those branches always go the
 //! same way and cost little beside a gather, and so one loop serves every combination.
 
+#![allow(unsafe_code)]
+
 use std::ops::Range;
 
 use super::lanes::Lanes;

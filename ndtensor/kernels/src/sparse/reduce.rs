@@ -1,5 +1,7 @@
 //! The entry points that compute messages: shares out the work, and picks the loop for a formula.
 
+#![allow(unsafe_code)]
+
 use std::ops::Range;
 
 use super::lanes::{Lanes, Real};

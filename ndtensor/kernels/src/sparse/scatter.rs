@@ -1,5 +1,7 @@
 //! Writing consecutive rows to chosen rows of a table.
 
+#![allow(unsafe_code)]
+
 use super::Real;
 use crate::Cpu;
 use crate::memory::SharedMut;

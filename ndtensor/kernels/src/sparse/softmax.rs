@@ -1,5 +1,7 @@
 //! Softmax over the entries of each segment, column by column.
 
+#![allow(unsafe_code)]
+
 use super::Operand;
 use super::lanes::{Lanes, Real};
 use super::operand::Table;

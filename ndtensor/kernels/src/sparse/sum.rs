@@ -1,6 +1,8 @@
 //! The most common reduction, a sparse matrix times a dense one: the sum of whole rows, each
 //! perhaps scaled by one value.
 
+#![allow(unsafe_code)]
+
 use std::ops::Range;
 
 use super::lanes::Lanes;

@@ -1,9 +1,9 @@
 //! Convolutions against their definition.
 
 use proptest::prelude::*;
-use tensorill_kernels::{Convolution, Extent, Filter, TransposedConvolution};
+use tensorill_kernels::{Convolution, Epilogue, Extent, Filter, TransposedConvolution};
 
-use crate::support::{Data, TestEpilogue, check, config, data};
+use crate::support::{Data, STALE, TestEpilogue, check, config, cpus, data, is_close};
 use crate::window::{Sliding, axis, sliding};
 
 pub fn naive_convolution(sliding: &Sliding, filter: &Filter, input: &[f32]) -> Vec<f64> {
@@ -152,6 +152,52 @@ fn winograd_keeps_nans_and_infinities_to_the_outputs_that_read_them() {
     }
     let sliding = Sliding::new(1, vec![axis([5, 1, 1], 150, [2, 2], 0)]);
     check_convolution(&sliding, [1, 140, 33], Data::wild(3));
+}
+
+/// An output's error may be in proportion to its own products, and to nothing else in its tile.
+#[test]
+fn winograd_keeps_zeros_outliers_and_exact_sums() {
+    const CHANNELS: usize = 40;
+    for (seed, window) in (0..18).zip([[3, 3], [1, 3], [1, 5]].into_iter().cycle()) {
+        let mut data = Data::tame(seed);
+        let sides = window.map(|size| axis([size, 1, 1], 27, [data.below(size), size / 2], 0));
+        let sliding = Sliding::new(1, sides.to_vec());
+        let mut weights = data.finite(sliding.taps() * CHANNELS * CHANNELS);
+        let mut input = data.finite(sliding.inputs() * CHANNELS);
+        let pixels = input.chunks_mut(CHANNELS);
+        match seed / 3 {
+            0 => pixels.filter(|_| data.below(8) > 0).for_each(|pixel| pixel.fill(0.0)),
+            1 => pixels.step_by(31).for_each(|pixel| pixel[7] = 1e8),
+            2 => pixels.step_by(29).for_each(|pixel| pixel.fill(-1e20)),
+            3 => weights[..CHANNELS * CHANNELS].fill(1e-9),
+            4 => weights.iter_mut().filter(|_| data.below(40) > 0).for_each(|weight| *weight = 0.0),
+            _ => weights.iter_mut().chain(&mut input).for_each(|x| *x = (*x * 4.0).round()),
+        }
+        let filter = |weights| Filter {
+            weights,
+            tap_stride: CHANNELS * CHANNELS,
+            input_stride: CHANNELS,
+            output_stride: 1,
+            windows: &sliding.windows,
+            input_channels: CHANNELS,
+            output_channels: CHANNELS,
+            groups: 1,
+            scale: None,
+        };
+        let magnitudes = |values: &[f32]| values.iter().map(|x| x.abs()).collect::<Vec<_>>();
+        let weight_sizes = magnitudes(&weights);
+        let sizes = naive_convolution(&sliding, &filter(&weight_sizes), &magnitudes(&input));
+        let expected = naive_convolution(&sliding, &filter(&weights), &input);
+        let tolerance = if seed / 3 == 5 { 0.0 } else { 1e-4 };
+        for [cpu, _] in cpus() {
+            let mut output = vec![STALE; expected.len()];
+            let convolution = Convolution::new(cpu, &filter(&weights)).unwrap();
+            convolution.run(cpu, 1, &sliding.extents, &input, &Epilogue::NONE, &mut output);
+            for ((&got, &wanted), size) in output.iter().zip(&expected).zip(&sizes) {
+                assert!(is_close(got, wanted, tolerance * size), "{seed}: {got} for {wanted}");
+            }
+        }
+    }
 }
 
 #[test]

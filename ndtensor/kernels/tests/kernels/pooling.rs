@@ -3,7 +3,7 @@
 use proptest::prelude::*;
 use tensorill_kernels::{Pooling, pool};
 
-use crate::support::{STALE, check, config, data, maximum};
+use crate::support::{STALE, check, config, data};
 use crate::window::{Sliding, sliding};
 
 fn naive_pool(sliding: &Sliding, pooling: Pooling, channels: usize, input: &[f32]) -> Vec<f64> {

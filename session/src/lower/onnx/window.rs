@@ -5,7 +5,7 @@ use graphpass::Port;
 use crate::exec::{OpResult, bail, ensure};
 use crate::lower::{Node, Ports, Table};
 use crate::ops::conv::{Conv, ConvTranspose, FilterLayout, ResultSize};
-use crate::ops::pool::{ArgMaxPool, GlobalPool, PlaceIndex, Pool, Pooling};
+use crate::ops::pool::{ArgMaxPool, GlobalPool, Overhang, PlaceIndex, Pool, Pooling};
 use crate::ops::sums::BiasAdd;
 use crate::ops::window::{Padding, Window};
 
@@ -71,7 +71,10 @@ fn conv_transpose(n: &Node<'_>) -> OpResult<Ports> {
 
 pub(super) fn pool(n: &Node<'_>, pooling: Pooling) -> OpResult<Pool> {
     let window = Window { rounds_up: n.attr_or("ceil_mode", false)?, ..window(n)? };
-    Ok(Pool { may_overhang: true, ..Pool::new(pooling, n.attr("kernel_shape")?, window) })
+    // The standard leaves this open, and ONNX Runtime changed its mind with opset 19.
+    let is_padded = n.version() < 19 && !window.rounds_up;
+    let overhang = if is_padded { Overhang::Padded } else { Overhang::Clipped };
+    Ok(Pool { overhang, ..Pool::new(pooling, n.attr("kernel_shape")?, window) })
 }
 
 fn norm(n: &Node<'_>) -> OpResult<Pooling> {

@@ -38,20 +38,20 @@ pub(crate) fn polygamma(order: f64, x: f64) -> f64 {
         // Unlike `Digamma`, TensorFlow's `Polygamma` has no value at this pole.
         return if x == 0.0 { f64::NAN } else { digamma(x) };
     }
-    if order < 0.0 || order.fract() != 0.0 {
+    if order < 0.0 || order.floor() != order {
         return f64::NAN;
     }
-    let sign = if order % 2.0 == 0.0 { -1.0 } else { 1.0 };
+    let sign = (-1f64).powf(order + 1.0);
     sign * libm::tgamma(order + 1.0) * zeta(order + 1.0, x)
 }
 
 /// The sum of `(q + k)^-s` over all `k >= 0`, with Euler and Maclaurin's formula for its tail.
 pub(crate) fn zeta(s: f64, mut q: f64) -> f64 {
-    let is_pole = q <= 0.0 && q.fract() == 0.0;
-    if s == 1.0 || (is_pole && s > 1.0 && s % 2.0 == 0.0) {
+    let is_pole = q <= 0.0 && q.floor() == q;
+    if s == 1.0 || (is_pole && s > 1.0 && (s / 2.0).floor() == s / 2.0) {
         return f64::INFINITY;
     }
-    if s < 1.0 || is_pole || (q < 0.0 && s.fract() != 0.0) || q < -f64::from(MOST_TERMS) {
+    if s < 1.0 || is_pole || (q < 0.0 && s.floor() != s) || q < -f64::from(MOST_TERMS) {
         return f64::NAN;
     }
     let (mut sum, end) = (0.0, FAR + s.min(FAR * FAR));
@@ -77,8 +77,8 @@ pub(crate) fn incomplete_gamma(a: f64, x: f64) -> (f64, f64) {
     if !(a > 0.0 && x >= 0.0) {
         return (if x == 0.0 { 0.0 } else { f64::NAN }, f64::NAN);
     }
-    if a == f64::INFINITY && x < a {
-        return (0.0, 1.0);
+    if a == f64::INFINITY {
+        return (0.0, f64::from(x < a));
     }
     if x == f64::INFINITY {
         return (1.0, 0.0);

@@ -1,12 +1,13 @@
 //! Fused steps against the same graph run op by op.
 
+mod awkward;
 mod patterns;
 mod random;
 
 use std::cell::Cell;
 
 use session::build::{GraphBuilder, Output};
-use session::{DType, Request, RunOptions, Session, Tensor};
+use session::{DType, Profile, Request, RunOptions, Session, Tensor};
 
 /// A builder with one input, and a stream of made-up weights.
 struct Net {
@@ -43,15 +44,23 @@ impl Net {
         self.g.op("Mean").input(x).input(axes).attr("keep_dims", true).output()
     }
 
+    /// The run with optimising, and the one without.
+    fn run_both_ways(
+        &self,
+        y: Output<'_>,
+        x: Tensor,
+    ) -> [session::Result<(Vec<Tensor>, Profile)>; 2] {
+        let (request, feeds) = (Request::new().feed("x").fetch(y.name().unwrap()), [x]);
+        [true, false].map(|optimize| {
+            let session = Session::builder().optimize(optimize).build(self.g.model().unwrap())?;
+            session.prepare(&request)?.profile(&feeds, &RunOptions::new())
+        })
+    }
+
     /// Checks that `y` is the same with and without optimising, or fails both ways. Gives the
     /// kernels that the optimised run took, or its error.
     fn compare(&self, y: Output<'_>, input_shape: &[usize]) -> Result<Vec<&'static str>, String> {
-        let request = Request::new().feed("x").fetch(y.name().unwrap());
-        let feeds = [self.tensor(input_shape)];
-        let [fused, plain] = [true, false].map(|optimize| {
-            let session = Session::builder().optimize(optimize).build(self.g.model().unwrap())?;
-            session.prepare(&request)?.profile(&feeds, &RunOptions::new())
-        });
+        let [fused, plain] = self.run_both_ways(y, self.tensor(input_shape));
         match (fused, plain) {
             (Ok((fused, profile)), Ok((plain, _))) => {
                 let values = plain[0].as_slice::<f32>().unwrap().iter();

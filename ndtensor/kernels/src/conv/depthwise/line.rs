@@ -3,6 +3,8 @@
 //! Vectors run across channels. A tile is a few neighbouring outputs, and for the common windows
 //! each input is loaded once for all the outputs that it serves.
 
+#![allow(unsafe_code)]
+
 use std::ops::Range;
 
 use super::Depthwise;
@@ -26,7 +28,7 @@ pub(super) struct LineWork<'a> {
     pub width: Axis,
     /// The input line under each line of the window; null for padding.
     pub sources: &'a [*const f32],
-    pub target: Target,
+    pub target: Target<'a>,
     /// Whether the data is fetched ahead. Tiles jump about too much for the processor to do that.
     pub streams: bool,
 }

@@ -1,5 +1,7 @@
 //! Convolution in which each output channel reads one input channel, or a small group of them.
 
+#![allow(unsafe_code)]
+
 mod line;
 
 use line::{LineWork, TILE};

@@ -5,9 +5,12 @@
 //! from the direct algorithm's own packing. That costs a little arithmetic, but no load time, no
 //! lasting memory, and a quarter of the memory traffic.
 //!
-//! The transforms would spread a NaN or an infinity to outputs that never read it, so a tile that
-//! holds one is left to the direct algorithm.
+//! The transforms spread each input's rounding error, and a NaN, to outputs that never read it.
+//! [`guard`] says which tiles and filters are left to the direct algorithm for that.
 
+#![allow(unsafe_code)]
+
+pub(super) mod guard;
 mod points;
 mod transforms;
 
@@ -61,7 +64,8 @@ impl<'a> Winograd<'a> {
         patches: &'a Patches<'a>,
     ) -> Option<Self> {
         let Geometry { batch, depth, height, width } = geometry;
-        let is_plain = |axis: &Axis| axis.stride == 1 && axis.dilation == 1;
+        let is_plain =
+            |axis: &Axis| axis.stride == 1 && axis.dilation == 1 && guard::always_reads_input(axis);
         let applies = matches!((height.size, width.size), (3, 3) | (1, 3 | 5))
             && (depth.is_pointwise() && is_plain(height) && is_plain(width))
             && weights.is_in_panels();
@@ -177,7 +181,7 @@ impl<'a> Winograd<'a> {
 
         // SAFETY: all operands are planes of these sizes, and the caller vouches for the target.
         unsafe {
-            let finite = self.transform_inputs(tiles.clone(), inputs);
+            let is_even = self.transform_inputs(tiles.clone(), inputs);
             for index in panels.clone() {
                 let (columns, panel) = self.weights.panel(index);
                 let weights = shared.map_or(own, |all| all.starting_at(index * points, 0));
@@ -205,9 +209,9 @@ impl<'a> Winograd<'a> {
                         multiply_panel(self.cpu, &left, 0..channels.len(), &right, &sums);
                     }
                 }
-                self.transform_outputs(tiles.clone(), &finite, sums, columns, target);
+                self.transform_outputs(tiles.clone(), &is_even, sums, columns, target);
             }
-            for (tile, _) in tiles.zip(finite).filter(|(_, finite)| !finite) {
+            for (tile, _) in tiles.zip(is_even).filter(|(_, is_even)| !is_even) {
                 self.run_directly(tile, panels.clone(), target);
             }
         }

@@ -1,11 +1,13 @@
 //! Takes blocks of inputs and weights to Winograd's points, and blocks of results back.
 
+#![allow(unsafe_code)]
+
 use std::ops::Range;
 
 use super::points::{
     MAX_POINTS, Points, outputs, points, transform_input, transform_output, transform_weights,
 };
-use super::{MAX_BLOCK_TILES, Planes, Winograd};
+use super::{MAX_BLOCK_TILES, Planes, Winograd, guard};
 use crate::cpu::blocks;
 use crate::epilogue::Target;
 use crate::matrix::{Panel, Sums};
@@ -24,7 +26,7 @@ macro_rules! for_window {
 }
 
 impl Winograd<'_> {
-    /// Fills a row of each plane for each tile, and says of each tile whether it is finite.
+    /// Fills a row of each plane for each tile, and says of each tile whether the algorithm suits it.
     /// Each pass of channels has its own planes.
     ///
     /// # Safety
@@ -52,20 +54,20 @@ impl Winograd<'_> {
         unsafe { for_window!(self.weights(panel, channels, planes)) }
     }
 
-    /// Writes some columns of the finite tiles' outputs, through the epilogue.
+    /// Writes some columns of the suitable tiles' outputs, through the epilogue.
     ///
     /// # Safety
     /// Those outputs must be the caller's to write.
     pub(super) unsafe fn transform_outputs(
         &self,
         tiles: Range<usize>,
-        finite: &[bool],
+        is_even: &[bool],
         planes: Planes,
         columns: Range<usize>,
         target: &Target,
     ) {
         // SAFETY: passed on to the caller.
-        unsafe { for_window!(self.outputs(tiles, finite, planes, columns, target)) }
+        unsafe { for_window!(self.outputs(tiles, is_even, planes, columns, target)) }
     }
 
     /// A tile's image, and its first output's place in that image.
@@ -81,7 +83,7 @@ impl Winograd<'_> {
         tiles: Range<usize>,
         planes: Planes,
     ) -> [bool; MAX_BLOCK_TILES] {
-        let mut finite = [true; MAX_BLOCK_TILES];
+        let mut is_even = [true; MAX_BLOCK_TILES];
         let Geometry { height, width, .. } = *self.geometry;
         let ([down, across], step) = (const { points(H) }, const { outputs([H, W]) });
         let (channels, plane_len) = (self.channels, planes.plane_len);
@@ -93,6 +95,7 @@ impl Winograd<'_> {
             let source = self.input.as_ptr().wrapping_add(corner.wrapping_mul(channels));
             let inside = left < width.input && across <= width.input - left;
             let (mut pass, mut channel, mut probe) = (0, 0, V::zero());
+            let mut largest = V::zero();
             for part in blocks(0..channels, V::LANES) {
                 let mut lines = [[V::zero(); MAX_POINTS]; MAX_POINTS];
                 for i in 0..down {
@@ -111,6 +114,11 @@ impl Winograd<'_> {
                             }
                         }
                     }
+                    let mut in_line = line[0].abs();
+                    for j in 1..across {
+                        in_line = in_line.at_least(line[j].abs());
+                    }
+                    largest = largest.at_least(in_line);
                     lines[i] = transform_input(across, line);
                 }
                 let target = planes.at(pass * down * across, row).wrapping_add(channel);
@@ -130,9 +138,37 @@ impl Winograd<'_> {
                     (pass, channel) = (pass + 1, 0);
                 }
             }
-            finite[row] = probe.sum().is_finite();
+            let weakest = self.weakest_anchor::<V, H, W>(image, [top, left]);
+            is_even[row] = probe.sum().is_finite() && guard::is_even(widest_lane(largest), weakest);
         }
-        finite
+        is_even
+    }
+
+    /// The least, over a tile's anchor pixels, of the largest magnitude among a pixel's channels.
+    #[inline(always)]
+    fn weakest_anchor<V: Vector, const H: usize, const W: usize>(
+        &self,
+        image: usize,
+        [top, left]: [usize; 2],
+    ) -> f32 {
+        let Geometry { height, width, .. } = self.geometry;
+        let [down, across] = const { points(H) };
+        let mut weakest = f32::INFINITY;
+        // A window that reads an anchor in the padding reads the image's last pixel too.
+        for &i in &guard::anchors(down, H)[..H.min(2)] {
+            let line = image * height.input + top.wrapping_add(i).min(height.input - 1);
+            for j in guard::anchors(across, W) {
+                let x = (left.wrapping_add(j) as isize).clamp(0, width.input as isize - 1) as usize;
+                let pixel =
+                    &self.input[(line * width.input + x) * self.channels..][..self.channels];
+                let mut largest = V::zero();
+                for part in pixel.chunks(V::LANES) {
+                    largest = largest.at_least(V::read(part).abs());
+                }
+                weakest = weakest.min(widest_lane(largest));
+            }
+        }
+        weakest
     }
 
     #[inline(always)]
@@ -174,7 +210,7 @@ impl Winograd<'_> {
     unsafe fn outputs<V: Vector, const H: usize, const W: usize>(
         &self,
         tiles: Range<usize>,
-        finite: &[bool],
+        is_even: &[bool],
         planes: Planes,
         columns: Range<usize>,
         target: &Target,
@@ -184,7 +220,7 @@ impl Winograd<'_> {
         let plane_len = planes.plane_len;
         let mut halfway = [[V::zero(); MAX_POINTS]; MAX_POINTS];
         for (row, tile) in tiles.enumerate() {
-            if !finite[row] {
+            if !is_even[row] {
                 continue;
             }
             let [image, top, left] = self.locate(tile, step);
@@ -224,6 +260,14 @@ impl Winograd<'_> {
             }
         }
     }
+}
+
+#[inline(always)]
+fn widest_lane<V: Vector>(magnitudes: V) -> f32 {
+    magnitudes.fold(
+        #[inline(always)]
+        |a, b| a.at_least(b),
+    )
 }
 
 #[inline(always)]

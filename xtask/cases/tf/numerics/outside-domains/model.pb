@@ -60,9 +60,6 @@ $
 "
 BesselY0BesselY0x_1*
 T0
-"
-BesselY1BesselY1x_1*
-T0
 #
 IgammaIgammax_2x_3*
 T0
@@ -158,9 +155,8 @@ $
 
 BesselY0_1BesselY0x_8*
 T0
-$
-
-BesselY1_1BesselY1x_8*
+"
+BesselY1BesselY1x_8*
 T0
 &
 Igamma_1Igammax_9x_10*

@@ -1,0 +1,76 @@
+//! Where a change in the last bits of a result would show. A rewrite that reorders arithmetic
+//! declines there.
+
+use graphpass::{NodeId, Port};
+use ndtensor::Tensor;
+
+use super::Editor;
+use super::product::is_view;
+use crate::ops::batch_norm::ScaleShift;
+use crate::ops::binary::Binary;
+use crate::ops::cast::{Cast, TruncatingCast};
+use crate::ops::compare::{Compare, CompareAnyShapes};
+use crate::ops::fused::Chain;
+use crate::ops::sums::BiasAdd;
+use crate::ops::transpose::Transpose;
+use crate::ops::unary::{Clip, Unary};
+
+/// How many nodes the search for a step function looks at.
+const SEARCH_LIMIT: usize = 32;
+/// How many weights are read to tell whether they are round.
+const SAMPLE_LEN: usize = 256;
+
+impl Editor<'_> {
+    /// Whether element-wise ops and views lead from `node` to a `Floor`, a cast to integers, a
+    /// comparison or the like, for which 0.99999994 is a whole step from 1.
+    pub(super) fn reaches_step_function(&self, node: NodeId) -> bool {
+        let mut reached = vec![node];
+        for at in 0..SEARCH_LIMIT {
+            let Some(&node) = reached.get(at) else { break };
+            for reader in self.graph.consumers(Port::from(node)).iter().take(SEARCH_LIMIT) {
+                if self.is_step_function(reader.node) {
+                    return true;
+                } else if self.carries_values(reader.node) && !reached.contains(&reader.node) {
+                    reached.push(reader.node);
+                }
+            }
+        }
+        false
+    }
+
+    fn is_step_function(&self, node: NodeId) -> bool {
+        use Binary::{FloorDiv, FloorMod, TruncateDiv, TruncateMod};
+        matches!(self.kernel(node), Some(Unary::Floor | Unary::Ceil | Unary::Round | Unary::Sign))
+            || matches!(self.kernel(node), Some(FloorDiv | FloorMod | TruncateDiv | TruncateMod))
+            || self.kernel::<Compare>(node).is_some()
+            || self.kernel::<CompareAnyShapes>(node).is_some()
+            || self.kernel::<TruncatingCast>(node).is_some()
+            || self.kernel(node).is_some_and(|Cast(dtype)| !dtype.is_float())
+    }
+
+    fn carries_values(&self, node: NodeId) -> bool {
+        self.kernel::<Unary>(node).is_some()
+            || self.kernel::<Binary>(node).is_some()
+            || self.kernel::<Clip>(node).is_some()
+            || self.kernel::<Cast>(node).is_some()
+            || self.kernel::<BiasAdd>(node).is_some()
+            || self.kernel::<ScaleShift>(node).is_some()
+            || self.kernel::<Transpose>(node).is_some()
+            || self.fast_path::<Chain>(node).is_some()
+            || is_view(self, node)
+    }
+}
+
+/// Whether f32 weights begin with multiples of 2^-8, as a box filter does and no trained layer.
+/// Their sums are often exact, and the model's user may rely on that.
+pub(super) fn are_round(weights: &Tensor) -> bool {
+    let mut bytes = [0; SAMPLE_LEN * size_of::<f32>()];
+    let sample = &mut bytes[..weights.len().min(SAMPLE_LEN) * size_of::<f32>()];
+    let is_round = |&weight| (f32::from_ne_bytes(weight) * 256.0).fract() == 0.0;
+    weights.copy_bytes_to(0, sample).is_ok() && sample.as_chunks().0.iter().all(is_round)
+}
+
+/// Multiplying by such a number, or dividing by it, rounds nothing.
+pub(super) fn is_power_of_two(number: f32) -> bool {
+    number.is_normal() && number.to_bits() << 9 == 0
+}
