@@ -14,7 +14,7 @@ The cases in xtask/cases/onnx are those of the default seed. Their names begin w
 import argparse
 from pathlib import Path
 
-from onnx_cases import corners, microsoft, ops, opsets, quantised, structure
+from onnx_cases import corners, microsoft, ops, opsets, quantised, rarer, structure
 from onnx_cases.builder import write
 
 
@@ -23,7 +23,7 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    for module in (ops, opsets, structure, quantised, microsoft, corners):
+    for module in (ops, opsets, structure, quantised, microsoft, corners, rarer):
         for recipe in module.CASES.recipes:
             write(recipe, options.output / recipe.name, options.seed)
 

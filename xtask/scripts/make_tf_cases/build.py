@@ -111,6 +111,7 @@ class Builder(Draw):
         self.feeds: Feeds = {}
         self.init: list[str] = []
         self.files: dict[str, str] = {}
+        self.answers: Feeds = {}  # For fetches that TensorFlow cannot compute here.
 
     def feed(self, value: Any, dtype: Any = None, name: str = "x", **declared: Any) -> tf.Tensor:
         """A placeholder fed with value. Its first dimension is open unless `shape` is given."""

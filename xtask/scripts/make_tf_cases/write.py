@@ -5,7 +5,6 @@ import io
 import json
 import shutil
 import tempfile
-import textwrap
 import warnings
 import zlib
 from pathlib import Path
@@ -15,7 +14,6 @@ import keras
 import numpy as np
 import tensorflow as tf
 from google.protobuf import text_format
-from tensorflow.python.framework import op_def_registry
 from tensorflow.python.framework.convert_to_constants import convert_variables_to_constants_v2
 from tensorflow.python.grappler import tf_optimizer
 
@@ -127,9 +125,10 @@ def write_case(suite: Suite, case: Case, folder: Path, seed: int) -> None:
     if case.error:
         entry["error"] = case.error
     else:
-        outputs = reference.run(folder, args, optimize=False)
+        outputs = g.answers or reference.run(folder, args, optimize=False)
         np.savez(folder / "expected.npz", allow_pickle=False, **outputs)
         entry |= {"expected": "expected.npz", "rtol": case.rtol, "atol": case.atol, **counts}
+        entry |= {"replays": False} if g.answers else {}
     lines = [f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in entry.items()]
     (folder / "case.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
@@ -141,34 +140,3 @@ def write_suite(suite: Suite, root: Path, seed: int) -> None:
     for case in suite.cases:
         write_case(suite, case, root / suite.name / case.name, seed)
     print(f"{suite.name}: {len(suite.cases)} cases")
-
-
-def _op_types(folder: Path) -> set[str]:
-    """Ops in a case's model; for a SavedModel, without those that only save or restore it."""
-    model = folder / json.loads((folder / "case.json").read_text())["args"][1]
-    graph = reference.read_graph(model)
-    nodes = {node.name: node for node in graph.node}
-    functions = {function.signature.name: function for function in graph.library.function}
-    if model.is_dir():
-        nodes = {n: node for n, node in nodes.items() if not n.startswith(("save/", "save_"))}
-        functions = {n: f for n, f in functions.items() if "__traced_" not in n}
-    used = [*nodes.values(), *(node for f in functions.values() for node in f.node_def)]
-    return {node.op for node in used if op_def_registry.get(node.op)}
-
-
-def write_op_list(root: Path) -> None:
-    """Writes root/OPS.md for the suites found under root."""
-    paragraphs, everything = [], set()
-    for suite in sorted(path for path in root.iterdir() if path.is_dir()):
-        cases = sorted(suite.iterdir())
-        ops = set().union(*map(_op_types, cases))
-        everything |= ops
-        text = f"**{suite.name}** ({len(cases)} cases, {len(ops)} ops): {', '.join(sorted(ops))}."
-        paragraphs.append(textwrap.fill(text, 100))
-    intro = (
-        f"Written by `make_tf_cases` with TensorFlow {tf.__version__}: {len(everything)} distinct "
-        "op types, function bodies included. Left out are made-up ops and the subgraphs with which "
-        "a SavedModel saves and restores its own variables."
-    )
-    blocks = ["# Op types per suite", textwrap.fill(intro, 100), *paragraphs]
-    (root / "OPS.md").write_text("\n\n".join(blocks) + "\n")

@@ -12,6 +12,7 @@ import onnx
 import onnxruntime
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
+from onnx.reference import ReferenceEvaluator
 
 Array = NDArray[Any]
 
@@ -41,6 +42,8 @@ class Builder:
         self.feeds: dict[str, Array] = {}
         self.unread: dict[str, None] = {}
         self.has_external_data = False
+        self.uses_reference = False  # For ops that ONNX Runtime lacks.
+        self.versions: dict[str, int] = {}  # Of other domains, where it is not 1.
 
     def floats(self, *shape: int, scale: float = 1.0) -> Array:
         return np.asarray(self.rng.normal(size=shape) * scale, np.float32)
@@ -84,9 +87,10 @@ class Builder:
     def model(self) -> onnx.ModelProto:
         standard = helper.make_opsetid("", self.opset)
         domains = sorted({node.domain for node in self.graph.node} - {""})
+        others = [helper.make_opsetid(domain, self.versions.get(domain, 1)) for domain in domains]
         model = helper.make_model(
             self.graph,
-            opset_imports=[standard, *(helper.make_opsetid(domain, 1) for domain in domains)],
+            opset_imports=[standard, *others],
             functions=self.functions,
             ir_version=max(8, helper.find_min_ir_version_for([standard])),
         )
@@ -114,15 +118,26 @@ class Family:
         return register
 
 
+def answers(builder: Builder, model: onnx.ModelProto) -> list[Array]:
+    if builder.uses_reference:
+        return [np.asarray(y) for y in ReferenceEvaluator(model).run(None, builder.feeds)]
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = 1, 3
+    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
+    return list(session.run(None, builder.feeds))
+
+
+def save(file: Path, arrays: dict[str, Array]) -> None:
+    plain = {name: x.astype("S") if x.dtype == object else x for name, x in arrays.items()}
+    np.savez_compressed(file, allow_pickle=False, **plain)
+
+
 def write(recipe: Recipe, folder: Path, seed: int) -> None:
     rng = np.random.default_rng([seed, zlib.crc32(recipe.name.encode())])
     builder = Builder(recipe.opset, rng)
     recipe.build(builder)
     model = builder.model()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads, options.log_severity_level = 1, 3
-    session = onnxruntime.InferenceSession(model.SerializeToString(), options)
-    expected = dict(zip(builder.unread, session.run(None, builder.feeds), strict=True))
+    expected = dict(zip(builder.unread, answers(builder, model), strict=True))
     del model.graph.output[:]
     model.graph.output.extend(info(name, y, [None] * y.ndim) for name, y in expected.items())
     onnx.checker.check_model(model)
@@ -136,8 +151,8 @@ def write(recipe: Recipe, folder: Path, seed: int) -> None:
         location="weights.bin",
         size_threshold=64,
     )
-    np.savez_compressed(folder / "inputs.npz", allow_pickle=False, **builder.feeds)
-    np.savez_compressed(folder / "expected.npz", allow_pickle=False, **expected)
+    save(folder / "inputs.npz", builder.feeds)
+    save(folder / "expected.npz", expected)
     args = ["run", "model.onnx", "--inputs", "inputs.npz", "--output", "{out}"]
     case = {"args": args, "expected": "expected.npz", "rtol": 1e-4, "atol": 1e-5}
     (folder / "case.json").write_text(json.dumps(case) + "\n")

@@ -14,7 +14,7 @@ pub(crate) enum Cut {
     /// Where all of it stands, or at each run of blanks if it is empty, at most so many times.
     Whole {
         most: usize,
-        /// Whether the rest after the last cut at blanks is a token even if it is empty.
+        /// Whether an empty string is a token, and so an empty rest after the last cut at blanks.
         keeps_empty_rest: bool,
     },
 }
@@ -31,6 +31,7 @@ impl Cut {
                     pieces.filter(|piece| !(skips_empty && piece.is_empty())).map(ByteString::from),
                 );
             }
+            Self::Whole { keeps_empty_rest: false, .. } if text.is_empty() => {}
             Self::Whole { most, keeps_empty_rest } if separator.is_empty() && most > 0 => {
                 for _ in 0..most {
                     text = trim_start(text);
