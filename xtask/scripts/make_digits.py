@@ -1,7 +1,7 @@
 """Train the README's digit classifier on digits that this script draws.
 
 Usage: make_digits.py, in the environment of requirements-models.txt. It writes the model and its
-input to examples/digits, and TensorFlow's answers to xtask/cases/digits.
+input to examples/digits, and TensorFlow's answers to target/cases/digits.
 """
 
 import json
@@ -19,7 +19,7 @@ from PIL import Image, ImageDraw
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLE = ROOT / "examples/digits"
-CASES = ROOT / "xtask/cases/digits"
+CASES = ROOT / "target/cases/digits"
 SIDE = 20
 OVERSAMPLING = 4
 SHOWN = (3, 1, 4, 1, 5, 9, 2, 6)

@@ -2,7 +2,7 @@
 
 Usage: make_graph_cases.py OUTPUT_DIR --seed N, in the environment of requirements-graph.txt.
 
-The cases in xtask/cases/graph are those of --seed 1.
+The cases in target/cases/graph are those of --seed 1.
 
 Case names begin with their family:
   basic-      one sweep of each order on five nodes, small enough to follow by hand

@@ -2,7 +2,7 @@
 
 Usage: make_onnx_cases.py OUTPUT_DIR [--seed N], in the environment of requirements-models.txt.
 
-The cases in xtask/cases/onnx are those of the default seed. Their names begin with their family:
+The cases in target/cases/onnx are those of the default seed. Their names begin with their family:
   op-         the ops of one family, in a recent opset
   opset-      ops whose rules have changed, in one older opset
   graph-      bodies, functions, and the ways in which a file holds weights

@@ -80,7 +80,7 @@ fn cargo_fuzz(verb: &str, args: &Args, build_dir: &Path) -> Command {
 /// Adds the small files with these endings to what earlier runs have found.
 fn fill_corpus(corpus: &Path, endings: &[&str]) -> Result<()> {
     fs::create_dir_all(corpus)?;
-    let mut files = shell::files_below(&shell::root().join("xtask/cases"))?;
+    let mut files = shell::files_below(&xtask_cases::folder()?)?;
     files.extend(shell::files_below(&shell::root().join("xtask/fuzz/samples"))?);
     files.retain(|file| endings.iter().any(|ending| file.to_string_lossy().ends_with(ending)));
     for (number, file) in files.iter().enumerate() {

@@ -22,6 +22,10 @@ enum Task {
     Test(matrix::Args),
     /// Compare the commands' results with those of TensorFlow, ONNX and DGL
     Conformance(conformance::Args),
+    /// Unpack the cases into target/cases, where the scripts add to them
+    Unpack,
+    /// Write the archives of cases from target/cases
+    Pack,
     /// Time the commands against their peers, and write the results into docs/performance.md
     Bench(bench::Args),
     /// Feed random input to the parsers and the ops
@@ -36,6 +40,8 @@ fn main() -> ExitCode {
     let outcome = match Task::parse() {
         Task::Test(args) => matrix::run(&args),
         Task::Conformance(args) => conformance::run(&args),
+        Task::Unpack => xtask_cases::folder().map(drop),
+        Task::Pack => xtask_cases::pack(),
         Task::Bench(args) => bench::run(&args),
         Task::Fuzz(args) => fuzz::run(&args),
         Task::Codegen(args) => codegen::run(&args),

@@ -1,15 +1,10 @@
 //! Running other programs, and finding files, from the root of the workspace.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, ensure};
-
-/// The folder that holds the workspace's `Cargo.toml`.
-pub fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask lies inside the workspace")
-}
+pub use xtask_cases::{files_below, root};
 
 /// A call of the cargo that started us.
 pub fn cargo(args: &[&str]) -> Command {
@@ -36,18 +31,4 @@ pub fn output(command: &mut Command) -> Result<String> {
 /// The path of the program of this name in a folder.
 pub fn program(folder: &Path, name: &str) -> PathBuf {
     folder.join(name).with_extension(std::env::consts::EXE_EXTENSION)
-}
-
-/// All files in and below a folder, sorted.
-pub fn files_below(folder: &Path) -> Result<Vec<PathBuf>> {
-    let entries = fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()));
-    let mut files = Vec::new();
-    for entry in entries? {
-        match entry?.path() {
-            path if path.is_dir() => files.extend(files_below(&path)?),
-            path => files.push(path),
-        }
-    }
-    files.sort();
-    Ok(files)
 }

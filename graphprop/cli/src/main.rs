@@ -2,6 +2,8 @@
 #![forbid(unsafe_code)]
 
 mod bench;
+#[cfg(test)]
+mod case_tests;
 mod infer;
 mod info;
 mod input;

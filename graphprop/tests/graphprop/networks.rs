@@ -20,10 +20,8 @@ struct Case(PathBuf);
 
 impl Case {
     fn all(model: &str) -> Vec<Self> {
-        let mut folders = files(
-            &Path::new(env!("CARGO_MANIFEST_DIR")).join("../xtask/cases/graph"),
-            &format!("infer-{model}-"),
-        );
+        let mut folders =
+            files(&xtask_cases::folder().unwrap().join("graph"), &format!("infer-{model}-"));
         assert!(folders.len() >= 3);
         folders.sort();
         folders.into_iter().map(Self).collect()

@@ -3,6 +3,8 @@
 #![forbid(unsafe_code)]
 
 mod bench;
+#[cfg(test)]
+mod case_tests;
 mod deadline;
 mod feeds;
 mod inspect;
@@ -48,16 +50,21 @@ enum Command {
     },
 }
 
+impl Command {
+    fn run(&self) -> anyhow::Result<()> {
+        match self {
+            Self::Run(args) => run::run(args),
+            Self::Bench(args) => bench::run(args),
+            Self::Optimize(args) => optimize::run(args),
+            Self::Inspect(args) => inspect::run(args),
+            Self::Completions { shell } => completions(*shell),
+        }
+    }
+}
+
 fn main() -> ExitCode {
     tensorill_command::guard_process();
-    let outcome = match Command::parse() {
-        Command::Run(args) => run::run(&args),
-        Command::Bench(args) => bench::run(&args),
-        Command::Optimize(args) => optimize::run(&args),
-        Command::Inspect(args) => inspect::run(&args),
-        Command::Completions { shell } => completions(shell),
-    };
-    match outcome {
+    match Command::parse().run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             report(&error);

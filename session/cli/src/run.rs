@@ -29,7 +29,7 @@ pub struct Args {
     profile: profile::Args,
 
     #[command(flatten)]
-    job: job::Args,
+    pub job: job::Args,
 }
 
 pub fn run(args: &Args) -> Result<()> {

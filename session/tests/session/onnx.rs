@@ -1,12 +1,14 @@
 //! What the optimiser and the fusions make of the ONNX cases, whose answers are ONNX Runtime's.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use session::ndtensor::npz;
 use session::{DType, Optimizer, Request, RunOptions, Session, Tensor};
 
 fn cases() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../xtask/cases/onnx")
+    static CASES: LazyLock<PathBuf> = LazyLock::new(|| xtask_cases::folder().unwrap());
+    CASES.join("onnx")
 }
 
 /// Checks a model against a case's answers, and gives the kernels that ran.

@@ -6,15 +6,8 @@ use std::path::{Path, PathBuf};
 use session::ndtensor::{npy, npz};
 use session::{Optimizer, Session, Tensor};
 
-fn repository() -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("..")
-}
-
 fn files_under(path: &Path) -> Vec<PathBuf> {
-    match path.read_dir() {
-        Ok(entries) => entries.flat_map(|entry| files_under(&entry.unwrap().path())).collect(),
-        Err(_) => vec![path.to_owned()],
-    }
+    xtask_cases::files_below(path).unwrap_or_else(|_| vec![path.to_owned()])
 }
 
 fn copy(from: &Path, to: &Path) {
@@ -56,13 +49,13 @@ fn check(original: &Path, input: &Tensor) {
 
 #[test]
 fn an_onnx_model_keeps_its_answers_or_fails() {
-    let case = repository().join("xtask/cases/faults/conv-winograd-outlier");
+    let case = xtask_cases::folder().unwrap().join("faults/conv-winograd-outlier");
     check(&case.join("model.onnx"), &npz::load(case.join("inputs.npz")).unwrap()[0].1);
 }
 
 #[test]
 fn a_saved_model_and_a_graph_def_keep_their_answers_or_fail() {
-    let digits = repository().join("examples/digits");
+    let digits = xtask_cases::root().join("examples/digits");
     let images = npy::load(digits.join("images.npy")).unwrap();
     check(&digits.join("model"), &images);
 

@@ -2,8 +2,8 @@
 
 From the folder above this package, in the environment of requirements-models.txt:
 
-    python -B -m make_tf_cases ../cases/tf --seed 1 [SUITE ...]    # write the cases
-    python -B -m make_tf_cases.verify ../cases/tf [SUITE ...]      # replay them
+    python -B -m make_tf_cases ../../target/cases/tf --seed 1 [SUITE ...]    # write the cases
+    python -B -m make_tf_cases.verify ../../target/cases/tf [SUITE ...]      # replay them
 
 xtask/cases/README.md describes the format.
 Cases in `optimize` also carry `nodes_before` and `grappler_nodes`. Both count top-level nodes.

@@ -131,6 +131,14 @@ def quantised_where(g: Builder) -> None:
     g(MS + "QLinearWhere", g.feed(g.floats(2, 4) > 0), *a, *b, 0.0217, np.uint8(131))
 
 
+@CASES.add("microsoft-forerunners")
+def forerunners(g: Builder) -> None:
+    """The standard took these over later."""
+    g(MS + "GridSample", g.x(1, 2, 3, 4), g.x(1, 2, 5, 2), padding_mode="border", align_corners=1)
+    g(MS + "QuantizeLinear", g.x(2, 3), 0.013, np.int8(-3))
+    g(MS + "DequantizeLinear", g.feed(g.integers(np.uint8, 2, 3)), g.floats(3), np.uint8([1, 2, 3]))
+
+
 @CASES.add("op-deformable-convolution", 22)
 def deformable_convolution(g: Builder) -> None:
     g.uses_reference = True

@@ -82,6 +82,11 @@ pub fn run(args: &Args) -> Result<()> {
     Ok(())
 }
 
+/// Where a run keeps the real models that it has built.
+pub fn real_models() -> Result<PathBuf> {
+    Ok(Peers::new()?.cache.join("real"))
+}
+
 impl Args {
     fn choose(&self, all: &[Workload]) -> Vec<Workload> {
         let is_named = |name: &str| self.workloads.iter().any(|start| name.starts_with(start));

@@ -31,7 +31,7 @@ pub fn measure(workloads: &[Workload], method: &Method, peers: &Peers) -> Result
     if workloads.is_empty() {
         return Ok(Vec::new());
     }
-    let (python, cases) = (peers.python("models")?, peers.cache.join("real"));
+    let (python, cases) = (peers.python("models")?, super::real_models()?);
     let names = || workloads.iter().map(|workload| workload.0);
     if !names().all(|name| cases.join(name).join("case.json").exists()) {
         shell::run(python.module("make_real_models").arg(&cases).args(names()))?;

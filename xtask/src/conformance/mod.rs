@@ -1,7 +1,5 @@
 //! `cargo xtask conformance`: runs the cases whose format xtask/cases/README.md describes.
 
-mod case;
-mod compare;
 mod mode;
 
 use std::collections::BTreeSet;
@@ -14,12 +12,12 @@ use anyhow::{Result, ensure};
 
 use crate::shell;
 use crate::workspace::Workspace;
-pub use case::Case;
 pub use mode::{Mode, vector_levels};
+pub use xtask_cases::Case;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Folders with cases in or below them [default: xtask/cases]
+    /// Folders with cases in or below them [default: the project's own]
     #[arg(value_name = "FOLDER")]
     folders: Vec<PathBuf>,
     /// Run each case once, optimised and at the best vector level
@@ -56,7 +54,7 @@ pub fn run(args: &Args) -> Result<()> {
 
 /// The cases that are kept in this repository.
 pub fn own_cases() -> Result<Vec<Case>> {
-    Case::find(&shell::root().join("xtask/cases"))
+    Case::find(&xtask_cases::folder()?)
 }
 
 pub struct Tally {

@@ -19,7 +19,8 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("tensorill-onnx", &["graphpass", "tensorill-protobuf"]),
     ("tensorill-session", &["tensorill-tensorflow", "tensorill-onnx", "tensorill-kernels"]),
     ("tensorill", &["tensorill-session", "tensorill-command"]),
-    ("xtask", &["tensorill-ndtensor"]),
+    ("xtask-cases", &["tensorill-ndtensor"]),
+    ("xtask", &["xtask-cases"]),
     ("xtask-codegen", &[]),
 ];
 

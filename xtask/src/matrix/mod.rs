@@ -43,6 +43,7 @@ pub fn run(args: &Args) -> Result<()> {
     table.step("contents of packages", || steps::packages(&scope));
     table.step("build", || scope.build().map(|_| Outcome::Passed(String::new())));
     table.step("unit and property tests", || steps::tests(&scope));
+    table.step("fused steps of real models", || steps::real_models(&scope));
     table.step("doc tests", || steps::doc_tests(&scope));
     table.step("examples", || steps::examples(&scope));
     table.step("the README's command", || readme::check(&scope));

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::{Outcome, Scope};
 use crate::conformance::{self, Mode, Tally};
-use crate::{codegen, publish, shell, workspace};
+use crate::{bench, codegen, publish, shell, workspace};
 
 /// Crates with a workspace of their own, whose dependencies are too large to check here.
 const OUTSIDE: [&str; 2] = ["xtask/fuzz/Cargo.toml", "xtask/rten/Cargo.toml"];
@@ -44,8 +44,25 @@ pub fn tests(scope: &Scope) -> Result<Outcome> {
     shell::run(scope.cargo("test").args(["--tests", "--no-fail-fast", "--quiet"]))
         .context("some tests failed")?;
     if scope.is_whole {
-        shell::run(&mut shell::cargo(&["test", "--package=xtask", "--quiet"]))?;
+        shell::run(&mut shell::cargo(&[
+            "test",
+            "--package=xtask",
+            "--package=xtask-cases",
+            "--quiet",
+        ]))?;
     }
+    passed()
+}
+
+/// The real models are large and not ours, so only a machine that has run the benchmarks has them.
+pub fn real_models(scope: &Scope) -> Result<Outcome> {
+    let folder = bench::real_models()?;
+    if !folder.exists() || !scope.has_program("tensorill") {
+        return Ok(Outcome::Skipped);
+    }
+    let mut test = scope.cargo("test");
+    test.args(["--bin=tensorill", "--quiet", "--", "--ignored", "real_models"]);
+    shell::run(test.env("REAL_MODELS", folder)).context("their steps have changed")?;
     passed()
 }
 

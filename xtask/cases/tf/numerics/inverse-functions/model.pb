@@ -1,29 +1,0 @@
-
-7
-xPlaceholder*
-dtype0*
-shape:ÿÿÿÿÿÿÿÿÿ
-
-ErfinvErfinvx*
-T0
-9
-x_1Placeholder*
-dtype0*
-shape:ÿÿÿÿÿÿÿÿÿ
-
-NdtriNdtrix_1*
-T0
-9
-x_2Placeholder*
-dtype0*
-shape:ÿÿÿÿÿÿÿÿÿ
-
-AcoshAcoshx_2*
-T0
-9
-x_3Placeholder*
-dtype0*
-shape:ÿÿÿÿÿÿÿÿÿ
-
-InvInvx_3*
-T0"ª
