@@ -6,7 +6,7 @@ use std::sync::Arc;
 use graphpass::NamedOp;
 use ndtensor::Tensor;
 
-use crate::exec::{Args, Context, Fault, Kernel, OpResult, Outputs};
+use crate::exec::{Args, Context, Fault, Op, OpResult, Outputs};
 
 /// What a user's op returns: its outputs in order, or why it failed.
 pub type CustomResult = Result<Vec<Tensor>, Box<dyn std::error::Error + Send + Sync>>;
@@ -17,7 +17,7 @@ type Function = dyn Fn(&NamedOp, &[&Tensor]) -> CustomResult + Send + Sync;
 pub(crate) struct CustomOp(pub(crate) Arc<Function>);
 
 impl CustomOp {
-    pub(crate) fn kernel_for(&self, op: &NamedOp) -> Custom {
+    pub(crate) fn op_for(&self, op: &NamedOp) -> Custom {
         Custom { function: self.clone(), op: op.clone() }
     }
 }
@@ -34,7 +34,7 @@ pub(crate) struct Custom {
     op: NamedOp,
 }
 
-impl Kernel for Custom {
+impl Op for Custom {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         let operands = args.rest(0)?;
         // The user's code gets the arithmetic that Rust promises, whatever the model's format.

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use tensorill_kernels::{Cpu, Subnormals, catch_out_of_memory};
 
 use crate::custom::CustomOp;
-use crate::exec::{Context, Fault, Kernel, Object, OpResult, Value, Workspace};
+use crate::exec::{Context, Fault, Object, Op, OpResult, Value, Workspace};
 use crate::folder::Folder;
 use crate::lower::Compiler;
 use crate::ops::fused::WeightCache;
@@ -46,7 +46,7 @@ impl Environment {
     /// Runs a kernel on constants ahead of time, unless its results would be much larger than they.
     pub(crate) fn fold(
         &self,
-        kernel: &dyn Kernel,
+        kernel: &dyn Op,
         operands: Vec<Option<Tensor>>,
     ) -> Option<Vec<Tensor>> {
         const ALWAYS_SMALL_BYTES: usize = 1 << 20;

@@ -7,11 +7,11 @@ use std::sync::Arc;
 use graphpass::{Effects, Operator, Role};
 use ndtensor::Tensor;
 
-use crate::exec::{Cause, Fault, Kernel};
+use crate::exec::{Cause, Fault, Op};
 use crate::{Error, NodeError};
 
 #[derive(Clone, Debug)]
-pub(crate) struct Op {
+pub(crate) struct LoweredOp {
     pub(crate) kind: Kind,
     pub(crate) outputs: usize,
     pub(crate) origin: Arc<Origin>,
@@ -34,14 +34,14 @@ pub(crate) enum Kind {
     },
     Exit,
     NextIteration,
-    Kernel(Arc<dyn Kernel>),
+    Compute(Arc<dyn Op>),
 }
 
-impl Op {
+impl LoweredOp {
     /// The op's kernel, if it is a `K`.
-    pub(crate) fn kernel<K: Kernel>(&self) -> Option<&K> {
+    pub(crate) fn op<K: Op>(&self) -> Option<&K> {
         match &self.kind {
-            Kind::Kernel(kernel) => (&**kernel as &dyn Any).downcast_ref(),
+            Kind::Compute(kernel) => (&**kernel as &dyn Any).downcast_ref(),
             _ => None,
         }
     }
@@ -54,11 +54,11 @@ impl Op {
     }
 
     pub(crate) fn is_stateful(&self) -> bool {
-        matches!(&self.kind, Kind::Kernel(kernel) if kernel.is_stateful())
+        matches!(&self.kind, Kind::Compute(kernel) if kernel.is_stateful())
     }
 }
 
-impl Operator for Op {
+impl Operator for LoweredOp {
     fn name(&self) -> &str {
         match &self.kind {
             Kind::Parameter => "Parameter",
@@ -71,7 +71,7 @@ impl Operator for Op {
             Kind::Enter { .. } => "Enter",
             Kind::Exit => "Exit",
             Kind::NextIteration => "NextIteration",
-            Kind::Kernel(kernel) => kernel.name(),
+            Kind::Compute(kernel) => kernel.name(),
         }
     }
 
@@ -87,7 +87,7 @@ impl Operator for Op {
             Kind::Enter { frame, is_constant } => Role::Enter { frame, is_constant },
             Kind::Exit => Role::Exit,
             Kind::NextIteration => Role::NextIteration,
-            Kind::Kernel(_) => Role::Opaque,
+            Kind::Compute(_) => Role::Opaque,
         }
     }
 

@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use tensorill_kernels::Cpu;
 
 use super::headroom::Headroom;
-use super::{Args, Fault, Kernel, OpResult, Operand, Outputs, Value, ensure};
+use super::{Args, Fault, Op, OpResult, Operand, Outputs, Value, ensure};
 use crate::ops::fused::WorkedAhead;
 use crate::profile::Recorder;
 use crate::run_options::Watch;
@@ -167,14 +167,14 @@ impl<'a> Context<'a> {
     }
 
     /// Runs another kernel on these tensors, and gives its first result.
-    pub(crate) fn apply(&mut self, kernel: &dyn Kernel, operands: &[&Tensor]) -> OpResult<Tensor> {
+    pub(crate) fn apply(&mut self, kernel: &dyn Op, operands: &[&Tensor]) -> OpResult<Tensor> {
         self.run(kernel, operands.iter().map(|&tensor| tensor.clone().into()))?.into_first()
     }
 
     /// Runs another kernel, which may consume its operands. A dead one counts as left out.
     pub(crate) fn run(
         &mut self,
-        kernel: &dyn Kernel,
+        kernel: &dyn Op,
         operands: impl IntoIterator<Item = Value>,
     ) -> OpResult<Outputs> {
         let mut slots: SmallVec<[Value; 4]> = operands.into_iter().collect();
@@ -187,7 +187,7 @@ impl<'a> Context<'a> {
     /// Runs `kernel` with its f16 and bf16 operands widened, and narrows its f32 results to `half`.
     pub(crate) fn run_in_f32(
         &mut self,
-        kernel: &dyn Kernel,
+        kernel: &dyn Op,
         args: &Args<'_>,
         half: DType,
     ) -> OpResult<Outputs> {

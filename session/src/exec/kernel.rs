@@ -13,7 +13,7 @@ use super::{Args, Context, Object, OpResult, Value};
 ///
 /// A kernel trusts nothing about its operands. It checks dtypes, ranks, sizes and indices, and
 /// answers with a fault, never a panic.
-pub(crate) trait Kernel: Any + Debug + Send + Sync {
+pub(crate) trait Op: Any + Debug + Send + Sync {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs>;
 
     /// Whether it reads or writes state, or draws random numbers. Such a kernel is never folded,

@@ -12,7 +12,7 @@ pub(crate) use args::{Args, Operand, ints};
 pub(crate) use context::{Context, Workspace, is_half};
 pub(crate) use dispatch::dispatch;
 pub(crate) use fault::{Cause, Fault, OpResult, bail, ensure};
-pub(crate) use kernel::{Kernel, Outputs};
+pub(crate) use kernel::{Op, Outputs};
 pub(crate) use value::{Object, Value};
 
 /// A shape, or any other short list of sizes.

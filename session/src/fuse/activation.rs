@@ -41,7 +41,7 @@ pub(super) fn recognize(editor: &mut Editor<'_>, gate: NodeId) -> Option<()> {
 
 fn spelling(editor: &Editor<'_>, gate: NodeId, x: Port) -> Option<Spelling> {
     let g = Port::from(gate);
-    let (activation, gate_input, result) = match (editor.kernel(g), editor.activation(gate)) {
+    let (activation, gate_input, result) = match (editor.op(g), editor.activation(gate)) {
         (Some(Unary::Erf), _) => {
             (Activation::Gelu, of(x) * FRAC_1_SQRT_2, of(x) * (of(g) + 1.0) * 0.5)
         }
@@ -68,10 +68,10 @@ fn spelling(editor: &Editor<'_>, gate: NodeId, x: Port) -> Option<Spelling> {
 impl Editor<'_> {
     /// The activation that a node applies to its first operand, if that is f32 with an axis or more.
     pub(super) fn activation(&self, node: NodeId) -> Option<Activation> {
-        if let Some(unary) = self.kernel::<Unary>(node) {
+        if let Some(unary) = self.op::<Unary>(node) {
             return unary.activation();
         }
-        self.kernel::<Clip>(node)?;
+        self.op::<Clip>(node)?;
         let bound = |slot, default| match self.input(node, slot) {
             None => Some(default),
             Some(port) if self.constant(port)?.rank() <= 1 => {

@@ -13,7 +13,7 @@ use crate::ops::softmax::{Softmax, TrailingSoftmax};
 const LONGEST_WAY: usize = 4;
 
 pub(super) fn recognize(editor: &mut Editor<'_>, softmax: NodeId) -> Option<()> {
-    let softmax_axis = match (editor.kernel(softmax), editor.kernel(softmax)) {
+    let softmax_axis = match (editor.op(softmax), editor.op(softmax)) {
         (Some(&Softmax { axis, log: false }), _)
         | (_, Some(&TrailingSoftmax { axis, log: false })) => axis,
         _ => return None,
@@ -21,8 +21,7 @@ pub(super) fn recognize(editor: &mut Editor<'_>, softmax: NodeId) -> Option<()> 
     let mixing = editor
         .only_reader(softmax.into())
         .filter(|&node| editor.input(node, 0) == Some(softmax.into()))?;
-    let &MatMul { transpose_a: false, transpose_b: value_is_transposed, .. } =
-        editor.kernel(mixing)?
+    let &MatMul { transpose_a: false, transpose_b: value_is_transposed, .. } = editor.op(mixing)?
     else {
         return None;
     };
@@ -35,12 +34,12 @@ pub(super) fn recognize(editor: &mut Editor<'_>, softmax: NodeId) -> Option<()> 
     let (mut factor, scoring, mask) = readings.into_iter().find_map(|(scores, mask)| {
         let mut factor = Factor::ONE;
         let product = factor.take_all(editor, scores);
-        editor.kernel::<MatMul>(product).and(editor.only_reader(product))?;
+        editor.op::<MatMul>(product).and(editor.only_reader(product))?;
         Some((factor, product.node, mask))
     })?;
     editor.only_reader(logits)?;
 
-    let &MatMul { transpose_a, transpose_b, .. } = editor.kernel(scoring)?;
+    let &MatMul { transpose_a, transpose_b, .. } = editor.op(scoring)?;
     let query = operand(editor, editor.input(scoring, 0)?, transpose_a, Some(&mut factor));
     let key = operand(editor, editor.input(scoring, 1)?, !transpose_b, Some(&mut factor));
     let value = operand(editor, editor.input(mixing, 1)?, value_is_transposed, None);
@@ -99,13 +98,13 @@ impl Factor {
 
     fn take(&mut self, editor: &Editor<'_>, port: Port) -> Option<Port> {
         let (a, b) = (editor.input(port.node, 0)?, editor.input(port.node, 1)?);
-        let (scaled, constant, value) =
-            match (editor.kernel(port)?, editor.scalar(a), editor.scalar(b)) {
-                (Binary::Mul, _, Some(value)) => (a, b, value),
-                (Binary::Mul, Some(value), _) => (b, a, value),
-                (Binary::Div, _, Some(value)) => (a, b, value.recip()),
-                _ => return None,
-            };
+        let (scaled, constant, value) = match (editor.op(port)?, editor.scalar(a), editor.scalar(b))
+        {
+            (Binary::Mul, _, Some(value)) => (a, b, value),
+            (Binary::Mul, Some(value), _) => (b, a, value),
+            (Binary::Div, _, Some(value)) => (a, b, value.recip()),
+            _ => return None,
+        };
         self.rank = self.rank.max(editor.constant(constant)?.rank());
         self.value *= value;
         Some(scaled)

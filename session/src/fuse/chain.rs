@@ -39,12 +39,12 @@ pub(super) fn join(editor: &mut Editor<'_>, first: NodeId) -> Option<()> {
 /// Whether a value seems to come from f32 weights. A wrong guess only costs time.
 fn looks_float(editor: &Editor<'_>, port: Port) -> bool {
     let source = |port: &Port| {
-        let keeps_dtype = editor.is_arithmetic(*port) || editor.kernel::<Resize>(*port).is_some();
+        let keeps_dtype = editor.is_arithmetic(*port) || editor.op::<Resize>(*port).is_some();
         editor.input(port.node, 0).filter(|_| keeps_dtype)
     };
     std::iter::successors(Some(port), source)
         .take(MOST_STAGES)
-        .any(|port| editor.float_constant(port).is_some() || editor.kernel::<Fused>(port).is_some())
+        .any(|port| editor.float_constant(port).is_some() || editor.op::<Fused>(port).is_some())
 }
 
 struct Run {
@@ -55,7 +55,7 @@ struct Run {
 impl Run {
     /// Appends `node`, which reads the value so far at `port`, or leaves everything as it was.
     fn absorb(&mut self, editor: &Editor<'_>, port: Port, node: NodeId) -> Option<()> {
-        if let Some(&op) = editor.kernel::<Binary>(node) {
+        if let Some(&op) = editor.op::<Binary>(node) {
             let (other, is_reversed) = editor.other_operand(node, port)?;
             self.push_binary(op.vectorized()?, other, is_reversed);
             return Some(());
@@ -69,9 +69,9 @@ impl Run {
             };
             editor.input(node, slot).filter(is_vector)
         };
-        if let Some(BiasAdd { channels_first: false }) = editor.kernel(node) {
+        if let Some(BiasAdd { channels_first: false }) = editor.op(node) {
             self.push_binary(kernels::Binary::Add, vector(1)?, false);
-        } else if let Some(ScaleShift { channels_first: false }) = editor.kernel(node) {
+        } else if let Some(ScaleShift { channels_first: false }) = editor.op(node) {
             let (scale, shift) = (vector(1)?, vector(2)?);
             self.push_binary(kernels::Binary::Mul, scale, false);
             self.push_binary(kernels::Binary::Add, shift, false);
@@ -81,7 +81,7 @@ impl Run {
             self.chain.least_rank = self.chain.least_rank.max(*least_rank);
         } else {
             let activation = editor.activation(node).map(Into::into);
-            let function = activation.or_else(|| editor.kernel::<Unary>(node)?.vectorized())?;
+            let function = activation.or_else(|| editor.op::<Unary>(node)?.vectorized())?;
             self.chain.stages.push(Stage::Unary(function));
         }
         Some(())

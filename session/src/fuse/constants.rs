@@ -11,7 +11,7 @@ const LONGEST_WAY: usize = 16;
 /// A constant reaches a branch through an Identity that waits for the branch, and a loop through an
 /// Enter. A kernel reads the constant itself instead, and waits for that node.
 pub(super) fn read_directly(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
-    editor.shared_kernel(node)?;
+    editor.shared_op(node)?;
     for slot in 0..editor.graph.inputs(node).len() {
         if let Some(input) = editor.input(node, slot)
             && let Some(constant) = constant_behind(editor, input)

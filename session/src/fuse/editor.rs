@@ -8,17 +8,17 @@ use rustc_hash::FxHashMap;
 
 use crate::Result;
 use crate::environment::Environment;
-use crate::exec::{Ints, Kernel, ints};
-use crate::op::{Kind, Op};
+use crate::exec::{Ints, Op, ints};
+use crate::op::{Kind, LoweredOp};
 use crate::ops::fused::{FastPath, Fused};
 
 pub(super) struct Editor<'a> {
-    pub(super) graph: &'a mut Graph<Op>,
+    pub(super) graph: &'a mut Graph<LoweredOp>,
     pub(super) environment: &'a Environment,
 }
 
 impl<'a> Editor<'a> {
-    pub(super) fn new(graph: &'a mut Graph<Op>, environment: &'a Environment) -> Self {
+    pub(super) fn new(graph: &'a mut Graph<LoweredOp>, environment: &'a Environment) -> Self {
         Self { graph, environment }
     }
 
@@ -37,17 +37,17 @@ impl<'a> Editor<'a> {
     }
 
     /// The kernel that gives this port as its first output, if it is a `K`.
-    pub(super) fn kernel<K: Kernel>(&self, port: impl Into<Port>) -> Option<&K> {
+    pub(super) fn op<K: Op>(&self, port: impl Into<Port>) -> Option<&K> {
         let port = port.into();
-        self.graph.op(port.node).kernel().filter(|_| port.index == 0)
+        self.graph.op(port.node).op().filter(|_| port.index == 0)
     }
 
-    pub(super) fn is<K: Kernel + PartialEq>(&self, port: impl Into<Port>, kernel: K) -> bool {
-        self.kernel(port) == Some(&kernel)
+    pub(super) fn is<K: Op + PartialEq>(&self, port: impl Into<Port>, kernel: K) -> bool {
+        self.op(port) == Some(&kernel)
     }
 
     pub(super) fn fast_path<F: FastPath>(&self, port: impl Into<Port>) -> Option<&F> {
-        self.kernel::<Fused>(port)?.fast_path()
+        self.op::<Fused>(port)?.fast_path()
     }
 
     pub(super) fn input(&self, node: NodeId, slot: usize) -> Option<Port> {
@@ -100,7 +100,8 @@ impl<'a> Editor<'a> {
     /// Adds a constant that has the origin of `near`.
     pub(super) fn add_constant(&mut self, near: NodeId, tensor: Tensor) -> Port {
         let origin = Arc::clone(&self.graph.op(near).origin);
-        add_node(self.graph, Op { kind: Kind::Constant(tensor), outputs: 1, origin }, []).into()
+        add_node(self.graph, LoweredOp { kind: Kind::Constant(tensor), outputs: 1, origin }, [])
+            .into()
     }
 
     pub(super) fn add_ints(&mut self, near: NodeId, values: impl IntoIterator<Item = i64>) -> Port {
@@ -111,11 +112,11 @@ impl<'a> Editor<'a> {
     pub(super) fn add(
         &mut self,
         near: NodeId,
-        kernel: Arc<dyn Kernel>,
+        kernel: Arc<dyn Op>,
         inputs: Vec<Option<Port>>,
     ) -> NodeId {
-        let op = Op {
-            kind: Kind::Kernel(kernel),
+        let op = LoweredOp {
+            kind: Kind::Compute(kernel),
             outputs: 1,
             origin: Arc::clone(&self.graph.op(near).origin),
         };
@@ -125,14 +126,9 @@ impl<'a> Editor<'a> {
     }
 
     /// Gives a node another kernel and other inputs, and removes what only it had read.
-    pub(super) fn replace(
-        &mut self,
-        node: NodeId,
-        kernel: Arc<dyn Kernel>,
-        inputs: Vec<Option<Port>>,
-    ) {
+    pub(super) fn replace(&mut self, node: NodeId, kernel: Arc<dyn Op>, inputs: Vec<Option<Port>>) {
         let earlier = self.graph.predecessors(node).collect();
-        self.graph.op_mut(node).kind = Kind::Kernel(kernel);
+        self.graph.op_mut(node).kind = Kind::Compute(kernel);
         self.graph.set_inputs(node, inputs);
         prune_from(self.graph, earlier);
     }
@@ -157,7 +153,7 @@ impl<'a> Editor<'a> {
         let mut copies: FxHashMap<Port, Port> = FxHashMap::default();
         let origin = Arc::clone(&self.graph.op(named_after).origin);
         for input in &inputs {
-            let op = Op { kind: Kind::Parameter, outputs: 1, origin: Arc::clone(&origin) };
+            let op = LoweredOp { kind: Kind::Parameter, outputs: 1, origin: Arc::clone(&origin) };
             let parameter = add_node(&mut original, op, []);
             original.add_parameter(parameter);
             copies.extend(input.map(|port| (port, parameter.into())));
@@ -173,7 +169,7 @@ impl<'a> Editor<'a> {
         &mut self,
         port: Port,
         heir: NodeId,
-        into: &mut Graph<Op>,
+        into: &mut Graph<LoweredOp>,
         copies: &mut FxHashMap<Port, Port>,
     ) -> Port {
         if let Some(&copy) = copies.get(&port) {
@@ -189,9 +185,9 @@ impl<'a> Editor<'a> {
     }
 
     /// The node's kernel, to be used in another node.
-    pub(super) fn shared_kernel(&self, node: NodeId) -> Option<Arc<dyn Kernel>> {
+    pub(super) fn shared_op(&self, node: NodeId) -> Option<Arc<dyn Op>> {
         match &self.graph.op(node).kind {
-            Kind::Kernel(kernel) => Some(Arc::clone(kernel)),
+            Kind::Compute(kernel) => Some(Arc::clone(kernel)),
             _ => None,
         }
     }
@@ -199,19 +195,19 @@ impl<'a> Editor<'a> {
 
 /// Lowered nodes are known by their origins, so a number is name enough.
 pub(crate) fn add_node(
-    graph: &mut Graph<Op>,
-    op: Op,
+    graph: &mut Graph<LoweredOp>,
+    op: LoweredOp,
     inputs: impl IntoIterator<Item = Option<Port>>,
 ) -> NodeId {
     graph.add_with_slots(graph.id_bound().to_string(), op, inputs)
 }
 
 /// Removes the nodes that nothing uses.
-pub(crate) fn prune(graph: &mut Graph<Op>) {
+pub(crate) fn prune(graph: &mut Graph<LoweredOp>) {
     prune_from(graph, graph.nodes().collect());
 }
 
-fn prune_from(graph: &mut Graph<Op>, mut candidates: Vec<NodeId>) {
+fn prune_from(graph: &mut Graph<LoweredOp>, mut candidates: Vec<NodeId>) {
     while let Some(node) = candidates.pop() {
         if graph.contains(node) && !graph.is_used(node) && !graph.is_parameter(node) {
             candidates.extend(graph.predecessors(node));

@@ -11,7 +11,7 @@ use ndtensor::Tensor;
 use rustc_hash::FxHashMap;
 
 use super::Editor;
-use crate::exec::{Dims, Kernel};
+use crate::exec::{Dims, Op};
 use crate::ops::axes::{resolve_axes, resolve_axis};
 use crate::ops::batch_norm::ScaleShift;
 use crate::ops::binary::Binary;
@@ -43,7 +43,7 @@ pub(super) struct Layout {
 
 /// A channels-last version of a node.
 struct Twin {
-    kernel: Arc<dyn Kernel>,
+    kernel: Arc<dyn Op>,
     inputs: Vec<Option<Port>>,
     rank: usize,
 }
@@ -54,10 +54,10 @@ impl Layout {
         editor: &mut Editor<'_>,
         node: NodeId,
     ) -> Option<()> {
-        if editor.kernel::<Shape>(node).is_some() {
+        if editor.op::<Shape>(node).is_some() {
             return self.read_shape_of_twin(editor, node);
         }
-        if editor.graph.op(node).kernel::<FitBytes>().is_some() {
+        if editor.graph.op(node).op::<FitBytes>().is_some() {
             // A range does not depend on the order of the elements.
             let &(images, _) = self.twins.get(&editor.input(node, 0)?)?;
             editor.graph.set_input(node, 0, images);
@@ -93,19 +93,19 @@ impl Layout {
         let flipped_conv =
             |conv: &Conv| Some(Conv { window: flipped(&conv.window)?, ..conv.clone() });
         let filter_rank = || Some(editor.constant(editor.input(node, 1)?)?.rank());
-        let (kernel, rank): (Arc<dyn Kernel>, _) = if let Some(conv) = editor.kernel(node) {
+        let (kernel, rank): (Arc<dyn Op>, _) = if let Some(conv) = editor.op(node) {
             (Arc::new(flipped_conv(conv)?), filter_rank()?)
-        } else if let Some(IntegerProduct { conv: Some(conv), .. }) = editor.kernel(node) {
+        } else if let Some(IntegerProduct { conv: Some(conv), .. }) = editor.op(node) {
             (Arc::new(IntegerProduct::new(Some(flipped_conv(conv)?))), filter_rank()?)
         } else if let Some(ConvTranspose { forward, size: size @ ResultSize::Derived { .. } }) =
-            editor.kernel(node)
+            editor.op(node)
         {
             (
                 Arc::new(ConvTranspose { forward: flipped_conv(forward)?, size: size.clone() }),
                 filter_rank()?,
             )
         } else {
-            let pool: &Pool = editor.kernel(node)?;
+            let pool: &Pool = editor.op(node)?;
             (Arc::new(Pool { window: flipped(&pool.window)?, ..pool.clone() }), pool.taps.len() + 2)
         };
         let images = editor.input(node, 0).filter(|_| rank >= 3)?;
@@ -117,19 +117,19 @@ impl Layout {
     }
 
     fn elementwise_twin(&self, editor: &mut Editor<'_>, node: NodeId) -> Option<Twin> {
-        let is_elementwise = editor.kernel::<Unary>(node).is_some()
-            || editor.kernel::<Binary>(node).is_some()
-            || editor.kernel::<Cast>(node).is_some()
-            || editor.kernel::<Compare>(node).is_some()
-            || editor.kernel::<Select>(node).is_some()
-            || editor.kernel::<Clip>(node).is_some();
-        let kernel = editor.shared_kernel(node).filter(|_| is_elementwise)?;
+        let is_elementwise = editor.op::<Unary>(node).is_some()
+            || editor.op::<Binary>(node).is_some()
+            || editor.op::<Cast>(node).is_some()
+            || editor.op::<Compare>(node).is_some()
+            || editor.op::<Select>(node).is_some()
+            || editor.op::<Clip>(node).is_some();
+        let kernel = editor.shared_op(node).filter(|_| is_elementwise)?;
         let (inputs, rank) = self.twin_inputs(editor, node, 0)?;
         Some(Twin { kernel, inputs, rank })
     }
 
     fn concat_twin(&self, editor: &mut Editor<'_>, node: NodeId) -> Option<Twin> {
-        editor.kernel::<Concat>(node)?;
+        editor.op::<Concat>(node)?;
         let (mut inputs, rank) = self.twin_inputs(editor, node, 1)?;
         inputs.insert(0, Some(moved_axes(editor, node, 0, rank)?));
         Some(Twin { kernel: Arc::new(Concat), inputs, rank })
@@ -139,38 +139,37 @@ impl Layout {
     fn axis_twin(&self, editor: &mut Editor<'_>, node: NodeId) -> Option<Twin> {
         let &(images, rank) = self.twins.get(&editor.input(node, 0)?)?;
         let mut inputs = with_input(editor, node, 0, images);
-        let mut kernel = editor.shared_kernel(node)?;
+        let mut kernel = editor.shared_op(node)?;
         let is_vector = |slot| {
             editor
                 .input(node, slot)
                 .and_then(|port| editor.constant(port))
                 .is_some_and(|x| x.rank() == 1)
         };
-        if let Some(BiasAdd { channels_first: true }) = editor.kernel(node) {
+        if let Some(BiasAdd { channels_first: true }) = editor.op(node) {
             kernel = Arc::new(BiasAdd { channels_first: false });
-        } else if let Some(ScaleShift { channels_first: true }) = editor.kernel(node) {
+        } else if let Some(ScaleShift { channels_first: true }) = editor.op(node) {
             kernel = (is_vector(1) && is_vector(2))
                 .then(|| Arc::new(ScaleShift { channels_first: false }))?;
-        } else if let Some(&norm @ LocalResponse { channels_first: true, .. }) = editor.kernel(node)
-        {
+        } else if let Some(&norm @ LocalResponse { channels_first: true, .. }) = editor.op(node) {
             kernel = Arc::new(LocalResponse { channels_first: false, ..norm });
-        } else if let Some(&Softmax { axis, log }) = editor.kernel(node) {
+        } else if let Some(&Softmax { axis, log }) = editor.op(node) {
             kernel = Arc::new(Softmax {
                 axis: to_channels_first(rank)[resolve_axis(axis, rank).ok()?] as i64,
                 log,
             });
-        } else if let Some(pool) = editor.kernel::<GlobalPool>(node) {
+        } else if let Some(pool) = editor.op::<GlobalPool>(node) {
             kernel = Arc::new(pool.as_reduce()?);
             inputs.push(Some(editor.add_ints(node, 1..rank as i64 - 1)));
-        } else if editor.kernel(node).is_some_and(|reduce: &Reduce| reduce.keep_dims)
-            || editor.kernel::<Split>(node).is_some()
+        } else if editor.op(node).is_some_and(|reduce: &Reduce| reduce.keep_dims)
+            || editor.op::<Split>(node).is_some()
         {
             *inputs.get_mut(1)? = Some(moved_axes(editor, node, 1, rank)?);
-        } else if let Some(resize @ Resize { order: None, .. }) = editor.kernel(node) {
+        } else if let Some(resize @ Resize { order: None, .. }) = editor.op(node) {
             kernel = Arc::new(Resize { order: Some(to_channels_last(rank)), ..resize.clone() });
-        } else if editor.kernel::<Slice>(node).is_some() {
+        } else if editor.op::<Slice>(node).is_some() {
             *inputs.get_mut(3)? = Some(moved_axes(editor, node, 3, rank)?);
-        } else if editor.kernel::<Pad>(node).is_some() {
+        } else if editor.op::<Pad>(node).is_some() {
             let amounts = editor.ints(node, 1).filter(|amounts| amounts.len() == 2 * rank)?;
             let moved = to_channels_last(rank)
                 .into_iter()
@@ -188,22 +187,22 @@ impl Layout {
     fn reranked_twin(&self, editor: &mut Editor<'_>, node: NodeId) -> Option<Twin> {
         let &(images, old_rank) = self.twins.get(&editor.input(node, 0)?)?;
         let axes = editor.ints(node, 1).filter(|axes| !axes.is_empty())?;
-        let drops = editor.kernel::<Squeeze>(node).is_some()
-            || editor.kernel(node).is_some_and(|reduce: &Reduce| !reduce.keep_dims);
-        let rank = match editor.kernel::<Unsqueeze>(node) {
+        let drops = editor.op::<Squeeze>(node).is_some()
+            || editor.op(node).is_some_and(|reduce: &Reduce| !reduce.keep_dims);
+        let rank = match editor.op::<Unsqueeze>(node) {
             Some(_) => old_rank + axes.len(),
             None => old_rank.checked_sub(axes.len()).filter(|_| drops)?,
         };
         let axes = resolve_axes(&axes, rank.max(old_rank)).ok()?;
         let moved: Option<Dims> = axes.iter().map(|&axis| (axis >= 2).then(|| axis - 1)).collect();
         let inputs = vec![Some(images), Some(editor.add_order(node, &moved?))];
-        Some(Twin { kernel: editor.shared_kernel(node)?, inputs, rank })
+        Some(Twin { kernel: editor.shared_op(node)?, inputs, rank })
     }
 
     /// Asking for a shape must not keep a transpose alive.
     fn read_shape_of_twin(&self, editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
         let &(images, rank) = self.twins.get(&editor.input(node, 0)?)?;
-        let &Shape { dtype, start: 0, end: None } = editor.kernel(node)? else { return None };
+        let &Shape { dtype, start: 0, end: None } = editor.op(node)? else { return None };
         let shape =
             editor.add(node, Arc::new(Shape { dtype, start: 0, end: None }), vec![Some(images)]);
         let order = editor.add_order(node, &to_channels_first(rank));

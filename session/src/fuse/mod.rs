@@ -18,12 +18,12 @@ use graphpass::Graph;
 
 use crate::Result;
 use crate::environment::Environment;
-use crate::op::Op;
+use crate::op::LoweredOp;
 use editor::Editor;
 pub(crate) use editor::{add_node, prune};
 
 /// Each rewrite is tried on every node, producers first, before the next one starts.
-pub(crate) fn fuse(graph: &mut Graph<Op>, environment: &Environment) -> Result<()> {
+pub(crate) fn fuse(graph: &mut Graph<LoweredOp>, environment: &Environment) -> Result<()> {
     let mut editor = Editor::new(graph, environment);
     editor.sweep(constants::read_directly)?;
     editor.sweep(quantized::bytes::skip_clamp)?;

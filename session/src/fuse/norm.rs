@@ -17,7 +17,7 @@ const DEEPEST: usize = 3;
 
 /// Starts from the square root, which every spelling has once.
 pub(super) fn recognize(editor: &mut Editor<'_>, root: NodeId) -> Option<()> {
-    let factor = match editor.kernel(root)? {
+    let factor = match editor.op(root)? {
         Unary::Rsqrt => of(root.into()),
         Unary::Sqrt => of(root.into()).reciprocal()?,
         _ => return None,
@@ -66,9 +66,7 @@ fn unclamped(editor: &Editor<'_>, spread: Polynomial) -> Option<Polynomial> {
 
 /// What a port is the mean of, and along which one axis.
 fn mean_of(editor: &Editor<'_>, port: Port) -> Option<(Port, i64)> {
-    editor
-        .kernel(port)
-        .filter(|reduce: &&Reduce| reduce.op == Reduction::Mean && reduce.keep_dims)?;
+    editor.op(port).filter(|reduce: &&Reduce| reduce.op == Reduction::Mean && reduce.keep_dims)?;
     match editor.ints(port.node, 1)?[..] {
         [axis] => Some((editor.input(port.node, 0)?, axis)),
         _ => None,

@@ -6,7 +6,7 @@ use graphpass::{NodeId, Port};
 use tensorill_kernels::Activation;
 
 use super::Editor;
-use crate::exec::Kernel;
+use crate::exec::Op;
 use crate::ops::conv::Conv;
 use crate::ops::pad::{Pad, PadMode};
 use crate::ops::pool::{Pool, Pooling};
@@ -16,13 +16,13 @@ pub(super) fn pad_in_window(editor: &mut Editor<'_>, node: NodeId) -> Option<()>
     let pad = editor.input(node, 0)?;
     let amounts = zero_padding(editor, pad)?;
     let images = editor.input(pad.node, 0)?;
-    let kernel: Arc<dyn Kernel> = if let Some(conv) = editor.kernel::<Conv>(node) {
+    let kernel: Arc<dyn Op> = if let Some(conv) = editor.op::<Conv>(node) {
         editor
             .constant(editor.input(node, 1)?)
             .filter(|filter| filter.rank() == amounts.len() + 2)?;
         Arc::new(Conv { window: padded(&conv.window, &amounts)?, ..conv.clone() })
     } else {
-        let pool = editor.kernel::<Pool>(node)?;
+        let pool = editor.op::<Pool>(node)?;
         // A maximum skips its own padding. That is the same as zeros, if no value is below zero and
         // each window has one.
         let is_rectified = matches!(editor.activation(images.node), Some(Activation::Clamp { min: 0.0, max }) if max >= 0.0);
@@ -44,7 +44,7 @@ pub(super) fn pad_in_window(editor: &mut Editor<'_>, node: NodeId) -> Option<()>
 
 /// The amounts for each spatial axis, if the port is channels-last images padded with zeros.
 fn zero_padding(editor: &Editor<'_>, port: Port) -> Option<Vec<(usize, usize)>> {
-    editor.kernel(port).filter(|pad: &&Pad| pad.mode == PadMode::Constant)?;
+    editor.op(port).filter(|pad: &&Pad| pad.mode == PadMode::Constant)?;
     if editor.input(port.node, 2).is_some_and(|value| editor.scalar(value) != Some(0.0)) {
         return None;
     }

@@ -166,7 +166,7 @@ impl Editor<'_> {
         *budget = budget.checked_sub(1)?;
         let mut operand = |slot| self.expand_within(self.input(port.node, slot)?, symbols, budget);
         let a = operand(0)?;
-        let result = match (self.kernel(port), self.kernel(port)) {
+        let result = match (self.op(port), self.op(port)) {
             (Some(Unary::Neg), _) => a * -1.0,
             (Some(Unary::Square), _) => a.clone() * a,
             (Some(Unary::Reciprocal), _) => a.reciprocal()?,
@@ -196,12 +196,12 @@ impl Editor<'_> {
 
     pub(super) fn is_arithmetic(&self, port: Port) -> bool {
         use Binary::{Add, Div, Mul, Pow, SquaredDifference, Sub};
-        match self.kernel(port) {
+        match self.op(port) {
             Some(Add | Sub | Mul | Div | SquaredDifference) => true,
             Some(Pow) => self.small_power(port.node).is_some(),
             _ => {
-                matches!(self.kernel(port), Some(Unary::Neg | Unary::Square | Unary::Reciprocal))
-                    || self.kernel(port).is_some_and(|add: &BiasAdd| !add.channels_first)
+                matches!(self.op(port), Some(Unary::Neg | Unary::Square | Unary::Reciprocal))
+                    || self.op(port).is_some_and(|add: &BiasAdd| !add.channels_first)
             }
         }
     }

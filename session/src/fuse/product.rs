@@ -9,7 +9,7 @@ use tensorill_kernels::{self as kernels, Activation};
 
 use super::Editor;
 use super::rounding::{are_round, is_power_of_two};
-use crate::exec::{Dims, Kernel};
+use crate::exec::{Dims, Op};
 use crate::ops::axes::volume;
 use crate::ops::batch_norm::ScaleShift;
 use crate::ops::binary::Binary;
@@ -54,7 +54,7 @@ pub(super) fn pack(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
 /// Takes a product of a list's item out of the loop that reads the list, in effect.
 pub(super) fn hoist(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
     let item = editor.input(node, 0)?;
-    editor.kernel(item).filter(|get: &&GetItem| !get.wraps)?;
+    editor.op(item).filter(|get: &&GetItem| !get.wraps)?;
     let source = editor.float_constant(editor.input(node, 1)?)?.clone();
     let (product @ Product::Dense { .. }, outputs) = product(editor, node, source.shape())? else {
         return None;
@@ -66,9 +66,7 @@ pub(super) fn hoist(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
 
 /// What kind of product a node is, and its number of output channels.
 fn product(editor: &Editor<'_>, node: NodeId, weights: &[usize]) -> Option<(Product, usize)> {
-    if let Some(&MatMul { transpose_a: false, transpose_b: is_transposed, .. }) =
-        editor.kernel(node)
-    {
+    if let Some(&MatMul { transpose_a: false, transpose_b: is_transposed, .. }) = editor.op(node) {
         let &[rows, columns] = weights else { return None };
         return Some((
             Product::Dense { is_transposed },
@@ -76,8 +74,8 @@ fn product(editor: &Editor<'_>, node: NodeId, weights: &[usize]) -> Option<(Prod
         ));
     }
     let transposed =
-        editor.kernel(node).filter(|conv: &&ConvTranspose| conv.size != ResultSize::Operand);
-    let conv: &Conv = editor.kernel(node).or(transposed.map(|conv| &conv.forward))?;
+        editor.op(node).filter(|conv: &&ConvTranspose| conv.size != ResultSize::Operand);
+    let conv: &Conv = editor.op(node).or(transposed.map(|conv| &conv.forward))?;
     let filter = FilterShape::of(conv.layout, weights).ok()?;
     if conv.window.channels_first || !has_vector_kernels(filter.taps.len()) {
         return None;
@@ -94,10 +92,10 @@ fn product(editor: &Editor<'_>, node: NodeId, weights: &[usize]) -> Option<(Prod
 }
 
 pub(super) fn is_view(editor: &Editor<'_>, node: NodeId) -> bool {
-    editor.kernel::<Reshape>(node).is_some()
-        || editor.kernel::<Squeeze>(node).is_some()
-        || editor.kernel::<Unsqueeze>(node).is_some()
-        || editor.kernel::<ReshapeTail>(node).is_some()
+    editor.op::<Reshape>(node).is_some()
+        || editor.op::<Squeeze>(node).is_some()
+        || editor.op::<Unsqueeze>(node).is_some()
+        || editor.op::<ReshapeTail>(node).is_some()
 }
 
 fn without_leading_ones(constant: &Tensor) -> &[usize] {
@@ -113,7 +111,7 @@ pub(super) struct Tail {
     may_reorder: bool,
     scale: Option<Vec<f32>>,
     pub(super) bias: Option<Vec<f32>>,
-    view: Option<(Arc<dyn Kernel>, Option<Port>)>,
+    view: Option<(Arc<dyn Op>, Option<Port>)>,
     /// The last axes that the constants after the view are made for.
     viewed_channels: Dims,
     pub(super) residual: Option<Port>,
@@ -143,7 +141,7 @@ impl Tail {
         editor: &Editor<'_>,
         product: Product,
         source: Tensor,
-        view: Option<Arc<dyn Kernel>>,
+        view: Option<Arc<dyn Op>>,
     ) -> ProductStep {
         let Self { outputs, scale, bias, viewed_channels, activation, least_rank, .. } = self;
         let weights = editor.environment.weights.share(product, source, scale);
@@ -160,7 +158,7 @@ impl Tail {
         if self.activation != Activation::None {
             return None;
         }
-        if let Some(&op) = editor.kernel::<Binary>(node) {
+        if let Some(&op) = editor.op::<Binary>(node) {
             let (other, is_reversed) = editor.other_operand(node, port)?;
             return self.absorb_arithmetic(editor, op, other, is_reversed);
         }
@@ -172,10 +170,10 @@ impl Tail {
             let vector = editor.float_constant(editor.input(node, slot)?)?;
             vector.to_vec().ok().filter(|_| vector.shape() == [outputs] && self.suits(&[outputs]))
         };
-        if let Some(BiasAdd { channels_first: false }) = editor.kernel(node) {
+        if let Some(BiasAdd { channels_first: false }) = editor.op(node) {
             self.add(&vector(1)?)?;
             self.expect(&[outputs], 2);
-        } else if let Some(ScaleShift { channels_first: false }) = editor.kernel(node) {
+        } else if let Some(ScaleShift { channels_first: false }) = editor.op(node) {
             let (scale, shift) = (vector(1)?, vector(2)?);
             self.multiply(&scale)?;
             self.add(&shift)?;
@@ -183,8 +181,7 @@ impl Tail {
         } else if is_view(editor, node) {
             // What came before it would have to be checked against the shape before it.
             let is_first = self.view.is_none() && self.residual.is_none() && self.least_rank <= 1;
-            self.view =
-                Some((editor.shared_kernel(node).filter(|_| is_first)?, editor.input(node, 1)));
+            self.view = Some((editor.shared_op(node).filter(|_| is_first)?, editor.input(node, 1)));
         } else if let Some(Chain { stages, least_rank }) = editor.fast_path(node) {
             let &[Stage::Unary(kernels::Unary::Activation(activation))] = &stages[..] else {
                 return None;

@@ -40,22 +40,22 @@ impl Editor<'_> {
 
     fn is_step_function(&self, node: NodeId) -> bool {
         use Binary::{FloorDiv, FloorMod, TruncateDiv, TruncateMod};
-        matches!(self.kernel(node), Some(Unary::Floor | Unary::Ceil | Unary::Round | Unary::Sign))
-            || matches!(self.kernel(node), Some(FloorDiv | FloorMod | TruncateDiv | TruncateMod))
-            || self.kernel::<Compare>(node).is_some()
-            || self.kernel::<CompareAnyShapes>(node).is_some()
-            || self.kernel::<TruncatingCast>(node).is_some()
-            || self.kernel(node).is_some_and(|Cast(dtype)| !dtype.is_float())
+        matches!(self.op(node), Some(Unary::Floor | Unary::Ceil | Unary::Round | Unary::Sign))
+            || matches!(self.op(node), Some(FloorDiv | FloorMod | TruncateDiv | TruncateMod))
+            || self.op::<Compare>(node).is_some()
+            || self.op::<CompareAnyShapes>(node).is_some()
+            || self.op::<TruncatingCast>(node).is_some()
+            || self.op(node).is_some_and(|Cast(dtype)| !dtype.is_float())
     }
 
     fn carries_values(&self, node: NodeId) -> bool {
-        self.kernel::<Unary>(node).is_some()
-            || self.kernel::<Binary>(node).is_some()
-            || self.kernel::<Clip>(node).is_some()
-            || self.kernel::<Cast>(node).is_some()
-            || self.kernel::<BiasAdd>(node).is_some()
-            || self.kernel::<ScaleShift>(node).is_some()
-            || self.kernel::<Transpose>(node).is_some()
+        self.op::<Unary>(node).is_some()
+            || self.op::<Binary>(node).is_some()
+            || self.op::<Clip>(node).is_some()
+            || self.op::<Cast>(node).is_some()
+            || self.op::<BiasAdd>(node).is_some()
+            || self.op::<ScaleShift>(node).is_some()
+            || self.op::<Transpose>(node).is_some()
             || self.fast_path::<Chain>(node).is_some()
             || is_view(self, node)
     }

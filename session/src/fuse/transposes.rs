@@ -29,7 +29,7 @@ pub(super) fn join(editor: &mut Editor<'_>, outer: NodeId) -> Option<()> {
 }
 
 pub(super) fn read_by_strides(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
-    let &MatMul { transpose_a, transpose_b, broadcasts_depth } = editor.kernel(node)?;
+    let &MatMul { transpose_a, transpose_b, broadcasts_depth } = editor.op(node)?;
     let (mut flags, mut inputs) = ([transpose_a, transpose_b], editor.graph.inputs(node).to_vec());
     for (flag, input) in flags.iter_mut().zip(&mut inputs) {
         let port = (*input)?;
@@ -61,7 +61,7 @@ impl Editor<'_> {
 
     /// The permutation, if the port is a transpose by a constant one.
     pub(super) fn transpose_order(&self, port: Port) -> Option<Dims> {
-        self.kernel::<Transpose>(port)?;
+        self.op::<Transpose>(port)?;
         let order = self.ints(port.node, 1)?;
         resolve_axes(&order, order.len()).ok()
     }

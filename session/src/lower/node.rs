@@ -9,8 +9,8 @@ use ndtensor::{Element, Tensor};
 use super::walk::Lowered;
 use super::{Compiler, Ports};
 use crate::environment::Environment;
-use crate::exec::{Fault, Kernel, OpResult};
-use crate::op::{Kind, Op, Origin};
+use crate::exec::{Fault, Op, OpResult};
+use crate::op::{Kind, LoweredOp, Origin};
 use crate::ops::control::Body;
 use crate::ops::variable::Dereference;
 
@@ -133,7 +133,11 @@ impl<'a> Node<'a> {
     }
 
     pub(crate) fn constant(&self, tensor: Tensor) -> Port {
-        let op = Op { kind: Kind::Constant(tensor), outputs: 1, origin: Arc::clone(&self.origin) };
+        let op = LoweredOp {
+            kind: Kind::Constant(tensor),
+            outputs: 1,
+            origin: Arc::clone(&self.origin),
+        };
         self.lowered.borrow_mut().add(op, []).into()
     }
 
@@ -153,15 +157,15 @@ impl<'a> Node<'a> {
     }
 
     /// The whole node is this kernel, on the same inputs and with the same outputs.
-    pub(crate) fn direct(&self, kernel: impl Kernel) -> OpResult<Ports> {
+    pub(crate) fn direct(&self, kernel: impl Op) -> OpResult<Ports> {
         let inputs = (0..self.input_count()).map(|slot| self.optional(slot)).collect();
-        Ok(self.add_kernel(Arc::new(kernel), inputs, self.output_count()))
+        Ok(self.add_op(Arc::new(kernel), inputs, self.output_count()))
     }
 
     /// Adds a kernel, and gives its first output. An input of `None` is left out.
     pub(crate) fn emit<P: Into<Option<Port>>>(
         &self,
-        kernel: impl Kernel,
+        kernel: impl Op,
         inputs: impl IntoIterator<Item = P>,
     ) -> Port {
         self.emit_many(kernel, inputs, 1)[0]
@@ -170,11 +174,11 @@ impl<'a> Node<'a> {
     /// Adds a kernel, and gives that many of its outputs.
     pub(crate) fn emit_many<P: Into<Option<Port>>>(
         &self,
-        kernel: impl Kernel,
+        kernel: impl Op,
         inputs: impl IntoIterator<Item = P>,
         outputs: usize,
     ) -> Ports {
-        self.add_kernel(Arc::new(kernel), inputs.into_iter().map(Into::into).collect(), outputs)
+        self.add_op(Arc::new(kernel), inputs.into_iter().map(Into::into).collect(), outputs)
     }
 
     /// Compiles a function or a subgraph, for a kernel to run.
@@ -183,21 +187,16 @@ impl<'a> Node<'a> {
         Ok(self.compiler.body(body.graph(), &self.origin)?)
     }
 
-    fn add_kernel(
-        &self,
-        kernel: Arc<dyn Kernel>,
-        inputs: Vec<Option<Port>>,
-        outputs: usize,
-    ) -> Ports {
+    fn add_op(&self, kernel: Arc<dyn Op>, inputs: Vec<Option<Port>>, outputs: usize) -> Ports {
         match self.fold(&*kernel, &inputs) {
             Some(values) if outputs > 0 && values.len() >= outputs => {
                 values.into_iter().take(outputs).map(|value| self.constant(value)).collect()
             }
-            _ => self.add(Kind::Kernel(kernel), inputs, outputs),
+            _ => self.add(Kind::Compute(kernel), inputs, outputs),
         }
     }
 
-    fn fold(&self, kernel: &dyn Kernel, inputs: &[Option<Port>]) -> Option<Vec<Tensor>> {
+    fn fold(&self, kernel: &dyn Op, inputs: &[Option<Port>]) -> Option<Vec<Tensor>> {
         if !self.compiler.optimizes
             || kernel.is_stateful()
             || kernel.waits_for_fusion()
@@ -214,7 +213,7 @@ impl<'a> Node<'a> {
     }
 
     pub(super) fn add(&self, kind: Kind, inputs: Vec<Option<Port>>, outputs: usize) -> Ports {
-        let op = Op { kind, outputs, origin: Arc::clone(&self.origin) };
+        let op = LoweredOp { kind, outputs, origin: Arc::clone(&self.origin) };
         let mut lowered = self.lowered.borrow_mut();
         let node = lowered.add(op, inputs);
         self.controls.iter().for_each(|&control| lowered.graph.add_control(control, node));

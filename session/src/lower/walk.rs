@@ -11,7 +11,7 @@ use super::node::is_reference;
 use super::{Node, Ports, structure};
 use crate::environment::Environment;
 use crate::exec::{OpResult, bail};
-use crate::op::{Kind, Op, Origin};
+use crate::op::{Kind, LoweredOp, Origin};
 use crate::ops::control::Body;
 use crate::ops::variable::Dereference;
 use crate::plan::Plan;
@@ -63,7 +63,7 @@ impl<'a> Compiler<'a> {
         Plan::new(&graph)
     }
 
-    fn lower(&self, source: &Graph<NamedOp>) -> Result<Graph<Op>> {
+    fn lower(&self, source: &Graph<NamedOp>) -> Result<Graph<LoweredOp>> {
         let lowered = RefCell::new(Lowered::for_graph(source));
         let mut halves =
             self.environment.format.widens_halves().then(|| Halves::of(source)).flatten();
@@ -88,7 +88,7 @@ impl<'a> Compiler<'a> {
     fn apply_rule(&self, node: &Node<'_>) -> OpResult<Ports> {
         let outputs = if let Some(custom) = self.environment.custom_ops.get(&node.origin.op) {
             node.ignore_all();
-            node.direct(custom.kernel_for(node.op()))?
+            node.direct(custom.op_for(node.op()))?
         } else if let Some(outputs) = structure::lower_by_role(node)? {
             outputs
         } else if let Some(rule) = self.environment.format.rule(&node.origin.op) {
@@ -114,7 +114,7 @@ impl<'a> Compiler<'a> {
 
 /// The graph that is being built, and what each node of the model has become in it.
 pub(super) struct Lowered {
-    pub(super) graph: Graph<Op>,
+    pub(super) graph: Graph<LoweredOp>,
     pub(super) has_switch: bool,
     nodes: Vec<LoweredNode>,
 }
@@ -135,7 +135,11 @@ impl Lowered {
         }
     }
 
-    pub(super) fn add(&mut self, op: Op, inputs: impl IntoIterator<Item = Option<Port>>) -> NodeId {
+    pub(super) fn add(
+        &mut self,
+        op: LoweredOp,
+        inputs: impl IntoIterator<Item = Option<Port>>,
+    ) -> NodeId {
         let is_stateful = op.is_stateful();
         let node = fuse::add_node(&mut self.graph, op, inputs);
         if is_stateful {
@@ -153,7 +157,7 @@ impl Lowered {
         nodes.iter().flat_map(|node| &self.nodes[node.index()].anchors).copied().collect()
     }
 
-    fn finish(mut self, source: &Graph<NamedOp>) -> Result<Graph<Op>> {
+    fn finish(mut self, source: &Graph<NamedOp>) -> Result<Graph<LoweredOp>> {
         self.close_loops(source);
         for &parameter in source.parameters() {
             self.graph.add_parameter(self.nodes[parameter.index()].anchors[0]);
@@ -166,7 +170,8 @@ impl Lowered {
             let mut port = self.port(result).ok_or_else(no_such_output)?;
             if is_reference(source, result) {
                 let origin = Arc::clone(&self.graph.op(port.node).origin);
-                let read = Op { kind: Kind::Kernel(Arc::new(Dereference)), outputs: 1, origin };
+                let read =
+                    LoweredOp { kind: Kind::Compute(Arc::new(Dereference)), outputs: 1, origin };
                 port = self.add(read, [Some(port)]).into();
             }
             self.graph.add_result(port);

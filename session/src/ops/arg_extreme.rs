@@ -4,7 +4,7 @@ use ndtensor::{DType, Tensor};
 
 use super::axes::{around, narrow_indices, resolve_axis};
 use super::number::Ordered;
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, dispatch, ensure, is_half};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, dispatch, ensure, is_half};
 
 /// How many running extremes a row is spread over, so that its loop vectorises.
 const LANES: usize = 16;
@@ -19,7 +19,7 @@ pub(crate) struct ArgExtreme {
     pub(crate) dtype: DType,
 }
 
-impl Kernel for ArgExtreme {
+impl Op for ArgExtreme {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         let axis = resolve_axis(args.int(1)?, x.rank())?;
@@ -116,7 +116,7 @@ pub(crate) struct Hardmax {
     pub(crate) spans_trailing_axes: bool,
 }
 
-impl Kernel for Hardmax {
+impl Op for Hardmax {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         let (outer, len, inner) = around(x.shape(), resolve_axis(self.axis, x.rank())?);

@@ -5,14 +5,14 @@ use ndtensor::{DType, Tensor};
 use super::axes::expect_rank;
 use super::repeat::fill;
 use super::scatter::make_writable;
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, bail, dispatch, ensure};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, bail, dispatch, ensure};
 
 /// Operands: matrices, and how many diagonals to keep below and above the main one. A negative
 /// number keeps all.
 #[derive(Debug)]
 pub(crate) struct Band;
 
-impl Kernel for Band {
+impl Op for Band {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (_, rows, columns) = matrices(args.tensor(0)?)?;
         let (below, above) = (args.int(1)?, args.int(2)?);
@@ -30,7 +30,7 @@ pub(crate) struct Triangle {
     pub(crate) upper: bool,
 }
 
-impl Kernel for Triangle {
+impl Op for Triangle {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let edge = if args.has(1) { args.int(1)? } else { 0 };
         let (lowest, highest) = if self.upper { (edge, i64::MAX) } else { (i64::MIN, edge) };
@@ -46,7 +46,7 @@ pub(crate) struct Eye {
     pub(crate) dtype: Option<DType>,
 }
 
-impl Kernel for Eye {
+impl Op for Eye {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let like = args.tensor(0)?;
         expect_rank(like, 2, "the operand")?;

@@ -3,7 +3,7 @@
 use ndtensor::{DType, Tensor};
 
 use super::binary::Binary;
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, ensure, is_half};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure, is_half};
 
 /// Operands: images, then a factor and an addend for each channel.
 #[derive(Clone, Copy, Debug)]
@@ -11,7 +11,7 @@ pub(crate) struct ScaleShift {
     pub(crate) channels_first: bool,
 }
 
-impl Kernel for ScaleShift {
+impl Op for ScaleShift {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [x, scale, shift] = args.tensors()?;
         if is_half(x.dtype()) {
@@ -37,7 +37,7 @@ pub(crate) struct ChannelMoments {
     pub(crate) channels_first: bool,
 }
 
-impl Kernel for ChannelMoments {
+impl Op for ChannelMoments {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         let sizes = from_channels(x, self.channels_first)?;

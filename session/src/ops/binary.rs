@@ -8,7 +8,7 @@ use super::broadcast::{ZipLoop, zip, zip_loop};
 use super::number::{Number, Ordered};
 use super::special;
 use super::stages::{Stage, run_stages};
-use crate::exec::{Args, Context, Fault, Kernel, OpResult, Outputs, dispatch, ensure, is_half};
+use crate::exec::{Args, Context, Fault, Op, OpResult, Outputs, dispatch, ensure, is_half};
 
 /// Integers wrap around, and dividing one by zero is a fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,7 +70,7 @@ const LEAST_FOR_VECTOR_CODE: usize = 128;
 /// What a call into the maths library costs, in additions.
 pub(super) const LIBRARY_CALL_COST: usize = 64;
 
-impl Kernel for Binary {
+impl Op for Binary {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         if let Some(op) = self.vectorized()
             && args.len() == 2

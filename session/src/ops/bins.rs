@@ -5,9 +5,7 @@ use ndtensor::{DType, Tensor};
 use super::axes::{expect_rank, expect_same_dtype, narrow_indices};
 use super::indexing::Bounds;
 use super::scatter::{Combine, Scatter};
-use crate::exec::{
-    Args, Context, Dims, Kernel, OpResult, Outputs, bail, dispatch, ensure, is_half,
-};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure, is_half};
 
 /// Operands: sorted rows, and as many rows of values. Gives the places at which the values would
 /// keep the rows sorted.
@@ -18,7 +16,7 @@ pub(crate) struct SearchSorted {
     pub(crate) index_dtype: DType,
 }
 
-impl Kernel for SearchSorted {
+impl Op for SearchSorted {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [sorted, values] = args.tensors()?;
         expect_same_dtype(sorted, values)?;
@@ -55,7 +53,7 @@ fn search<T: PartialOrd>(sorted: &[T], value: &T, after_equals: bool) -> usize {
 #[derive(Debug)]
 pub(crate) struct Bucketize;
 
-impl Kernel for Bucketize {
+impl Op for Bucketize {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [values, edges] = args.tensors()?;
         let dtype = if values.dtype() == DType::F64 { DType::F64 } else { DType::F32 };
@@ -124,7 +122,7 @@ impl Bincount {
     }
 }
 
-impl Kernel for Bincount {
+impl Op for Bincount {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let ([values, _, weights], bins) = (args.tensors()?, args.int(1)?);
         ensure!(bins >= 0, "the number of bins is negative");
@@ -159,7 +157,7 @@ pub(crate) struct Histogram {
     pub(crate) dtype: DType,
 }
 
-impl Kernel for Histogram {
+impl Op for Histogram {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let ([values, range], bins) = (args.tensors()?, args.int(2)?);
         ensure!(bins > 0, "the number of bins must be positive");

@@ -2,7 +2,7 @@
 
 use ndtensor::{DType, Tensor};
 
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, ensure};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, ensure};
 
 #[derive(Debug)]
 pub(crate) struct Bitcast {
@@ -11,7 +11,7 @@ pub(crate) struct Bitcast {
     pub(crate) regroups: bool,
 }
 
-impl Kernel for Bitcast {
+impl Op for Bitcast {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (data, to) = (args.tensor(0)?, self.dtype);
         let (from, bytes) = (data.dtype(), data.as_bytes()?);

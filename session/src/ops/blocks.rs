@@ -5,7 +5,7 @@ use ndtensor::Tensor;
 
 use super::pad::{PadMode, pad};
 use super::view::View;
-use crate::exec::{Args, Context, Dims, Ints, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Dims, Ints, Op, OpResult, Outputs, bail, ensure};
 
 /// How square blocks of an image's pixels lie among the channels of a smaller image.
 #[derive(Clone, Copy, Debug)]
@@ -88,7 +88,7 @@ fn regroup(
 #[derive(Debug)]
 pub(crate) struct DepthToSpace(pub(crate) Blocks);
 
-impl Kernel for DepthToSpace {
+impl Op for DepthToSpace {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (blocks, size, image) = (self.0, self.0.size, args.tensor(0)?);
         let ([batch, rows, columns, depth], area) = blocks.measure(image)?;
@@ -103,7 +103,7 @@ impl Kernel for DepthToSpace {
 #[derive(Debug)]
 pub(crate) struct SpaceToDepth(pub(crate) Blocks);
 
-impl Kernel for SpaceToDepth {
+impl Op for SpaceToDepth {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (blocks, size, image) = (self.0, self.0.size, args.tensor(0)?);
         let ([batch, rows, columns, channels], area) = blocks.measure(image)?;
@@ -166,7 +166,7 @@ impl BatchBlocks {
 #[derive(Debug)]
 pub(crate) struct SpaceToBatch;
 
-impl Kernel for SpaceToBatch {
+impl Op for SpaceToBatch {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let blocks = BatchBlocks::new(args)?;
         let padded = pad(cx, args.tensor(0)?, &blocks.margins, PadMode::Constant, None)?;
@@ -187,7 +187,7 @@ impl Kernel for SpaceToBatch {
 #[derive(Debug)]
 pub(crate) struct BatchToSpace;
 
-impl Kernel for BatchToSpace {
+impl Op for BatchToSpace {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (data, blocks) = (args.tensor(0)?, BatchBlocks::new(args)?);
         let mut shape = Dims::from_slice(data.shape());

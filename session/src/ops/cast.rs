@@ -3,12 +3,12 @@
 use ndtensor::{ByteString, DType, Tensor};
 
 use super::unary::{map, map_loop};
-use crate::exec::{Args, Context, Fault, Kernel, OpResult, Outputs, dispatch};
+use crate::exec::{Args, Context, Fault, Op, OpResult, Outputs, dispatch};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Cast(pub(crate) DType);
 
-impl Kernel for Cast {
+impl Op for Cast {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         let output = match (x.dtype(), self.0) {
@@ -25,7 +25,7 @@ impl Kernel for Cast {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CastLike;
 
-impl Kernel for CastLike {
+impl Op for CastLike {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         Cast(args.tensor(1)?.dtype()).run(args, cx)
     }
@@ -35,7 +35,7 @@ impl Kernel for CastLike {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CastOnly(pub(crate) DType, pub(crate) DType);
 
-impl Kernel for CastOnly {
+impl Op for CastOnly {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         match args.tensor(0)?.dtype() == self.0 {
             true => Cast(self.1).run(args, cx),
@@ -52,7 +52,7 @@ impl Kernel for CastOnly {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct IntegersToF64;
 
-impl Kernel for IntegersToF64 {
+impl Op for IntegersToF64 {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let dtype = args.tensor(0)?.dtype();
         Cast(if dtype.is_integer() { DType::F64 } else { dtype }).run(args, cx)
@@ -63,7 +63,7 @@ impl Kernel for IntegersToF64 {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct TruncatingCast(pub(crate) DType);
 
-impl Kernel for TruncatingCast {
+impl Op for TruncatingCast {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         let kept_bits = match (x.dtype(), self.0) {

@@ -3,14 +3,14 @@
 use graphpass::Dim;
 use ndtensor::DType;
 
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, bail, dispatch, ensure, is_half};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, bail, dispatch, ensure, is_half};
 
 #[derive(Debug)]
 pub(crate) struct EnsureShape {
     pub(crate) dims: Vec<Dim>,
 }
 
-impl Kernel for EnsureShape {
+impl Op for EnsureShape {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         let shape = args.tensor(0)?.shape();
         let agrees = |(dim, &size): (&Dim, &usize)| !matches!(*dim, Dim::Known(known) if known != size as i64);
@@ -28,7 +28,7 @@ pub(crate) struct EnsureFinite {
     pub(crate) message: String,
 }
 
-impl Kernel for EnsureFinite {
+impl Op for EnsureFinite {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         let data = cx.cast(data, if is_half(data.dtype()) { DType::F32 } else { data.dtype() })?;

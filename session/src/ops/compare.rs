@@ -5,9 +5,7 @@ use ndtensor::{ByteString, Complex32, Complex64, DType, Element, Tensor};
 use super::binary::same_dtype;
 use super::broadcast::{Reader, ZipLoop, broadcast_shapes, next_run, zip, zip_loop};
 use super::number::Ordered;
-use crate::exec::{
-    Args, Context, Dims, Fault, Kernel, OpResult, Outputs, dispatch, ensure, is_half,
-};
+use crate::exec::{Args, Context, Dims, Fault, Op, OpResult, Outputs, dispatch, ensure, is_half};
 
 /// NaN is unequal to everything, and neither less nor greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,7 +18,7 @@ pub(crate) enum Compare {
     GreaterEqual,
 }
 
-impl Kernel for Compare {
+impl Op for Compare {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let operands @ [x, y] = args.tensors()?;
         let output = match same_dtype(x, y)? {
@@ -72,7 +70,7 @@ impl Compare {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CompareAnyShapes(pub(crate) Compare);
 
-impl Kernel for CompareAnyShapes {
+impl Op for CompareAnyShapes {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [x, y] = args.tensors()?;
         match broadcast_shapes(x.shape(), y.shape()) {
@@ -86,7 +84,7 @@ impl Kernel for CompareAnyShapes {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Select;
 
-impl Kernel for Select {
+impl Op for Select {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let operands @ [condition, x, y] = args.tensors()?;
         let dtype = same_dtype(x, y)?;
@@ -130,7 +128,7 @@ fn select<T: Element>(
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct SelectRows;
 
-impl Kernel for SelectRows {
+impl Op for SelectRows {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [condition, x, y] = args.tensors()?;
         ensure!(x.shape() == y.shape(), "the two choices must have the same shape");

@@ -6,7 +6,7 @@ use ndtensor::{Complex32, Complex64, DType, Tensor};
 use super::binary::{LIBRARY_CALL_COST, same_dtype};
 use super::broadcast::{zip, zip_loop};
 use super::unary::{map, map_loop};
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, dispatch, is_half};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, dispatch, is_half};
 
 /// A real number from each complex one.
 #[derive(Clone, Copy, Debug)]
@@ -17,7 +17,7 @@ pub(crate) enum ComplexPart {
     Angle,
 }
 
-impl Kernel for ComplexPart {
+impl Op for ComplexPart {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         let part = dispatch!(x.dtype(), [C64: Complex32, C128: Complex64], T => match self {
@@ -39,7 +39,7 @@ impl Kernel for ComplexPart {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct MakeComplex;
 
-impl Kernel for MakeComplex {
+impl Op for MakeComplex {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let parts @ [re, im] = args.tensors()?;
         dispatch!(same_dtype(re, im)?, [F32: Complex32, F64: Complex64], T => {
@@ -66,7 +66,7 @@ impl Classify {
     }
 }
 
-impl Kernel for Classify {
+impl Op for Classify {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (x, kinds) = (args.tensor(0)?, *self);
         if is_half(x.dtype()) {
@@ -89,7 +89,7 @@ impl Kernel for Classify {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct CountOnes;
 
-impl Kernel for CountOnes {
+impl Op for CountOnes {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         dispatch!(x.dtype(), [I8 | U8: u8, I16 | U16: u16, I32 | U32: u32, I64 | U64: u64], T => {

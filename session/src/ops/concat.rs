@@ -7,13 +7,13 @@ use tensorill_kernels::Cpu;
 use super::axes::{expect_same_dtype, resolve_axis, volume};
 use super::runs::{copy_cost, copy_runs};
 use super::view::View;
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, dispatch, ensure};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure};
 
 /// Operands: the axis, then the parts.
 #[derive(Debug)]
 pub(crate) struct Concat;
 
-impl Kernel for Concat {
+impl Op for Concat {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         Ok(concat(cx, &args.rest(1)?, args.int(0)?)?.into())
     }
@@ -44,7 +44,7 @@ pub(crate) struct Stack {
     pub(crate) axis: i64,
 }
 
-impl Kernel for Stack {
+impl Op for Stack {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         Ok(stack(cx, &args.rest(0)?, self.axis)?.into())
     }
@@ -153,7 +153,7 @@ impl Split {
     }
 }
 
-impl Kernel for Split {
+impl Op for Split {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         let axis = resolve_axis(args.int(1)?, data.rank())?;
@@ -179,7 +179,7 @@ pub(crate) struct Unstack {
     pub(crate) parts: usize,
 }
 
-impl Kernel for Unstack {
+impl Op for Unstack {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         let axis = resolve_axis(self.axis, data.rank())?;

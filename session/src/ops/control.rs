@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ndtensor::{ByteString, DType, Tensor};
 
-use crate::exec::{Args, Context, Fault, Kernel, OpResult, Outputs, Value, bail, dispatch, ensure};
+use crate::exec::{Args, Context, Fault, Op, OpResult, Outputs, Value, bail, dispatch, ensure};
 use crate::plan::Plan;
 
 /// A compiled function or subgraph.
@@ -56,7 +56,7 @@ impl fmt::Debug for Body {
 #[derive(Debug)]
 pub(crate) struct Call(pub(crate) Body);
 
-impl Kernel for Call {
+impl Op for Call {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         self.0.call_on(cx, args, 0)
     }
@@ -73,7 +73,7 @@ pub(crate) struct If {
     pub(crate) otherwise: Body,
 }
 
-impl Kernel for If {
+impl Op for If {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let branch = if is_true(args.tensor(0)?)? { &self.then } else { &self.otherwise };
         branch.call_on(cx, args, 1)
@@ -90,7 +90,7 @@ pub(crate) struct Case {
     pub(crate) branches: Vec<Body>,
 }
 
-impl Kernel for Case {
+impl Op for Case {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let numbered = usize::try_from(args.int(0)?).ok().and_then(|at| self.branches.get(at));
         match numbered.or(self.branches.last()) {
@@ -111,7 +111,7 @@ pub(crate) struct While {
     pub(crate) body: Body,
 }
 
-impl Kernel for While {
+impl Op for While {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let mut variables: Vec<Value> = (0..args.len()).map(|at| args.take_value(at)).collect();
         let mut results = Vec::with_capacity(variables.len());
@@ -146,7 +146,7 @@ fn is_true(condition: &Tensor) -> OpResult<bool> {
 #[derive(Debug)]
 pub(crate) struct IsTrue;
 
-impl Kernel for IsTrue {
+impl Op for IsTrue {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         Ok(Tensor::scalar(is_true(args.tensor(0)?)?).into())
     }
@@ -156,7 +156,7 @@ impl Kernel for IsTrue {
 #[derive(Debug)]
 pub(crate) struct Forward;
 
-impl Kernel for Forward {
+impl Op for Forward {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         Ok((0..args.len()).map(|index| args.take_value(index)).collect())
     }
@@ -168,7 +168,7 @@ pub(crate) struct Assert {
     pub(crate) summarize: i64,
 }
 
-impl Kernel for Assert {
+impl Op for Assert {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         if args.tensor(0)?.to_scalar::<bool>()? {
             return Ok(Outputs::none());

@@ -4,13 +4,13 @@ use ndtensor::{ByteString, DType, Tensor};
 
 use super::axes::{around, expect_rank, expect_same_dtype, index_tensor, resolve_axis, strides};
 use super::repeat::fill;
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, dispatch, ensure};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure};
 
 /// The coordinates of the elements that are not zero, false or empty, as `[count, rank]`.
 #[derive(Debug)]
 pub(crate) struct NonZero;
 
-impl Kernel for NonZero {
+impl Op for NonZero {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         let mask = match data.dtype() {
@@ -67,7 +67,7 @@ pub(crate) struct OneHot {
     pub(crate) wraps: bool,
 }
 
-impl Kernel for OneHot {
+impl Op for OneHot {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [indices, _, on, off] = args.tensors()?;
         let depth = args.scalar::<i64>(1)?;
@@ -103,7 +103,7 @@ impl Kernel for OneHot {
 #[derive(Debug)]
 pub(crate) struct Unravel;
 
-impl Kernel for Unravel {
+impl Op for Unravel {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (given, positions, sizes) = (args.tensor(0)?, args.dims(0)?, args.dims(1)?);
         ensure!(given.rank() <= 1, "the indices must be a scalar or a vector");
@@ -123,7 +123,7 @@ impl Kernel for Unravel {
 #[derive(Debug)]
 pub(crate) struct InvertPermutation;
 
-impl Kernel for InvertPermutation {
+impl Op for InvertPermutation {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         const UNSET: i64 = -1;
         let given = args.tensor(0)?;

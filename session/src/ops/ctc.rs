@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::axes::from_either_end;
 use super::cumulative::log_add_exp;
 use super::softmax::Softmax;
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure};
 
 const IMPOSSIBLE: f64 = f64::NEG_INFINITY;
 
@@ -20,7 +20,7 @@ pub(crate) struct GreedyDecoder {
     pub(crate) merges_repeats: bool,
 }
 
-impl Kernel for GreedyDecoder {
+impl Op for GreedyDecoder {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let scores = Scores::new(cx.cast(args.tensor(0)?, DType::F64)?, args.dims(1)?)?;
         let Some(blank) = from_either_end(self.blank, scores.classes) else {
@@ -56,7 +56,7 @@ pub(crate) struct BeamDecoder {
     pub(crate) merges_repeats: bool,
 }
 
-impl Kernel for BeamDecoder {
+impl Op for BeamDecoder {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let logits = cx.cast(args.tensor(0)?, DType::F64)?;
         let logs = cx.apply(&Softmax { axis: -1, log: true }, &[&logits])?;

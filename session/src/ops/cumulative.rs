@@ -4,7 +4,7 @@ use ndtensor::{DType, Element, Tensor};
 
 use super::axes::{around, resolve_axis};
 use super::number::Number;
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, dispatch, is_half};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, dispatch, is_half};
 
 /// Operands: data, and the axis.
 #[derive(Clone, Copy, Debug)]
@@ -22,7 +22,7 @@ pub(crate) enum Accumulation {
     LogSumExp,
 }
 
-impl Kernel for Cumulative {
+impl Op for Cumulative {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (x, dtype) = (args.tensor(0)?, args.tensor(0)?.dtype());
         if is_half(dtype) {

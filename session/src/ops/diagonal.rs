@@ -10,7 +10,7 @@ use super::band::matrices;
 use super::repeat::fill;
 use super::scatter::make_writable;
 use super::view::{Axis, View};
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, dispatch, ensure};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure};
 
 /// Which short diagonals are padded at the front, and not at the back.
 #[derive(Clone, Copy, Debug)]
@@ -123,7 +123,7 @@ fn padding(
 #[derive(Debug)]
 pub(crate) struct GetDiagonals(pub(crate) Alignment);
 
-impl Kernel for GetDiagonals {
+impl Op for GetDiagonals {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         let (batch, rows, columns) = matrices(data)?;
@@ -139,7 +139,7 @@ impl Kernel for GetDiagonals {
 #[derive(Debug)]
 pub(crate) struct SetDiagonals(pub(crate) Alignment);
 
-impl Kernel for SetDiagonals {
+impl Op for SetDiagonals {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (batch, rows, columns) = matrices(args.tensor(0)?)?;
         let packing = Packing::new(rows, columns, diagonal_range(args, 2)?, self.0)?;
@@ -155,7 +155,7 @@ impl Kernel for SetDiagonals {
 #[derive(Debug)]
 pub(crate) struct FromDiagonals(pub(crate) Alignment);
 
-impl Kernel for FromDiagonals {
+impl Op for FromDiagonals {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (packed, (lowest, highest)) = (args.tensor(0)?, diagonal_range(args, 1)?);
         let (batch, longest) = match (packed.shape(), lowest == highest) {
@@ -194,7 +194,7 @@ fn main_diagonal(half: &[usize]) -> View {
 #[derive(Debug)]
 pub(crate) struct FromTensorDiagonal;
 
-impl Kernel for FromTensorDiagonal {
+impl Op for FromTensorDiagonal {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let diagonal = args.tensor(0)?;
         ensure!(diagonal.rank() > 0, "the diagonal must have at least one axis");
@@ -208,7 +208,7 @@ impl Kernel for FromTensorDiagonal {
 #[derive(Debug)]
 pub(crate) struct TensorDiagonal;
 
-impl Kernel for TensorDiagonal {
+impl Op for TensorDiagonal {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         let (front, back) = data.shape().split_at(data.rank() / 2);

@@ -10,7 +10,7 @@ use super::list::Pattern;
 use super::repeat::broadcast_to;
 use super::sparse::{place, sizes};
 use super::text::strings;
-use crate::exec::{Args, Context, Fault, Kernel, Object, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Fault, Object, Op, OpResult, Outputs, bail, ensure};
 
 #[derive(Debug)]
 struct Records {
@@ -29,7 +29,7 @@ impl Object for Records {
 #[derive(Debug)]
 pub(crate) struct DecodeExamples;
 
-impl Kernel for DecodeExamples {
+impl Op for DecodeExamples {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         let records = args.tensor(0)?;
         ensure!(records.rank() <= 1, "the records must be a scalar or a vector");
@@ -65,7 +65,7 @@ pub(crate) struct ReadFeature {
     pub(crate) form: Form,
 }
 
-impl Kernel for ReadFeature {
+impl Op for ReadFeature {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let records = args.object::<Records>(0)?;
         let Some(name) = strings(args.tensor(1)?)?.get(self.index) else {

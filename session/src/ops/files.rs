@@ -9,7 +9,7 @@ use ndtensor::{ByteString, DType, Tensor};
 use tensorill_tensorflow::{Checkpoint, Reader};
 
 use super::variable::Unreadable;
-use crate::exec::{Args, Context, Fault, Kernel, Object, OpResult, Outputs, ensure};
+use crate::exec::{Args, Context, Fault, Object, Op, OpResult, Outputs, ensure};
 use crate::folder::Folder;
 use crate::session::lock;
 
@@ -22,7 +22,7 @@ pub(crate) struct Restore {
     pub(crate) last: Arc<LastCheckpoint>,
 }
 
-impl Kernel for Restore {
+impl Op for Restore {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [prefix, names, slices] = args.tensors()?;
         let (names, slices) = (names.as_slice::<ByteString>()?, slices.as_slice::<ByteString>()?);
@@ -81,7 +81,7 @@ impl Object for LastCheckpoint {
 #[derive(Debug)]
 pub(crate) struct ReadFile(pub(crate) Folder);
 
-impl Kernel for ReadFile {
+impl Op for ReadFile {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let path = self.0.file(&args.tensor(0)?.to_scalar::<ByteString>()?)?;
         let len = fs::metadata(&path).map_err(io(&path))?.len();

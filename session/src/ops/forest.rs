@@ -2,7 +2,7 @@
 
 use ndtensor::DType;
 
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, bail, ensure};
 
 /// What a feature is asked.
 #[derive(Clone, Debug)]
@@ -44,7 +44,7 @@ pub(crate) struct Forest {
     pub(crate) vote: Vote,
 }
 
-impl Kernel for Forest {
+impl Op for Forest {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let given = args.tensor(0)?;
         let &[rows, width] = given.shape() else { bail!("the features must be a matrix") };

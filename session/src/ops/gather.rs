@@ -5,7 +5,7 @@ use tensorill_kernels::Cpu;
 
 use super::indexing::{Bounds, Indexing, Picks};
 use super::runs::{copy_cost, with_short_len};
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, dispatch};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, dispatch};
 
 /// Operands: data, indices, and optionally the axis, which is otherwise 0.
 #[derive(Clone, Copy, Debug)]
@@ -41,7 +41,7 @@ impl Gather {
     }
 }
 
-impl Kernel for Gather {
+impl Op for Gather {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [data, indices] = args.tensors()?;
         let axis = if args.has(2) { args.int(2)? } else { 0 };
@@ -53,7 +53,7 @@ impl Kernel for Gather {
 #[derive(Debug)]
 pub(crate) struct Columns;
 
-impl Kernel for Columns {
+impl Op for Columns {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [data, indices] = args.tensors()?;
         let data = if data.rank() == 1 { &data.reshape(&[1, data.len()])? } else { data };

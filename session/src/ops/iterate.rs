@@ -5,13 +5,13 @@ use ndtensor::Tensor;
 
 use super::concat::stack;
 use super::control::Body;
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, Value, bail, ensure};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, Value, bail, ensure};
 
 /// The one `bool` in a tensor of any rank, as a scalar.
 #[derive(Debug)]
 pub(crate) struct OneTruth;
 
-impl Kernel for OneTruth {
+impl Op for OneTruth {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         Ok(Tensor::scalar(args.tensor(0)?.to_scalar::<bool>()?).into())
     }
@@ -29,7 +29,7 @@ pub(crate) struct Loop {
     pub(crate) scanned: Vec<Fact>,
 }
 
-impl Kernel for Loop {
+impl Op for Loop {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let most_turns = if args.has(0) { args.int(0)? } else { i64::MAX };
         let condition = args.optional(1)?.cloned().unwrap_or_else(|| Tensor::scalar(true));

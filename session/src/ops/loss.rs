@@ -3,9 +3,7 @@
 use ndtensor::{DType, Tensor};
 
 use super::axes::volume;
-use crate::exec::{
-    Args, Context, Dims, Kernel, OpResult, Outputs, bail, dispatch, ensure, is_half,
-};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure, is_half};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Summary {
@@ -23,7 +21,7 @@ pub(crate) struct NegativeLogLikelihood {
     pub(crate) ignored_label: Option<i64>,
 }
 
-impl Kernel for NegativeLogLikelihood {
+impl Op for NegativeLogLikelihood {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [x, labels] = args.tensors()?;
         if is_half(x.dtype()) {

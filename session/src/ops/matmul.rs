@@ -7,7 +7,7 @@ use super::broadcast::broadcast_shapes;
 use super::number::Number;
 use super::repeat::broadcast_to;
 use super::transpose::transpose;
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, dispatch, ensure, is_half};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, dispatch, ensure, is_half};
 
 /// NumPy's `matmul`: leading axes broadcast, and a vector counts as one row or one column.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -18,7 +18,7 @@ pub(crate) struct MatMul {
     pub(crate) broadcasts_depth: bool,
 }
 
-impl Kernel for MatMul {
+impl Op for MatMul {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [a, b] = args.tensors()?;
         ensure!(a.dtype() == b.dtype(), "the operands' dtypes differ");

@@ -7,7 +7,7 @@ use super::axes::resolve_axis;
 use super::binary::Binary;
 use super::softmax::normalize_rows;
 use super::window::in_channels_last;
-use crate::exec::{Args, Context, Dims, Fault, Kernel, OpResult, Outputs, bail, ensure, is_half};
+use crate::exec::{Args, Context, Dims, Fault, Op, OpResult, Outputs, bail, ensure, is_half};
 
 /// Normalises over all the axes from `axis` on.
 ///
@@ -23,7 +23,7 @@ pub(crate) struct LayerNorm {
     pub(crate) gives_statistics: bool,
 }
 
-impl Kernel for LayerNorm {
+impl Op for LayerNorm {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         if let Some(scale) =
@@ -132,7 +132,7 @@ pub(crate) struct GroupNorm {
     pub(crate) epsilon: f32,
 }
 
-impl Kernel for GroupNorm {
+impl Op for GroupNorm {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [x, scale, bias] = args.tensors()?;
         if is_half(x.dtype()) {
@@ -171,7 +171,7 @@ pub(crate) struct LocalResponse {
     pub(crate) beta: f32,
 }
 
-impl Kernel for LocalResponse {
+impl Op for LocalResponse {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         if is_half(x.dtype()) {

@@ -6,7 +6,7 @@ use tensorill_kernels::Cpu;
 
 use super::axes::{resolve_axes, strides};
 use super::runs::copy_cost;
-use crate::exec::{Args, Context, Dims, Ints, Kernel, OpResult, Outputs, bail, dispatch, ensure};
+use crate::exec::{Args, Context, Dims, Ints, Op, OpResult, Outputs, bail, dispatch, ensure};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum PadMode {
@@ -30,7 +30,7 @@ pub(crate) struct Pad {
     pub(crate) mode: PadMode,
 }
 
-impl Kernel for Pad {
+impl Op for Pad {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [data, pads] = args.tensors()?;
         let (rank, given) = (data.rank(), pads.shape());
@@ -196,7 +196,7 @@ fn fill_row<T: Clone>(row: &mut [T], data: &[T], axis: &PaddedAxis, mode: PadMod
 #[derive(Debug)]
 pub(crate) struct PairPads;
 
-impl Kernel for PairPads {
+impl Op for PairPads {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let amounts = args.ints(0)?;
         let (axes, rank) = if args.has(1) {
@@ -219,7 +219,7 @@ impl Kernel for PairPads {
 #[derive(Debug)]
 pub(crate) struct RefuseCrops;
 
-impl Kernel for RefuseCrops {
+impl Op for RefuseCrops {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         let pads = args.ints(0)?;
         ensure!(pads.iter().all(|&amount| amount >= 0), "the pads {pads:?} include a negative one");
@@ -232,7 +232,7 @@ impl Kernel for RefuseCrops {
 #[derive(Debug)]
 pub(crate) struct CenterPads;
 
-impl Kernel for CenterPads {
+impl Op for CenterPads {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (shape, window) = (args.ints(0)?, args.dims(1)?);
         let rank = shape.len();

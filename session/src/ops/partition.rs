@@ -5,7 +5,7 @@ use ndtensor::{DType, Tensor};
 use super::axes::volume;
 use super::gather::Gather;
 use super::scatter::{Combine, Scatter};
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure};
 
 /// Operands: data, and the number of the result that each of its rows goes to.
 #[derive(Debug)]
@@ -13,7 +13,7 @@ pub(crate) struct Partition {
     pub(crate) parts: usize,
 }
 
-impl Kernel for Partition {
+impl Op for Partition {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [data, numbers] = args.tensors()?;
         let rows = data.reshape(&with_rows(volume(numbers.shape()), row_shape(data, numbers)?))?;
@@ -35,7 +35,7 @@ impl Kernel for Partition {
 #[derive(Debug)]
 pub(crate) struct Stitch;
 
-impl Kernel for Stitch {
+impl Op for Stitch {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let operands = args.rest(0)?;
         let (numbers, parts) = operands.split_at(operands.len() / 2);

@@ -11,9 +11,7 @@ use super::window::{
     Axes, Axis, Image, Window, for_each_tap, has_vector_kernels, in_channels_last, kernel_extents,
     kernel_windows, to_channels_first, to_channels_last,
 };
-use crate::exec::{
-    Args, Context, Dims, Kernel, OpResult, Outputs, bail, dispatch, ensure, is_half,
-};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure, is_half};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Pooling {
@@ -42,7 +40,7 @@ pub(crate) enum Overhang {
     Padded,
 }
 
-impl Kernel for Pool {
+impl Op for Pool {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let images = args.tensor(0)?;
         if is_half(images.dtype()) {
@@ -229,7 +227,7 @@ pub(crate) struct PlaceIndex {
     pub(crate) column_major: bool,
 }
 
-impl Kernel for ArgMaxPool {
+impl Op for ArgMaxPool {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let images = args.tensor(0)?;
         if is_half(images.dtype()) {
@@ -275,7 +273,7 @@ fn column_major(mut row_major: usize, sizes: &[usize]) -> usize {
 #[derive(Debug)]
 pub(crate) struct MaxPoolBy(pub(crate) Window);
 
-impl Kernel for MaxPoolBy {
+impl Op for MaxPoolBy {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (images, taps, strides) = (args.tensor(0)?, args.dims(1)?, args.dims(2)?);
         let ([1, taps @ ..], [1, strides @ ..]) = (&taps[..], &strides[..]) else {
@@ -319,7 +317,7 @@ impl GlobalPool {
     }
 }
 
-impl Kernel for GlobalPool {
+impl Op for GlobalPool {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let images = args.tensor(0)?;
         let [_, _, spatial @ ..] = images.shape() else {

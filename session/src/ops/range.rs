@@ -4,7 +4,7 @@ use ndtensor::{DType, Element, Tensor};
 use num_traits::{AsPrimitive, Float};
 
 use super::axes::expect_same_dtype;
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, dispatch, ensure, is_half};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, dispatch, ensure, is_half};
 
 /// Operands: the start, the limit and the step.
 ///
@@ -19,7 +19,7 @@ pub(crate) struct Range {
     pub(crate) accumulates: bool,
 }
 
-impl Kernel for Range {
+impl Op for Range {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [start, limit, step] = args.tensors()?;
         expect_same_dtype(start, limit)?;
@@ -79,7 +79,7 @@ impl Range {
 #[derive(Debug)]
 pub(crate) struct LinSpace;
 
-impl Kernel for LinSpace {
+impl Op for LinSpace {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (dtype, len) = (args.tensor(0)?.dtype(), args.int(2)?);
         if is_half(dtype) {

@@ -7,7 +7,7 @@ use super::axes::resolve_axis;
 use super::binary::Binary;
 use super::fold::{Fold, fold_axis};
 use super::unary::{Clip, Unary};
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, is_half};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, is_half};
 
 /// Operands: the data, and optionally the axes, which are all of them if left out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +45,7 @@ pub(crate) enum Reduction {
 /// For each axis, whether it is reduced.
 type Mask = SmallVec<[bool; 8]>;
 
-impl Kernel for Reduce {
+impl Op for Reduce {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         if is_half(x.dtype()) {

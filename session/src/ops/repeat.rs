@@ -4,13 +4,13 @@ use ndtensor::Tensor;
 
 use super::axes::broadcast_shapes;
 use super::view::{Axis, View};
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, ensure};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, ensure};
 
 /// Operands: a shape, and the one value to fill it with.
 #[derive(Debug)]
 pub(crate) struct Fill;
 
-impl Kernel for Fill {
+impl Op for Fill {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         ensure!(args.tensor(0)?.rank() <= 1, "the shape must be a vector");
         Ok(fill(cx, &args.dims(0)?, args.tensor(1)?)?.into())
@@ -31,7 +31,7 @@ pub(crate) struct Expand {
     pub(crate) mutual: bool,
 }
 
-impl Kernel for Expand {
+impl Op for Expand {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (data, mut shape) = (args.tensor(0)?, args.dims(1)?);
         if self.mutual {
@@ -64,7 +64,7 @@ pub(crate) fn broadcast_to(
 #[derive(Debug)]
 pub(crate) struct Tile;
 
-impl Kernel for Tile {
+impl Op for Tile {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (data, repeats) = (args.tensor(0)?, args.dims(1)?);
         ensure!(repeats.len() == data.rank(), "the repeats {repeats:?} are not one for each axis");
@@ -83,7 +83,7 @@ pub(crate) enum FillLike {
     Ones,
 }
 
-impl Kernel for FillLike {
+impl Op for FillLike {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let like = args.tensor(0)?;
         let shape = if args.has(1) { args.dims(1)? } else { like.shape().into() };

@@ -5,13 +5,13 @@ use ndtensor::DType;
 use super::axes::{AxisFlags, axis_flags, resolve_axis, strides};
 use super::concat::concat;
 use super::view::View;
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, dispatch, ensure};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, dispatch, ensure};
 
 /// Operands: data, and either the axes to reverse or a flag for each axis.
 #[derive(Debug)]
 pub(crate) struct Reverse;
 
-impl Kernel for Reverse {
+impl Op for Reverse {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [data, axes] = args.tensors()?;
         if data.rank() == 0 {
@@ -37,7 +37,7 @@ pub(crate) struct ReverseSequence {
     pub(crate) time_axis: i64,
 }
 
-impl Kernel for ReverseSequence {
+impl Op for ReverseSequence {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (data, lengths) = (args.tensor(0)?, args.dims(1)?);
         let shape = data.shape();
@@ -73,7 +73,7 @@ impl Kernel for ReverseSequence {
 #[derive(Debug)]
 pub(crate) struct Roll;
 
-impl Kernel for Roll {
+impl Op for Roll {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (mut data, shifts, axes) = (args.tensor(0)?.clone(), args.ints(1)?, args.ints(2)?);
         ensure!(shifts.len() == axes.len(), "the shifts and the axes differ in number");

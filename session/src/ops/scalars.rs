@@ -6,7 +6,7 @@ use super::binary::Binary;
 use super::compare::Compare;
 use super::number::{Number, Ordered};
 use crate::exec::Value;
-use crate::op::Op;
+use crate::op::LoweredOp;
 
 /// An op that the executor does by itself, if both operands are scalars of a common type.
 #[derive(Clone, Copy, Debug)]
@@ -25,8 +25,8 @@ pub(crate) enum Scalar {
 }
 
 impl ScalarOp {
-    pub(crate) fn of(op: &Op) -> Option<Self> {
-        op.kernel().copied().map(Self::Binary).or_else(|| op.kernel().copied().map(Self::Compare))
+    pub(crate) fn of(op: &LoweredOp) -> Option<Self> {
+        op.op().copied().map(Self::Binary).or_else(|| op.op().copied().map(Self::Compare))
     }
 
     #[inline]

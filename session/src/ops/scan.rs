@@ -8,7 +8,7 @@ use super::concat::{concat, pick, stack};
 use super::control::Body;
 use super::iterate::{Stacks, trial};
 use super::transpose::transpose;
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, Value, bail, ensure};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, Value, bail, ensure};
 
 /// The axis along which a tensor is read or written, and from which end.
 #[derive(Clone, Copy, Debug)]
@@ -31,7 +31,7 @@ pub(crate) struct Scan {
     pub(crate) declared: Vec<Fact>,
 }
 
-impl Kernel for Scan {
+impl Op for Scan {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let mut state: Vec<Value> = (0..self.states).map(|index| args.take_value(index)).collect();
         let input = |(index, sweep): (usize, &Sweep)| {
@@ -86,7 +86,7 @@ impl Kernel for Scan {
 #[derive(Debug)]
 pub(crate) struct BatchedScan(pub(crate) Scan);
 
-impl Kernel for BatchedScan {
+impl Op for BatchedScan {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (states, batched) = (self.0.states, self.0.states + self.0.inputs.len());
         let &[batch @ 1..=usize::MAX, longest, ..] = args.tensor(1 + states)?.shape() else {

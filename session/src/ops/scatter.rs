@@ -6,7 +6,7 @@ use super::axes::{around, expect_same_dtype, resolve_axis};
 use super::indexing::{Bounds, Indexing, Picks};
 use super::repeat::fill;
 use super::runs::{copy_runs, with_short_len};
-use crate::exec::{Args, Context, Fault, Kernel, OpResult, Outputs, dispatch, ensure};
+use crate::exec::{Args, Context, Fault, Op, OpResult, Outputs, dispatch, ensure};
 
 /// What becomes of an element and its update. Updates of one element apply in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -65,7 +65,7 @@ impl Scatter {
     }
 }
 
-impl Kernel for Scatter {
+impl Op for Scatter {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let axis = if args.has(3) { args.int(3)? } else { 0 };
         let mut data = args.take(0)?;
@@ -181,7 +181,7 @@ pub(crate) struct ScatterMean {
     pub(crate) indexing: Indexing,
 }
 
-impl Kernel for ScatterMean {
+impl Op for ScatterMean {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [data, indices, updates] = args.tensors()?;
         let axis = if args.has(3) { args.int(3)? } else { 0 };
@@ -216,7 +216,7 @@ pub(crate) struct Overwrite {
     pub(crate) circular: bool,
 }
 
-impl Kernel for Overwrite {
+impl Op for Overwrite {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let mut data = args.take(0)?;
         let update = args.tensor(1)?;

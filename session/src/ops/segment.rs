@@ -6,7 +6,7 @@ use super::axes::{expect_rank, volume};
 use super::binary::Binary;
 use super::fold::{Fold, Folder, with_folder};
 use super::repeat::fill;
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, ensure, is_half};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure, is_half};
 
 /// Operands: data, a segment id for each row, optionally the number of segments, and optionally the
 /// rows of the data that the ids are for.
@@ -26,7 +26,7 @@ pub(crate) enum SegmentOp {
     SqrtN,
 }
 
-impl Kernel for Segment {
+impl Op for Segment {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [data, ids] = args.tensors()?;
         let (ids, rows) = (wide(cx, ids)?, args.optional(3)?.map(|x| wide(cx, x)).transpose()?);

@@ -3,7 +3,7 @@
 use ndtensor::{DType, Tensor};
 
 use super::axes::{axis_flags, index_tensor, resolve_axis, volume};
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure};
 
 /// The sizes `start..end` of its operand. The bounds are Python's.
 #[derive(Debug)]
@@ -19,7 +19,7 @@ impl Shape {
     }
 }
 
-impl Kernel for Shape {
+impl Op for Shape {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let shape = args.tensor(0)?.shape();
         let rank = shape.len() as i64;
@@ -37,7 +37,7 @@ pub(crate) struct Size {
     pub(crate) dtype: DType,
 }
 
-impl Kernel for Size {
+impl Op for Size {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         Ok(index_tensor(cx, self.dtype, &[], [args.tensor(0)?.len() as i64])?.into())
     }
@@ -47,7 +47,7 @@ impl Kernel for Size {
 #[derive(Debug)]
 pub(crate) struct Rank;
 
-impl Kernel for Rank {
+impl Op for Rank {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         Ok(Tensor::scalar(args.tensor(0)?.rank() as i32).into())
     }
@@ -94,7 +94,7 @@ fn span(shape: &[usize]) -> usize {
     shape.iter().fold(1, |span, &size| span.saturating_mul(size.max(1)))
 }
 
-impl Kernel for Reshape {
+impl Op for Reshape {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         let [data, wanted] = args.tensors()?;
         ensure!(wanted.rank() <= 1, "the new shape must be a vector");
@@ -107,7 +107,7 @@ impl Kernel for Reshape {
 #[derive(Debug)]
 pub(crate) struct Squeeze;
 
-impl Kernel for Squeeze {
+impl Op for Squeeze {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         const DROPPED: usize = usize::MAX;
         let old = args.tensor(0)?.shape();
@@ -127,7 +127,7 @@ impl Kernel for Squeeze {
 #[derive(Debug)]
 pub(crate) struct Unsqueeze;
 
-impl Kernel for Unsqueeze {
+impl Op for Unsqueeze {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         let axes = args.ints(1)?;
         let mut old = args.tensor(0)?.shape().iter().copied();
@@ -144,7 +144,7 @@ pub(crate) struct Flatten {
     pub(crate) axis: i64,
 }
 
-impl Kernel for Flatten {
+impl Op for Flatten {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         let old = args.tensor(0)?.shape();
         let rank = old.len();

@@ -1,7 +1,7 @@
 //! Ops whose operands are shapes, and not tensors that have them.
 
 use super::axes::{broadcast_shapes, expect_rank, index_tensor, resolve_axis};
-use crate::exec::{Args, Context, Dims, Ints, Kernel, OpResult, Outputs, ensure};
+use crate::exec::{Args, Context, Dims, Ints, Op, OpResult, Outputs, ensure};
 
 fn shape_operand(args: &Args<'_>, index: usize) -> OpResult<Dims> {
     expect_rank(args.tensor(index)?, 1, "a shape")?;
@@ -12,7 +12,7 @@ fn shape_operand(args: &Args<'_>, index: usize) -> OpResult<Dims> {
 #[derive(Debug)]
 pub(crate) struct BroadcastShapes;
 
-impl Kernel for BroadcastShapes {
+impl Op for BroadcastShapes {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let shape = broadcast_shapes(&shape_operand(args, 0)?, &shape_operand(args, 1)?)?;
         let sizes = shape.iter().map(|&size| size as i64);
@@ -25,7 +25,7 @@ impl Kernel for BroadcastShapes {
 #[derive(Debug)]
 pub(crate) struct BroadcastAxes;
 
-impl Kernel for BroadcastAxes {
+impl Op for BroadcastAxes {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (left, right) = (shape_operand(args, 0)?, shape_operand(args, 1)?);
         let (rank, dtype) = (broadcast_shapes(&left, &right)?.len(), args.tensor(0)?.dtype());
@@ -45,7 +45,7 @@ impl Kernel for BroadcastAxes {
 #[derive(Debug)]
 pub(crate) struct ConcatOffsets;
 
-impl Kernel for ConcatOffsets {
+impl Op for ConcatOffsets {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (first, dtype) = (shape_operand(args, 1)?, args.tensor(1)?.dtype());
         let (rank, axis) = (first.len(), resolve_axis(args.int(0)?, first.len())?);

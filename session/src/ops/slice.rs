@@ -7,14 +7,14 @@ use super::axes::{expect_same_dtype, from_either_end, resolve_axes, volume};
 use super::repeat::broadcast_to;
 use super::scatter::make_writable;
 use super::view::View;
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure};
 
 /// Operands: data, starts, ends, and optionally axes (else the leading ones) and steps. Negative
 /// bounds count from the end, and all are clamped.
 #[derive(Debug)]
 pub(crate) struct Slice;
 
-impl Kernel for Slice {
+impl Op for Slice {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (data, starts, ends) = (args.tensor(0)?, args.ints(1)?, args.ints(2)?);
         let count = starts.len();
@@ -59,7 +59,7 @@ fn narrow(
 #[derive(Debug)]
 pub(crate) struct SliceBySize;
 
-impl Kernel for SliceBySize {
+impl Op for SliceBySize {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (data, starts, sizes) = (args.tensor(0)?, args.dims(1)?, args.ints(2)?);
         let rank = data.rank();
@@ -128,7 +128,7 @@ impl StridedSlice {
     }
 }
 
-impl Kernel for StridedSlice {
+impl Op for StridedSlice {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         let (view, shape) = self.select(data.shape(), args)?;
@@ -160,7 +160,7 @@ impl SliceUpdate {
     }
 }
 
-impl Kernel for SliceUpdate {
+impl Op for SliceUpdate {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let mut data = args.take(0)?;
         self.assign(cx, &mut data, args)?;

@@ -5,7 +5,7 @@ use tensorill_kernels::{Normalization, normalize, normalize_in_place};
 
 use super::axes::resolve_axis;
 use super::transpose::transpose;
-use crate::exec::{Args, Context, Dims, Fault, Kernel, OpResult, Outputs, is_half};
+use crate::exec::{Args, Context, Dims, Fault, Op, OpResult, Outputs, is_half};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Softmax {
@@ -13,7 +13,7 @@ pub(crate) struct Softmax {
     pub(crate) log: bool,
 }
 
-impl Kernel for Softmax {
+impl Op for Softmax {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         if is_half(x.dtype()) {
@@ -41,7 +41,7 @@ pub(crate) struct TrailingSoftmax {
     pub(crate) log: bool,
 }
 
-impl Kernel for TrailingSoftmax {
+impl Op for TrailingSoftmax {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         if is_half(x.dtype()) {

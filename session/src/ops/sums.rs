@@ -1,7 +1,7 @@
 //! Additions that are stricter about shapes than broadcasting is.
 
 use super::binary::{Binary, same_dtype};
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, ensure};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, ensure};
 
 /// Adds the vector in operand 1 along the last axis, or along axis 1.
 #[derive(Clone, Copy, Debug)]
@@ -9,7 +9,7 @@ pub(crate) struct BiasAdd {
     pub(crate) channels_first: bool,
 }
 
-impl Kernel for BiasAdd {
+impl Op for BiasAdd {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [x, bias] = args.tensors()?;
         ensure!(x.rank() >= 2, "the input must have at least two axes");
@@ -31,7 +31,7 @@ impl Kernel for BiasAdd {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct AddN;
 
-impl Kernel for AddN {
+impl Op for AddN {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let first = args.tensor(0)?;
         for term in args.rest(1)? {

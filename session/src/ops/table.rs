@@ -10,7 +10,7 @@ use super::concat::concat;
 use super::gather::Gather;
 use super::scatter::{Combine, Scatter};
 use crate::exec::{
-    Args, Context, Dims, Kernel, Object, OpResult, Outputs, Value, bail, dispatch, ensure,
+    Args, Context, Dims, Object, Op, OpResult, Outputs, Value, bail, dispatch, ensure,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -192,7 +192,7 @@ pub(crate) enum OpenTable {
     New(Layout),
 }
 
-impl Kernel for OpenTable {
+impl Op for OpenTable {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         let table = match self {
             Self::Shared(table) => Arc::clone(table),
@@ -230,7 +230,7 @@ pub(crate) enum OnTable {
     Export,
 }
 
-impl Kernel for OnTable {
+impl Op for OnTable {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let table = args.object::<Table>(0)?;
         let may_change = table.layout.is_mutable;
@@ -290,7 +290,7 @@ impl Translate {
     }
 }
 
-impl Kernel for Translate {
+impl Op for Translate {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         if self.table.read().columns.is_none() {
             let keys = self.canonical(cx, &self.entries[0])?;

@@ -8,7 +8,7 @@ use super::gather::Gather;
 use super::indexing::{Bounds, Indexing};
 use super::order::{Ordered, dispatch_ordered};
 use super::transpose::transpose;
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure};
 
 /// Operands: data, and how many to keep. Gives the values, the best first, and their indices.
 /// Of equal values the earlier comes first, and NaN is the largest.
@@ -19,7 +19,7 @@ pub(crate) struct TopK {
     pub(crate) index_dtype: DType,
 }
 
-impl Kernel for TopK {
+impl Op for TopK {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         let axis = resolve_axis(self.axis, data.rank())?;
@@ -122,7 +122,7 @@ pub(crate) struct NthElement {
     pub(crate) descending: bool,
 }
 
-impl Kernel for NthElement {
+impl Op for NthElement {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (data, place) = (args.tensor(0)?, args.int(1)?);
         ensure!(place >= 0, "the place {place} is negative");
@@ -138,7 +138,7 @@ impl Kernel for NthElement {
 #[derive(Debug)]
 pub(crate) struct InTopK;
 
-impl Kernel for InTopK {
+impl Op for InTopK {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (scores, classes, k) = (args.tensor(0)?, args.ints(1)?, args.int(2)?);
         expect_rank(scores, 2, "the predictions")?;

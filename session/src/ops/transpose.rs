@@ -4,14 +4,14 @@ use ndtensor::Tensor;
 
 use super::axes::resolve_axes;
 use super::view::View;
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, ensure};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, ensure};
 
 /// Operands: data and, for each axis of the result, the axis that it was. Without that, the axes
 /// are reversed.
 #[derive(Debug)]
 pub(crate) struct Transpose;
 
-impl Kernel for Transpose {
+impl Op for Transpose {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         let perm: Dims = match args.has(1) {
@@ -26,7 +26,7 @@ impl Kernel for Transpose {
 #[derive(Debug)]
 pub(crate) struct BatchAxesFirst;
 
-impl Kernel for BatchAxesFirst {
+impl Op for BatchAxesFirst {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         ensure!(data.rank() >= 3, "matrices of the shape {:?} have no batch axes", data.shape());

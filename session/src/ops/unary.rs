@@ -9,7 +9,7 @@ use tensorill_kernels::{self as kernels, Activation};
 use super::binary::{Binary, LIBRARY_CALL_COST, complex_quotient};
 use super::number::{Number, Ordered};
 use super::{special, unary_f32};
-use crate::exec::{Args, Context, Fault, Kernel, OpResult, Outputs, dispatch, is_half};
+use crate::exec::{Args, Context, Fault, Op, OpResult, Outputs, dispatch, is_half};
 
 pub(crate) const SELU_ALPHA: f32 = 1.673_263_2;
 pub(crate) const SELU_SCALE: f32 = 1.050_701;
@@ -84,7 +84,7 @@ pub(crate) enum Unary {
     },
 }
 
-impl Kernel for Unary {
+impl Op for Unary {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         let output = match x.dtype() {
@@ -291,7 +291,7 @@ impl Unary {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Clip;
 
-impl Kernel for Clip {
+impl Op for Clip {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         let bound = |index, default: f32| match args.optional(index) {

@@ -9,7 +9,7 @@ use super::axes::{expect_rank, expect_same_dtype, index_tensor, narrow_indices, 
 use super::gather::Gather;
 use super::order::{NAN_KEY, keys};
 use super::transpose::transpose;
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail};
 
 /// Words of scratch memory for each item of a hash table, at most.
 const TABLE_WORDS: usize = 8;
@@ -32,7 +32,7 @@ struct Groups {
     firsts: Vec<i64>,
 }
 
-impl Kernel for Unique {
+impl Op for Unique {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         let axis = match args.optional(1)?.map(|_| args.ints(1)).transpose()?.as_deref() {
@@ -115,7 +115,7 @@ pub(crate) struct Difference {
     pub(crate) index_dtype: DType,
 }
 
-impl Kernel for Difference {
+impl Op for Difference {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [data, removed] = args.tensors()?;
         expect_same_dtype(data, removed)?;

@@ -9,7 +9,7 @@ use super::axes::expect_same_dtype;
 use super::binary::Binary;
 use super::scatter::Scatter;
 use super::slice::SliceUpdate;
-use crate::exec::{Args, Context, Fault, Kernel, Object, OpResult, Outputs, Value, ensure};
+use crate::exec::{Args, Context, Fault, Object, Op, OpResult, Outputs, Value, ensure};
 use crate::session::lock;
 
 /// Each change to a frozen variable costs a new plan, so one that keeps changing stays a variable.
@@ -108,7 +108,7 @@ fn variable<'a>(args: &'a Args<'_>) -> OpResult<&'a Variable> {
 #[derive(Debug)]
 pub(crate) struct Handle(pub(crate) Arc<dyn Object>);
 
-impl Kernel for Handle {
+impl Op for Handle {
     fn run(&self, _: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         Ok(Value::Object(Arc::clone(&self.0)).into())
     }
@@ -122,7 +122,7 @@ pub(crate) struct NewVariable {
     pub(crate) shape: Option<Vec<usize>>,
 }
 
-impl Kernel for NewVariable {
+impl Op for NewVariable {
     fn run(&self, _: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let variable = Variable::new(&self.name, self.dtype);
         let zeros = self.shape.as_ref().map(|shape| cx.zeros(self.dtype, shape));
@@ -139,7 +139,7 @@ impl Kernel for NewVariable {
 #[derive(Debug)]
 pub(crate) struct Dereference;
 
-impl Kernel for Dereference {
+impl Op for Dereference {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         Ok(match args.object::<Variable>(0) {
             Ok(variable) => variable.read()?.into(),
@@ -156,7 +156,7 @@ impl Kernel for Dereference {
 #[derive(Debug)]
 pub(crate) struct IsInitialized;
 
-impl Kernel for IsInitialized {
+impl Op for IsInitialized {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         Ok(Tensor::scalar(lock(&variable(args)?.state).value.is_some()).into())
     }
@@ -181,7 +181,7 @@ pub(crate) enum Assign {
     Clear,
 }
 
-impl Kernel for Assign {
+impl Op for Assign {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         self.apply(variable(args)?, args, cx)?;
         Ok(args.take_value(0).into())
@@ -230,7 +230,7 @@ fn expect_same_shape(old: &Tensor, new: &Tensor) -> OpResult<()> {
 #[derive(Debug)]
 pub(crate) struct CountUpTo(pub(crate) i64);
 
-impl Kernel for CountUpTo {
+impl Op for CountUpTo {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         variable(args)?.update(|value| {
             let count: i64 = value.cast(DType::I64)?.to_scalar()?;

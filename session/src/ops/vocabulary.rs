@@ -4,7 +4,7 @@ use ndtensor::{ByteString, DType, Tensor};
 
 use super::table::Table;
 use super::text::numbers::parse_numbers;
-use crate::exec::{Args, Context, Fault, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Fault, Op, OpResult, Outputs, bail, ensure};
 
 /// What a line gives as its key or its value.
 #[derive(Clone, Copy, Debug)]
@@ -24,7 +24,7 @@ pub(crate) struct FillFromText {
     pub(crate) line_count: Option<usize>,
 }
 
-impl Kernel for FillFromText {
+impl Op for FillFromText {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (table, text) = (args.object::<Table>(0)?, args.tensor(1)?.to_scalar::<ByteString>()?);
         let lines = self.lines(cx, &text)?;

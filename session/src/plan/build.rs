@@ -10,11 +10,11 @@ use super::schedule::{FrameId, Item, ROOT, Schedule, misplaced};
 use super::{Action, Plan, Step};
 use crate::Result;
 use crate::exec::{Operand, Value};
-use crate::op::{Kind, Op};
+use crate::op::{Kind, LoweredOp};
 use crate::ops::scalars::ScalarOp;
 
 impl Plan {
-    pub(crate) fn new(graph: &Graph<Op>) -> Result<Self> {
+    pub(crate) fn new(graph: &Graph<LoweredOp>) -> Result<Self> {
         let mut order = graph.topological_order()?;
         postpone_edits(graph, &mut order);
         let schedule = Schedule::new(graph, &order)?;
@@ -65,7 +65,7 @@ impl Source {
 }
 
 struct Builder<'a> {
-    graph: &'a Graph<Op>,
+    graph: &'a Graph<LoweredOp>,
     schedule: &'a Schedule,
     may_be_dead: FxHashSet<NodeId>,
     /// Only what something reads is here.
@@ -187,7 +187,7 @@ impl Builder<'_> {
             Kind::NoOp | Kind::ControlTrigger => Action::Nothing,
             Kind::Switch => Action::Switch,
             Kind::Merge => Action::Merge,
-            Kind::Kernel(kernel) => Action::Kernel(Arc::clone(kernel), ScalarOp::of(op)),
+            Kind::Compute(kernel) => Action::Compute(Arc::clone(kernel), ScalarOp::of(op)),
         };
         let heeds_deadness = !matches!(op.kind, Kind::Merge | Kind::ControlTrigger);
         let guards = (self.reads(node).into_iter())
@@ -251,7 +251,7 @@ fn mark_last_uses(operands: &mut [Operand], expiring: &mut [u32]) {
 }
 
 /// The nodes behind a Switch, or in a loop. All others run in every run, and need no guards.
-fn may_be_dead(graph: &Graph<Op>, order: &[NodeId]) -> FxHashSet<NodeId> {
+fn may_be_dead(graph: &Graph<LoweredOp>, order: &[NodeId]) -> FxHashSet<NodeId> {
     let mut found = FxHashSet::default();
     for &node in order {
         let inherits = graph.predecessors(node).any(|source| found.contains(&source));

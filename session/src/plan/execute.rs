@@ -6,7 +6,7 @@ use ndtensor::Tensor;
 
 use super::{Action, Plan, Step};
 use crate::Error;
-use crate::exec::{Args, Context, Dims, Fault, Kernel, OpResult, Operand, Outputs, Value, ensure};
+use crate::exec::{Args, Context, Dims, Fault, Op, OpResult, Operand, Outputs, Value, ensure};
 use crate::ops::scalars::ScalarOp;
 
 impl Plan {
@@ -64,9 +64,9 @@ impl Frame<'_> {
     #[inline(always)]
     fn run_step(&mut self, cx: &mut Context<'_>, step: &Step) -> OpResult<()> {
         match &step.action {
-            Action::Kernel(kernel, short_cut) => {
+            Action::Compute(kernel, short_cut) => {
                 if short_cut.and_then(|op| self.run_on_scalars(cx, step, op)).is_none() {
-                    self.run_kernel(cx, step, &**kernel)?;
+                    self.run_op(cx, step, &**kernel)?;
                 }
             }
             Action::Forward => self.forward(cx, step, 0, 0),
@@ -108,12 +108,7 @@ impl Frame<'_> {
     }
 
     #[inline(never)]
-    fn run_kernel(
-        &mut self,
-        cx: &mut Context<'_>,
-        step: &Step,
-        kernel: &dyn Kernel,
-    ) -> OpResult<()> {
+    fn run_op(&mut self, cx: &mut Context<'_>, step: &Step, kernel: &dyn Op) -> OpResult<()> {
         cx.check_interrupt()?;
         cx.step_bytes = 0;
         let held_before = self.held_in(&step.expiring);
@@ -196,7 +191,7 @@ impl Frame<'_> {
 fn run_recorded(
     cx: &mut Context<'_>,
     step: &Step,
-    kernel: &dyn Kernel,
+    kernel: &dyn Op,
     args: &mut Args<'_>,
 ) -> OpResult<Outputs> {
     let shape =

@@ -2,12 +2,12 @@
 
 use graphpass::{Graph, NodeId};
 
-use crate::op::Op;
+use crate::op::LoweredOp;
 use crate::ops::list::bulk::ScatterItems;
 use crate::ops::list::items::{InsertItem, RemoveItem, ResizeList, SetItem};
 
 /// Moves each change to a list that has other readers, and all that waits for it, as late as may be.
-pub(super) fn postpone_edits(graph: &Graph<Op>, order: &mut [NodeId]) {
+pub(super) fn postpone_edits(graph: &Graph<LoweredOp>, order: &mut [NodeId]) {
     let edits_shared_list = |node: NodeId| {
         let is_shared = graph.input(node, 0).is_some_and(|list| graph.use_count(list) > 1);
         is_shared && edits_list(graph.op(node))
@@ -24,10 +24,10 @@ pub(super) fn postpone_edits(graph: &Graph<Op>, order: &mut [NodeId]) {
     order.sort_by_key(|node| depths[node.index()]);
 }
 
-fn edits_list(op: &Op) -> bool {
-    op.kernel::<SetItem>().is_some()
-        || op.kernel::<InsertItem>().is_some()
-        || op.kernel::<RemoveItem>().is_some()
-        || op.kernel::<ResizeList>().is_some()
-        || op.kernel::<ScatterItems>().is_some()
+fn edits_list(op: &LoweredOp) -> bool {
+    op.op::<SetItem>().is_some()
+        || op.op::<InsertItem>().is_some()
+        || op.op::<RemoveItem>().is_some()
+        || op.op::<ResizeList>().is_some()
+        || op.op::<ScatterItems>().is_some()
 }

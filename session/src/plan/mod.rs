@@ -11,7 +11,7 @@ mod schedule;
 
 use std::sync::Arc;
 
-use crate::exec::{Kernel, Operand, Value};
+use crate::exec::{Op, Operand, Value};
 use crate::op::Origin;
 use crate::ops::scalars::ScalarOp;
 
@@ -58,7 +58,7 @@ struct Step {
 #[derive(Debug)]
 enum Action {
     /// With a short cut for scalars, if it has one.
-    Kernel(Arc<dyn Kernel>, Option<ScalarOp>),
+    Compute(Arc<dyn Op>, Option<ScalarOp>),
     /// Hands its operand on: Identity, Enter, Exit, NextIteration.
     Forward,
     /// Only its guards matter.

@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use graphpass::{Graph, NodeId};
 use rustc_hash::FxHashMap;
 
-use crate::op::{Kind, Op};
+use crate::op::{Kind, LoweredOp};
 use crate::{Error, Result};
 
 /// The executor recurses once for each level.
@@ -46,7 +46,7 @@ pub(super) struct Schedule {
 
 impl Schedule {
     /// `order` is topological but for the back edges of loops.
-    pub(super) fn new(graph: &Graph<Op>, order: &[NodeId]) -> Result<Self> {
+    pub(super) fn new(graph: &Graph<LoweredOp>, order: &[NodeId]) -> Result<Self> {
         let root = Frame { parent: ROOT, depth: 0, entry: None, items: Vec::new() };
         let mut schedule = Self { frames: vec![root], placements: FxHashMap::default() };
         schedule.place(graph, order)?;
@@ -70,7 +70,7 @@ impl Schedule {
         Some(item)
     }
 
-    fn place(&mut self, graph: &Graph<Op>, order: &[NodeId]) -> Result<()> {
+    fn place(&mut self, graph: &Graph<LoweredOp>, order: &[NodeId]) -> Result<()> {
         let mut by_name = FxHashMap::default();
         for &node in order {
             let runs_in = forward_predecessors(graph, node)
@@ -101,7 +101,7 @@ impl Schedule {
         order.iter().try_for_each(|&node| self.check_edges(graph, node))
     }
 
-    fn check_edges(&self, graph: &Graph<Op>, node: NodeId) -> Result<()> {
+    fn check_edges(&self, graph: &Graph<LoweredOp>, node: NodeId) -> Result<()> {
         for source in graph.predecessors(node) {
             let from = self.placements[&source].feeds;
             let allowed = match graph.op(source).kind {
@@ -121,7 +121,7 @@ impl Schedule {
     }
 
     /// Sorts the items of all frames at once, keeping to `order` where the edges leave a choice.
-    fn sort(&mut self, graph: &Graph<Op>, order: &[NodeId]) -> Result<()> {
+    fn sort(&mut self, graph: &Graph<LoweredOp>, order: &[NodeId]) -> Result<()> {
         #[derive(Default)]
         struct Entry {
             rank: usize,
@@ -180,11 +180,11 @@ impl Schedule {
     }
 }
 
-fn forward_predecessors(graph: &Graph<Op>, node: NodeId) -> impl Iterator<Item = NodeId> {
+fn forward_predecessors(graph: &Graph<LoweredOp>, node: NodeId) -> impl Iterator<Item = NodeId> {
     graph.predecessors(node).filter(|&source| !matches!(graph.op(source).kind, Kind::NextIteration))
 }
 
-pub(super) fn misplaced(graph: &Graph<Op>, node: NodeId, fault: &str) -> Error {
+pub(super) fn misplaced(graph: &Graph<LoweredOp>, node: NodeId, fault: &str) -> Error {
     let origin = &graph.op(node).origin;
     Error::InvalidGraph(format!("node '{}' ({}) {fault}", origin.node, origin.op))
 }

@@ -22,16 +22,16 @@ use crate::ops::unary::Unary;
 
 /// Folds the quantised weights that no integer product has taken, and what is made of them.
 pub(super) fn fold_weights(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
-    let prepares_weights = editor.kernel::<Dequantize>(node).is_some()
-        || editor.kernel::<DequantizeRange>(node).is_some()
-        || editor.kernel::<Transpose>(node).is_some()
-        || editor.kernel::<Reshape>(node).is_some()
-        || editor.kernel::<Slice>(node).is_some()
-        || editor.kernel::<Unary>(node).is_some()
-        || editor.kernel::<Binary>(node).is_some()
-        || editor.kernel::<Cast>(node).is_some()
-        || editor.kernel::<CastLike>(node).is_some();
-    let kernel = editor.shared_kernel(node).filter(|_| prepares_weights && editor.is_free(node))?;
+    let prepares_weights = editor.op::<Dequantize>(node).is_some()
+        || editor.op::<DequantizeRange>(node).is_some()
+        || editor.op::<Transpose>(node).is_some()
+        || editor.op::<Reshape>(node).is_some()
+        || editor.op::<Slice>(node).is_some()
+        || editor.op::<Unary>(node).is_some()
+        || editor.op::<Binary>(node).is_some()
+        || editor.op::<Cast>(node).is_some()
+        || editor.op::<CastLike>(node).is_some();
+    let kernel = editor.shared_op(node).filter(|_| prepares_weights && editor.is_free(node))?;
     let known = |input: &Option<Port>| match input {
         Some(port) => editor.constant(*port).cloned().map(Some),
         None => Some(None),
@@ -46,13 +46,12 @@ pub(super) fn fold_weights(editor: &mut Editor<'_>, node: NodeId) -> Option<()> 
 impl Editor<'_> {
     /// Whether a node is a conversion to or from integers that treats all elements alike.
     pub(super) fn converts_uniformly(&self, node: NodeId) -> bool {
-        let converts =
-            self.kernel::<Quantize>(node).is_some() || self.kernel::<Dequantize>(node).is_some();
+        let converts = self.op::<Quantize>(node).is_some() || self.op::<Dequantize>(node).is_some();
         converts && self.input(node, 1).is_some_and(|scale| self.is_one_scale(scale))
     }
 
     fn is_one_scale(&self, port: Port) -> bool {
-        self.kernel::<FitBytes>(port).is_some()
+        self.op::<FitBytes>(port).is_some()
             || self.float_constant(port).is_some_and(|scale| scale.len() == 1 && scale.rank() <= 1)
     }
 
@@ -69,7 +68,7 @@ impl Editor<'_> {
 
     /// The bytes that the floats at `port` are made from, and what they mean.
     fn dequantized(&self, port: Port) -> Option<(Port, Quantization)> {
-        let Dequantize { dtype: None | Some(DType::F32), .. } = self.kernel(port)? else {
+        let Dequantize { dtype: None | Some(DType::F32), .. } = self.op(port)? else {
             return None;
         };
         Some((self.input(port.node, 0)?, self.quantization(port.node)?))
@@ -77,7 +76,7 @@ impl Editor<'_> {
 
     /// The floats that `node` turns into bytes, and what those mean.
     fn quantized(&self, node: NodeId) -> Option<(Port, Quantization)> {
-        let (&Quantize { dtype, .. }, zero) = (self.kernel(node)?, self.constant_input(node, 2)?);
+        let (&Quantize { dtype, .. }, zero) = (self.op(node)?, self.constant_input(node, 2)?);
         let meaning =
             self.quantization(node).filter(|_| dtype.is_none_or(|to| to == zero.dtype()))?;
         Some((self.input(node, 0)?, meaning))

@@ -27,7 +27,7 @@ pub(in crate::fuse) fn multiply_integers(editor: &mut Editor<'_>, node: NodeId) 
     let (x, meaning) = editor.dequantized(floats).filter(|_| editor.is_free(node))?;
     let weights =
         editor.constant_input(weight_floats.node, 0).filter(|bytes| is_byte(bytes.dtype()))?;
-    let (conv, output_axis) = match (editor.kernel(node), editor.kernel(node), weights.rank()) {
+    let (conv, output_axis) = match (editor.op(node), editor.op(node), weights.rank()) {
         (Some(conv @ Conv { layout: FilterLayout::OutputsFirst { .. }, .. }), _, 3..=5) => {
             (Some(conv.clone()), 0)
         }
@@ -69,7 +69,7 @@ pub(in crate::fuse) fn multiply_integers(editor: &mut Editor<'_>, node: NodeId) 
 
 /// The scale of each index of `axis`, if `port` is a constant that is dequantised along no other.
 fn scales_along(editor: &Editor<'_>, port: Port, axis: usize) -> Option<Vec<f32>> {
-    let &Dequantize { granularity, dtype: None | Some(DType::F32) } = editor.kernel(port)? else {
+    let &Dequantize { granularity, dtype: None | Some(DType::F32) } = editor.op(port)? else {
         return None;
     };
     let shape = editor.constant_input(port.node, 0).filter(|_| editor.is_free(port.node))?.shape();
@@ -85,9 +85,9 @@ fn scales_along(editor: &Editor<'_>, port: Port, axis: usize) -> Option<Vec<f32>
 fn integer_bias(editor: &Editor<'_>, product: NodeId, scales: &[f32]) -> Option<(NodeId, Port)> {
     let sum = editor.only_reader(product.into())?;
     let (bias, _) = editor.other_operand(sum, product.into())?;
-    let adds_by_channel = match editor.kernel::<Conv>(product) {
+    let adds_by_channel = match editor.op::<Conv>(product) {
         Some(conv) => editor
-            .kernel(sum)
+            .op(sum)
             .is_some_and(|add: &BiasAdd| add.channels_first == conv.window.channels_first),
         None => editor.is(sum, Binary::Add),
     };
@@ -105,12 +105,12 @@ fn integer_bias(editor: &Editor<'_>, product: NodeId, scales: &[f32]) -> Option<
 
 /// `cast(integer product) * scales`, which is how a model that quantises as it runs gets its floats.
 pub(in crate::fuse) fn scale_sums(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
-    let conv = editor.kernel::<IntegerProduct>(node)?.conv.clone();
+    let conv = editor.op::<IntegerProduct>(node)?.conv.clone();
     let mut inputs = editor.graph.inputs(node).to_vec();
     inputs.resize(slot::COUNT, None);
     let cast = editor
         .only_reader(node.into())
-        .filter(|&cast| matches!(editor.kernel(cast), Some(Cast(DType::F32))))?;
+        .filter(|&cast| matches!(editor.op(cast), Some(Cast(DType::F32))))?;
     let last = editor.only_reader(cast.into()).filter(|&last| editor.is(last, Binary::Mul))?;
     let (scales, _) = editor.other_operand(last, cast.into())?;
 
@@ -150,7 +150,7 @@ fn take_over(
 
 /// Folds a bias, a residual and an activation into an integer product that gives floats.
 pub(in crate::fuse) fn absorb_tail(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
-    let conv = editor.kernel::<IntegerProduct>(node)?.conv.clone();
+    let conv = editor.op::<IntegerProduct>(node)?.conv.clone();
     editor.input(node, slot::SCALES).filter(|_| editor.input(node, slot::OUTPUT_ZERO).is_none())?;
     let outputs = match (&conv, editor.constant_input(node, slot::WEIGHTS)?.shape()) {
         (Some(conv), &[outputs, ..]) if !conv.window.channels_first => outputs,

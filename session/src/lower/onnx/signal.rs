@@ -2,7 +2,7 @@
 
 use ndtensor::DType;
 
-use crate::exec::{Kernel, OpResult};
+use crate::exec::{Op, OpResult};
 use crate::lower::{Node, Ports, Table};
 use crate::ops::cast::Cast;
 use crate::ops::signal::fourier::{FourierOfPairs, Transform, Transformer};
@@ -46,7 +46,7 @@ fn window(n: &Node<'_>, weights: [f64; 3]) -> OpResult<Ports> {
     table(n, CosineWindow { weights, is_periodic: n.attr_or("periodic", true)? })
 }
 
-fn table(n: &Node<'_>, kernel: impl Kernel) -> OpResult<Ports> {
+fn table(n: &Node<'_>, kernel: impl Op) -> OpResult<Ports> {
     let dtype = n.element_type("output_datatype")?.unwrap_or(DType::F32);
     Ok(vec![n.emit(Cast(dtype), [n.emit(kernel, n.inputs()?)])])
 }

@@ -4,7 +4,7 @@ use graphpass::{Attr, Port};
 use ndtensor::DType;
 use tensorill_tensorflow::DataType;
 
-use crate::exec::{Kernel, OpResult};
+use crate::exec::{Op, OpResult};
 use crate::lower::{Node, Ports, Table};
 use crate::ops::binary::Binary;
 use crate::ops::list::Pattern;
@@ -70,7 +70,7 @@ pub(super) const RULES: Table = &[
 ];
 
 /// The list itself knows its dtype, and everything stays in memory.
-fn on(n: &Node<'_>, kernel: impl Kernel) -> OpResult<Ports> {
+fn on(n: &Node<'_>, kernel: impl Op) -> OpResult<Ports> {
     n.ignore(&["element_dtype", "shape_type", "dtype", "elem_type", "swap_memory"]);
     n.direct(kernel)
 }

@@ -3,7 +3,7 @@
 use graphpass::Port;
 use ndtensor::DType;
 
-use crate::exec::{Kernel, OpResult};
+use crate::exec::{Op, OpResult};
 use crate::lower::random::fresh_key;
 use crate::lower::{Node, Ports, Table};
 use crate::ops::cast::{Cast, CastLike};
@@ -65,7 +65,7 @@ fn keyed(n: &Node<'_>) -> OpResult<Ports> {
     Ok([&[n.emit(EnsurePhilox, [key, algorithm]), counter, first], &n.inputs()?[4..]].concat())
 }
 
-fn draw(n: &Node<'_>, kernel: impl Kernel, operands: Ports) -> Port {
+fn draw(n: &Node<'_>, kernel: impl Op, operands: Ports) -> Port {
     n.ignore(&["R", "Rtype", "S", "shape_dtype"]);
     n.emit(kernel, operands)
 }

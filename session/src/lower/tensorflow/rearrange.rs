@@ -2,7 +2,7 @@
 
 use graphpass::{Layout, Port, SliceMasks};
 
-use crate::exec::{Kernel, OpResult};
+use crate::exec::{Op, OpResult};
 use crate::lower::{Node, Ports, Table};
 use crate::ops::blocks::{BatchToSpace, Blocks, DepthToSpace, SpaceToBatch, SpaceToDepth};
 use crate::ops::concat::{Concat, Split, Stack, Unstack};
@@ -99,7 +99,7 @@ fn blocks(n: &Node<'_>) -> OpResult<Blocks> {
     Ok(Blocks { size: n.attr("block_size")?, layout, by_channel: false })
 }
 
-fn with_square_blocks(n: &Node<'_>, kernel: impl Kernel) -> OpResult<Ports> {
+fn with_square_blocks(n: &Node<'_>, kernel: impl Op) -> OpResult<Ports> {
     let sizes = n.ints(&[n.attr("block_size")?; 2]);
     Ok(vec![n.emit(kernel, [n.input(0)?, sizes, n.input(1)?])])
 }

@@ -9,7 +9,7 @@ use tensorill_tensorflow::DataType;
 use super::indexing::scatter;
 use super::rearrange::strided_slice;
 use crate::environment::Environment;
-use crate::exec::{Kernel, OpResult, bail};
+use crate::exec::{Op, OpResult, bail};
 use crate::lower::{Node, Ports, Table};
 use crate::ops::binary::Binary;
 use crate::ops::files::{LastCheckpoint, ReadFile, Restore};
@@ -124,7 +124,7 @@ fn temporary(n: &Node<'_>) -> OpResult<Ports> {
 }
 
 /// A kernel that takes the variable itself, and then the node's other inputs.
-fn through(n: &Node<'_>, kernel: impl Kernel) -> OpResult<Ports> {
+fn through(n: &Node<'_>, kernel: impl Op) -> OpResult<Ports> {
     // Every change is made under the variable's lock.
     n.ignore(&["use_locking", "Index"]);
     n.optional_attr::<DType>("dtype")?;

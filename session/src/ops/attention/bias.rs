@@ -2,7 +2,7 @@
 
 use ndtensor::Tensor;
 
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, bail, ensure};
 use crate::ops::binary::Binary;
 
 /// Operands: queries, keys, values, and their three biases end to end. Results: the three sums.
@@ -11,7 +11,7 @@ use crate::ops::binary::Binary;
 #[derive(Debug)]
 pub(crate) struct ProjectionBias;
 
-impl Kernel for ProjectionBias {
+impl Op for ProjectionBias {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [queries, keys, values, bias] = args.tensors()?;
         let (&[_, _, width], &[len]) = (queries.shape(), bias.shape()) else {

@@ -3,7 +3,7 @@
 use ndtensor::{DType, Tensor};
 
 use super::heads::Heads;
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, Value, bail, ensure, is_half};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, Value, bail, ensure, is_half};
 use crate::ops::concat::concat;
 use crate::ops::recurrent::shaped;
 
@@ -21,7 +21,7 @@ pub(crate) struct LinearAttention {
     pub(crate) gives_history: bool,
 }
 
-impl Kernel for LinearAttention {
+impl Op for LinearAttention {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let dtype = args.tensor(0)?.dtype();
         let state_dtype = args.optional(3)?.map_or(dtype, Tensor::dtype);
@@ -127,7 +127,7 @@ pub(crate) struct CausalConv {
     pub(crate) dilation: usize,
 }
 
-impl Kernel for CausalConv {
+impl Op for CausalConv {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [x, filter] = args.tensors()?;
         if is_half(x.dtype()) {

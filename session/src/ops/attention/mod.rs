@@ -12,7 +12,7 @@ use ndtensor::{DType, Tensor};
 
 use super::concat::concat;
 use super::transpose::transpose;
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, Value, ensure, is_half};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, Value, ensure, is_half};
 use heads::Heads;
 use mask::{Bias, Visibility};
 use scores::Problem;
@@ -39,7 +39,7 @@ pub(crate) struct Attention {
     pub(crate) gives_scores: Option<Stage>,
 }
 
-impl Kernel for Attention {
+impl Op for Attention {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [queries, keys, values] = args.tensors()?;
         if is_half(queries.dtype()) {

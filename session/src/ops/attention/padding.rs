@@ -2,7 +2,7 @@
 
 use ndtensor::{DType, Tensor};
 
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, bail, ensure};
 
 /// Turns a description of the padding into addends for the scores.
 ///
@@ -14,7 +14,7 @@ pub(crate) struct KeyPadding {
     pub(crate) hidden: f32,
 }
 
-impl Kernel for KeyPadding {
+impl Op for KeyPadding {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [mask, keys] = args.tensors()?;
         let &[batch, .., len, _] = keys.shape() else { bail!("the keys have too few axes") };
@@ -48,7 +48,7 @@ impl Kernel for KeyPadding {
 #[derive(Debug)]
 pub(crate) struct CachedLength;
 
-impl Kernel for CachedLength {
+impl Op for CachedLength {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let &[_, len, _] = args.tensor(0)?.shape() else {
             bail!("the queries must have three axes")

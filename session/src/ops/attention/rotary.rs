@@ -1,7 +1,7 @@
 //! Rotary position embedding: pairs of a head's elements turn by angles that depend on their place.
 
 use super::heads::Heads;
-use crate::exec::{Args, Context, Ints, Kernel, OpResult, Outputs, bail, ensure, is_half};
+use crate::exec::{Args, Context, Ints, Op, OpResult, Outputs, bail, ensure, is_half};
 
 /// Operands: heads in either layout of attention, cosines, sines, and optionally positions.
 ///
@@ -17,7 +17,7 @@ pub(crate) struct Rotary {
     pub(crate) is_interleaved: bool,
 }
 
-impl Kernel for Rotary {
+impl Op for Rotary {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [x, cosines, sines] = args.tensors()?;
         if is_half(x.dtype()) {

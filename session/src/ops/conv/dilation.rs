@@ -2,14 +2,14 @@
 
 use ndtensor::DType;
 
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, bail, ensure};
 use crate::ops::window::{Image, Window, for_each_tap};
 
 /// Operands: channels-last images, and a filter `[taps.., channels]`.
 #[derive(Debug)]
 pub(crate) struct Dilation(pub(crate) Window);
 
-impl Kernel for Dilation {
+impl Op for Dilation {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [images, filter] = args.tensors()?;
         let image = Image::of(images.shape())?;

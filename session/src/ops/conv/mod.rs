@@ -9,7 +9,7 @@ use ndtensor::{DType, Tensor};
 
 use super::number::Number;
 use super::window::{Window, for_each_tap, has_vector_kernels, in_channels_last};
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, dispatch, ensure, is_half};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, dispatch, ensure, is_half};
 pub(crate) use dilation::Dilation;
 pub(crate) use geometry::{FilterLayout, FilterShape, Geometry};
 pub(crate) use packed::PackedFilter;
@@ -22,7 +22,7 @@ pub(crate) struct Conv {
     pub(crate) layout: FilterLayout,
 }
 
-impl Kernel for Conv {
+impl Op for Conv {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [images, filter] = args.tensors()?;
         ensure!(images.dtype() == filter.dtype(), "the images and the filter differ in dtype");

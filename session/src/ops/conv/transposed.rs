@@ -3,9 +3,7 @@
 use ndtensor::{DType, Tensor};
 
 use super::{Conv, FilterShape, Geometry, PackedFilter};
-use crate::exec::{
-    Args, Context, Dims, Kernel, OpResult, Outputs, bail, dispatch, ensure, is_half,
-};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure, is_half};
 use crate::ops::number::Number;
 use crate::ops::window::{
     Axis, Image, Padding, for_each_tap, has_vector_kernels, in_channels_last, to_channels_last,
@@ -28,7 +26,7 @@ pub(crate) enum ResultSize {
     Derived { extra: Vec<usize>, wanted: Vec<usize> },
 }
 
-impl Kernel for ConvTranspose {
+impl Op for ConvTranspose {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [images, filter] = args.tensors()?;
         ensure!(images.dtype() == filter.dtype(), "the images and the filter differ in dtype");

@@ -11,14 +11,14 @@ use super::reduce::Reduction;
 use super::repeat::broadcast_to;
 use super::transpose::transpose;
 use super::view::View;
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, ensure, is_half};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure, is_half};
 use equation::{Equation, Label, Labels, Roles, is_better_swapped, order};
 
 /// An axis of size 1 broadcasts against the others of its label.
 #[derive(Debug)]
 pub(crate) struct Einsum(pub(crate) Equation);
 
-impl Kernel for Einsum {
+impl Op for Einsum {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (first, operands) = (args.tensor(0)?, args.rest(0)?);
         if is_half(first.dtype()) {
@@ -139,7 +139,7 @@ pub(crate) struct ReshapeTail {
     pub(crate) to: Dims,
 }
 
-impl Kernel for ReshapeTail {
+impl Op for ReshapeTail {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let mut x = args.take(0)?;
         let Some(head) = x.rank().checked_sub(self.from.len()) else {

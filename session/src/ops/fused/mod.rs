@@ -18,8 +18,8 @@ use std::sync::OnceLock;
 use graphpass::Graph;
 use ndtensor::Tensor;
 
-use crate::exec::{Args, Context, Fault, Kernel, OpResult, Outputs};
-use crate::op::Op;
+use crate::exec::{Args, Context, Fault, Op, OpResult, Outputs};
+use crate::op::LoweredOp;
 use crate::plan::Plan;
 pub(crate) use ahead::{ItemProduct, WorkedAhead};
 pub(crate) use attention::{AttentionStep, HeadView};
@@ -36,7 +36,7 @@ pub(crate) trait FastPath: Any + fmt::Debug + Send + Sync {
     /// What profiles call it.
     fn name(&self) -> &'static str;
 
-    /// As [`Kernel::flops`].
+    /// As [`Op::flops`].
     fn flops(&self, _operands: &[&[usize]], _result: &[usize]) -> u64 {
         0
     }
@@ -45,12 +45,12 @@ pub(crate) trait FastPath: Any + fmt::Debug + Send + Sync {
 pub(crate) struct Fused {
     fast: Box<dyn FastPath>,
     /// The ops that it stands for, with its operands as their parameters.
-    original: Graph<Op>,
+    original: Graph<LoweredOp>,
     original_plan: OnceLock<Plan>,
 }
 
 impl Fused {
-    pub(crate) fn new(fast: impl FastPath, original: Graph<Op>) -> Self {
+    pub(crate) fn new(fast: impl FastPath, original: Graph<LoweredOp>) -> Self {
         Self { fast: Box::new(fast), original, original_plan: OnceLock::new() }
     }
 
@@ -74,7 +74,7 @@ impl Fused {
     }
 }
 
-impl Kernel for Fused {
+impl Op for Fused {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         match self.fast.try_run(args, cx)? {
             Some(result) => Ok(result.into()),

@@ -9,7 +9,7 @@ use tensorill_kernels::{
 
 use super::weights::Packed;
 use super::{FastPath, Weights};
-use crate::exec::{Args, Context, Dims, Kernel, OpResult};
+use crate::exec::{Args, Context, Dims, Op, OpResult};
 use crate::ops::binary::Binary;
 use crate::ops::conv::{Conv, ConvTranspose, Geometry, PackedFilter};
 use crate::ops::matmul::matrix;
@@ -33,7 +33,7 @@ pub(crate) struct ProductStep {
     pub(crate) outputs: usize,
     pub(crate) bias: Option<Vec<f32>>,
     /// A reshape of some kind.
-    pub(crate) view: Option<Arc<dyn Kernel>>,
+    pub(crate) view: Option<Arc<dyn Op>>,
     /// The axes that it is expected to end in, for the constants that were folded in after it.
     pub(crate) viewed_channels: Dims,
     pub(crate) activation: Activation,

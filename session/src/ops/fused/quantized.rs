@@ -4,7 +4,7 @@ use ndtensor::{DType, Tensor};
 use tensorill_kernels::{Activation, Epilogue, Quantization, Residual, add_quantized};
 
 use super::FastPath;
-use crate::exec::{Args, Context, Kernel, OpResult};
+use crate::exec::{Args, Context, Op, OpResult};
 use crate::ops::quantize::byte_dtype;
 use crate::ops::quantize::product::{IntegerProduct, slot};
 

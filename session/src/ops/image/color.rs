@@ -3,7 +3,7 @@
 use ndtensor::{DType, Element};
 use num_traits::Float;
 
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, bail, dispatch, ensure, is_half};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, bail, dispatch, ensure, is_half};
 
 /// Changes each pixel of three channels by itself. Operand 1 is the amount of an adjustment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,7 +15,7 @@ pub(crate) enum Recolor {
     ScaleSaturation,
 }
 
-impl Kernel for Recolor {
+impl Op for Recolor {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let dtype = args.tensor(0)?.dtype();
         if is_half(dtype) {
@@ -85,7 +85,7 @@ fn rgb<T: Float + From<u8>>(hue: T, low: T, high: T) -> [T; 3] {
 #[derive(Debug)]
 pub(crate) struct ScaleContrast;
 
-impl Kernel for ScaleContrast {
+impl Op for ScaleContrast {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (images, factor) = (args.tensor(0)?, args.scalar::<f32>(1)?);
         let &[.., height, width, channels] = images.shape() else {

@@ -1,8 +1,6 @@
 //! Between images and the contents of a window that slides over them.
 
-use crate::exec::{
-    Args, Context, Dims, Kernel, OpResult, Outputs, bail, dispatch, ensure, is_half,
-};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure, is_half};
 use crate::ops::window::{Image, Window, for_each_tap};
 
 /// Each window of channels-last images as one pixel, whose channels are by tap and then by channel.
@@ -12,7 +10,7 @@ pub(crate) struct ExtractPatches {
     pub(crate) taps: Vec<usize>,
 }
 
-impl Kernel for ExtractPatches {
+impl Op for ExtractPatches {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         let image = Image::of(x.shape())?;
@@ -43,7 +41,7 @@ impl Kernel for ExtractPatches {
 #[derive(Debug)]
 pub(crate) struct Col2Im(pub(crate) Window);
 
-impl Kernel for Col2Im {
+impl Op for Col2Im {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (x, size, taps) = (args.tensor(0)?, args.dims(1)?, args.dims(2)?);
         if is_half(x.dtype()) {
@@ -85,7 +83,7 @@ pub(crate) struct MaxUnpool {
     pub(crate) taps: Vec<usize>,
 }
 
-impl Kernel for MaxUnpool {
+impl Op for MaxUnpool {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [x, places] = args.tensors()?;
         ensure!(x.shape() == places.shape(), "the values and the indices differ in shape");

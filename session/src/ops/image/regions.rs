@@ -5,7 +5,7 @@ use num_traits::Float;
 
 use super::samples::{Beyond, Interpolation, Samples};
 use super::sizes_of;
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, bail, dispatch, ensure, is_half};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, bail, dispatch, ensure, is_half};
 use crate::ops::resize::Between;
 
 /// The image that each of `boxes` lies in, once both operands are checked.
@@ -31,7 +31,7 @@ pub(crate) struct CropAndResize {
     pub(crate) fill: f32,
 }
 
-impl Kernel for CropAndResize {
+impl Op for CropAndResize {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [images, boxes] = args.tensors()?;
         let [batch, height, width, channels] = sizes_of(images, "the images")?;
@@ -110,7 +110,7 @@ pub(crate) struct RoiAlign {
     pub(crate) takes_max: bool,
 }
 
-impl Kernel for RoiAlign {
+impl Op for RoiAlign {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [images, boxes] = args.tensors()?;
         if is_half(images.dtype()) {
@@ -184,7 +184,7 @@ pub(crate) struct MaxRoiPool {
     pub(crate) scale: f32,
 }
 
-impl Kernel for MaxRoiPool {
+impl Op for MaxRoiPool {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [images, boxes] = args.tensors()?;
         if is_half(images.dtype()) {

@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use ndtensor::{DType, Tensor};
 
 use super::sizes_of;
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, bail, ensure};
 
 /// Two opposite corners.
 type Corners = [f32; 4];
@@ -124,7 +124,7 @@ pub(crate) struct Suppress {
     pub(crate) pads: bool,
 }
 
-impl Kernel for Suppress {
+impl Op for Suppress {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [boxes, scores] = args.tensors()?;
         let [count] = sizes_of(scores, "the scores")?;
@@ -161,7 +161,7 @@ pub(crate) struct SuppressByClass {
     pub(crate) is_centred: bool,
 }
 
-impl Kernel for SuppressByClass {
+impl Op for SuppressByClass {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [boxes, scores] = args.tensors()?;
         let [batch, classes, count] = sizes_of(scores, "the scores")?;
@@ -202,7 +202,7 @@ pub(crate) struct SuppressAndMerge {
     pub(crate) clips: bool,
 }
 
-impl Kernel for SuppressAndMerge {
+impl Op for SuppressAndMerge {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [boxes, scores] = args.tensors()?;
         let [batch, count, classes] = sizes_of(scores, "the scores")?;

@@ -6,9 +6,7 @@ use num_traits::Float;
 pub(crate) use super::samples::{Beyond, Interpolation};
 use super::samples::{Samples, coordinates};
 use super::sizes_of;
-use crate::exec::{
-    Args, Context, Dims, Kernel, OpResult, Outputs, bail, dispatch, ensure, is_half,
-};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure, is_half};
 use crate::ops::matmul::MatMul;
 use crate::ops::window::{Axis, Window};
 
@@ -21,7 +19,7 @@ pub(crate) struct GridSample {
     pub(crate) aligns_corners: bool,
 }
 
-impl Kernel for GridSample {
+impl Op for GridSample {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [images, grid] = args.tensors()?;
         let ([batch, channels, spatial @ ..], [grids, points @ .., axes]) =
@@ -82,7 +80,7 @@ pub(crate) struct AffineGrid {
     pub(crate) aligns_corners: bool,
 }
 
-impl Kernel for AffineGrid {
+impl Op for AffineGrid {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (matrices, shape) = (args.tensor(0)?, args.dims(1)?);
         let [batch, axes, columns] = sizes_of(matrices, "the matrices")?;
@@ -118,7 +116,7 @@ pub(crate) struct DeformConv {
     pub(crate) offset_groups: usize,
 }
 
-impl Kernel for DeformConv {
+impl Op for DeformConv {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [images, filter, offsets] = args.tensors()?;
         if is_half(images.dtype()) {
@@ -252,7 +250,7 @@ pub(crate) struct ProjectiveTransform {
     pub(crate) refill: Refill,
 }
 
-impl Kernel for ProjectiveTransform {
+impl Op for ProjectiveTransform {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [images, transforms] = args.tensors()?;
         let [batch, height, width, channels] = sizes_of(images, "the images")?;

@@ -9,7 +9,7 @@ use smallvec::smallvec;
 
 use super::axes::{broadcast_shapes, expect_same_dtype, volume};
 use super::matmul::source_index;
-use crate::exec::{Args, Context, Dims, Fault, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Dims, Fault, Op, OpResult, Outputs, bail, ensure};
 use matrix::{Matrix, Scalar};
 use spectral::{eigen, singular};
 use triangular::{Lu, cholesky, qr, substitute};
@@ -50,7 +50,7 @@ pub(crate) enum LinearAlgebra {
     },
 }
 
-impl Kernel for LinearAlgebra {
+impl Op for LinearAlgebra {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         match args.tensor(0)?.dtype() {
             dtype if dtype.is_complex() => self.run_as::<Complex64>(args, cx),

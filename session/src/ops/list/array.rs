@@ -6,7 +6,7 @@ use ndtensor::{DType, Tensor};
 
 use super::bulk::{for_each_row, stretches};
 use super::{List, Pattern};
-use crate::exec::{Args, Context, Kernel, Object, OpResult, Outputs, Value, bail, ensure};
+use crate::exec::{Args, Context, Object, Op, OpResult, Outputs, Value, bail, ensure};
 use crate::ops::axes::index_tensor;
 use crate::session::lock;
 
@@ -72,7 +72,7 @@ pub(crate) struct NewArray {
     pub(crate) habits: Habits,
 }
 
-impl Kernel for NewArray {
+impl Op for NewArray {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let mut list = List::new(Some(self.dtype), self.pattern.clone());
         if args.has(0) {
@@ -112,7 +112,7 @@ pub(crate) enum OnArray {
     Close,
 }
 
-impl Kernel for OnArray {
+impl Op for OnArray {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let array = args.object::<Array>(0)?;
         self.apply(array.habits, &mut lock(&array.list), args, cx)

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ndtensor::Tensor;
 
 use super::{List, Pattern};
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, Value, bail, ensure};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, Value, bail, ensure};
 use crate::ops::concat::{concat, stack};
 
 /// Sets items to the rows of a tensor, and lengthens the list as needed. Operands: the list, the
@@ -13,7 +13,7 @@ use crate::ops::concat::{concat, stack};
 #[derive(Debug)]
 pub(crate) struct ScatterItems;
 
-impl Kernel for ScatterItems {
+impl Op for ScatterItems {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let list = List::edit(args, |list, args| {
             let tensor = args.tensor(1)?;
@@ -39,7 +39,7 @@ impl Kernel for ScatterItems {
 #[derive(Debug)]
 pub(crate) struct SplitIntoItems;
 
-impl Kernel for SplitIntoItems {
+impl Op for SplitIntoItems {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         let list = List::edit(args, |list, args| {
             let parts = stretches(args.tensor(1)?, &args.dims(2)?)?;
@@ -56,7 +56,7 @@ pub(crate) struct StackItems {
     pub(crate) len: Option<usize>,
 }
 
-impl Kernel for StackItems {
+impl Op for StackItems {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (list, hint) = (args.object::<List>(0)?, Pattern::operand(args, 1)?);
         if let Some(len) = self.len {
@@ -82,7 +82,7 @@ impl Kernel for StackItems {
 #[derive(Debug)]
 pub(crate) struct ConcatItems;
 
-impl Kernel for ConcatItems {
+impl Op for ConcatItems {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let row_counts = if args.has(2) { args.dims(2)? } else { Dims::new() };
         Ok(args.object::<List>(0)?.concat(cx, &Pattern::operand(args, 1)?, &row_counts)?.into())

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use ndtensor::DType;
 
 use super::{List, Pattern};
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, Value, bail, ensure};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, Value, bail, ensure};
 use crate::ops::axes::{from_either_end, index_tensor};
 
 /// Operands, all optional: the items' shape, their number, and the most that there may be.
 #[derive(Debug)]
 pub(crate) struct NewList(pub(crate) Option<DType>);
 
-impl Kernel for NewList {
+impl Op for NewList {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let mut list = List::new(self.0, Pattern::operand(args, 0)?);
         if args.has(1) {
@@ -29,7 +29,7 @@ impl Kernel for NewList {
 #[derive(Debug)]
 pub(crate) struct ListOf;
 
-impl Kernel for ListOf {
+impl Op for ListOf {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         Ok(Arc::new(List::of((0..args.len()).map(|index| args.take_value(index)))?).into())
     }
@@ -38,7 +38,7 @@ impl Kernel for ListOf {
 #[derive(Debug)]
 pub(crate) struct ListLength(pub(crate) DType);
 
-impl Kernel for ListLength {
+impl Op for ListLength {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let len = args.object::<List>(0)?.items.len();
         Ok(index_tensor(cx, self.0, &[], [len as i64])?.into())
@@ -49,7 +49,7 @@ impl Kernel for ListLength {
 #[derive(Debug)]
 pub(crate) struct ItemShape(pub(crate) DType);
 
-impl Kernel for ItemShape {
+impl Op for ItemShape {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         Ok(args.object::<List>(0)?.pattern.to_tensor().cast(self.0)?.into())
     }
@@ -62,7 +62,7 @@ pub(crate) struct GetItem {
     pub(crate) wraps: bool,
 }
 
-impl Kernel for GetItem {
+impl Op for GetItem {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (list, index) = (args.object::<List>(0)?, args.int(1)?);
         let index = if self.wraps { list.wrapped_index(index) } else { list.index(index) }?;
@@ -79,7 +79,7 @@ pub(crate) struct SetItem {
     pub(crate) grows: bool,
 }
 
-impl Kernel for SetItem {
+impl Op for SetItem {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let index = args.int(1)?;
         let list = List::edit(args, |list, args| {
@@ -97,7 +97,7 @@ impl Kernel for SetItem {
 #[derive(Debug)]
 pub(crate) struct InsertItem;
 
-impl Kernel for InsertItem {
+impl Op for InsertItem {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         let list = List::edit(args, |list, args| {
             let len = list.items.len();
@@ -114,7 +114,7 @@ impl Kernel for InsertItem {
 #[derive(Debug)]
 pub(crate) struct RemoveItem;
 
-impl Kernel for RemoveItem {
+impl Op for RemoveItem {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let mut item = Value::Dead;
         let list = List::edit(args, |list, args| {
@@ -133,7 +133,7 @@ impl Kernel for RemoveItem {
 #[derive(Debug)]
 pub(crate) struct ResizeList;
 
-impl Kernel for ResizeList {
+impl Op for ResizeList {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         Ok(List::edit(args, |list, args| list.resize(cx, args.int(1)?))?.into())
     }
@@ -143,7 +143,7 @@ impl Kernel for ResizeList {
 #[derive(Debug)]
 pub(crate) struct JoinLists;
 
-impl Kernel for JoinLists {
+impl Op for JoinLists {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         let list = List::edit(args, |list, args| {
             let other = args.object::<List>(1)?;

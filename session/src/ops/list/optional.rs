@@ -5,13 +5,13 @@ use std::sync::Arc;
 use ndtensor::Tensor;
 
 use super::List;
-use crate::exec::{Args, Context, Kernel, Object, OpResult, Outputs, ensure};
+use crate::exec::{Args, Context, Object, Op, OpResult, Outputs, ensure};
 
 /// The optional that holds nothing, and the op that gives it.
 #[derive(Debug)]
 pub(crate) struct Nothing;
 
-impl Kernel for Nothing {
+impl Op for Nothing {
     fn run(&self, _: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         Ok(Arc::new(Self).into())
     }
@@ -26,7 +26,7 @@ impl Object for Nothing {
 #[derive(Debug)]
 pub(crate) struct HasValue;
 
-impl Kernel for HasValue {
+impl Op for HasValue {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         Ok(Tensor::scalar(has_value(args)).into())
     }
@@ -36,7 +36,7 @@ impl Kernel for HasValue {
 #[derive(Debug)]
 pub(crate) struct Unwrap;
 
-impl Kernel for Unwrap {
+impl Op for Unwrap {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         ensure!(has_value(args), "the optional has no value");
         Ok(args.take_value(0).into())
@@ -47,7 +47,7 @@ impl Kernel for Unwrap {
 #[derive(Debug)]
 pub(crate) struct Spread(pub(crate) usize);
 
-impl Kernel for Spread {
+impl Op for Spread {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         let items = args.object::<List>(0)?.items();
         ensure!(items.len() == self.0, "it holds {} values, not {}", items.len(), self.0);

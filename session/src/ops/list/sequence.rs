@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ndtensor::{DType, Tensor};
 
 use super::List;
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, Value, bail, ensure};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, Value, bail, ensure};
 use crate::ops::axes::resolve_axis;
 use crate::ops::concat::{Split, Unstack, concat, stack};
 use crate::ops::control::Body;
@@ -19,7 +19,7 @@ pub(crate) struct SplitToList {
     pub(crate) keeps_axis: bool,
 }
 
-impl Kernel for SplitToList {
+impl Op for SplitToList {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         let size = data.shape()[resolve_axis(self.axis, data.rank())?];
@@ -52,7 +52,7 @@ pub(crate) struct JoinList {
     pub(crate) is_new_axis: bool,
 }
 
-impl Kernel for JoinList {
+impl Op for JoinList {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let items = args.object::<List>(0)?.items.iter().map(Value::tensor);
         let parts = items.collect::<OpResult<Vec<_>>>()?;
@@ -75,7 +75,7 @@ pub(crate) struct MapList {
     pub(crate) results: usize,
 }
 
-impl Kernel for MapList {
+impl Op for MapList {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let len = args.object::<List>(0)?.items.len();
         let list = |index| args.object::<List>(index).ok().filter(|_| index < self.mapped);

@@ -7,7 +7,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::{config, run};
-use crate::exec::Kernel;
+use crate::exec::Op;
 use crate::ops::bins::Grouping;
 use crate::ops::indexing::{Bounds, Indexing};
 use crate::ops::pad::PadMode;
@@ -51,11 +51,11 @@ fn tensors() -> impl Strategy<Value = Tensor> {
 }
 
 macro_rules! boxed {
-    ($($kernel:expr),+ $(,)?) => { vec![$(Box::new($kernel) as Box<dyn Kernel>),+] };
+    ($($kernel:expr),+ $(,)?) => { vec![$(Box::new($kernel) as Box<dyn Op>),+] };
 }
 
 /// `bits` picks among the kernels' settings.
-fn kernels(axis: i64, bits: u32) -> Vec<Box<dyn Kernel>> {
+fn kernels(axis: i64, bits: u32) -> Vec<Box<dyn Op>> {
     use PadMode::{Constant, Edge, Reflect, ReflectOnce, SymmetricOnce, Wrap};
     let (flag, count, dtype) = (bits & 1 == 1, axis.unsigned_abs() as usize, DType::I32);
     let choice = |len: usize| (bits >> 1) as usize % len;

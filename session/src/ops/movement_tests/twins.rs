@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 
 use super::{config, run};
-use crate::exec::Kernel;
+use crate::exec::Op;
 use crate::ops::concat::{Concat, Split};
 use crate::ops::coordinates::NonZero;
 use crate::ops::gather::Gather;
@@ -71,7 +71,7 @@ fn numbered(dtype: DType, shape: &[usize]) -> Tensor {
 
 /// Runs `kernel` on numbered data, and checks that each element came from where `source` says.
 fn check(
-    kernel: &dyn Kernel,
+    kernel: &dyn Op,
     (dtype, shape): (DType, &[usize]),
     operands: &[Tensor],
     result_shape: &[usize],

@@ -2,7 +2,7 @@
 
 use ndtensor::DType;
 
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure};
 
 /// Gives each field of `bits` bits a byte of its own, the lowest first, along the last axis.
 /// Floats are never packed, and pass as they are.
@@ -13,7 +13,7 @@ pub(crate) struct UnpackBits {
     pub(crate) centers: bool,
 }
 
-impl Kernel for UnpackBits {
+impl Op for UnpackBits {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (packed, bits) = (args.tensor(0)?, self.bits);
         if packed.dtype().is_float() {

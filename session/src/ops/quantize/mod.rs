@@ -9,7 +9,7 @@ use ndtensor::{DType, Element, Tensor};
 use num_traits::AsPrimitive;
 use tensorill_kernels::{self as kernels, Quantization};
 
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, dispatch, ensure};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, dispatch, ensure};
 pub(crate) use spread::Granularity;
 use spread::Spread;
 
@@ -21,7 +21,7 @@ pub(crate) struct Quantize {
     pub(crate) dtype: Option<DType>,
 }
 
-impl Kernel for Quantize {
+impl Op for Quantize {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let dtype = args.optional(2)?.map(Tensor::dtype).or(self.dtype).unwrap_or(DType::U8);
         ensure!(
@@ -49,7 +49,7 @@ impl Kernel for Quantize {
 #[derive(Debug)]
 pub(crate) struct QuantizeLike;
 
-impl Kernel for QuantizeLike {
+impl Op for QuantizeLike {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [x, scale, like] = args.tensors()?;
         let quantize = Quantize { dtype: Some(like.dtype()), ..Quantize::default() };
@@ -65,7 +65,7 @@ pub(crate) struct Dequantize {
     pub(crate) dtype: Option<DType>,
 }
 
-impl Kernel for Dequantize {
+impl Op for Dequantize {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [x, scales] = args.tensors()?;
         let fits = args
@@ -115,7 +115,7 @@ fn for_all_bytes(args: &Args<'_>, dtype: DType) -> OpResult<Option<Quantization>
 #[derive(Debug)]
 pub(crate) struct FitBytes;
 
-impl Kernel for FitBytes {
+impl Op for FitBytes {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let Quantization { scale, zero_point, .. } = fit_bytes(cx.cpu, args.tensor(0)?.as_slice()?);
         Ok([Tensor::scalar(scale), Tensor::scalar(zero_point)].into())

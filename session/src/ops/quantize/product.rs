@@ -8,7 +8,7 @@ use tensorill_kernels::{
 };
 
 use super::{Quantize, is_byte};
-use crate::exec::{Args, Context, Dims, Fault, Kernel, OpResult, Outputs, ensure};
+use crate::exec::{Args, Context, Dims, Fault, Op, OpResult, Outputs, ensure};
 use crate::ops::binary::Binary;
 use crate::ops::conv::Conv;
 use crate::ops::matmul::{MatMul, source_index};
@@ -42,7 +42,7 @@ pub(crate) struct IntegerProduct {
     packed_filter: PackedOnce<IntegerConvolution>,
 }
 
-impl Kernel for IntegerProduct {
+impl Op for IntegerProduct {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         if !self.has_row_scales(args) {
             return Ok(self.compute(args, cx, Epilogue::NONE)?.into());
@@ -197,7 +197,7 @@ impl IntegerProduct {
 #[derive(Debug)]
 pub(crate) struct RowScales;
 
-impl Kernel for RowScales {
+impl Op for RowScales {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         let scales = args.take(0)?;
         Ok(match *scales.shape() {

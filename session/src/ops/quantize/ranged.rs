@@ -5,7 +5,7 @@
 use ndtensor::{DType, Tensor};
 use tensorill_kernels::min_max;
 
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, ensure};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, ensure};
 use crate::ops::axes::{around, resolve_axis};
 
 /// The integers that stand for a range.
@@ -123,7 +123,7 @@ pub(crate) struct FakeQuantize {
     pub(crate) axis: Option<i64>,
 }
 
-impl Kernel for FakeQuantize {
+impl Op for FakeQuantize {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let Levels { lowest, highest } = self.levels;
         let result = Ranged::read(args, cx, self.axis, false)?.map(|(least, greatest)| {
@@ -159,7 +159,7 @@ pub(crate) struct RoundToLevels {
     pub(crate) axis: Option<i64>,
 }
 
-impl Kernel for RoundToLevels {
+impl Op for RoundToLevels {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let bits = if args.has(3) { args.int(3)? } else { self.bits };
         let levels = Levels::new(bits, self.is_signed, self.is_narrow && self.is_signed)?;
@@ -221,7 +221,7 @@ pub(crate) struct QuantizeRange {
     pub(crate) axis: Option<i64>,
 }
 
-impl Kernel for QuantizeRange {
+impl Op for QuantizeRange {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let levels = self.mapping.levels(self.dtype)?;
         let mut ranged = Ranged::read(args, cx, self.axis, false)?;
@@ -275,7 +275,7 @@ pub(crate) struct DequantizeRange {
     pub(crate) axis: Option<i64>,
 }
 
-impl Kernel for DequantizeRange {
+impl Op for DequantizeRange {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let dtype = args.tensor(0)?.dtype();
         let levels = self.mapping.levels(dtype)?;

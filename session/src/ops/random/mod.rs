@@ -11,7 +11,7 @@ use super::binary::Binary;
 use super::compare::Compare;
 use super::gather::Gather;
 use super::repeat::fill;
-use crate::exec::{Args, Context, Fault, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Fault, Op, OpResult, Outputs, bail, ensure};
 use philox::Philox;
 pub(crate) use philox::{Advance, AdvanceVariable, EnsurePhilox, KeyFromSeed, Stream};
 pub(crate) use skewed::Skewed;
@@ -36,7 +36,7 @@ pub(crate) struct RandomFloats {
     pub(crate) dtype: Option<DType>,
 }
 
-impl Kernel for RandomFloats {
+impl Op for RandomFloats {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let dtype = self.dtype.map_or_else(|| args.tensor(3).map(Tensor::dtype), Ok)?;
         Ok(self.distribution.draw(cx, Philox::from_operands(args)?, dtype, &args.dims(2)?)?.into())
@@ -92,7 +92,7 @@ fn normal_pair(words: &mut Philox, bits: u32) -> [f64; 2] {
 #[derive(Debug)]
 pub(crate) struct RandomIntegers(pub(crate) DType);
 
-impl Kernel for RandomIntegers {
+impl Op for RandomIntegers {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (mut words, shape) = (Philox::from_operands(args)?, args.dims(2)?);
         let range = if args.has(3) { Some(args.int(3)?..args.int(4)?) } else { None };
@@ -114,7 +114,7 @@ impl Kernel for RandomIntegers {
 #[derive(Debug)]
 pub(crate) struct Categorical;
 
-impl Kernel for Categorical {
+impl Op for Categorical {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let mut words = Philox::from_operands(args)?;
         let mut logits = cx.cast(args.tensor(2)?, DType::F64)?;
@@ -143,7 +143,7 @@ impl Kernel for Categorical {
 #[derive(Debug)]
 pub(crate) struct Shuffle;
 
-impl Kernel for Shuffle {
+impl Op for Shuffle {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (mut words, x) = (Philox::from_operands(args)?, args.tensor(2)?);
         if x.len() <= 1 {
@@ -163,7 +163,7 @@ impl Kernel for Shuffle {
 #[derive(Debug)]
 pub(crate) struct Dropout;
 
-impl Kernel for Dropout {
+impl Op for Dropout {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let x = args.tensor(2)?;
         let share = if args.has(3) { args.scalar::<f64>(3)? } else { 0.5 };

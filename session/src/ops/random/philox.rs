@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use ndtensor::{DType, Tensor};
 
-use crate::exec::{Args, Context, Kernel, Object, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Object, Op, OpResult, Outputs, bail, ensure};
 use crate::ops::variable::Variable;
 
 const MULTIPLIERS: [u64; 2] = [0xD251_1F53, 0xCD9E_8D57];
@@ -88,7 +88,7 @@ impl Philox {
 #[derive(Debug)]
 pub(crate) struct KeyFromSeed;
 
-impl Kernel for KeyFromSeed {
+impl Op for KeyFromSeed {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         const SCRAMBLING_KEY: u64 = 0x0246_1E29_3EC8_F720;
         let [low, high] = args.ints(0)?[..] else { bail!("the seed must be two integers") };
@@ -113,7 +113,7 @@ impl EnsurePhilox {
     }
 }
 
-impl Kernel for EnsurePhilox {
+impl Op for EnsurePhilox {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         Self::check(args.scalar(1)?)?;
         let key = args.take(0)?;
@@ -145,7 +145,7 @@ impl Object for Stream {
 #[derive(Debug)]
 pub(crate) struct Advance(pub(crate) Arc<Stream>);
 
-impl Kernel for Advance {
+impl Op for Advance {
     fn run(&self, _: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         /// More than any tensor uses up.
         const BLOCKS_PER_DRAW: u128 = 1 << 44;
@@ -163,7 +163,7 @@ impl Kernel for Advance {
 #[derive(Debug)]
 pub(crate) struct AdvanceVariable;
 
-impl Kernel for AdvanceVariable {
+impl Op for AdvanceVariable {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         const BLOCKS_PER_NUMBER: u128 = 256;
         EnsurePhilox::check(args.scalar(1)?)?;

@@ -3,7 +3,7 @@
 use ndtensor::DType;
 
 use super::{DOUBLE, Philox, normal_pair};
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, ensure};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, ensure};
 
 /// Draws f64. Further operands: the result's shape, and parameters that have its last sizes.
 #[derive(Clone, Copy, Debug)]
@@ -12,7 +12,7 @@ pub(crate) enum Skewed {
     Poisson,
 }
 
-impl Kernel for Skewed {
+impl Op for Skewed {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (mut words, shape): (_, Dims) = (Philox::from_operands(args)?, args.dims(2)?);
         let parameters = cx.cast(args.tensor(3)?, DType::F64)?;

@@ -5,7 +5,7 @@ use tensorill_kernels::{Epilogue, Matrix, MatrixMut};
 
 use super::lstm::LstmCell;
 use super::{ADD_TO_OUTPUT, shaped};
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, bail, ensure, is_half};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, bail, ensure, is_half};
 use crate::ops::weights::PackedOnce;
 
 /// Operands: inputs, cell state, hidden state, weights, the peepholes of the input, forget and
@@ -20,7 +20,7 @@ pub(crate) struct BlockLstm {
     pub(crate) packed: [PackedOnce; 2],
 }
 
-impl Kernel for BlockLstm {
+impl Op for BlockLstm {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [x, first_cell] = args.tensors()?;
         if is_half(x.dtype()) {

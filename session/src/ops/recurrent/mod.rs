@@ -11,7 +11,7 @@ use tensorill_kernels::{Epilogue, Residual};
 
 use super::transpose::transpose;
 use super::weights::PackedOnce;
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, ensure, is_half};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure, is_half};
 pub(crate) use gate::Gate;
 pub(crate) use lstm::{GateOrder, LstmCell};
 use pass::{Pass, States};
@@ -83,7 +83,7 @@ struct Sizes {
     directions: usize,
 }
 
-impl Kernel for Recurrent {
+impl Op for Recurrent {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let dtype = args.tensor(0)?.dtype();
         if is_half(dtype) {

@@ -8,7 +8,7 @@ mod weighted;
 
 use ndtensor::{DType, Tensor};
 
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, ensure, is_half};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure, is_half};
 pub(crate) use bilinear::Between;
 pub(crate) use filter::Filter;
 pub(crate) use nearest::Rounding;
@@ -59,7 +59,7 @@ pub(crate) enum Fit {
     NotSmaller,
 }
 
-impl Kernel for Resize {
+impl Op for Resize {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let stretches = self.stretches(args)?;
         let x = args.tensor(0)?;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 use ndtensor::{Complex64, DType, Tensor};
 use rustfft::{Fft, FftDirection, FftPlanner};
 
-use crate::exec::{Args, Context, Dims, Fault, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Dims, Fault, Op, OpResult, Outputs, bail, ensure};
 use crate::ops::axes::{resolve_axes, resolve_axis};
 use crate::ops::pad::{PadMode, pad};
 use crate::ops::transpose::transpose;
@@ -35,7 +35,7 @@ pub(crate) struct Fourier {
     pub(crate) rank: usize,
 }
 
-impl Kernel for Fourier {
+impl Op for Fourier {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (x, transform) = (args.tensor(0)?, self.transformer.transform);
         let dtype = match (transform, x.dtype()) {
@@ -61,7 +61,7 @@ impl Kernel for Fourier {
 #[derive(Debug)]
 pub(crate) struct FourierOfPairs(pub(crate) Transformer);
 
-impl Kernel for FourierOfPairs {
+impl Op for FourierOfPairs {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let pairs = args.tensor(0)?;
         let x = from_pairs(cx, pairs)?;

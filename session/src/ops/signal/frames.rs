@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use ndtensor::{Complex64, DType, Tensor};
 
 use super::fourier::{Transformer, from_pairs, to_pairs};
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, bail, ensure};
 use crate::ops::axes::expect_rank;
 use crate::ops::binary::Binary;
 use crate::ops::transpose::transpose;
@@ -33,7 +33,7 @@ impl CosineWindow {
     }
 }
 
-impl Kernel for CosineWindow {
+impl Op for CosineWindow {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [len] = args.dims(0)?[..] else { bail!("the length must be one number") };
         Ok(self.samples(cx, len)?.into())
@@ -45,7 +45,7 @@ impl Kernel for CosineWindow {
 #[derive(Debug)]
 pub(crate) struct ShortTimeFourier(pub(crate) Transformer);
 
-impl Kernel for ShortTimeFourier {
+impl Op for ShortTimeFourier {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (pairs, window) = (args.tensor(0)?, args.optional(2)?);
         let signals = match pairs.rank() {
@@ -74,7 +74,7 @@ pub(crate) struct Spectrogram {
     pub(crate) is_squared: bool,
 }
 
-impl Kernel for Spectrogram {
+impl Op for Spectrogram {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let audio = args.tensor(0)?;
         expect_rank(audio, 2, "the audio")?;

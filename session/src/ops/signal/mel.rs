@@ -4,7 +4,7 @@ use std::f64::consts::PI;
 
 use ndtensor::{DType, Tensor};
 
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, bail, ensure};
 use crate::ops::axes::expect_rank;
 use crate::ops::matmul::MatMul;
 use crate::ops::unary::{Clip, Unary};
@@ -24,7 +24,7 @@ fn pitch(hertz: f64) -> f64 {
 #[derive(Debug)]
 pub(crate) struct MelWeights;
 
-impl Kernel for MelWeights {
+impl Op for MelWeights {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (&[bands], &[len]) = (&args.dims(0)?[..], &args.dims(1)?[..]) else {
             bail!("the number of bands and the length must be one number each");
@@ -62,7 +62,7 @@ pub(crate) struct Cepstrum {
     pub(crate) coefficients: usize,
 }
 
-impl Kernel for Cepstrum {
+impl Op for Cepstrum {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let powers = args.tensor(0)?;
         expect_rank(powers, 3, "the spectrogram")?;

@@ -2,7 +2,7 @@
 
 use ndtensor::{ByteString, Tensor};
 
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, bail, ensure};
 
 const FULL_SCALE: f32 = 32768.0;
 const PCM: u16 = 1;
@@ -18,7 +18,7 @@ pub(crate) struct DecodeWav {
     pub(crate) samples: Option<usize>,
 }
 
-impl Kernel for DecodeWav {
+impl Op for DecodeWav {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [file] = args.tensor(0)?.as_slice::<ByteString>()? else {
             bail!("the contents must be one string");
@@ -67,7 +67,7 @@ fn chunk<'a>(file: &'a [u8], name: &[u8; 4]) -> OpResult<&'a [u8]> {
 #[derive(Debug)]
 pub(crate) struct EncodeWav;
 
-impl Kernel for EncodeWav {
+impl Op for EncodeWav {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         const HEADER_LEN: usize = 20 + FORMAT_LEN;
         let (audio, rate) = (args.tensor(0)?, args.int(1)?);

@@ -3,9 +3,7 @@
 use ndtensor::{DType, Tensor};
 
 use super::{Sparse, check_point, pick, sizes};
-use crate::exec::{
-    Args, Context, Dims, Kernel, OpResult, Outputs, bail, dispatch, ensure, is_half,
-};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure, is_half};
 use crate::ops::axes::{expect_same_dtype, resolve_axis};
 use crate::ops::concat::concat;
 use crate::ops::number::Number;
@@ -18,7 +16,7 @@ pub(crate) struct SparseReduce {
     pub(crate) keeps_dims: bool,
 }
 
-impl Kernel for SparseReduce {
+impl Op for SparseReduce {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let sparse = Sparse::operands(args, 0)?;
         sparse.check_bounds()?;
@@ -54,7 +52,7 @@ impl Kernel for SparseReduce {
 #[derive(Debug)]
 pub(crate) struct Align;
 
-impl Kernel for Align {
+impl Op for Align {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (left, right) = (Sparse::operands(args, 0)?, Sparse::operands(args, 3)?);
         ensure!(
@@ -85,7 +83,7 @@ pub(crate) struct SparseProduct {
     pub(crate) transposes: [bool; 2],
 }
 
-impl Kernel for SparseProduct {
+impl Op for SparseProduct {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [coordinates, values, _, dense] = args.tensors()?;
         expect_same_dtype(values, dense)?;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use ndtensor::{DType, Tensor};
 
 use super::ragged::row_splits;
-use crate::exec::{Args, Context, Kernel, Object, OpResult, Outputs, Value, bail, ensure};
+use crate::exec::{Args, Context, Object, Op, OpResult, Outputs, Value, bail, ensure};
 use crate::ops::axes::index_tensor;
 use crate::ops::concat::concat;
 use crate::ops::list::List;
@@ -33,7 +33,7 @@ pub(crate) enum OnBoxes {
     Shape(DType),
 }
 
-impl Kernel for OnBoxes {
+impl Op for OnBoxes {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         Ok(match self {
             Self::FromList => Arc::new(Boxes(args.take_value(0).into_object()?)).into(),
@@ -50,7 +50,7 @@ impl Kernel for OnBoxes {
 #[derive(Debug)]
 pub(crate) struct BoxRows;
 
-impl Kernel for BoxRows {
+impl Op for BoxRows {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let operands = args.rest(0)?;
         let Some((values, splits)) = operands.split_last() else { bail!("it has no values") };
@@ -91,7 +91,7 @@ pub(crate) struct Unbox {
     pub(crate) values: DType,
 }
 
-impl Kernel for Unbox {
+impl Op for Unbox {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let Ok(Boxes(boxes)) = args.object::<Boxes>(0) else {
             let parts = args.object::<List>(0)?.items();

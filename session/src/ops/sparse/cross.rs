@@ -4,7 +4,7 @@ use ndtensor::{ByteString, DType, Tensor};
 
 use super::ragged::row_splits;
 use super::{Sparse, sizes};
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, bail, ensure};
 use crate::ops::axes::{expect_rank, index_tensor};
 use crate::ops::text::hash::{Hash, chain};
 use crate::ops::text::join::join;
@@ -31,7 +31,7 @@ pub(crate) struct Cross {
     pub(crate) splits: Option<DType>,
 }
 
-impl Kernel for Cross {
+impl Op for Cross {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let columns = self.columns(args, cx)?;
         let rows = columns.first().map_or(0, |column| column.splits.len() - 1);

@@ -3,7 +3,7 @@
 use ndtensor::{DType, Tensor};
 
 use super::{pick, place, sizes};
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, ensure, ints};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure, ints};
 use crate::ops::axes::{broadcast_shapes, expect_rank, expect_same_dtype, index_tensor, volume};
 use crate::ops::concat::concat;
 use crate::ops::list::Pattern;
@@ -38,7 +38,7 @@ fn nested<'a>(args: &'a Args<'_>, levels: usize) -> OpResult<(Vec<Vec<usize>>, &
 #[derive(Debug)]
 pub(crate) struct RaggedRange(pub(crate) DType);
 
-impl Kernel for RaggedRange {
+impl Op for RaggedRange {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let operands: [&Tensor; 3] = args.tensors()?;
         let mut shape = Dims::from_slice(&[1]);
@@ -68,7 +68,7 @@ impl Kernel for RaggedRange {
 #[derive(Debug)]
 pub(crate) struct RaggedGather(pub(crate) usize);
 
-impl Kernel for RaggedGather {
+impl Op for RaggedGather {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let ((levels, values), indices) = (nested(args, self.0)?, args.tensor(self.0 + 1)?);
         let (dtype, mut outputs) = (args.tensor(0)?.dtype(), Outputs::none());
@@ -104,7 +104,7 @@ impl Kernel for RaggedGather {
 #[derive(Debug)]
 pub(crate) struct RaggedToSparse(pub(crate) usize);
 
-impl Kernel for RaggedToSparse {
+impl Op for RaggedToSparse {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (mut levels, values) = nested(args, self.0)?;
         let lengths =
@@ -147,7 +147,7 @@ pub(crate) enum Partition {
 #[derive(Debug)]
 pub(crate) struct RaggedToDense(pub(crate) Vec<Partition>);
 
-impl Kernel for RaggedToDense {
+impl Op for RaggedToDense {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let ([_, values, default], (outermost, levels)) = (args.tensors()?, self.rows(args, cx)?);
         ensure!(

@@ -3,7 +3,7 @@
 use ndtensor::{DType, Tensor};
 
 use super::{Sparse, check_point, place, sizes};
-use crate::exec::{Args, Context, Dims, Ints, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Dims, Ints, Op, OpResult, Outputs, bail, ensure};
 use crate::ops::axes::{resolve_axis, strides};
 use crate::ops::concat::concat;
 use crate::ops::repeat::fill;
@@ -15,7 +15,7 @@ pub(crate) struct ToDense {
     pub(crate) checks_order: bool,
 }
 
-impl Kernel for ToDense {
+impl Op for ToDense {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let ([coordinates, _, values, default], shape) = (args.tensors()?, args.dims(1)?);
         let (count, rank) = match *coordinates.shape() {
@@ -45,7 +45,7 @@ impl Kernel for ToDense {
 #[derive(Debug)]
 pub(crate) struct SparseReshape;
 
-impl Kernel for SparseReshape {
+impl Op for SparseReshape {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (coordinates, old, wanted) = (args.tensor(0)?, args.dims(1)?, args.ints(2)?);
         let count = match *coordinates.shape() {
@@ -87,7 +87,7 @@ impl Kernel for SparseReshape {
 #[derive(Debug)]
 pub(crate) struct FillEmptyRows;
 
-impl Kernel for FillEmptyRows {
+impl Op for FillEmptyRows {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let ([coordinates, values, _, default], shape) = (args.tensors()?, args.dims(2)?);
         let (count, rank) = (values.len(), shape.len());
@@ -130,7 +130,7 @@ impl Kernel for FillEmptyRows {
 #[derive(Debug)]
 pub(crate) struct Reorder;
 
-impl Kernel for Reorder {
+impl Op for Reorder {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let sparse = Sparse::operands(args, 0)?;
         sparse.select(cx, &sparse.order(), &vec![0; sparse.shape.len()], &sparse.shape)
@@ -141,7 +141,7 @@ impl Kernel for Reorder {
 #[derive(Debug)]
 pub(crate) struct SparseSlice;
 
-impl Kernel for SparseSlice {
+impl Op for SparseSlice {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         Sparse::operands(args, 0)?.slice(cx, &args.dims(3)?, &args.dims(4)?)
     }
@@ -151,7 +151,7 @@ impl Kernel for SparseSlice {
 #[derive(Debug)]
 pub(crate) struct SparseSplit(pub(crate) usize);
 
-impl Kernel for SparseSplit {
+impl Op for SparseSplit {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (sparse, parts) = (Sparse::operands(args, 0)?, self.0);
         let axis = resolve_axis(args.int(3)?, sparse.shape.len())?;
@@ -172,7 +172,7 @@ impl Kernel for SparseSplit {
 #[derive(Debug)]
 pub(crate) struct SparseConcat(pub(crate) i64);
 
-impl Kernel for SparseConcat {
+impl Op for SparseConcat {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let mut shape = args.dims(2)?;
         let axis = resolve_axis(self.0, shape.len())?;

@@ -3,13 +3,13 @@
 use ndtensor::{DType, Tensor};
 
 use super::gamma::incomplete_beta;
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, ensure};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, ensure};
 
 /// Operands: `a`, `b` and `x`, each of which is a scalar or has the result's shape.
 #[derive(Debug)]
 pub(crate) struct IncompleteBeta;
 
-impl Kernel for IncompleteBeta {
+impl Op for IncompleteBeta {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let operands @ [a, b, x] = args.tensors()?;
         let mut shapes = operands.into_iter().map(Tensor::shape).filter(|shape| !shape.is_empty());

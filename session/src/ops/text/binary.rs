@@ -6,7 +6,7 @@ use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use ndtensor::DType;
 
 use super::{map_strings, strings};
-use crate::exec::{Args, Context, Fault, Kernel, OpResult, Outputs, ensure};
+use crate::exec::{Args, Context, Fault, Op, OpResult, Outputs, ensure};
 
 /// In the alphabet that is safe in URLs.
 #[derive(Debug)]
@@ -15,7 +15,7 @@ pub(crate) enum Base64 {
     Decode,
 }
 
-impl Kernel for Base64 {
+impl Op for Base64 {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let config = GeneralPurposeConfig::new()
             .with_encode_padding(matches!(self, Self::Encode { pads: true }))
@@ -42,7 +42,7 @@ pub(crate) struct DecodeRaw {
     pub(crate) is_little_endian: bool,
 }
 
-impl Kernel for DecodeRaw {
+impl Op for DecodeRaw {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (tensor, size) = (args.tensor(0)?, self.dtype.size());
         let texts = strings(tensor)?;

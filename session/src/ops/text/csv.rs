@@ -4,7 +4,7 @@ use ndtensor::{ByteString, Tensor};
 
 use super::numbers::parse_numbers;
 use super::strings;
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, bail, ensure};
 use crate::ops::repeat::fill;
 use crate::ops::scatter::{Combine, Scatter};
 
@@ -19,7 +19,7 @@ pub(crate) struct DecodeCsv {
     pub(crate) selected: Vec<usize>,
 }
 
-impl Kernel for DecodeCsv {
+impl Op for DecodeCsv {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (records, defaults) = (args.tensor(0)?, args.rest(1)?);
         // For each column, the records that have a value, and those values.

@@ -3,7 +3,7 @@
 use ndtensor::{DType, Tensor};
 
 use super::{append, build_strings, is_continuation, map_strings, strings, trim};
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, bail, ensure};
 use crate::ops::axes::{broadcast_shapes, index_tensor};
 use crate::ops::repeat::broadcast_to;
 
@@ -35,7 +35,7 @@ impl Unit {
 #[derive(Debug)]
 pub(crate) struct StringLength(pub(crate) Unit);
 
-impl Kernel for StringLength {
+impl Op for StringLength {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let texts = args.tensor(0)?;
         let lengths = strings(texts)?.iter().map(|text| self.0.count(text) as i64);
@@ -48,7 +48,7 @@ impl Kernel for StringLength {
 #[derive(Debug)]
 pub(crate) struct Substring(pub(crate) Unit);
 
-impl Kernel for Substring {
+impl Op for Substring {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [texts, positions, lengths] = args.tensors()?;
         ensure!(
@@ -87,7 +87,7 @@ impl Substring {
 #[derive(Debug)]
 pub(crate) struct Strip;
 
-impl Kernel for Strip {
+impl Op for Strip {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let stripped = map_strings(cx, args.tensor(0)?, |text, result| {
             result.extend_from_slice(trim(text));
@@ -104,7 +104,7 @@ pub(crate) struct Recase {
     pub(crate) is_utf8: bool,
 }
 
-impl Kernel for Recase {
+impl Op for Recase {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let recased = map_strings(cx, args.tensor(0)?, |text, result| {
             self.write(text, result);

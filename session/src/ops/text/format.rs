@@ -6,7 +6,7 @@ use ndtensor::{ByteString, Complex64, DType, Tensor};
 
 use super::numbers::parse_numbers;
 use super::{append, build_strings, map_strings, strings};
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, ensure};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, ensure};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Notation {
@@ -28,7 +28,7 @@ pub(crate) struct Printf {
     pub(crate) flag: Option<u8>,
 }
 
-impl Kernel for Printf {
+impl Op for Printf {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         Ok(self.texts(cx, args.tensor(0)?)?.into())
     }
@@ -127,7 +127,7 @@ pub(crate) struct Template {
     pub(crate) at_ends: usize,
 }
 
-impl Kernel for Template {
+impl Op for Template {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (places, count) = (self.pieces.len().saturating_sub(1), args.len());
         ensure!(places == count, "the template has {places} places for {count} tensors");
@@ -221,7 +221,7 @@ fn shown_elements(cx: &mut Context<'_>, tensor: &Tensor) -> OpResult<Tensor> {
 #[derive(Debug)]
 pub(crate) struct Print(pub(crate) ByteString);
 
-impl Kernel for Print {
+impl Op for Print {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         let line = [&args.tensor(0)?.to_scalar::<ByteString>()?[..], &self.0].concat();
         // A closed stream is no reason to fail a run.

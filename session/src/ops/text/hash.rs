@@ -6,7 +6,7 @@ use std::num::{NonZero, Wrapping as W};
 use ndtensor::{ByteString, DType};
 
 use super::strings;
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, ensure};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, ensure};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Hash {
@@ -41,7 +41,7 @@ pub(crate) struct HashToBucket {
     pub(crate) buckets: NonZero<u64>,
 }
 
-impl Kernel for HashToBucket {
+impl Op for HashToBucket {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let texts = args.tensor(0)?;
         let bucket = |text: &ByteString| (self.hash.of(text) % self.buckets) as i64;
@@ -53,7 +53,7 @@ impl Kernel for HashToBucket {
 #[derive(Debug)]
 pub(crate) struct Fingerprint;
 
-impl Kernel for Fingerprint {
+impl Op for Fingerprint {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [data, method] = args.tensors()?;
         let method = method.to_scalar::<ByteString>()?;

@@ -3,7 +3,7 @@
 use ndtensor::{ByteString, DType, Tensor};
 
 use super::{append, build_strings, strings};
-use crate::exec::{Args, Context, Dims, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure};
 use crate::ops::axes::{expect_rank, narrow_indices, resolve_axes, volume};
 use crate::ops::sparse::ragged::row_splits;
 use crate::ops::view::View;
@@ -27,7 +27,7 @@ pub(crate) fn join<'a>(
 #[derive(Debug)]
 pub(crate) struct JoinStrings(pub(crate) ByteString);
 
-impl Kernel for JoinStrings {
+impl Op for JoinStrings {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let tensors = args.rest(0)?;
         let mut shapes = tensors.iter().map(|part| part.shape()).filter(|shape| !shape.is_empty());
@@ -48,7 +48,7 @@ pub(crate) struct ReduceJoin {
     pub(crate) keeps_dims: bool,
 }
 
-impl Kernel for ReduceJoin {
+impl Op for ReduceJoin {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let texts = args.tensor(0)?;
         let (sizes, joined) = (texts.shape(), resolve_axes(&args.ints(1)?, texts.rank())?);
@@ -72,7 +72,7 @@ impl Kernel for ReduceJoin {
 #[derive(Debug)]
 pub(crate) struct SegmentJoin(pub(crate) ByteString);
 
-impl Kernel for SegmentJoin {
+impl Op for SegmentJoin {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let ([texts, ids], count) = (args.tensors()?, args.int(2)?);
         let (Some(inner), Ok(count)) =
@@ -110,7 +110,7 @@ pub(crate) struct NGrams {
     pub(crate) keeps_short: bool,
 }
 
-impl Kernel for NGrams {
+impl Op for NGrams {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let [texts, splits] = args.tensors()?;
         expect_rank(texts, 1, "the strings")?;

@@ -4,13 +4,13 @@ use std::str::FromStr;
 
 use ndtensor::{ByteString, DType, Element, Tensor};
 
-use crate::exec::{Args, Context, Fault, Kernel, OpResult, Outputs, dispatch};
+use crate::exec::{Args, Context, Fault, Op, OpResult, Outputs, dispatch};
 
 /// Reads each string as a decimal number, with any blanks around it.
 #[derive(Debug)]
 pub(crate) struct ParseNumbers(pub(crate) DType);
 
-impl Kernel for ParseNumbers {
+impl Op for ParseNumbers {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         Ok(parse_numbers(args.tensor(0)?.clone(), self.0)?.into())
     }

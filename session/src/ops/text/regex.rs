@@ -7,7 +7,7 @@ use regex::bytes::{Captures, Regex, RegexBuilder};
 
 use super::re2::from_re2;
 use super::{append, build_strings, is_continuation, strings};
-use crate::exec::{Args, Context, Fault, Kernel, OpResult, Outputs, bail};
+use crate::exec::{Args, Context, Fault, Op, OpResult, Outputs, bail};
 use crate::session::lock;
 
 /// The pattern that an op was given last, which is nearly always the only one.
@@ -38,7 +38,7 @@ impl LastPattern {
 #[derive(Debug, Default)]
 pub(crate) struct FullMatch(LastPattern);
 
-impl Kernel for FullMatch {
+impl Op for FullMatch {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (texts, regex) = (args.tensor(0)?, self.0.compile(args, true)?);
         Ok(cx
@@ -55,7 +55,7 @@ pub(crate) struct Replace {
     pub(crate) pattern: LastPattern,
 }
 
-impl Kernel for Replace {
+impl Op for Replace {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (texts, regex) = (args.tensor(0)?, self.pattern.compile(args, false)?);
         let rewrite = args.tensor(2)?.to_scalar::<ByteString>()?;

@@ -3,7 +3,7 @@
 use ndtensor::{ByteString, DType, Tensor};
 
 use super::{is_blank, strings, trim_start};
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs};
+use crate::exec::{Args, Context, Op, OpResult, Outputs};
 use crate::ops::axes::expect_rank;
 
 /// How a separator cuts a string.
@@ -84,7 +84,7 @@ impl Cut {
 #[derive(Debug)]
 pub(crate) struct SplitToSparse(pub(crate) Cut);
 
-impl Kernel for SplitToSparse {
+impl Op for SplitToSparse {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         expect_rank(args.tensor(0)?, 1, "the strings")?;
         let (tokens, counts) = self.0.tokens(args, cx)?;
@@ -102,7 +102,7 @@ impl Kernel for SplitToSparse {
 #[derive(Debug)]
 pub(crate) struct SplitToDense(pub(crate) Cut);
 
-impl Kernel for SplitToDense {
+impl Op for SplitToDense {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let ((tokens, counts), shape) = (self.0.tokens(args, cx)?, args.tensor(0)?.shape());
         let width = counts.iter().copied().max().unwrap_or(0);

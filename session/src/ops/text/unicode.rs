@@ -3,7 +3,7 @@
 use ndtensor::{DType, Tensor};
 
 use super::{build_strings, map_strings, strings};
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, bail};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, bail};
 use crate::ops::axes::narrow_indices;
 use crate::ops::sparse::ragged::row_splits;
 
@@ -108,7 +108,7 @@ pub(crate) struct DecodeUnicode {
     pub(crate) splits: DType,
 }
 
-impl Kernel for DecodeUnicode {
+impl Op for DecodeUnicode {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (mut ends, mut codes, mut offsets) = (vec![0], Vec::new(), Vec::new());
         for text in strings(args.tensor(0)?)? {
@@ -134,7 +134,7 @@ pub(crate) struct EncodeUnicode {
     pub(crate) errors: Errors,
 }
 
-impl Kernel for EncodeUnicode {
+impl Op for EncodeUnicode {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let codes = args.tensor(0)?.as_slice::<i32>()?;
         let splits = row_splits(args.tensor(1)?, codes.len())?;
@@ -156,7 +156,7 @@ pub(crate) struct Transcode {
     pub(crate) errors: Errors,
 }
 
-impl Kernel for Transcode {
+impl Op for Transcode {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let texts = map_strings(cx, args.tensor(0)?, |text, result| {
             self.from.decode(text, &mut |_, character| {

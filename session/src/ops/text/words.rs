@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::edit::Recase;
 use super::strings;
-use crate::exec::{Args, Context, Kernel, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Op, OpResult, Outputs, bail, ensure};
 
 /// Drops stop words from one row of strings. If none is left, the row is one empty string.
 #[derive(Debug)]
@@ -14,7 +14,7 @@ pub(crate) struct DropWords {
     heeds_case: bool,
 }
 
-impl Kernel for DropWords {
+impl Op for DropWords {
     fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
         let row = args.tensor(0)?;
         ensure!(matches!(row.shape(), [_] | [1, _]), "the strings must make one row");
@@ -54,7 +54,7 @@ pub(crate) struct CountNGrams {
     pub(crate) is_binary: bool,
 }
 
-impl Kernel for CountNGrams {
+impl Op for CountNGrams {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let tokens = args.tensor(0)?;
         let (batch, len) = match tokens.shape() {
