@@ -71,6 +71,19 @@ impl Recycler {
         }
     }
 
+    /// Frees the buffers that no [`take`](Self::take) has needed since the last call, and gives their
+    /// size. Called now and then, it lets the memory of a burst go.
+    pub fn trim(&mut self) -> usize {
+        self.string_lists.clear();
+        let before = self.held_bytes();
+        for class in self.numbers.classes.iter_mut().chain(&mut self.bools.classes) {
+            class.held.drain(..class.untouched);
+            class.allocated = class.allocated.saturating_sub(class.untouched);
+            class.untouched = class.held.len();
+        }
+        before - self.held_bytes()
+    }
+
     /// The size of all the buffers that are waiting to be reused.
     pub fn held_bytes(&self) -> usize {
         let classes = self.numbers.classes.iter().chain(&self.bools.classes);
@@ -128,6 +141,8 @@ struct Class {
     /// The most recently returned, and so the likeliest to be in cache, comes last.
     held: Vec<Arc<Buffer>>,
     allocated: usize,
+    /// The fewest that were held since the last trim.
+    untouched: usize,
 }
 
 impl Pool {
@@ -136,6 +151,7 @@ impl Pool {
         let mut near = self.classes.get_mut(size_class(bytes).0..)?.iter_mut().take(REACH + 1);
         near.find_map(|class| {
             let at = class.held.iter().rposition(|buffer| buffer.capacity() >= bytes)?;
+            class.untouched = class.untouched.min(class.held.len() - 1);
             Some(class.held.swap_remove(at))
         })
     }
@@ -145,7 +161,7 @@ impl Pool {
         let (index, capacity) = size_class(bytes);
         if self.class(index).allocated == 0 {
             let outgrown = &mut self.classes[index.saturating_sub(REACH)..index];
-            outgrown.iter_mut().for_each(|class| class.held.clear());
+            outgrown.iter_mut().for_each(|class| (class.held, class.untouched) = (Vec::new(), 0));
         }
         let buffer = Buffer::zeroed(capacity, contents)?;
         self.classes[index].allocated += 1;

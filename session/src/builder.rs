@@ -7,12 +7,30 @@ use std::sync::Arc;
 use graphpass::NamedOp;
 use ndtensor::Tensor;
 use rustc_hash::FxHashMap;
-use tensorill_kernels::Cpu;
 
-use crate::custom::CustomOp;
-use crate::environment::{Environment, Resources};
-use crate::ops::fused::WeightCache;
+use crate::compile::{Compiler, Effort};
+use crate::exec::Runtime;
+use crate::lower::custom::CustomOp;
+use crate::lower::environment::{Environment, Resources};
+use crate::plans::Shared;
 use crate::{CustomResult, Limits, Model, Result, Session};
+
+impl Session {
+    /// Starts a session with the default settings.
+    pub fn new(model: Model) -> Result<Self> {
+        Self::builder().build(model)
+    }
+
+    /// [Opens](Model::open) a model, and starts a session on it with the default settings.
+    pub fn load(path: impl AsRef<std::path::Path>) -> Result<Self> {
+        Self::new(Model::open(path)?)
+    }
+
+    /// Settings, from which to start a session.
+    pub fn builder() -> SessionBuilder {
+        SessionBuilder::default()
+    }
+}
 
 /// Settings for a [`Session`].
 #[derive(Clone)]
@@ -21,6 +39,7 @@ pub struct SessionBuilder {
     threads: Option<NonZero<usize>>,
     optimizes: bool,
     casts_feeds: bool,
+    checks_facts: bool,
     limits: Limits,
     seed: Option<u64>,
     custom_ops: FxHashMap<String, CustomOp>,
@@ -32,6 +51,7 @@ impl Default for SessionBuilder {
             threads: None,
             optimizes: true,
             casts_feeds: true,
+            checks_facts: false,
             limits: Limits::default(),
             seed: None,
             custom_ops: FxHashMap::default(),
@@ -41,7 +61,7 @@ impl Default for SessionBuilder {
 
 impl SessionBuilder {
     /// How many threads share the work of an op, the caller's among them. The default, and 0, is
-    /// one for each core. Results do not depend on it.
+    /// one for each core. All sessions take them from one pool. Results do not depend on it.
     pub fn threads(mut self, threads: usize) -> Self {
         self.threads = NonZero::new(threads);
         self
@@ -59,6 +79,13 @@ impl SessionBuilder {
     /// signature's input is truncated, as by TensorFlow's `Session.run`; it must still be in range.
     pub fn cast_feeds(mut self, cast: bool) -> Self {
         self.casts_feeds = cast;
+        self
+    }
+
+    /// For tests: whether each step compares the dtypes and shapes that were inferred with those of
+    /// the real tensors, and fails where they differ. It is off by default, and slow.
+    pub fn check_facts(mut self, check: bool) -> Self {
+        self.checks_facts = check;
         self
     }
 
@@ -103,24 +130,19 @@ impl SessionBuilder {
 
     /// Starts a session on the model. A SavedModel's variables and tables are filled now.
     pub fn build(self, model: Model) -> Result<Session> {
-        let environment = self.environment(&model);
-        Session::start(model, environment)
+        let effort = if self.optimizes { Effort::Full } else { Effort::None };
+        let (compiler, (workspaces, plans)) = (self.compiler(&model), Default::default());
+        Session::start(Shared { model, compiler, effort, workspaces, plans })
     }
 
-    pub(crate) fn environment(self, model: &Model) -> Environment {
-        let threads = self.threads.or_else(|| std::thread::available_parallelism().ok());
-        Environment {
-            format: model.format,
-            cpu: Cpu::new(threads.map_or(1, NonZero::get)),
-            limits: self.limits,
-            optimizes: self.optimizes,
-            casts_feeds: self.casts_feeds,
-            custom_ops: self.custom_ops,
-            folder: model.folder.clone(),
-            seed: self.seed,
-            resources: Resources::default(),
-            weights: WeightCache::default(),
-        }
+    pub(crate) fn compiler(self, model: &Model) -> Compiler {
+        let Self { threads, casts_feeds, checks_facts, limits, seed, custom_ops, .. } = self;
+        let threads = threads.or_else(|| std::thread::available_parallelism().ok());
+        let (frontend, folder) = (model.format.frontend(), model.folder.clone());
+        let runtime = Runtime::new(threads.map_or(1, NonZero::get), limits, frontend.subnormals());
+        let environment =
+            Environment { runtime, custom_ops, folder, seed, resources: Resources::default() };
+        Compiler { frontend, environment, casts_feeds, checks_facts }
     }
 }
 

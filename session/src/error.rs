@@ -76,6 +76,14 @@ pub enum Error {
 }
 
 impl Error {
+    pub(crate) fn feed(name: impl Into<String>, reason: impl Into<String>) -> Self {
+        Self::Feed { name: name.into(), reason: reason.into() }
+    }
+
+    pub(crate) fn fetch(name: impl Into<String>, reason: impl Into<String>) -> Self {
+        Self::Fetch { name: name.into(), reason: reason.into() }
+    }
+
     pub(crate) fn format(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
         Self::Format(error.into())
     }
@@ -129,6 +137,25 @@ impl fmt::Display for NodeError {
 }
 
 impl std::error::Error for NodeError {}
+
+/// The node of the model that a lowered op came from.
+pub(crate) struct Origin {
+    pub(crate) node: String,
+    pub(crate) op: String,
+}
+
+impl Origin {
+    pub(crate) fn error(&self, cause: String) -> NodeError {
+        let (node, op) = (self.node.clone(), self.op.clone());
+        NodeError { node, op, cause, operands: Vec::new(), callers: Vec::new() }
+    }
+}
+
+impl fmt::Debug for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "'{}' ({})", self.node, self.op)
+    }
+}
 
 fn unknown_name(kind: &str, name: &str, nearest: Option<&str>) -> String {
     match nearest {

@@ -1,7 +1,8 @@
 //! Checks a fed tensor against what the graph declares, and casts it.
 
-use graphpass::{Dim, Fact, Port};
+use graphpass::{Dim, Fact, Graph, NamedOp, Operator};
 use ndtensor::{Complex64, DType, Element, Tensor};
+use rustc_hash::FxHashSet;
 
 use crate::{Error, Model, Result, Signature};
 
@@ -10,13 +11,13 @@ const BLOCK_LEN: usize = 4096;
 
 pub(crate) struct Feed {
     pub(crate) name: String,
-    pub(crate) fact: Fact,
-    pub(crate) casting: Casting,
+    fact: Fact,
+    casting: Casting,
 }
 
 /// What a feed of another dtype may lose. No cast may overflow.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Casting {
+enum Casting {
     Refused,
     /// Only the last bits of a float.
     Exact,
@@ -24,20 +25,30 @@ pub(crate) enum Casting {
     Truncating,
 }
 
-impl Casting {
-    /// TensorFlow's `Session.run` truncates. Its signatures, and ONNX Runtime, cast nothing.
-    pub(crate) fn of(model: &Model, tensor: Port) -> Self {
-        let mut inputs = model.signatures().iter().flat_map(Signature::inputs);
-        let is_input = inputs.any(|input| model.graph().find_tensor(&input.tensor) == Some(tensor));
-        match model.format() {
-            #[cfg(feature = "tensorflow")]
-            crate::Format::TensorFlow if !is_input => Self::Truncating,
-            _ => Self::Exact,
-        }
-    }
-}
-
 impl Feed {
+    /// The feeds of a cut graph. `truncates` is `None` if no feed is cast.
+    pub(crate) fn all(
+        model: &Model,
+        cut: &Graph<NamedOp>,
+        names: &[String],
+        truncates: Option<bool>,
+    ) -> Vec<Self> {
+        let inputs = model.signatures().iter().flat_map(Signature::inputs);
+        let inputs: FxHashSet<_> =
+            inputs.map(|input| model.graph().find_tensor(&input.tensor)).collect();
+        let feed = |(name, &parameter): (&String, _)| {
+            let casting = match truncates {
+                None => Casting::Refused,
+                Some(true) if !inputs.contains(&model.graph().find_tensor(name)) => {
+                    Casting::Truncating
+                }
+                Some(_) => Casting::Exact,
+            };
+            Self { name: name.clone(), fact: cut.op(parameter).output_fact(0), casting }
+        };
+        names.iter().zip(cut.parameters()).map(feed).collect()
+    }
+
     /// The tensor as the graph wants it. The optimiser relies on what is checked here.
     pub(crate) fn admit(&self, tensor: &Tensor) -> Result<Tensor> {
         if self.fact.shape().is_some_and(|declared| !fits(tensor.shape(), declared)) {
@@ -73,7 +84,7 @@ impl Feed {
     }
 
     fn refuse(&self, reason: String) -> Error {
-        Error::Feed { name: self.name.clone(), reason }
+        Error::feed(&self.name, reason)
     }
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use graphpass::{Effects, Graph, NamedOp, NodeId, Operator, Role};
 use ndtensor::Tensor;
 
-use crate::folder::Folder;
+use crate::lower::folder::Folder;
 use crate::{Error, Request, Result, Signature};
 
 /// Whose ops a graph is made of.
@@ -18,15 +18,6 @@ pub enum Format {
     /// An ONNX model.
     #[cfg(feature = "onnx")]
     Onnx,
-}
-
-impl Format {
-    pub(crate) const ALL: &[Self] = &[
-        #[cfg(feature = "tensorflow")]
-        Self::TensorFlow,
-        #[cfg(feature = "onnx")]
-        Self::Onnx,
-    ];
 }
 
 /// A graph with what its file says about calling it. A [`Session`](crate::Session) runs one.

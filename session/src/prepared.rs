@@ -1,34 +1,26 @@
 //! A compiled request, and the way in and out of a run.
 
 use std::fmt;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use graphpass::{Graph, NamedOp, Operator};
 use ndtensor::Tensor;
 use smallvec::SmallVec;
 
 use crate::exec::{Context, Value};
-use crate::feed::{Casting, Feed};
-use crate::freeze::{Frozen, freeze};
-use crate::lower::Compiler;
-use crate::plan::Plan;
+use crate::plans::{Entry, Shared};
 use crate::profile::Recorder;
-use crate::session::lock;
-use crate::simplify::simplify;
-use crate::{Error, Profile, Request, Result, RunOptions, Session};
+use crate::{Error, Profile, Result, RunOptions};
 
-/// A [`Request`] that is ready to run, any number of times and from any thread.
+/// A [`Request`](crate::Request) that is ready to run, any number of times and from any thread.
 #[derive(Clone)]
 pub struct Prepared {
-    session: Session,
-    compiled: Arc<Compiled>,
+    pub(crate) shared: Arc<Shared>,
+    pub(crate) entry: Arc<Entry>,
+    /// For each feed of the plan, its place in the caller's request.
+    pub(crate) order: SmallVec<[usize; 4]>,
 }
 
 impl Prepared {
-    pub(crate) fn new(session: Session, compiled: Arc<Compiled>) -> Self {
-        Self { session, compiled }
-    }
-
     /// Takes the feeds, and returns the fetches, both in the order of the request.
     pub fn run(&self, feeds: &[Tensor]) -> Result<Vec<Tensor>> {
         self.run_with(feeds, &RunOptions::new())
@@ -57,22 +49,29 @@ impl Prepared {
         options: &RunOptions,
         recorder: Option<&mut Recorder>,
     ) -> Result<Vec<Tensor>> {
-        let environment = self.session.environment();
-        let program = self.compiled.program(&self.session)?;
-        let arguments = program.admit(feeds)?;
-        let mut results = SmallVec::<[Value; 2]>::new();
-        self.session.with_workspace(|workspace| {
-            let mut cx = Context::new(&environment.cpu, environment.limits, workspace);
+        let (program, count) = (self.shared.program(&self.entry)?, self.order.len());
+        let places = || program.feeds.iter().zip(&self.order);
+        if let Some((feed, _)) = places().find(|(_, place)| **place == feeds.len()) {
+            return Err(Error::feed(&feed.name, "is given no value"));
+        } else if feeds.len() > count {
+            let reason = format!("is one too many: the request has {count} feeds");
+            return Err(Error::feed(format!("#{count}"), reason));
+        }
+        let arguments = places().map(|(feed, &place)| feed.admit(&feeds[place]).map(Value::from));
+        let mut arguments = arguments.collect::<Result<SmallVec<[_; 2]>>>()?.into_iter();
+        let (runtime, mut results) = (&self.shared.compiler.environment.runtime, Vec::new());
+        self.shared.workspaces.with(|workspace| {
+            let mut cx = Context::new(runtime, workspace);
             (cx.watch, cx.recorder) = (options.watch(), recorder);
-            environment.run_kernels(|| program.plan.run(&mut cx, arguments, &mut results))
+            runtime.enter(|| program.plan.run(&mut cx, &mut arguments, &mut results))
         })?;
-        results.into_iter().zip(&self.compiled.request.fetches).map(fetched).collect()
+        results.into_iter().zip(&self.entry.request.fetches).map(fetched).collect()
     }
 }
 
 impl fmt::Debug for Prepared {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Prepared").field(&self.compiled.request).finish()
+        f.debug_tuple("Prepared").field(&self.entry.request).finish()
     }
 }
 
@@ -82,94 +81,5 @@ fn fetched((value, name): (Value, &String)) -> Result<Tensor> {
         Value::Dead | Value::Done => "it is dead, as it lies in a branch that was not taken".into(),
         Value::Object(object) => format!("it is {}, not a tensor", object.kind()),
     };
-    Err(Error::Fetch { name: name.clone(), reason })
-}
-
-pub(crate) struct Compiled {
-    pub(crate) request: Request,
-    program: Mutex<Arc<Program>>,
-}
-
-impl Compiled {
-    pub(crate) fn new(session: &Session, request: Request, optimizes: bool) -> Result<Self> {
-        let program = Program::new(session, &request, optimizes, 0)?;
-        Ok(Self { request, program: Mutex::new(Arc::new(program)) })
-    }
-
-    /// Compiles again if a variable has changed that the plan took for a constant.
-    fn program(&self, session: &Session) -> Result<Arc<Program>> {
-        let mut program = lock(&self.program);
-        if !program.frozen.holds() {
-            *program =
-                Arc::new(Program::new(session, &self.request, true, program.generation + 1)?);
-        }
-        Ok(Arc::clone(&program))
-    }
-}
-
-/// A request that has been compiled this often leaves all its variables as they are.
-const MOST_GENERATIONS: u8 = 8;
-
-struct Program {
-    feeds: Vec<Feed>,
-    plan: Plan,
-    frozen: Frozen,
-    /// How many came before it.
-    generation: u8,
-}
-
-impl Program {
-    fn new(session: &Session, request: &Request, optimizes: bool, generation: u8) -> Result<Self> {
-        let environment = session.environment();
-        let whole = session.model().graph();
-        let mut graph = whole.cut(&request.resolve(whole)?)?;
-        refuse_unfed(&graph, request.feeds.len())?;
-        let feeds = (request.feeds.iter().zip(graph.parameters()))
-            .map(|(name, &parameter)| Feed {
-                name: name.clone(),
-                fact: graph.op(parameter).output_fact(0),
-                casting: (whole.find_tensor(name).filter(|_| environment.casts_feeds))
-                    .map_or(Casting::Refused, |port| Casting::of(session.model(), port)),
-            })
-            .collect();
-        let mut frozen = Frozen::default();
-        if optimizes {
-            if generation < MOST_GENERATIONS {
-                frozen = freeze(&mut graph, environment)?;
-            }
-            simplify(&mut graph, environment)?;
-        } else {
-            graph.validate()?;
-        }
-        let plan = Compiler::compile(environment, &graph, optimizes)?;
-        Ok(Self { feeds, plan, frozen, generation })
-    }
-
-    fn admit(&self, tensors: &[Tensor]) -> Result<SmallVec<[Value; 2]>> {
-        if let Some(feed) = self.feeds.get(tensors.len()) {
-            return Err(Error::Feed {
-                name: feed.name.clone(),
-                reason: "is given no value".into(),
-            });
-        }
-        if tensors.len() > self.feeds.len() {
-            let reason = format!("is one too many: the request has {} feeds", self.feeds.len());
-            return Err(Error::Feed { name: format!("#{}", self.feeds.len()), reason });
-        }
-        self.feeds
-            .iter()
-            .zip(tensors)
-            .map(|(feed, tensor)| Ok(feed.admit(tensor)?.into()))
-            .collect()
-    }
-}
-
-/// The parameters of a cut graph are its feeds, and then those that it lacks.
-fn refuse_unfed(graph: &Graph<NamedOp>, feeds: usize) -> Result<()> {
-    let mut unfed = graph.parameters().iter().skip(feeds).copied();
-    let Some(first) = unfed.next() else { return Ok(()) };
-    let others: String =
-        unfed.map(|node| format!(", nor is '{}'", graph.port_name(node.into()))).collect();
-    let reason = format!("({}) is needed, but is not fed{others}", graph.op(first).output_fact(0));
-    Err(Error::Feed { name: graph.port_name(first.into()), reason })
+    Err(Error::fetch(name, reason))
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crate::op::Origin;
+use crate::error::Origin;
 
 /// A long loop would otherwise fill the memory with its own record.
 const MOST_EVENTS: usize = 1_000_000;

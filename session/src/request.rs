@@ -51,7 +51,7 @@ impl Request {
         for name in &self.feeds {
             let port = find_tensor(graph, name)?;
             if !fed.insert(port) {
-                return Err(Error::Feed { name: name.clone(), reason: "is fed twice".into() });
+                return Err(Error::feed(name, "is fed twice"));
             }
             cut = cut.feed(port);
         }

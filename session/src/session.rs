@@ -1,56 +1,31 @@
 //! A model that is ready to run, with its state and its plans.
 
-use std::collections::VecDeque;
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use ndtensor::Tensor;
+use smallvec::SmallVec;
 
-use crate::environment::Environment;
-use crate::exec::Workspace;
-use crate::prepared::Compiled;
-use crate::{Error, Model, NamedTensors, Prepared, Request, Result, SessionBuilder};
-
-/// A program that makes up requests without end must not fill the memory with their plans.
-const MOST_PLANS: usize = 32;
+use crate::compile::Effort;
+use crate::plans::{Entry, Shared};
+use crate::{Error, Model, NamedTensors, Prepared, Request, Result};
 
 /// Runs a model. Variables and tables last from one run to the next.
 ///
 /// Any number of threads may run one session at a time. Clones are the same session.
 #[derive(Clone)]
-pub struct Session(Arc<Shared>);
-
-struct Shared {
-    model: Model,
-    environment: Environment,
-    /// The most recently used comes first.
-    plans: Mutex<VecDeque<Arc<Compiled>>>,
-    /// As many as there have been runs at one time. Boxed, so that taking one moves a pointer.
-    #[allow(clippy::vec_box)]
-    idle_workspaces: Mutex<Vec<Box<Workspace>>>,
-}
+pub struct Session(pub(crate) Arc<Shared>);
 
 impl Session {
-    /// Starts a session with the default settings.
-    pub fn new(model: Model) -> Result<Self> {
-        Self::builder().build(model)
-    }
-
-    /// Settings, from which to start a session.
-    pub fn builder() -> SessionBuilder {
-        SessionBuilder::default()
-    }
-
-    pub(crate) fn start(mut model: Model, environment: Environment) -> Result<Self> {
-        let setup = std::mem::take(&mut model.setup);
-        let (plans, idle_workspaces) = Default::default();
-        let session = Self(Arc::new(Shared { model, environment, plans, idle_workspaces }));
+    pub(crate) fn start(mut shared: Shared) -> Result<Self> {
+        let setup = std::mem::take(&mut shared.model.setup);
+        let shared = Arc::new(shared);
         for (request, feeds) in setup {
             // It runs once, so optimising it would cost more than it saves.
-            let compiled = Arc::new(Compiled::new(&session, request, false)?);
-            Prepared::new(session.clone(), compiled).run(&feeds)?;
+            let (entry, order) = (Entry::new(request, Effort::None), (0..feeds.len()).collect());
+            Prepared { shared: Arc::clone(&shared), entry, order }.run(&feeds)?;
         }
-        Ok(session)
+        Ok(Self(shared))
     }
 
     /// The model that it runs.
@@ -61,7 +36,7 @@ impl Session {
     /// Computes the `fetches` from the `feeds`, and returns them in order.
     ///
     /// Any tensor can be fed or fetched, by the names that [`Request`] describes. The first run with
-    /// a set of names compiles a plan, which later ones reuse.
+    /// a set of names compiles a plan, which later ones reuse, whatever the order of the feeds.
     ///
     /// # Errors
     ///
@@ -71,7 +46,7 @@ impl Session {
         let request = feeds.iter().fold(Request::new(), |request, &(name, _)| request.feed(name));
         let request = fetches.iter().fold(request, |request, &name| request.fetch(name));
         let values: Vec<Tensor> = feeds.iter().map(|(_, tensor)| tensor.clone()).collect();
-        self.prepare(&request)?.run(&values)
+        self.prepare_owned(request)?.run(&values)
     }
 
     /// Runs nodes for their effects, such as the initialiser of a graph's variables.
@@ -113,28 +88,17 @@ impl Session {
     }
 
     /// Compiles a request, or finds it compiled. Keep the result, and a hot loop looks up no names.
+    ///
+    /// Compiling holds up only those callers who want the same plan.
     pub fn prepare(&self, request: &Request) -> Result<Prepared> {
-        // Held while compiling, so that threads which start together share one plan.
-        let mut plans = lock(&self.0.plans);
-        let cached = plans.iter().position(|plan| plan.request == *request);
-        let compiled = match cached.and_then(|at| plans.remove(at)) {
-            Some(compiled) => compiled,
-            None => Arc::new(Compiled::new(self, request.clone(), self.environment().optimizes)?),
-        };
-        plans.truncate(MOST_PLANS - 1);
-        plans.push_front(Arc::clone(&compiled));
-        Ok(Prepared::new(self.clone(), compiled))
+        self.prepare_owned(request.clone())
     }
 
-    pub(crate) fn environment(&self) -> &Environment {
-        &self.0.environment
-    }
-
-    pub(crate) fn with_workspace<T>(&self, work: impl FnOnce(&mut Workspace) -> T) -> T {
-        let mut workspace = lock(&self.0.idle_workspaces).pop().unwrap_or_default();
-        let result = work(&mut workspace);
-        lock(&self.0.idle_workspaces).push(workspace);
-        result
+    fn prepare_owned(&self, mut request: Request) -> Result<Prepared> {
+        let mut order: SmallVec<_> = (0..request.feeds.len()).collect();
+        order.sort_by_key(|&place| &request.feeds[place]);
+        request.feeds.sort();
+        Ok(Prepared { entry: self.0.entry(request)?, shared: Arc::clone(&self.0), order })
     }
 }
 
@@ -145,9 +109,4 @@ impl fmt::Debug for Session {
             .field("nodes", &self.model().graph.len())
             .finish_non_exhaustive()
     }
-}
-
-/// Nothing behind these locks is left half changed by a panic, such as one in a user's op.
-pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

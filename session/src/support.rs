@@ -2,7 +2,7 @@
 
 use graphpass::{Graph, NamedOp};
 
-use crate::lower::Compiler;
+use crate::plan::Plan;
 use crate::{Error, Model, NodeError, Request, Result, Session};
 
 impl Model {
@@ -13,13 +13,13 @@ impl Model {
     ///
     /// If the graph could not run whatever its ops: it has a cycle, say.
     pub fn unsupported_ops(&self) -> Result<Vec<NodeError>> {
-        let environment = Session::builder().threads(1).environment(self);
+        let compiler = Session::builder().threads(1).compiler(self);
         let served = (!self.signatures.is_empty()).then(|| self.served_part()).transpose()?;
         let graph = served.as_ref().unwrap_or(&self.graph);
         graph.validate()?;
-        match Compiler::compile(&environment, graph, false) {
+        match compiler.lower(graph, false) {
             Err(Error::Unsupported(refusals)) => Ok(refusals),
-            compiled => compiled.map(|_| Vec::new()),
+            lowered => Plan::new(&lowered?).map(|_| Vec::new()),
         }
     }
 

@@ -35,7 +35,7 @@ pub use integer::{
     dequantize, integer_matmul, min_max, quantize,
 };
 pub use matrix::{Matrix, MatrixMut, PackedMatrix, matmul, matmul_batched, matmul_unpacked};
-pub use memory::{OutOfMemory, catch_out_of_memory};
+pub use memory::{OutOfMemory, catch_out_of_memory, free_scratch};
 pub use normalize::{Norm, Normalization, normalize, normalize_in_place};
 pub use pooling::{Pooling, pool};
 pub use recurrent::{LstmGates, gru_cell, lstm_cell};

@@ -16,7 +16,7 @@ use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
 use crate::Subnormals;
-use crate::memory::Scratch;
+use crate::memory::free_scratch;
 
 pub(crate) const MAX_THREADS: usize = 1024;
 /// The jobs that can be open at once. A caller who finds them all taken works alone.
@@ -192,7 +192,7 @@ impl Worker {
                 idle if idle < SPIN_TIME => thread::yield_now(),
                 idle if idle < SCRATCH_TIME => thread::park_timeout(SCRATCH_TIME),
                 _ => {
-                    Scratch::free_spare();
+                    free_scratch();
                     thread::park();
                 }
             }

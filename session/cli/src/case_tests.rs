@@ -57,12 +57,12 @@ fn check_all(flags: &[&str]) {
 
 #[test]
 fn each_case_gives_its_frameworks_answer() {
-    check_all(&[]);
+    check_all(&["--check-facts"]);
 }
 
 #[test]
 fn each_case_gives_it_unoptimised_too() {
-    check_all(&["--no-optimize"]);
+    check_all(&["--check-facts", "--no-optimize"]);
 }
 
 #[test]

@@ -30,6 +30,10 @@ pub struct Args {
     #[arg(long)]
     no_optimize: bool,
 
+    /// For tests: fail where an inferred dtype or shape is not the real one
+    #[arg(long, hide = true)]
+    check_facts: bool,
+
     /// Make random ops repeatable
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
@@ -106,6 +110,7 @@ impl Args {
     fn session(&self, model: session::Model) -> Result<Session> {
         let builder = Session::builder().threads(self.threads()).optimize(!self.no_optimize);
         let builder = self.seed.into_iter().fold(builder, session::SessionBuilder::seed);
+        let builder = builder.check_facts(self.check_facts);
         Ok(builder.cast_feeds(!self.feeds.no_cast).limits(self.loading.limits()).build(model)?)
     }
 }

@@ -1,10 +1,26 @@
 //! A kernel's operands.
 
 use std::mem;
+use std::sync::Arc;
 
 use ndtensor::{DType, Element, Tensor};
 
-use super::{Dims, Fault, Ints, Object, OpResult, Value, ensure};
+use super::context::Context;
+use super::fault::{Fault, OpResult, ensure};
+use super::value::{Dims, Ints, Object, Value};
+
+/// A function, a branch or a loop's body, ready to run.
+pub(crate) trait Body: Send + Sync {
+    /// Appends its results to `results`.
+    fn call(
+        &self,
+        cx: &mut Context<'_>,
+        arguments: &mut dyn ExactSizeIterator<Item = Value>,
+        results: &mut Vec<Value>,
+    ) -> OpResult<()>;
+
+    fn is_pure(&self) -> bool;
+}
 
 /// Where a step finds one operand.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,6 +37,8 @@ pub(crate) struct Args<'a> {
     operands: &'a [Operand],
     constants: &'a [Value],
     slots: &'a mut [Value],
+    /// The node's bodies, in the order in which its rule gave them.
+    pub(crate) bodies: &'a [Arc<dyn Body>],
 }
 
 impl<'a> Args<'a> {
@@ -30,7 +48,11 @@ impl<'a> Args<'a> {
         constants: &'a [Value],
         slots: &'a mut [Value],
     ) -> Self {
-        Self { operands, constants, slots }
+        Self { operands, constants, slots, bodies: &[] }
+    }
+
+    pub(crate) fn body(&self, index: usize) -> OpResult<&'a dyn Body> {
+        self.bodies.get(index).map(|body| &**body).ok_or_else(|| Fault::new("it lacks a body"))
     }
 
     #[inline]

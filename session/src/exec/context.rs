@@ -1,30 +1,28 @@
 //! What belongs to one run: its memory, its limits and its clock.
 
-use ndtensor::{DType, Element, Recycler, Tensor};
-use smallvec::SmallVec;
+use std::any::Any;
+
+use ndtensor::{DType, Element, Tensor};
 use tensorill_kernels::Cpu;
 
+use super::fault::{Fault, OpResult, ensure};
 use super::headroom::Headroom;
-use super::{Args, Fault, Op, OpResult, Operand, Outputs, Value, ensure};
-use crate::ops::fused::WorkedAhead;
+use super::runtime::Runtime;
+use super::value::Value;
+use super::weights::WeightStore;
+use super::workspace::Workspace;
 use crate::profile::Recorder;
 use crate::run_options::Watch;
 use crate::{Error, Limits};
-
-/// Memory that outlives a run, so that the next one finds it warm.
-#[derive(Default)]
-pub(crate) struct Workspace {
-    buffers: Recycler,
-    /// Slot vectors that no plan is using. Every slot in them is dead.
-    idle_slots: Vec<Vec<Value>>,
-}
 
 pub(crate) struct Context<'a> {
     pub(crate) cpu: &'a Cpu,
     pub(crate) recorder: Option<&'a mut Recorder>,
     pub(crate) watch: Option<Watch<'a>>,
-    pub(crate) worked_ahead: Vec<WorkedAhead>,
-    limits: Limits,
+    pub(crate) weights: &'a WeightStore,
+    /// What ops keep from one call to the next within this run, each under its own address.
+    pub(crate) memos: Vec<(usize, Box<dyn Any>)>,
+    pub(super) limits: Limits,
     headroom: Headroom,
     workspace: &'a mut Workspace,
     /// Bytes in the slots of the running plans. Views count again, so this errs on the high side.
@@ -34,13 +32,14 @@ pub(crate) struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub(crate) fn new(cpu: &'a Cpu, limits: Limits, workspace: &'a mut Workspace) -> Self {
+    pub(crate) fn new(runtime: &'a Runtime, workspace: &'a mut Workspace) -> Self {
         Self {
-            cpu,
+            cpu: &runtime.cpu,
             recorder: None,
             watch: None,
-            worked_ahead: Vec::new(),
-            limits,
+            weights: &runtime.weights,
+            memos: Vec::new(),
+            limits: runtime.limits,
             headroom: Headroom::default(),
             workspace,
             held_bytes: 0,
@@ -103,12 +102,12 @@ impl<'a> Context<'a> {
     #[inline]
     pub(crate) fn reserve(&mut self, dtype: DType, shape: &[usize]) -> OpResult<()> {
         let bytes = self.count(dtype, shape)?;
-        self.expect(bytes)
+        self.check_headroom(bytes)
     }
 
     /// Checks that the system has room for an allocation that cannot fail, and for a passing copy.
     #[inline]
-    pub(crate) fn expect(&mut self, bytes: usize) -> OpResult<()> {
+    pub(crate) fn check_headroom(&mut self, bytes: usize) -> OpResult<()> {
         self.headroom.spend(bytes, self.step_bytes.max(bytes).saturating_add(bytes))
     }
 
@@ -164,49 +163,6 @@ impl<'a> Context<'a> {
     #[inline]
     pub(crate) fn check_interrupt(&self) -> Result<(), Error> {
         self.watch.as_ref().map_or(Ok(()), Watch::check)
-    }
-
-    /// Runs another kernel on these tensors, and gives its first result.
-    pub(crate) fn apply(&mut self, kernel: &dyn Op, operands: &[&Tensor]) -> OpResult<Tensor> {
-        self.run(kernel, operands.iter().map(|&tensor| tensor.clone().into()))?.into_first()
-    }
-
-    /// Runs another kernel, which may consume its operands. A dead one counts as left out.
-    pub(crate) fn run(
-        &mut self,
-        kernel: &dyn Op,
-        operands: impl IntoIterator<Item = Value>,
-    ) -> OpResult<Outputs> {
-        let mut slots: SmallVec<[Value; 4]> = operands.into_iter().collect();
-        let operands: SmallVec<[_; 4]> = (0..slots.len() as u32).map(Operand::LastUse).collect();
-        let outputs = kernel.run(&mut Args::new(&operands, &[], &mut slots), self);
-        slots.into_iter().for_each(|value| self.discard(value));
-        outputs
-    }
-
-    /// Runs `kernel` with its f16 and bf16 operands widened, and narrows its f32 results to `half`.
-    pub(crate) fn run_in_f32(
-        &mut self,
-        kernel: &dyn Op,
-        args: &Args<'_>,
-        half: DType,
-    ) -> OpResult<Outputs> {
-        let widened = (0..args.len())
-            .map(|index| match args.value(index) {
-                Value::Tensor(x) if is_half(x.dtype()) => Ok(self.cast(x, DType::F32)?.into()),
-                other => Ok(other.clone()),
-            })
-            .collect::<OpResult<Vec<Value>>>()?;
-        let mut outputs = self.run(kernel, widened)?;
-        for output in &mut outputs.0 {
-            if let Value::Tensor(wide) = output
-                && wide.dtype() == DType::F32
-            {
-                let narrow = self.cast(wide, half)?;
-                self.recycle(std::mem::replace(wide, narrow));
-            }
-        }
-        Ok(outputs)
     }
 
     #[inline]

@@ -4,7 +4,7 @@ use std::fmt;
 
 use ndtensor::DType;
 
-use crate::Error;
+use crate::error::{Error, NodeError, Origin};
 
 pub(crate) type OpResult<T> = Result<T, Fault>;
 
@@ -13,7 +13,7 @@ pub(crate) type OpResult<T> = Result<T, Fault>;
 pub(crate) struct Fault(Box<Cause>);
 
 #[derive(Debug)]
-pub(crate) enum Cause {
+enum Cause {
     /// The op's own complaint.
     Message(String),
     /// What came out of a body that it ran.
@@ -39,8 +39,19 @@ impl Fault {
         Self(Box::new(Cause::AsIs(error)))
     }
 
-    pub(crate) fn into_cause(self) -> Cause {
-        *self.0
+    /// The error for a fault of this node, or for one inside a body that it ran.
+    #[cold]
+    pub(crate) fn blame(self, origin: &Origin, operands: Vec<String>) -> Error {
+        match *self.0 {
+            Cause::Message(cause) => {
+                Error::Node(Box::new(NodeError { operands, ..origin.error(cause) }))
+            }
+            Cause::Nested(Error::Node(mut inner)) => {
+                inner.callers.push(origin.node.clone());
+                Error::Node(inner)
+            }
+            Cause::Nested(other) | Cause::AsIs(other) => other,
+        }
     }
 }
 

@@ -6,7 +6,13 @@ use std::sync::Arc;
 
 use ndtensor::{ByteString, DType, Tensor};
 
-use super::{Fault, OpResult};
+use super::fault::{Fault, OpResult};
+
+/// A shape, or any other short list of sizes.
+pub(crate) type Dims = smallvec::SmallVec<[usize; 6]>;
+
+/// The contents of a small integer operand, such as axes or paddings.
+pub(crate) type Ints = smallvec::SmallVec<[i64; 8]>;
 
 /// A value that is no tensor: a variable, a table, a list, an optional.
 pub(crate) trait Object: Any + fmt::Debug + Send + Sync {

@@ -9,9 +9,9 @@ use tensorill_kernels::Activation;
 
 use super::Editor;
 use super::polynomial::{Polynomial, of};
+use crate::exec::Stage;
 use crate::ops::fused::Chain;
-use crate::ops::stages::Stage;
-use crate::ops::unary::{Clip, Unary};
+use crate::ops::unary::Unary;
 
 /// An activation in terms of its input `x` and its gate.
 struct Spelling {
@@ -34,7 +34,7 @@ pub(super) fn recognize(editor: &mut Editor<'_>, gate: NodeId) -> Option<()> {
             Some((x, last, Chain { stages, least_rank: inner.rank.max(outer.rank).max(1) }))
         })
     })?;
-    (!editor.reaches_step_function(last)).then_some(())?;
+    editor.require_smooth(last)?;
     editor.fuse(gate, last, vec![Some(x)], chain);
     Some(())
 }
@@ -68,17 +68,11 @@ fn spelling(editor: &Editor<'_>, gate: NodeId, x: Port) -> Option<Spelling> {
 impl Editor<'_> {
     /// The activation that a node applies to its first operand, if that is f32 with an axis or more.
     pub(super) fn activation(&self, node: NodeId) -> Option<Activation> {
-        if let Some(unary) = self.op::<Unary>(node) {
-            return unary.activation();
-        }
-        self.op::<Clip>(node)?;
-        let bound = |slot, default| match self.input(node, slot) {
-            None => Some(default),
-            Some(port) if self.constant(port)?.rank() <= 1 => {
-                self.scalar(port).filter(|bound| !bound.is_nan())
-            }
-            Some(_) => None,
+        let stages = self.stages(node).filter(|stages| stages.min_rank <= 1)?;
+        let [Stage::Unary(tensorill_kernels::Unary::Activation(activation))] = stages.list[..]
+        else {
+            return None;
         };
-        Some(Activation::Clamp { min: bound(1, f32::NEG_INFINITY)?, max: bound(2, f32::INFINITY)? })
+        Some(activation)
     }
 }

@@ -37,19 +37,20 @@ pub(super) fn recognize(editor: &mut Editor<'_>, softmax: NodeId) -> Option<()> 
         editor.op::<MatMul>(product).and(editor.only_reader(product))?;
         Some((factor, product.node, mask))
     })?;
-    editor.only_reader(logits)?;
+    editor.require(
+        editor.only_reader(logits).is_some(),
+        softmax,
+        "its scores have other readers",
+    )?;
 
     let &MatMul { transpose_a, transpose_b, .. } = editor.op(scoring)?;
     let query = operand(editor, editor.input(scoring, 0)?, transpose_a, Some(&mut factor));
     let key = operand(editor, editor.input(scoring, 1)?, !transpose_b, Some(&mut factor));
     let value = operand(editor, editor.input(mixing, 1)?, value_is_transposed, None);
-    // A constant is better packed once, as the weights of a plain product.
-    if editor.constant(key.0).or(editor.constant(value.0)).is_some()
-        || !factor.value.is_normal()
-        || factor.value < 0.0
-    {
-        return None;
-    }
+    let has_constant = editor.constant(key.0).or(editor.constant(value.0)).is_some();
+    editor.require(!has_constant, softmax, "constant keys or values are better packed once")?;
+    let is_positive = factor.value.is_normal() && factor.value > 0.0;
+    editor.require(is_positive, softmax, "its scale is not a positive number")?;
 
     let joins_heads = |&node: &NodeId| {
         editor.transpose_order(node.into()).is_some_and(|order| order[..] == [0, 2, 1, 3])
@@ -62,7 +63,7 @@ pub(super) fn recognize(editor: &mut Editor<'_>, softmax: NodeId) -> Option<()> 
     let views = [query.1, key.1, value.1];
     let step =
         AttentionStep { views, scale: factor.value, softmax_axis, order, least_rank: factor.rank };
-    (!editor.reaches_step_function(last)).then_some(())?;
+    editor.require_smooth(last)?;
     editor.fuse(softmax, last, inputs, step);
     Some(())
 }

@@ -1,94 +1,79 @@
 //! Joins runs of element-wise ops, so that a tensor passes through memory once for all of them.
 
-use graphpass::{NodeId, Port};
-use tensorill_kernels as kernels;
+use graphpass::{Dim, NodeId, Port};
+use ndtensor::DType;
 
 use super::Editor;
-use crate::ops::batch_norm::ScaleShift;
-use crate::ops::binary::Binary;
-use crate::ops::fused::{Chain, Fused};
-use crate::ops::resize::Resize;
-use crate::ops::stages::Stage;
-use crate::ops::sums::BiasAdd;
-use crate::ops::unary::Unary;
+use crate::exec::{Stage, Stages};
+use crate::ops::fused::Chain;
 
-const MOST_STAGES: usize = 16;
+const MAX_STAGES: usize = 16;
 
 pub(super) fn join(editor: &mut Editor<'_>, first: NodeId) -> Option<()> {
     let inputs = editor.graph.inputs(first).iter().flatten();
     let start = *inputs.take(2).find(|&&input| editor.constant(input).is_none())?;
-    let mut run = Run { chain: Chain { stages: Vec::new(), least_rank: 1 }, operands: vec![start] };
-    run.absorb(editor, start, first)?;
-    let mut last = first;
-    while run.chain.stages.len() < MOST_STAGES
-        && let Some(reader) = editor.only_reader(last.into())
-        && run.absorb(editor, last.into(), reader).is_some()
+    let (mut chain, mut operands) = (Chain { stages: Vec::new(), least_rank: 1 }, vec![start]);
+    let (mut last, mut next) = (first, Some((start, first)));
+    while let Some((port, node)) = next.filter(|_| chain.stages.len() < MAX_STAGES)
+        && let Some((stages, others)) = editor.stages_on(port, node)
+        && (node == first || !editor.broadcasts(port, node))
+        // Against one value, a chain would broadcast where such an op must fail.
+        && !(stages.is_per_channel && others.iter().any(|&row| editor.scalar(row).is_some()))
     {
-        last = reader;
+        chain.least_rank = chain.least_rank.max(stages.min_rank);
+        chain.stages.extend(stages.list.into_iter().map(|mut stage| {
+            if let Stage::Binary { other, .. } = &mut stage {
+                operands.push(others[*other]);
+                *other = operands.len() - 1;
+            }
+            stage
+        }));
+        (last, next) = (node, editor.only_reader(node.into()).map(|reader| (node.into(), reader)));
     }
-
-    // Arithmetic on shapes and counters would only ever take the way round.
-    let is_float = run.chain.stages.iter().any(|stage| matches!(stage, Stage::Unary(_)))
-        || run.operands.iter().any(|&operand| looks_float(editor, operand));
-    if is_float && run.chain.stages.len() > 1 {
-        editor.fuse(first, last, run.operands.into_iter().map(Some).collect(), run.chain);
-    }
+    (chain.stages.len() > 1).then_some(())?;
+    let values = operands.iter().copied().chain([last.into()]);
+    let dtype =
+        values.filter_map(|port| editor.graph.op(port.node).fact(port.index).dtype()).next();
+    let takes_only_floats = chain.stages.iter().any(|stage| matches!(stage, Stage::Unary(_)));
+    let is_f32 = dtype.map_or(takes_only_floats, |dtype| dtype == DType::F32);
+    editor.require(is_f32, first, "its values are not known to be float32")?;
+    editor.fuse(first, last, operands.into_iter().map(Some).collect(), chain);
     Some(())
 }
 
-/// Whether a value seems to come from f32 weights. A wrong guess only costs time.
-fn looks_float(editor: &Editor<'_>, port: Port) -> bool {
-    let source = |port: &Port| {
-        let keeps_dtype = editor.is_arithmetic(*port) || editor.op::<Resize>(*port).is_some();
-        editor.input(port.node, 0).filter(|_| keeps_dtype)
-    };
-    std::iter::successors(Some(port), source)
-        .take(MOST_STAGES)
-        .any(|port| editor.float_constant(port).is_some() || editor.op::<Fused>(port).is_some())
-}
-
-struct Run {
-    chain: Chain,
-    operands: Vec<Port>,
-}
-
-impl Run {
-    /// Appends `node`, which reads the value so far at `port`, or leaves everything as it was.
-    fn absorb(&mut self, editor: &Editor<'_>, port: Port, node: NodeId) -> Option<()> {
-        if let Some(&op) = editor.op::<Binary>(node) {
-            let (other, is_reversed) = editor.other_operand(node, port)?;
-            self.push_binary(op.vectorized()?, other, is_reversed);
-            return Some(());
-        }
-        if editor.input(node, 0) != Some(port) {
-            return None;
-        }
-        let vector = |slot| {
-            let is_vector = |&port: &Port| {
-                editor.float_constant(port).is_some_and(|x| x.rank() == 1 && x.len() > 1)
-            };
-            editor.input(node, slot).filter(is_vector)
-        };
-        if let Some(BiasAdd { channels_first: false }) = editor.op(node) {
-            self.push_binary(kernels::Binary::Add, vector(1)?, false);
-        } else if let Some(ScaleShift { channels_first: false }) = editor.op(node) {
-            let (scale, shift) = (vector(1)?, vector(2)?);
-            self.push_binary(kernels::Binary::Mul, scale, false);
-            self.push_binary(kernels::Binary::Add, shift, false);
-        } else if let Some(Chain { stages, least_rank }) = editor.fast_path(node) {
-            let &[stage @ Stage::Unary(_)] = &stages[..] else { return None };
-            self.chain.stages.push(stage);
-            self.chain.least_rank = self.chain.least_rank.max(*least_rank);
-        } else {
-            let activation = editor.activation(node).map(Into::into);
-            let function = activation.or_else(|| editor.op::<Unary>(node)?.vectorized())?;
-            self.chain.stages.push(Stage::Unary(function));
-        }
-        Some(())
+impl Editor<'_> {
+    /// Whether the facts show that `node` gives more elements than `port` has. Only a chain's first
+    /// stage can do that.
+    fn broadcasts(&self, port: Port, node: NodeId) -> bool {
+        let [before, after] =
+            [port, node.into()].map(|port| self.graph.op(port.node).fact(port.index));
+        let grows = |(old, new): (&Dim, &Dim)| old.known() == Some(1) && new.known() != Some(1);
+        before
+            .shape()
+            .zip(after.shape())
+            .is_some_and(|(old, new)| old.iter().rev().zip(new.iter().rev()).any(grows))
     }
 
-    fn push_binary(&mut self, op: kernels::Binary, operand: Port, is_reversed: bool) {
-        self.chain.stages.push(Stage::Binary { op, other: self.operands.len(), is_reversed });
-        self.operands.push(operand);
+    /// What `node` does to the value at `port`, and the ports that its binary stages index.
+    pub(super) fn stages_on(&self, port: Port, node: NodeId) -> Option<(Stages, Vec<Port>)> {
+        let (mut stages, mut others) = (self.stages(node)?, Vec::new());
+        let is_first = self.input(node, 0) == Some(port);
+        match &mut stages.list[..] {
+            _ if is_first => {}
+            [Stage::Binary { other, is_reversed, .. }]
+                if !stages.is_per_channel && self.input(node, *other) == Some(port) =>
+            {
+                (*other, *is_reversed) = (0, !*is_reversed);
+            }
+            _ => return None,
+        }
+        for stage in &mut stages.list {
+            if let Stage::Binary { other, .. } = stage {
+                let operand = self.input(node, std::mem::replace(other, others.len()))?;
+                let is_vector = self.float_constant(operand).is_some_and(|row| row.rank() == 1);
+                others.push((is_vector || !stages.is_per_channel).then_some(operand)?);
+            }
+        }
+        Some((stages, others))
     }
 }

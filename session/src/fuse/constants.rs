@@ -1,9 +1,9 @@
-//! Lets kernels see the constants of a branch or a loop for what they are.
+//! Constants: reading them directly inside branches and loops, folding, and sharing among plans.
 
-use graphpass::{NodeId, Port};
+use graphpass::{Effects, NodeId, Operator, Port};
 
 use super::Editor;
-use crate::op::Kind;
+use crate::lowered::Kind;
 
 /// Constants pass through no more frames than this on their way to a kernel.
 const LONGEST_WAY: usize = 16;
@@ -11,7 +11,7 @@ const LONGEST_WAY: usize = 16;
 /// A constant reaches a branch through an Identity that waits for the branch, and a loop through an
 /// Enter. A kernel reads the constant itself instead, and waits for that node.
 pub(super) fn read_directly(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
-    editor.shared_op(node)?;
+    editor.computation(node)?;
     for slot in 0..editor.graph.inputs(node).len() {
         if let Some(input) = editor.input(node, slot)
             && let Some(constant) = constant_behind(editor, input)
@@ -36,4 +36,26 @@ fn constant_behind(editor: &Editor<'_>, port: Port) -> Option<Port> {
     };
     let mut way = std::iter::successors(source(&port), source).take(LONGEST_WAY);
     way.find(|&port| editor.constant(port).is_some())
+}
+
+/// Folds the quantised weights that no integer product has taken, and what is made of them.
+pub(super) fn fold(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
+    let lowered = editor.graph.op(node);
+    let is_plain = lowered.outputs == 1 && lowered.bodies.is_empty() && editor.is_free(node);
+    let op = editor.computation(node).filter(|_| is_plain && lowered.effects() == Effects::Pure)?;
+    let known = |input: &Option<Port>| {
+        input.map_or(Some(None), |port| editor.constant(port).cloned().map(Some))
+    };
+    let operands = editor.graph.inputs(node).iter().map(known).collect::<Option<_>>()?;
+    let value = editor.runtime.fold(&**op, operands)?.into_iter().next()?;
+    editor.replace(node, op.clone(), Vec::new());
+    editor.graph.op_mut(node).kind = Kind::Constant(value);
+    Some(())
+}
+
+/// Takes another plan's copy of a constant, so that both pack it once.
+pub(super) fn share(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
+    let shared = editor.runtime.weights.share(editor.constant(node.into())?)?;
+    editor.graph.op_mut(node).kind = Kind::Constant(shared);
+    Some(())
 }

@@ -1,39 +1,62 @@
 //! The questions that rewrites ask of the lowered graph, and the edits that they make.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 
-use graphpass::{Graph, NodeId, Port};
+use graphpass::{Fact, Graph, NodeId, Port};
 use ndtensor::{DType, Tensor};
 use rustc_hash::FxHashMap;
 
-use crate::Result;
-use crate::environment::Environment;
-use crate::exec::{Ints, Op, ints};
-use crate::op::{Kind, LoweredOp};
+use crate::error::Origin;
+use crate::exec::{Ints, Op, Runtime, Site, Stages, ints};
+use crate::lowered::{Kind, LoweredOp, prune};
 use crate::ops::fused::{FastPath, Fused};
 
-pub(super) struct Editor<'a> {
+pub(crate) struct Editor<'a> {
     pub(super) graph: &'a mut Graph<LoweredOp>,
-    pub(super) environment: &'a Environment,
+    pub(super) runtime: &'a Runtime,
+    pub(super) declined: RefCell<Vec<(Arc<Origin>, &'static str)>>,
+    /// For a channels-first value, the same with its channels last, and its rank.
+    pub(super) twins: FxHashMap<Port, (Port, usize)>,
+}
+
+/// A node's operands, as its op may ask about them.
+pub(super) struct At<'a>(pub(super) &'a Graph<LoweredOp>, pub(super) NodeId);
+
+impl Site for At<'_> {
+    fn fact(&self, slot: usize) -> Option<Fact> {
+        self.0.input(self.1, slot).map(|port| self.0.op(port.node).fact(port.index))
+    }
+
+    fn constant(&self, slot: usize) -> Option<&Tensor> {
+        self.0.op(self.0.input(self.1, slot)?.node).constant()
+    }
 }
 
 impl<'a> Editor<'a> {
-    pub(super) fn new(graph: &'a mut Graph<LoweredOp>, environment: &'a Environment) -> Self {
-        Self { graph, environment }
+    pub(super) fn new(graph: &'a mut Graph<LoweredOp>, runtime: &'a Runtime) -> Self {
+        Self { graph, runtime, declined: RefCell::default(), twins: FxHashMap::default() }
     }
 
-    /// Tries a rewrite on each node, producers first. It gives `None` where it does not apply.
-    pub(super) fn sweep(
-        &mut self,
-        mut rewrite: impl FnMut(&mut Self, NodeId) -> Option<()>,
-    ) -> Result<()> {
-        for node in self.graph.topological_order()? {
-            if self.graph.contains(node) {
-                rewrite(self, node);
-            }
+    /// Goes on if the condition holds, and otherwise notes why the rewrite stops at this node.
+    pub(super) fn require(&self, holds: bool, node: NodeId, otherwise: &'static str) -> Option<()> {
+        if !holds {
+            self.declined.borrow_mut().push((Arc::clone(&self.graph.op(node).origin), otherwise));
         }
-        prune(self.graph);
-        Ok(())
+        holds.then_some(())
+    }
+
+    /// What the node computes with, unless it only steers values.
+    pub(super) fn computation(&self, node: NodeId) -> Option<&Arc<dyn Op>> {
+        self.graph.op(node).computation()
+    }
+
+    pub(super) fn stages(&self, node: NodeId) -> Option<Stages> {
+        self.computation(node)?.stages(&At(self.graph, node))
+    }
+
+    pub(super) fn is_view(&self, node: NodeId) -> bool {
+        self.computation(node).is_some_and(|op| op.as_view().is_some())
     }
 
     /// The kernel that gives this port as its first output, if it is a `K`.
@@ -44,10 +67,6 @@ impl<'a> Editor<'a> {
 
     pub(super) fn is<K: Op + PartialEq>(&self, port: impl Into<Port>, kernel: K) -> bool {
         self.op(port) == Some(&kernel)
-    }
-
-    pub(super) fn fast_path<F: FastPath>(&self, port: impl Into<Port>) -> Option<&F> {
-        self.op::<Fused>(port)?.fast_path()
     }
 
     pub(super) fn input(&self, node: NodeId, slot: usize) -> Option<Port> {
@@ -99,9 +118,8 @@ impl<'a> Editor<'a> {
 
     /// Adds a constant that has the origin of `near`.
     pub(super) fn add_constant(&mut self, near: NodeId, tensor: Tensor) -> Port {
-        let origin = Arc::clone(&self.graph.op(near).origin);
-        add_node(self.graph, LoweredOp { kind: Kind::Constant(tensor), outputs: 1, origin }, [])
-            .into()
+        let op = LoweredOp::new(Kind::Constant(tensor), 1, &self.graph.op(near).origin);
+        op.add_to(self.graph, Vec::new()).into()
     }
 
     pub(super) fn add_ints(&mut self, near: NodeId, values: impl IntoIterator<Item = i64>) -> Port {
@@ -115,12 +133,8 @@ impl<'a> Editor<'a> {
         kernel: Arc<dyn Op>,
         inputs: Vec<Option<Port>>,
     ) -> NodeId {
-        let op = LoweredOp {
-            kind: Kind::Compute(kernel),
-            outputs: 1,
-            origin: Arc::clone(&self.graph.op(near).origin),
-        };
-        let node = add_node(self.graph, op, inputs);
+        let op = LoweredOp::new(Kind::Compute(kernel), 1, &self.graph.op(near).origin);
+        let node = op.add_to(self.graph, inputs);
         self.inherit_controls(near, node);
         node
     }
@@ -130,7 +144,7 @@ impl<'a> Editor<'a> {
         let earlier = self.graph.predecessors(node).collect();
         self.graph.op_mut(node).kind = Kind::Compute(kernel);
         self.graph.set_inputs(node, inputs);
-        prune_from(self.graph, earlier);
+        prune(self.graph, earlier);
     }
 
     /// Makes `heir` wait for all that `node` waits for, as it must to do that node's work.
@@ -153,8 +167,8 @@ impl<'a> Editor<'a> {
         let mut copies: FxHashMap<Port, Port> = FxHashMap::default();
         let origin = Arc::clone(&self.graph.op(named_after).origin);
         for input in &inputs {
-            let op = LoweredOp { kind: Kind::Parameter, outputs: 1, origin: Arc::clone(&origin) };
-            let parameter = add_node(&mut original, op, []);
+            let parameter =
+                LoweredOp::new(Kind::Parameter, 1, &origin).add_to(&mut original, Vec::new());
             original.add_parameter(parameter);
             copies.extend(input.map(|port| (port, parameter.into())));
         }
@@ -179,39 +193,8 @@ impl<'a> Editor<'a> {
         let sources = self.graph.inputs(port.node).to_vec().into_iter();
         let inputs: Vec<_> =
             sources.map(|input| Some(self.copy(input?, heir, into, copies))).collect();
-        let copy = add_node(into, self.graph.op(port.node).clone(), inputs).port(port.index);
+        let copy = self.graph.op(port.node).clone().add_to(into, inputs).port(port.index);
         copies.insert(port, copy);
         copy
-    }
-
-    /// The node's kernel, to be used in another node.
-    pub(super) fn shared_op(&self, node: NodeId) -> Option<Arc<dyn Op>> {
-        match &self.graph.op(node).kind {
-            Kind::Compute(kernel) => Some(Arc::clone(kernel)),
-            _ => None,
-        }
-    }
-}
-
-/// Lowered nodes are known by their origins, so a number is name enough.
-pub(crate) fn add_node(
-    graph: &mut Graph<LoweredOp>,
-    op: LoweredOp,
-    inputs: impl IntoIterator<Item = Option<Port>>,
-) -> NodeId {
-    graph.add_with_slots(graph.id_bound().to_string(), op, inputs)
-}
-
-/// Removes the nodes that nothing uses.
-pub(crate) fn prune(graph: &mut Graph<LoweredOp>) {
-    prune_from(graph, graph.nodes().collect());
-}
-
-fn prune_from(graph: &mut Graph<LoweredOp>, mut candidates: Vec<NodeId>) {
-    while let Some(node) = candidates.pop() {
-        if graph.contains(node) && !graph.is_used(node) && !graph.is_parameter(node) {
-            candidates.extend(graph.predecessors(node));
-            graph.remove(node);
-        }
     }
 }

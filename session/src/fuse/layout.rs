@@ -6,239 +6,139 @@
 
 use std::sync::Arc;
 
-use graphpass::{NodeId, Port};
+use graphpass::{NodeId, Operator, Port};
 use ndtensor::Tensor;
-use rustc_hash::FxHashMap;
 
 use super::Editor;
-use crate::exec::{Dims, Op};
-use crate::ops::axes::{resolve_axes, resolve_axis};
-use crate::ops::batch_norm::ScaleShift;
-use crate::ops::binary::Binary;
-use crate::ops::cast::Cast;
-use crate::ops::compare::{Compare, Select};
-use crate::ops::concat::{Concat, Split};
-use crate::ops::conv::{Conv, ConvTranspose, ResultSize};
+use super::editor::At;
+use crate::exec::{Dims, Input, Op, Role};
+use crate::ops::axes::resolve_axes;
 use crate::ops::gather::Gather;
-use crate::ops::normalize::LocalResponse;
-use crate::ops::pad::Pad;
-use crate::ops::pool::{GlobalPool, Pool};
 use crate::ops::quantize::FitBytes;
-use crate::ops::quantize::product::IntegerProduct;
-use crate::ops::reduce::Reduce;
-use crate::ops::resize::Resize;
-use crate::ops::shape::{Shape, Squeeze, Unsqueeze};
-use crate::ops::slice::Slice;
-use crate::ops::softmax::Softmax;
-use crate::ops::sums::BiasAdd;
+use crate::ops::shape::Shape;
 use crate::ops::transpose::Transpose;
-use crate::ops::unary::{Clip, Unary};
-use crate::ops::window::{Window, to_channels_first, to_channels_last};
+use crate::ops::window::{to_channels_first, to_channels_last};
 
-#[derive(Default)]
-pub(super) struct Layout {
-    /// For a channels-first value, the same with its channels last, and its rank.
-    twins: FxHashMap<Port, (Port, usize)>,
+type Inputs = Vec<Option<Port>>;
+
+pub(super) fn move_channels_last(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
+    let op = Arc::clone(editor.computation(node)?);
+    let images = editor.input(node, 0).and_then(|port| editor.twins.get(&port).copied());
+    // Asking for a shape or a range of values must not keep a transpose alive.
+    if let Some(&Shape { dtype, start: 0, end: None }) = editor.op(node) {
+        let shape = editor.add(node, Arc::new(Shape::whole(dtype)), vec![Some(images?.0)]);
+        let order = editor.add_order(node, &to_channels_first(images?.1));
+        editor.replace(node, Arc::new(Gather::STRICT), vec![Some(shape.into()), Some(order)]);
+    } else if editor.op::<FitBytes>(node).is_some() {
+        editor.graph.set_input(node, 0, images?.0);
+    } else if let Some((op, inputs, rank)) = own_twin(editor, node, images) {
+        become_transpose_of(editor, node, op, inputs, rank);
+    } else if let Some((inputs, rank)) = inputs_by_role(editor, node, images) {
+        become_transpose_of(editor, node, op, inputs, rank);
+    } else {
+        let is_reached =
+            editor.graph.inputs(node).iter().flatten().any(|x| editor.twins.contains_key(x));
+        editor.require(!is_reached, node, "it has no channels-last form for these operands")?;
+    }
+    Some(())
 }
 
-/// A channels-last version of a node.
-struct Twin {
-    kernel: Arc<dyn Op>,
-    inputs: Vec<Option<Port>>,
+fn become_transpose_of(
+    editor: &mut Editor<'_>,
+    node: NodeId,
+    op: Arc<dyn Op>,
+    inputs: Inputs,
     rank: usize,
+) {
+    let (twin, old) = (editor.add(node, op, inputs), editor.graph.op(node).clone());
+    let dtype_only = |index| graphpass::Fact::UNKNOWN.with_dtype(old.fact(index).dtype());
+    let new = editor.graph.op_mut(twin);
+    (new.outputs, new.facts) = (old.outputs, (0..old.facts.len()).map(dtype_only).collect());
+    let order = editor.add_order(node, &to_channels_first(rank));
+    for index in 1..old.outputs {
+        let back = editor.add(node, Arc::new(Transpose), vec![Some(twin.port(index)), Some(order)]);
+        editor.graph.move_uses(node.port(index), back.into());
+        editor.twins.insert(back.into(), (twin.port(index), rank));
+    }
+    editor.graph.op_mut(node).outputs = 1;
+    editor.replace(node, Arc::new(Transpose), vec![Some(twin.into()), Some(order)]);
+    editor.twins.insert(node.into(), (twin.into(), rank));
 }
 
-impl Layout {
-    pub(super) fn move_channels_last(
-        &mut self,
-        editor: &mut Editor<'_>,
-        node: NodeId,
-    ) -> Option<()> {
-        if editor.op::<Shape>(node).is_some() {
-            return self.read_shape_of_twin(editor, node);
-        }
-        if editor.graph.op(node).op::<FitBytes>().is_some() {
-            // A range does not depend on the order of the elements.
-            let &(images, _) = self.twins.get(&editor.input(node, 0)?)?;
-            editor.graph.set_input(node, 0, images);
-            return Some(());
-        }
-        let Twin { kernel, inputs, rank } = self
-            .window_twin(editor, node)
-            .or_else(|| self.elementwise_twin(editor, node))
-            .or_else(|| self.concat_twin(editor, node))
-            .or_else(|| self.axis_twin(editor, node))
-            .or_else(|| self.reranked_twin(editor, node))?;
-        let twin = editor.add(node, kernel, inputs);
-        let outputs = editor.graph.op(node).outputs;
-        editor.graph.op_mut(twin).outputs = outputs;
-        let order = editor.add_order(node, &to_channels_first(rank));
-        for index in 1..outputs {
-            let back =
-                editor.add(node, Arc::new(Transpose), vec![Some(twin.port(index)), Some(order)]);
-            editor.graph.move_uses(node.port(index), back.into());
-            self.twins.insert(back.into(), (twin.port(index), rank));
-        }
-        editor.graph.op_mut(node).outputs = 1;
-        editor.replace(node, Arc::new(Transpose), vec![Some(twin.into()), Some(order)]);
-        self.twins.insert(node.into(), (twin.into(), rank));
-        Some(())
-    }
+/// The twin that the op itself gives. A convolution's or a pooling's starts a stretch.
+fn own_twin(
+    editor: &mut Editor<'_>,
+    node: NodeId,
+    images: Option<(Port, usize)>,
+) -> Option<(Arc<dyn Op>, Inputs, usize)> {
+    let twin =
+        editor.computation(node)?.channels_last(&At(editor.graph, node), images.map(|x| x.1));
+    let (twin, mut inputs) =
+        (twin.filter(|twin| twin.rank >= 3)?, editor.graph.inputs(node).to_vec());
+    let old = editor.input(node, 0)?;
+    inputs[0] = Some(images.filter(|x| x.1 == twin.rank).map(|x| x.0).unwrap_or_else(|| {
+        let order = editor.add_order(node, &to_channels_last(twin.rank));
+        editor.add(node, Arc::new(Transpose), vec![Some(old), Some(order)]).into()
+    }));
+    inputs.extend(twin.extra_operand.map(|constant| Some(editor.add_constant(node, constant))));
+    Some((twin.op, inputs, twin.rank))
+}
 
-    /// The ops that start a stretch.
-    fn window_twin(&self, editor: &mut Editor<'_>, node: NodeId) -> Option<Twin> {
-        let flipped = |window: &Window| {
-            window.channels_first.then(|| Window { channels_first: false, ..window.clone() })
-        };
-        let flipped_conv =
-            |conv: &Conv| Some(Conv { window: flipped(&conv.window)?, ..conv.clone() });
-        let filter_rank = || Some(editor.constant(editor.input(node, 1)?)?.rank());
-        let (kernel, rank): (Arc<dyn Op>, _) = if let Some(conv) = editor.op(node) {
-            (Arc::new(flipped_conv(conv)?), filter_rank()?)
-        } else if let Some(IntegerProduct { conv: Some(conv), .. }) = editor.op(node) {
-            (Arc::new(IntegerProduct::new(Some(flipped_conv(conv)?))), filter_rank()?)
-        } else if let Some(ConvTranspose { forward, size: size @ ResultSize::Derived { .. } }) =
-            editor.op(node)
-        {
-            (
-                Arc::new(ConvTranspose { forward: flipped_conv(forward)?, size: size.clone() }),
-                filter_rank()?,
-            )
-        } else {
-            let pool: &Pool = editor.op(node)?;
-            (Arc::new(Pool { window: flipped(&pool.window)?, ..pool.clone() }), pool.taps.len() + 2)
-        };
-        let images = editor.input(node, 0).filter(|_| rank >= 3)?;
-        let images = self.twin_of_rank(images, rank).unwrap_or_else(|| {
-            let order = editor.add_order(node, &to_channels_last(rank));
-            editor.add(node, Arc::new(Transpose), vec![Some(images), Some(order)]).into()
-        });
-        Some(Twin { kernel, inputs: with_input(editor, node, 0, images), rank })
+/// The inputs with which the same op works channels last, and the rank of its results.
+fn inputs_by_role(
+    editor: &mut Editor<'_>,
+    node: NodeId,
+    images: Option<(Port, usize)>,
+) -> Option<(Inputs, usize)> {
+    let (role, mut inputs) = (editor.graph.op(node).role(), editor.graph.inputs(node).to_vec());
+    if editor.is_elementwise(node) {
+        let min_rank = editor.stages(node).map_or(0, |stages| stages.min_rank);
+        return twin_inputs(editor, node, 0).filter(|&(_, rank)| rank >= min_rank);
+    } else if let Role::Concat { axis: Input(0) } = role {
+        let (parts, rank) = twin_inputs(editor, node, 1)?;
+        return Some(([vec![Some(moved_axes(editor, node, 0, rank)?)], parts].concat(), rank));
     }
-
-    fn elementwise_twin(&self, editor: &mut Editor<'_>, node: NodeId) -> Option<Twin> {
-        let is_elementwise = editor.op::<Unary>(node).is_some()
-            || editor.op::<Binary>(node).is_some()
-            || editor.op::<Cast>(node).is_some()
-            || editor.op::<Compare>(node).is_some()
-            || editor.op::<Select>(node).is_some()
-            || editor.op::<Clip>(node).is_some();
-        let kernel = editor.shared_op(node).filter(|_| is_elementwise)?;
-        let (inputs, rank) = self.twin_inputs(editor, node, 0)?;
-        Some(Twin { kernel, inputs, rank })
-    }
-
-    fn concat_twin(&self, editor: &mut Editor<'_>, node: NodeId) -> Option<Twin> {
-        editor.op::<Concat>(node)?;
-        let (mut inputs, rank) = self.twin_inputs(editor, node, 1)?;
-        inputs.insert(0, Some(moved_axes(editor, node, 0, rank)?));
-        Some(Twin { kernel: Arc::new(Concat), inputs, rank })
-    }
-
-    /// The ops on one tensor that name axes, and only need them renamed.
-    fn axis_twin(&self, editor: &mut Editor<'_>, node: NodeId) -> Option<Twin> {
-        let &(images, rank) = self.twins.get(&editor.input(node, 0)?)?;
-        let mut inputs = with_input(editor, node, 0, images);
-        let mut kernel = editor.shared_op(node)?;
-        let is_vector = |slot| {
-            editor
-                .input(node, slot)
-                .and_then(|port| editor.constant(port))
-                .is_some_and(|x| x.rank() == 1)
-        };
-        if let Some(BiasAdd { channels_first: true }) = editor.op(node) {
-            kernel = Arc::new(BiasAdd { channels_first: false });
-        } else if let Some(ScaleShift { channels_first: true }) = editor.op(node) {
-            kernel = (is_vector(1) && is_vector(2))
-                .then(|| Arc::new(ScaleShift { channels_first: false }))?;
-        } else if let Some(&norm @ LocalResponse { channels_first: true, .. }) = editor.op(node) {
-            kernel = Arc::new(LocalResponse { channels_first: false, ..norm });
-        } else if let Some(&Softmax { axis, log }) = editor.op(node) {
-            kernel = Arc::new(Softmax {
-                axis: to_channels_first(rank)[resolve_axis(axis, rank).ok()?] as i64,
-                log,
-            });
-        } else if let Some(pool) = editor.op::<GlobalPool>(node) {
-            kernel = Arc::new(pool.as_reduce()?);
-            inputs.push(Some(editor.add_ints(node, 1..rank as i64 - 1)));
-        } else if editor.op(node).is_some_and(|reduce: &Reduce| reduce.keep_dims)
-            || editor.op::<Split>(node).is_some()
-        {
-            *inputs.get_mut(1)? = Some(moved_axes(editor, node, 1, rank)?);
-        } else if let Some(resize @ Resize { order: None, .. }) = editor.op(node) {
-            kernel = Arc::new(Resize { order: Some(to_channels_last(rank)), ..resize.clone() });
-        } else if editor.op::<Slice>(node).is_some() {
-            *inputs.get_mut(3)? = Some(moved_axes(editor, node, 3, rank)?);
-        } else if editor.op::<Pad>(node).is_some() {
-            let amounts = editor.ints(node, 1).filter(|amounts| amounts.len() == 2 * rank)?;
+    let (images, mut rank) = images?;
+    let (slot, operand) = match role {
+        Role::Reduce { axes: Input(slot), keep_dims: true, .. }
+        | Role::Split { data: 0, axis: Input(slot), .. }
+        | Role::Slice { axes: Input(slot), .. } => (slot, moved_axes(editor, node, slot, rank)?),
+        Role::Pad { pads: Input(slot), paired: true } => {
+            let amounts = editor.ints(node, slot).filter(|amounts| amounts.len() == 2 * rank)?;
             let moved = to_channels_last(rank)
                 .into_iter()
                 .flat_map(|axis| [amounts[2 * axis], amounts[2 * axis + 1]]);
-            inputs[1] = Some(
-                editor.add_constant(node, Tensor::from_vec(&[rank, 2], moved.collect()).ok()?),
-            );
-        } else if !editor.converts_uniformly(node) {
-            return None;
+            (slot, editor.add_constant(node, Tensor::from_vec(&[rank, 2], moved.collect()).ok()?))
         }
-        Some(Twin { kernel, inputs, rank })
-    }
-
-    /// The ops that add or drop spatial axes.
-    fn reranked_twin(&self, editor: &mut Editor<'_>, node: NodeId) -> Option<Twin> {
-        let &(images, old_rank) = self.twins.get(&editor.input(node, 0)?)?;
-        let axes = editor.ints(node, 1).filter(|axes| !axes.is_empty())?;
-        let drops = editor.op::<Squeeze>(node).is_some()
-            || editor.op(node).is_some_and(|reduce: &Reduce| !reduce.keep_dims);
-        let rank = match editor.op::<Unsqueeze>(node) {
-            Some(_) => old_rank + axes.len(),
-            None => old_rank.checked_sub(axes.len()).filter(|_| drops)?,
-        };
-        let axes = resolve_axes(&axes, rank.max(old_rank)).ok()?;
-        let moved: Option<Dims> = axes.iter().map(|&axis| (axis >= 2).then(|| axis - 1)).collect();
-        let inputs = vec![Some(images), Some(editor.add_order(node, &moved?))];
-        Some(Twin { kernel: editor.shared_op(node)?, inputs, rank })
-    }
-
-    /// Asking for a shape must not keep a transpose alive.
-    fn read_shape_of_twin(&self, editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
-        let &(images, rank) = self.twins.get(&editor.input(node, 0)?)?;
-        let &Shape { dtype, start: 0, end: None } = editor.op(node)? else { return None };
-        let shape =
-            editor.add(node, Arc::new(Shape { dtype, start: 0, end: None }), vec![Some(images)]);
-        let order = editor.add_order(node, &to_channels_first(rank));
-        editor.replace(node, Arc::new(Gather::STRICT), vec![Some(shape.into()), Some(order)]);
-        Some(())
-    }
-
-    /// The inputs from `first` on with their channels last, if each has a twin or is a constant.
-    fn twin_inputs(
-        &self,
-        editor: &mut Editor<'_>,
-        node: NodeId,
-        first: usize,
-    ) -> Option<(Vec<Option<Port>>, usize)> {
-        let inputs = editor.graph.inputs(node).get(first..)?.to_vec();
-        let &(_, rank) = inputs.iter().flatten().find_map(|input| self.twins.get(input))?;
-        let mut twin = |port| {
-            self.twin_of_rank(port, rank).or_else(|| {
-                let constant = moved_constant(editor, editor.constant(port)?, rank)?;
-                Some(editor.add_constant(node, constant))
-            })
-        };
-        let twins =
-            inputs.iter().map(|input| input.map_or(Some(None), |port| twin(port).map(Some)));
-        Some((twins.collect::<Option<_>>()?, rank))
-    }
-
-    fn twin_of_rank(&self, port: Port, rank: usize) -> Option<Port> {
-        self.twins.get(&port).filter(|twin| twin.1 == rank).map(|twin| twin.0)
-    }
+        // These add or drop spatial axes.
+        Role::Reduce { axes: Input(slot), .. }
+        | Role::Squeeze { axes: Input(slot) }
+        | Role::Unsqueeze { axes: Input(slot) } => {
+            let (axes, old) = (editor.ints(node, slot).filter(|axes| !axes.is_empty())?, rank);
+            let adds = matches!(role, Role::Unsqueeze { .. });
+            rank = if adds { old + axes.len() } else { old.checked_sub(axes.len())? };
+            let axes = resolve_axes(&axes, rank.max(old)).ok()?.into_iter();
+            let moved: Option<Dims> = axes.map(|axis| (axis >= 2).then(|| axis - 1)).collect();
+            (slot, editor.add_order(node, &moved?))
+        }
+        _ => return None,
+    };
+    (inputs[0], inputs[slot]) = (Some(images), Some(operand));
+    Some((inputs, rank))
 }
 
-fn with_input(editor: &Editor<'_>, node: NodeId, slot: usize, input: Port) -> Vec<Option<Port>> {
-    let mut inputs = editor.graph.inputs(node).to_vec();
-    inputs[slot] = Some(input);
-    inputs
+/// The inputs from `first` on with their channels last, if each has a twin or is a constant.
+fn twin_inputs(editor: &mut Editor<'_>, node: NodeId, first: usize) -> Option<(Inputs, usize)> {
+    let inputs = editor.graph.inputs(node).get(first..)?.to_vec();
+    let &(_, rank) = inputs.iter().flatten().find_map(|input| editor.twins.get(input))?;
+    let mut twin = |port| {
+        editor.twins.get(&port).filter(|twin| twin.1 == rank).map(|twin| twin.0).or_else(|| {
+            let constant = moved_constant(editor, editor.constant(port)?, rank)?;
+            Some(editor.add_constant(node, constant))
+        })
+    };
+    let twins = inputs.iter().map(|input| input.map_or(Some(None), |port| twin(port).map(Some)));
+    Some((twins.collect::<Option<_>>()?, rank))
 }
 
 /// The constant axes at `slot`, as they are called once the channels are last.
@@ -257,5 +157,5 @@ fn moved_constant(editor: &Editor<'_>, constant: &Tensor, rank: usize) -> Option
     let shape: Dims =
         std::iter::repeat_n(1, missing).chain(constant.shape().iter().copied()).collect();
     let order = Tensor::vector(to_channels_last(rank).iter().map(|&axis| axis as i64).collect());
-    editor.environment.fold(&Transpose, vec![constant.reshape(&shape).ok(), Some(order)])?.pop()
+    editor.runtime.fold(&Transpose, vec![constant.reshape(&shape).ok(), Some(order)])?.pop()
 }

@@ -14,35 +14,62 @@ mod quantized;
 mod rounding;
 mod transposes;
 
-use graphpass::Graph;
+use graphpass::{Graph, NodeId};
 
-use crate::Result;
-use crate::environment::Environment;
-use crate::op::LoweredOp;
+use crate::exec::Runtime;
+use crate::lowered::{LoweredOp, prune, rewrite_with_bodies};
 use editor::Editor;
-pub(crate) use editor::{add_node, prune};
 
-/// Each rewrite is tried on every node, producers first, before the next one starts.
-pub(crate) fn fuse(graph: &mut Graph<LoweredOp>, environment: &Environment) -> Result<()> {
-    let mut editor = Editor::new(graph, environment);
-    editor.sweep(constants::read_directly)?;
-    editor.sweep(quantized::bytes::skip_clamp)?;
-    editor.sweep(quantized::bytes::move_bytes)?;
-    editor.sweep(quantized::product::multiply_integers)?;
-    editor.sweep(quantized::product::scale_sums)?;
-    editor.sweep(quantized::fold_weights)?;
-    let mut layout = layout::Layout::default();
-    editor.sweep(|editor, node| layout.move_channels_last(editor, node))?;
-    editor.sweep(transposes::join)?;
-    editor.sweep(padding::pad_in_window)?;
-    editor.sweep(quantized::bytes::add_bytes)?;
-    editor.sweep(quantized::bytes::tabulate)?;
-    editor.sweep(activation::recognize)?;
-    editor.sweep(norm::recognize)?;
-    editor.sweep(attention::recognize)?;
-    editor.sweep(transposes::read_by_strides)?;
-    editor.sweep(product::hoist)?;
-    editor.sweep(product::pack)?;
-    editor.sweep(quantized::product::absorb_tail)?;
-    editor.sweep(chain::join)
+/// A named rewrite of one node, which gives `None` where it does not apply.
+pub(crate) struct Rewrite(pub(crate) &'static str, fn(&mut Editor<'_>, NodeId) -> Option<()>);
+
+/// These find what a model spells out, and suit any device.
+pub(crate) const RECOGNIZE: &[Rewrite] = &[
+    Rewrite("read-constants", constants::read_directly),
+    Rewrite("skip-clamps", quantized::bytes::skip_clamp),
+    Rewrite("move-bytes", quantized::bytes::move_bytes),
+    Rewrite("integer-products", quantized::product::multiply_integers),
+    Rewrite("scale-sums", quantized::product::scale_sums),
+    Rewrite("fold-weights", constants::fold),
+    Rewrite("join-transposes", transposes::join),
+    Rewrite("activations", activation::recognize),
+    Rewrite("attention", attention::recognize),
+];
+
+/// These choose layouts, epilogues and chains for the CPU.
+pub(crate) const FUSE: &[Rewrite] = &[
+    Rewrite("channels-last", layout::move_channels_last),
+    Rewrite("cancel-transposes", transposes::join),
+    Rewrite("pad-in-window", padding::pad_in_window),
+    Rewrite("add-bytes", quantized::bytes::add_bytes),
+    Rewrite("tabulate-bytes", quantized::bytes::tabulate),
+    // A norm over the channels of an image is one over rows only once they are last.
+    Rewrite("norms", norm::recognize),
+    Rewrite("read-by-strides", transposes::read_by_strides),
+    Rewrite("share-constants", constants::share),
+    Rewrite("hoist-products", product::hoist),
+    Rewrite("pack-products", product::pack),
+    Rewrite("integer-epilogues", quantized::product::absorb_tail),
+    Rewrite("chains", chain::join),
+];
+
+impl Rewrite {
+    /// Tries it on each node, producers first, in the graph and in its bodies. Gives the places
+    /// that it matched and still declined, each with the reason.
+    pub(crate) fn apply(&self, graph: &mut Graph<LoweredOp>, runtime: &Runtime) -> Vec<String> {
+        let mut declined = Vec::new();
+        rewrite_with_bodies(graph, &mut |graph| {
+            let mut editor = Editor::new(graph, runtime);
+            for node in editor.graph.topological_order().unwrap_or_default() {
+                if editor.graph.contains(node) {
+                    self.1(&mut editor, node);
+                }
+            }
+            let reasons = editor.declined.into_inner().into_iter();
+            declined
+                .extend(reasons.map(|(origin, why)| format!("{} at {origin:?}: {why}", self.0)));
+            prune(graph, graph.nodes().collect());
+        });
+        declined
+    }
 }

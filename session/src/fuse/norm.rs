@@ -46,7 +46,7 @@ pub(super) fn recognize(editor: &mut Editor<'_>, root: NodeId) -> Option<()> {
             Some((x, last, RowNorm { axis, epsilon, centers, scale, bias, least_rank }))
         })
     })?;
-    (!editor.reaches_step_function(last)).then_some(())?;
+    editor.require_smooth(last)?;
     editor.fuse(root, last, vec![Some(x)], norm);
     Some(())
 }

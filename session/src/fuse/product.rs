@@ -5,22 +5,16 @@ use std::sync::Arc;
 
 use graphpass::{NodeId, Port};
 use ndtensor::Tensor;
-use tensorill_kernels::{self as kernels, Activation};
+use tensorill_kernels::{Activation, Binary, Unary};
 
 use super::Editor;
 use super::rounding::{are_round, is_power_of_two};
-use crate::exec::{Dims, Op};
+use crate::exec::{Dims, Op, Packed, Stage};
 use crate::ops::axes::volume;
-use crate::ops::batch_norm::ScaleShift;
-use crate::ops::binary::Binary;
 use crate::ops::conv::{Conv, ConvTranspose, FilterShape, ResultSize};
-use crate::ops::einsum::ReshapeTail;
-use crate::ops::fused::{Chain, ItemProduct, Product, ProductStep};
+use crate::ops::fused::{ItemProduct, Product, ProductStep};
 use crate::ops::list::items::GetItem;
 use crate::ops::matmul::MatMul;
-use crate::ops::shape::{Reshape, Squeeze, Unsqueeze};
-use crate::ops::stages::Stage;
-use crate::ops::sums::BiasAdd;
 use crate::ops::window::has_vector_kernels;
 
 const LONGEST_TAIL: usize = 16;
@@ -30,7 +24,10 @@ const LARGEST_ADDEND: f32 = 256.0;
 const FACTORS: std::ops::Range<f32> = 1e-24..1e12;
 
 pub(super) fn pack(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
-    let source = editor.float_constant(editor.input(node, 1)?)?.clone();
+    let Some(source) = editor.float_constant(editor.input(node, 1)?).cloned() else {
+        let is_product = editor.op::<MatMul>(node).is_some() || editor.op::<Conv>(node).is_some();
+        return editor.require(!is_product, node, "its right operand is no float32 constant");
+    };
     let (product, outputs) = product(editor, node, source.shape())?;
     let may_reorder = !are_round(&source) && !editor.reaches_step_function(node);
     let mut tail = Tail { outputs, may_reorder, ..Tail::default() };
@@ -39,14 +36,14 @@ pub(super) fn pack(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
         let Some(reader) = editor.only_reader(end.into()) else { break };
         let Some(longer) = tail.with(editor, end.into(), reader) else { break };
         (tail, end) = (longer, reader);
-        // A view is only worth its risk if something after it folds in.
-        if !is_view(editor, reader) {
+        // A view at the end stays a step of its own: folded in, it could only force a fallback.
+        if !editor.is_view(reader) {
             last = reader;
         }
     }
     let (view, view_operand) = tail.view.take().filter(|_| last == end).unzip();
     let inputs = vec![Some(editor.input(node, 0)?), tail.residual, view_operand.flatten()];
-    let step = tail.into_step(editor, product, source, view);
+    let step = tail.into_step(product, source, view);
     editor.fuse(node, last, inputs, step);
     Some(())
 }
@@ -59,7 +56,7 @@ pub(super) fn hoist(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
     let (product @ Product::Dense { .. }, outputs) = product(editor, node, source.shape())? else {
         return None;
     };
-    let step = Tail { outputs, ..Tail::default() }.into_step(editor, product, source, None);
+    let step = Tail { outputs, ..Tail::default() }.into_step(product, source, None);
     editor.fuse(node, node, editor.graph.inputs(item.node).to_vec(), ItemProduct(step));
     Some(())
 }
@@ -89,13 +86,6 @@ fn product(editor: &Editor<'_>, node: NodeId, weights: &[usize]) -> Option<(Prod
         ),
         None => (Product::Conv(conv.clone()), filter.outputs),
     })
-}
-
-pub(super) fn is_view(editor: &Editor<'_>, node: NodeId) -> bool {
-    editor.op::<Reshape>(node).is_some()
-        || editor.op::<Squeeze>(node).is_some()
-        || editor.op::<Unsqueeze>(node).is_some()
-        || editor.op::<ReshapeTail>(node).is_some()
 }
 
 fn without_leading_ones(constant: &Tensor) -> &[usize] {
@@ -136,16 +126,21 @@ impl Tail {
         std::iter::successors(longer(&bare), longer).take(LONGEST_TAIL).last()
     }
 
-    fn into_step(
-        self,
-        editor: &Editor<'_>,
-        product: Product,
-        source: Tensor,
-        view: Option<Arc<dyn Op>>,
-    ) -> ProductStep {
+    fn into_step(self, product: Product, source: Tensor, view: Option<Arc<dyn Op>>) -> ProductStep {
         let Self { outputs, scale, bias, viewed_channels, activation, least_rank, .. } = self;
-        let weights = editor.environment.weights.share(product, source, scale);
-        ProductStep { weights, outputs, bias, view, viewed_channels, activation, least_rank }
+        let packed = Packed::default();
+        ProductStep {
+            product,
+            source,
+            scale,
+            packed,
+            outputs,
+            bias,
+            view,
+            viewed_channels,
+            activation,
+            least_rank,
+        }
     }
 
     /// The tail with `node` folded in, which reads the value so far at `port`.
@@ -158,53 +153,43 @@ impl Tail {
         if self.activation != Activation::None {
             return None;
         }
-        if let Some(&op) = editor.op::<Binary>(node) {
-            let (other, is_reversed) = editor.other_operand(node, port)?;
-            return self.absorb_arithmetic(editor, op, other, is_reversed);
-        }
-        if editor.input(node, 0) != Some(port) {
-            return None;
-        }
-        let outputs = self.outputs;
-        let vector = |slot| {
-            let vector = editor.float_constant(editor.input(node, slot)?)?;
-            vector.to_vec().ok().filter(|_| vector.shape() == [outputs] && self.suits(&[outputs]))
-        };
-        if let Some(BiasAdd { channels_first: false }) = editor.op(node) {
-            self.add(&vector(1)?)?;
-            self.expect(&[outputs], 2);
-        } else if let Some(ScaleShift { channels_first: false }) = editor.op(node) {
-            let (scale, shift) = (vector(1)?, vector(2)?);
-            self.multiply(&scale)?;
-            self.add(&shift)?;
-            self.expect(&[outputs], 2);
-        } else if is_view(editor, node) {
+        if editor.is_view(node) {
             // What came before it would have to be checked against the shape before it.
             let is_first = self.view.is_none() && self.residual.is_none() && self.least_rank <= 1;
-            self.view = Some((editor.shared_op(node).filter(|_| is_first)?, editor.input(node, 1)));
-        } else if let Some(Chain { stages, least_rank }) = editor.fast_path(node) {
-            let &[Stage::Unary(kernels::Unary::Activation(activation))] = &stages[..] else {
-                return None;
-            };
-            (self.activation, self.least_rank) = (activation, self.least_rank.max(*least_rank));
-        } else {
-            self.activation = editor.activation(node)?;
+            (is_first && editor.input(node, 0) == Some(port)).then_some(())?;
+            self.view = Some((Arc::clone(editor.computation(node)?), editor.input(node, 1)));
+            return Some(());
         }
-        Some(())
+        let (stages, others) = editor.stages_on(port, node)?;
+        self.least_rank = self.least_rank.max(stages.min_rank);
+        stages.list.iter().try_for_each(|stage| match *stage {
+            Stage::Unary(Unary::Activation(activation)) => {
+                self.activation = activation;
+                Some(())
+            }
+            Stage::Binary { op, other, is_reversed } => {
+                let row = editor.float_constant(others[other]).filter(|row| {
+                    match stages.is_per_channel {
+                        true => row.shape() == [self.outputs] && self.suits(row.shape()),
+                        false => row.len() == 1 || self.suits(without_leading_ones(row)),
+                    }
+                });
+                match row {
+                    Some(row) => {
+                        let folded = self.absorb_constant(op, row, is_reversed).is_some();
+                        editor.require(folded, node, "folding its constant would change results")
+                    }
+                    None => {
+                        (op == Binary::Add && !stages.is_per_channel && self.residual.is_none())
+                            .then(|| self.residual = Some(others[other]))
+                    }
+                }
+            }
+            _ => None,
+        })
     }
 
-    fn absorb_arithmetic(
-        &mut self,
-        editor: &Editor<'_>,
-        op: Binary,
-        other: Port,
-        is_reversed: bool,
-    ) -> Option<()> {
-        let suits = |row: &&Tensor| row.len() == 1 || self.suits(without_leading_ones(row));
-        let Some(row) = editor.float_constant(other).filter(suits) else {
-            return (op == Binary::Add && self.residual.is_none())
-                .then(|| self.residual = Some(other));
-        };
+    fn absorb_constant(&mut self, op: Binary, row: &Tensor, is_reversed: bool) -> Option<()> {
         let values = row.as_slice::<f32>().ok()?.iter().cycle().take(self.outputs);
         let each = |f: fn(f32) -> f32| values.clone().map(|&value| f(value)).collect::<Vec<_>>();
         match op {
@@ -216,7 +201,10 @@ impl Tail {
             }
             _ => return None,
         }
-        self.expect(without_leading_ones(row), row.rank());
+        self.least_rank = self.least_rank.max(row.rank());
+        if self.view.is_some() && row.len() > 1 {
+            self.viewed_channels = without_leading_ones(row).into();
+        }
         Some(())
     }
 
@@ -227,14 +215,6 @@ impl Tail {
             None => shape == [self.outputs],
             Some(_) if self.viewed_channels.is_empty() => volume(shape) == self.outputs,
             Some(_) => shape == &self.viewed_channels[..],
-        }
-    }
-
-    /// Notes what a constant that was folded in takes for granted about the result's shape.
-    fn expect(&mut self, channels: &[usize], least_rank: usize) {
-        self.least_rank = self.least_rank.max(least_rank);
-        if self.view.is_some() && !channels.is_empty() {
-            self.viewed_channels = channels.into();
         }
     }
 

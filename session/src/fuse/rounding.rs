@@ -1,19 +1,10 @@
 //! Where a change in the last bits of a result would show. A rewrite that reorders arithmetic
 //! declines there.
 
-use graphpass::{NodeId, Port};
+use graphpass::{NodeId, Operator, Port, Role};
 use ndtensor::Tensor;
 
 use super::Editor;
-use super::product::is_view;
-use crate::ops::batch_norm::ScaleShift;
-use crate::ops::binary::Binary;
-use crate::ops::cast::{Cast, TruncatingCast};
-use crate::ops::compare::{Compare, CompareAnyShapes};
-use crate::ops::fused::Chain;
-use crate::ops::sums::BiasAdd;
-use crate::ops::transpose::Transpose;
-use crate::ops::unary::{Clip, Unary};
 
 /// How many nodes the search for a step function looks at.
 const SEARCH_LIMIT: usize = 32;
@@ -28,7 +19,7 @@ impl Editor<'_> {
         for at in 0..SEARCH_LIMIT {
             let Some(&node) = reached.get(at) else { break };
             for reader in self.graph.consumers(Port::from(node)).iter().take(SEARCH_LIMIT) {
-                if self.is_step_function(reader.node) {
+                if self.computation(reader.node).is_some_and(|op| op.is_step_function()) {
                     return true;
                 } else if self.carries_values(reader.node) && !reached.contains(&reader.node) {
                     reached.push(reader.node);
@@ -38,26 +29,20 @@ impl Editor<'_> {
         false
     }
 
-    fn is_step_function(&self, node: NodeId) -> bool {
-        use Binary::{FloorDiv, FloorMod, TruncateDiv, TruncateMod};
-        matches!(self.op(node), Some(Unary::Floor | Unary::Ceil | Unary::Round | Unary::Sign))
-            || matches!(self.op(node), Some(FloorDiv | FloorMod | TruncateDiv | TruncateMod))
-            || self.op::<Compare>(node).is_some()
-            || self.op::<CompareAnyShapes>(node).is_some()
-            || self.op::<TruncatingCast>(node).is_some()
-            || self.op(node).is_some_and(|Cast(dtype)| !dtype.is_float())
+    /// Declines a rewrite that ends in `last`, if its rounding would show.
+    pub(super) fn require_smooth(&self, last: NodeId) -> Option<()> {
+        self.require(!self.reaches_step_function(last), last, "a step function reads its result")
+    }
+
+    pub(super) fn is_elementwise(&self, node: NodeId) -> bool {
+        let role = self.graph.op(node).role();
+        matches!(role, Role::Add | Role::Sub | Role::Mul | Role::Elementwise { .. } | Role::Cast(_))
     }
 
     fn carries_values(&self, node: NodeId) -> bool {
-        self.op::<Unary>(node).is_some()
-            || self.op::<Binary>(node).is_some()
-            || self.op::<Clip>(node).is_some()
-            || self.op::<Cast>(node).is_some()
-            || self.op::<BiasAdd>(node).is_some()
-            || self.op::<ScaleShift>(node).is_some()
-            || self.op::<Transpose>(node).is_some()
-            || self.fast_path::<Chain>(node).is_some()
-            || is_view(self, node)
+        let moves =
+            self.is_view(node) || matches!(self.graph.op(node).role(), Role::Transpose { .. });
+        moves || self.is_elementwise(node) || self.stages(node).is_some()
     }
 }
 

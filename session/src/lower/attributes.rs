@@ -62,10 +62,12 @@ impl<'a> Node<'a> {
         Some(value)
     }
 
-    pub(super) fn refuse_unread_attrs(&self) -> OpResult<()> {
-        let format = self.environment().format;
+    pub(super) fn refuse_unread_attrs(
+        &self,
+        is_incidental: impl Fn(&str, &Attr) -> bool,
+    ) -> OpResult<()> {
         for ((name, value), &read) in self.op().attrs().zip(&*self.attrs_read.borrow()) {
-            if !read && !format.is_incidental(name, value) {
+            if !read && !is_incidental(name, value) {
                 return Err(unsupported_value(name, value));
             }
         }

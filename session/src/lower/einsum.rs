@@ -9,7 +9,7 @@ use crate::ops::axes::volume;
 use crate::ops::einsum::equation::{
     ELLIPSIS, Equation, Label, Labels, Roles, has_repeats, is_better_swapped, order,
 };
-use crate::ops::einsum::{Einsum, ReshapeTail};
+use crate::ops::einsum::{BroadcastTail, Einsum, ReshapeTail};
 use crate::ops::matmul::MatMul;
 use crate::ops::transpose::Transpose;
 
@@ -68,7 +68,13 @@ fn by_weights(n: &Node<'_>, [left, right]: [Operand<'_>; 2], output: &[Label]) -
             (reshape(arranged, &[&depths[..], &widths].concat(), &[flat_depth, flat_width]), false)
         }
     };
-    let x = reshape(permute(n, left.0, &orders[0]), &depths, &[flat_depth]);
+    let mut x = permute(n, left.0, &orders[0]);
+    if depths.len() != 1 {
+        x = n.emit(
+            BroadcastTail(ReshapeTail { from: depths[..].into(), to: [flat_depth][..].into() }),
+            [x],
+        );
+    }
     let product =
         n.emit(MatMul { transpose_a: false, transpose_b, broadcasts_depth: true }, [x, matrix]);
     Some(permute(n, reshape(product, &[flat_width], &widths), &orders[1]))

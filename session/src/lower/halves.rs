@@ -3,7 +3,7 @@
 //! An op gets its operands widened and its result narrowed. The next op reads the result from before
 //! the narrowing, so that is pruned. What is left fuses and packs like a model in f32.
 
-use graphpass::{DeclaredShapes, Facts, Graph, NamedOp, NodeId, Operator, Port, Role};
+use graphpass::{Facts, Operator, Port, Role};
 use ndtensor::DType;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -11,32 +11,23 @@ use super::{Node, Ports};
 use crate::exec::OpResult;
 use crate::ops::cast::CastOnly;
 
-/// The ops that round, and whose first result has the dtype of their data.
-#[rustfmt::skip]
-const COMPUTING: &[&str] = &[
-    "Add", "AveragePool", "BatchNormalization", "Celu", "Clip", "Conv", "ConvTranspose", "Cos",
-    "CumSum", "Div", "Einsum", "Elu", "Erf", "Exp", "Gelu", "Gemm", "GlobalAveragePool",
-    "GroupNormalization", "HardSigmoid", "HardSwish", "InstanceNormalization",
-    "LayerNormalization", "LeakyRelu", "Log", "LogSoftmax", "LpNormalization", "MatMul", "Mean",
-    "MeanVarianceNormalization", "Mish", "Mul", "PRelu", "Pow", "RMSNormalization", "Reciprocal",
-    "ReduceL1", "ReduceL2", "ReduceLogSum", "ReduceLogSumExp", "ReduceMean", "ReduceProd",
-    "ReduceSum", "ReduceSumSquare", "Resize", "Selu", "Sigmoid", "Sin", "Softmax", "Softplus",
-    "Softsign", "Sqrt", "Sub", "Sum", "Tanh", "com.microsoft.FusedMatMul",
-];
+/// What ONNX Runtime does with an op on f16. Each ONNX rule says.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum OnF16 {
+    /// It works on the f16 values, as all of TensorFlow's ops do.
+    Keep,
+    /// It works in f32, and its first result has the dtype of its data.
+    Widen,
+    /// The same, if its second operand is f16 too: its result has that one's dtype.
+    WidenByScale,
+    /// It rounds nothing, and works in f32 only where its data is there already.
+    Follow,
+    /// It reads the f32 values if there are any, and its result has a dtype of its own.
+    Read,
+}
 
-/// The same for ops that round nothing. They work in f32 only where their data is there already.
-#[rustfmt::skip]
-const EXACT: &[&str] = &[
-    "Abs", "Concat", "Expand", "Flatten", "GlobalMaxPool", "Identity", "Max", "MaxPool", "Min",
-    "Neg", "Pad", "ReduceMax", "ReduceMin", "Relu", "Reshape", "Slice", "Split", "Squeeze",
-    "Transpose", "Unsqueeze", "Where",
-];
-
-/// The ops whose result's dtype does not depend on their data's.
-const READING: &[&str] = &["Cast", "Shape", "Size"];
-
+#[derive(Default)]
 pub(super) struct Halves {
-    facts: Facts,
     /// For a lowered value in f16, the same in f32.
     wide: FxHashMap<Port, Port>,
     /// Those of them that were computed in f32.
@@ -44,43 +35,28 @@ pub(super) struct Halves {
 }
 
 impl Halves {
-    /// Nothing, if the graph has no source of f16.
-    pub(super) fn of(graph: &Graph<NamedOp>) -> Option<Self> {
-        let gives_half = |op: &NamedOp| match op.role() {
-            Role::Cast(dtype) => dtype == DType::F16,
-            Role::Constant(tensor) => tensor.dtype() == DType::F16,
-            _ => op.output_fact(0).dtype() == Some(DType::F16),
-        };
-        graph.nodes().any(|node| gives_half(graph.op(node))).then(|| Self {
-            facts: Facts::infer(graph, DeclaredShapes::Ignore),
-            wide: FxHashMap::default(),
-            narrowed: FxHashSet::default(),
-        })
-    }
-
     pub(super) fn lower(
         &mut self,
-        (graph, id): (&Graph<NamedOp>, NodeId),
         node: &mut Node<'_>,
+        (on_f16, facts): (OnF16, &Facts),
         rule: impl FnOnce(&Node<'_>) -> OpResult<Ports>,
     ) -> OpResult<Ports> {
-        let name = &*node.origin.op;
-        let dtype = |slot| self.facts.of(graph.input(id, slot)?).dtype();
+        let dtype = |slot| facts.of(node.source_input(slot)?).dtype();
         let is_wide = |slot| node.unread(slot).is_some_and(|port| self.narrowed.contains(&port));
-        let keeps_half = matches!(graph.op(id).role(), Role::Cast(DType::F16));
+        let keeps_half = matches!(node.op().role(), Role::Cast(DType::F16));
         if keeps_half && is_wide(0) {
             return rule(node).and(node.inputs());
         }
-        let only_reads = READING.contains(&name);
-        let widens = match name {
-            // Its result has the dtype of its scale.
-            "RMSNormalization" if !is_wide(1) && dtype(1) != Some(DType::F16) => false,
-            _ if COMPUTING.contains(&name) => is_wide(0) || dtype(0) == Some(DType::F16),
-            _ if EXACT.contains(&name) => (0..node.input_count()).any(is_wide),
-            _ => only_reads && is_wide(0),
+        let is_f16 = |slot| is_wide(slot) || dtype(slot) == Some(DType::F16);
+        let widens = match on_f16 {
+            OnF16::Keep => false,
+            OnF16::Widen => is_f16(0),
+            OnF16::WidenByScale => is_f16(0) && is_f16(1),
+            OnF16::Follow => (0..node.input_count()).any(is_wide),
+            OnF16::Read => is_wide(0),
         };
         let has_other_results = (1..node.output_count()).any(|output| node.is_used(output));
-        if !widens || (has_other_results && name != "Split") {
+        if !widens || (has_other_results && !matches!(node.op().role(), Role::Split { .. })) {
             return rule(node);
         }
 
@@ -94,7 +70,7 @@ impl Halves {
         };
         node.operands = Some((0..node.input_count()).map(operand).collect());
         let mut results = rule(node)?;
-        for result in results.iter_mut().filter(|_| !only_reads) {
+        for result in results.iter_mut().filter(|_| on_f16 != OnF16::Read) {
             let wide = std::mem::replace(result, node.emit(narrow, [*result]));
             self.wide.insert(*result, wide);
             self.narrowed.insert(*result);

@@ -1,26 +1,36 @@
 //! A node of the model, as its lowering rule sees it.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::sync::Arc;
 
 use graphpass::{Graph, NamedOp, NodeId, Operator, Port, Role};
 use ndtensor::{Element, Tensor};
 
-use super::walk::Lowered;
-use super::{Compiler, Ports};
-use crate::environment::Environment;
-use crate::exec::{Fault, Op, OpResult};
-use crate::op::{Kind, LoweredOp, Origin};
-use crate::ops::control::Body;
+use super::builder::{Builder, is_reference};
+use super::environment::Environment;
+use crate::Result;
+use crate::error::Origin;
+use crate::exec::{Effects, Fault, Op, OpResult};
+use crate::lowered::{Kind, LoweredOp};
 use crate::ops::variable::Dereference;
+
+/// Where a node's outputs come from, in order. Outputs that nothing uses may be left off the end.
+pub(crate) type Ports = Vec<Port>;
+
+/// What a node needs of the walk over its graph.
+pub(super) trait Lowering {
+    fn environment(&self) -> &Environment;
+    fn folds(&self) -> bool;
+    fn body(&self, graph: &Arc<Graph<NamedOp>>, caller: &Origin) -> Result<Arc<Graph<LoweredOp>>>;
+}
 
 /// All methods take `&self`, so that calls nest: `n.emit(Add, [n.input(0)?, n.scalar(1.0f32)])`.
 /// Every port that they take or give is one of the lowered graph.
 pub(crate) struct Node<'a> {
-    compiler: &'a Compiler<'a>,
+    walk: &'a dyn Lowering,
     source: &'a Graph<NamedOp>,
     id: NodeId,
-    lowered: &'a RefCell<Lowered>,
+    lowered: &'a RefCell<Builder>,
     pub(super) origin: Arc<Origin>,
     /// What stands in for the inputs, if anything does.
     pub(super) operands: Option<Vec<Option<Port>>>,
@@ -29,16 +39,14 @@ pub(crate) struct Node<'a> {
     /// All that was emitted, constants aside.
     emitted: RefCell<Vec<NodeId>>,
     pub(super) attrs_read: RefCell<Vec<bool>>,
-    /// A loop may never end, so nothing with a body is folded.
-    has_body: Cell<bool>,
 }
 
 impl<'a> Node<'a> {
     pub(super) fn new(
-        compiler: &'a Compiler<'a>,
+        walk: &'a dyn Lowering,
         source: &'a Graph<NamedOp>,
         id: NodeId,
-        lowered: &'a RefCell<Lowered>,
+        lowered: &'a RefCell<Builder>,
     ) -> Self {
         let op = source.op(id);
         let op_name = match op.domain() {
@@ -46,7 +54,7 @@ impl<'a> Node<'a> {
             domain => format!("{domain}.{}", op.name()),
         };
         Self {
-            compiler,
+            walk,
             source,
             id,
             lowered,
@@ -55,7 +63,6 @@ impl<'a> Node<'a> {
             controls: lowered.borrow().anchors_of(source.control_inputs(id)),
             emitted: RefCell::default(),
             attrs_read: RefCell::new(vec![false; op.attrs().len()]),
-            has_body: Cell::new(false),
         }
     }
 
@@ -73,7 +80,7 @@ impl<'a> Node<'a> {
     }
 
     pub(crate) fn environment(&self) -> &'a Environment {
-        self.compiler.environment
+        self.walk.environment()
     }
 
     pub(crate) fn input_count(&self) -> usize {
@@ -114,6 +121,10 @@ impl<'a> Node<'a> {
         self.unread(slot).ok_or_else(|| missing_input(slot))
     }
 
+    pub(super) fn source_input(&self, slot: usize) -> Option<Port> {
+        self.source.input(self.id, slot)
+    }
+
     pub(super) fn unread(&self, slot: usize) -> Option<Port> {
         match &self.operands {
             Some(operands) => *operands.get(slot)?,
@@ -133,12 +144,10 @@ impl<'a> Node<'a> {
     }
 
     pub(crate) fn constant(&self, tensor: Tensor) -> Port {
-        let op = LoweredOp {
-            kind: Kind::Constant(tensor),
-            outputs: 1,
-            origin: Arc::clone(&self.origin),
-        };
-        self.lowered.borrow_mut().add(op, []).into()
+        self.lowered
+            .borrow_mut()
+            .add(LoweredOp::new(Kind::Constant(tensor), 1, &self.origin), Vec::new())
+            .into()
     }
 
     pub(crate) fn scalar<T: Element>(&self, value: T) -> Port {
@@ -181,10 +190,15 @@ impl<'a> Node<'a> {
         self.add_op(Arc::new(kernel), inputs.into_iter().map(Into::into).collect(), outputs)
     }
 
-    /// Compiles a function or a subgraph, for a kernel to run.
-    pub(crate) fn body(&self, body: &graphpass::Body) -> OpResult<Body> {
-        self.has_body.set(true);
-        Ok(self.compiler.body(body.graph(), &self.origin)?)
+    /// As [`Self::direct`], for an op that runs these functions or subgraphs. A loop may never end,
+    /// so it is not folded.
+    pub(crate) fn with_bodies(&self, op: impl Op, bodies: &[&graphpass::Body]) -> OpResult<Ports> {
+        let lower = |body: &&graphpass::Body| self.walk.body(body.graph(), &self.origin);
+        let mut op = LoweredOp::new(Kind::Compute(Arc::new(op)), self.output_count(), &self.origin);
+        op.bodies = bodies.iter().map(lower).collect::<Result<_>>()?;
+        op.body_effects =
+            op.bodies.iter().map(|body| Effects::of_graph(body)).fold(Effects::Pure, Ord::max);
+        Ok(self.add_lowered(op, (0..self.input_count()).map(|slot| self.optional(slot)).collect()))
     }
 
     fn add_op(&self, kernel: Arc<dyn Op>, inputs: Vec<Option<Port>>, outputs: usize) -> Ports {
@@ -197,11 +211,7 @@ impl<'a> Node<'a> {
     }
 
     fn fold(&self, kernel: &dyn Op, inputs: &[Option<Port>]) -> Option<Vec<Tensor>> {
-        if !self.compiler.optimizes
-            || kernel.is_stateful()
-            || kernel.waits_for_fusion()
-            || self.has_body.get()
-        {
+        if !self.walk.folds() || kernel.effects() != Effects::Pure || kernel.waits_for_fusion() {
             return None;
         }
         let known = |input: &Option<Port>| match input {
@@ -209,12 +219,15 @@ impl<'a> Node<'a> {
             None => Some(None),
         };
         let operands = inputs.iter().map(known).collect::<Option<Vec<_>>>()?;
-        self.environment().fold(kernel, operands)
+        self.environment().runtime.fold(kernel, operands)
     }
 
     pub(super) fn add(&self, kind: Kind, inputs: Vec<Option<Port>>, outputs: usize) -> Ports {
-        let op = LoweredOp { kind, outputs, origin: Arc::clone(&self.origin) };
-        let mut lowered = self.lowered.borrow_mut();
+        self.add_lowered(LoweredOp::new(kind, outputs, &self.origin), inputs)
+    }
+
+    fn add_lowered(&self, op: LoweredOp, inputs: Vec<Option<Port>>) -> Ports {
+        let (outputs, mut lowered) = (op.outputs, self.lowered.borrow_mut());
         let node = lowered.add(op, inputs);
         self.controls.iter().for_each(|&control| lowered.graph.add_control(control, node));
         self.emitted.borrow_mut().push(node);
@@ -243,12 +256,6 @@ impl<'a> Node<'a> {
         }
         self.emitted.into_inner()
     }
-}
-
-/// Whether a port of the model carries a reference to a variable, and not its value.
-pub(super) fn is_reference(graph: &Graph<NamedOp>, port: Port) -> bool {
-    let op = graph.op(port.node);
-    op.yields_reference() && (port.index == 0 || matches!(op.role(), Role::Switch))
 }
 
 fn missing_input(slot: usize) -> Fault {

@@ -3,9 +3,9 @@
 use graphpass::{Operator, Port, Role};
 
 use super::{Node, Ports};
+use crate::exec::control::{Call, Forward};
 use crate::exec::{OpResult, bail};
-use crate::op::Kind;
-use crate::ops::control::{Call, Forward};
+use crate::lowered::Kind;
 
 /// Lowers a structural op, and declines any other.
 pub(super) fn lower_by_role(n: &Node<'_>) -> OpResult<Option<Ports>> {
@@ -29,7 +29,7 @@ pub(super) fn lower_by_role(n: &Node<'_>) -> OpResult<Option<Ports>> {
         Role::Call => {
             let mut bodies = n.op().attrs().flat_map(|(_, value)| value.bodies());
             let Some(function) = bodies.next() else { bail!("its function is missing") };
-            n.direct(Call(n.body(function)?))?
+            n.with_bodies(Call, &[function])?
         }
         _ => return Ok(None),
     };

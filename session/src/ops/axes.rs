@@ -119,3 +119,8 @@ pub(crate) fn expect_same_dtype(first: &Tensor, second: &Tensor) -> OpResult<()>
     ensure!(first == second, "the dtypes {first} and {second} differ");
     Ok(())
 }
+
+/// A vector of i64.
+pub(crate) fn sizes(cx: &mut Context<'_>, sizes: &[usize]) -> OpResult<Tensor> {
+    cx.collect(&[sizes.len()], sizes.iter().map(|&size| size as i64))
+}

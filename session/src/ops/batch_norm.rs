@@ -3,7 +3,10 @@
 use ndtensor::{DType, Tensor};
 
 use super::binary::Binary;
-use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure, is_half};
+use crate::exec::{
+    Args, ChannelsLast, Context, Dims, Op, OpResult, Outputs, Role, Site, Stages, bail, ensure,
+    is_half,
+};
 
 /// Operands: images, then a factor and an addend for each channel.
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +31,24 @@ impl Op for ScaleShift {
         let (scale, shift) = (along_channels(scale)?, along_channels(shift)?);
         let scaled = cx.run(&Binary::Mul, [args.take_value(0), scale.into()])?.into_first()?;
         cx.run(&Binary::Add, [scaled.into(), shift.into()])
+    }
+
+    fn role(&self) -> Role {
+        Role::SameShape
+    }
+
+    fn channels_last(&self, at: &dyn Site, rank: Option<usize>) -> Option<ChannelsLast> {
+        let has_vectors =
+            [1, 2].iter().all(|&slot| at.constant(slot).is_some_and(|x| x.rank() == 1));
+        ChannelsLast::of(
+            Self { channels_first: false },
+            rank.filter(|_| self.channels_first && has_vectors)?,
+        )
+    }
+
+    fn stages(&self, _: &dyn Site) -> Option<Stages> {
+        use tensorill_kernels::Binary::{Add, Mul};
+        (!self.channels_first).then(|| Stages::per_channel(&[Mul, Add]))
     }
 }
 

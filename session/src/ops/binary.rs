@@ -7,8 +7,11 @@ use tensorill_kernels as kernels;
 use super::broadcast::{ZipLoop, zip, zip_loop};
 use super::number::{Number, Ordered};
 use super::special;
-use super::stages::{Stage, run_stages};
-use crate::exec::{Args, Context, Fault, Op, OpResult, Outputs, dispatch, ensure, is_half};
+use super::stages::run_stages;
+use crate::exec::{
+    Args, Context, Fault, Op, OpResult, Outputs, Role, ScalarOp, Site, Stage, Stages, dispatch,
+    elementwise, ensure, is_half,
+};
 
 /// Integers wrap around, and dividing one by zero is a fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,6 +109,33 @@ impl Op for Binary {
             Self::Div => "Div",
             Self::Pow => "Pow",
             _ => "Binary",
+        }
+    }
+
+    fn role(&self) -> Role {
+        match self {
+            Self::Add => Role::Add,
+            Self::Sub => Role::Sub,
+            Self::Mul => Role::Mul,
+            _ => elementwise(0),
+        }
+    }
+
+    fn stages(&self, _: &dyn Site) -> Option<Stages> {
+        Stages::one(Stage::Binary { op: self.vectorized()?, other: 1, is_reversed: false })
+    }
+
+    fn is_step_function(&self) -> bool {
+        matches!(self, Self::FloorDiv | Self::FloorMod | Self::TruncateDiv | Self::TruncateMod)
+    }
+
+    fn on_scalars(&self) -> Option<ScalarOp> {
+        match self {
+            Self::Add => Some(ScalarOp::Add),
+            Self::Sub => Some(ScalarOp::Sub),
+            Self::Mul => Some(ScalarOp::Mul),
+            Self::And => Some(ScalarOp::And),
+            _ => None,
         }
     }
 }

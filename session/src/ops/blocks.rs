@@ -4,7 +4,7 @@ use graphpass::Layout;
 use ndtensor::Tensor;
 
 use super::pad::{PadMode, pad};
-use super::view::View;
+use super::view::Strided;
 use crate::exec::{Args, Context, Dims, Ints, Op, OpResult, Outputs, bail, ensure};
 
 /// How square blocks of an image's pixels lie among the channels of a smaller image.
@@ -78,11 +78,11 @@ fn regroup(
     if data.is_empty() {
         return Ok(data.reshape(shape)?);
     }
-    let whole = View::whole(&from.iter().map(|&axis| sizes[axis]).collect::<Dims>());
+    let whole = Strided::whole(&from.iter().map(|&axis| sizes[axis]).collect::<Dims>());
     let mut by_number = whole.axes.clone();
     from.iter().zip(&whole.axes).for_each(|(&number, &axis)| by_number[number] = axis);
     let axes = to.iter().map(|&number| by_number[number]).collect();
-    View { offset: 0, axes }.read_as(cx, data, shape)
+    Strided { offset: 0, axes }.read_as(cx, data, shape)
 }
 
 #[derive(Debug)]

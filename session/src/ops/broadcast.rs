@@ -6,25 +6,13 @@
 use ndtensor::{Element, Tensor};
 use smallvec::SmallVec;
 
-use crate::exec::{Context, Dims, OpResult, bail};
+use super::axes::broadcast_shapes;
+use crate::exec::{Context, OpResult};
 
 /// How many elements are spelt out at a time: few enough to stay in the first cache.
 const BLOCK: usize = 1024;
 /// A run of this length repays a call of its own.
 const LONG_RUN: usize = 96;
-
-pub(crate) fn broadcast_shapes(a: &[usize], b: &[usize]) -> OpResult<Dims> {
-    let (longer, shorter) = if a.len() >= b.len() { (a, b) } else { (b, a) };
-    let mut shape = Dims::from_slice(longer);
-    for (size, &other) in shape.iter_mut().rev().zip(shorter.iter().rev()) {
-        if *size == 1 {
-            *size = other;
-        } else if other != *size && other != 1 {
-            bail!("the shapes {a:?} and {b:?} do not broadcast");
-        }
-    }
-    Ok(shape)
-}
 
 /// Sets `output[i]` from `x[i]` and `y[i]`. The three have one length.
 pub(crate) type ZipLoop<'a, T, U> = &'a (dyn Fn(&[T], &[T], &mut [U]) + Sync);

@@ -1,9 +1,10 @@
 //! Conversions between dtypes, numbers to and from text included.
 
+use graphpass::Fact;
 use ndtensor::{ByteString, DType, Tensor};
 
 use super::unary::{map, map_loop};
-use crate::exec::{Args, Context, Fault, Op, OpResult, Outputs, dispatch};
+use crate::exec::{Args, Context, Fault, Op, OpResult, Outputs, Role, dispatch};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Cast(pub(crate) DType);
@@ -19,6 +20,14 @@ impl Op for Cast {
         };
         Ok(output.into())
     }
+
+    fn role(&self) -> Role {
+        Role::Cast(self.0)
+    }
+
+    fn is_step_function(&self) -> bool {
+        !self.0.is_float()
+    }
 }
 
 /// Converts operand 0 to the dtype of operand 1.
@@ -28,6 +37,12 @@ pub(crate) struct CastLike;
 impl Op for CastLike {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         Cast(args.tensor(1)?.dtype()).run(args, cx)
+    }
+
+    fn infer(&self, operands: &[Option<&Fact>]) -> Option<Vec<Fact>> {
+        let &[Some(x), Some(like)] = operands else { return None };
+        let fact = Fact::UNKNOWN.with_dtype(like.dtype());
+        Some(vec![x.shape().into_iter().fold(fact, |fact, dims| fact.with_shape(dims.to_vec()))])
     }
 }
 
@@ -77,6 +92,10 @@ impl Op for TruncatingCast {
         let wide = cx.cast(x, DType::F64)?;
         let truncated = map(cx, &wide, 1, map_loop!(truncate))?;
         Ok(cx.cast(&truncated, self.0)?.into())
+    }
+
+    fn is_step_function(&self) -> bool {
+        true
     }
 }
 

@@ -3,7 +3,7 @@
 use graphpass::Dim;
 use ndtensor::DType;
 
-use crate::exec::{Args, Context, Op, OpResult, Outputs, bail, dispatch, ensure, is_half};
+use crate::exec::{Args, Context, Fault, Op, OpResult, Outputs, bail, dispatch, ensure, is_half};
 
 #[derive(Debug)]
 pub(crate) struct EnsureShape {
@@ -39,5 +39,29 @@ impl Op for EnsureFinite {
         ensure!(!has_nan, "{}: the tensor has NaN values", self.message);
         ensure!(!has_infinity, "{}: the tensor has infinite values", self.message);
         Ok(args.take(0)?.into())
+    }
+}
+
+/// Fails unless operand 0 is true, and shows the first `summarize` elements of each other operand.
+#[derive(Debug)]
+pub(crate) struct Assert {
+    pub(crate) summarize: i64,
+}
+
+impl Op for Assert {
+    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+        if args.tensor(0)?.to_scalar::<bool>()? {
+            return Ok(Outputs::none());
+        }
+        let shown = usize::try_from(self.summarize).unwrap_or(usize::MAX).max(1);
+        let mut message = String::from("assertion failed:");
+        for data in args.rest(1)? {
+            let more = if data.len() > shown { " ..." } else { "" };
+            let elements: Vec<String> = dispatch!(data.dtype(), any, T => {
+                data.as_slice::<T>()?.iter().take(shown).map(|x| format!("{x:?}")).collect()
+            });
+            message += &format!(" [{}{more}]", elements.join(" "));
+        }
+        Err(Fault::new(message))
     }
 }

@@ -2,10 +2,14 @@
 
 use ndtensor::{ByteString, Complex32, Complex64, DType, Element, Tensor};
 
+use super::axes::broadcast_shapes;
 use super::binary::same_dtype;
-use super::broadcast::{Reader, ZipLoop, broadcast_shapes, next_run, zip, zip_loop};
+use super::broadcast::{Reader, ZipLoop, next_run, zip, zip_loop};
 use super::number::Ordered;
-use crate::exec::{Args, Context, Dims, Fault, Op, OpResult, Outputs, dispatch, ensure, is_half};
+use crate::exec::{
+    Args, Context, Dims, Fault, Op, OpResult, Outputs, Role, ScalarOp, dispatch, elementwise,
+    ensure, is_half,
+};
 
 /// NaN is unequal to everything, and neither less nor greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,6 +34,25 @@ impl Op for Compare {
             dtype => dispatch!(dtype, real, T => self.on_ordered::<T>(cx, operands)),
         };
         Ok(output?.into())
+    }
+
+    fn role(&self) -> Role {
+        Role::Elementwise { commutative: false, dtype: graphpass::ElementType::Fixed(DType::Bool) }
+    }
+
+    fn is_step_function(&self) -> bool {
+        true
+    }
+
+    fn on_scalars(&self) -> Option<ScalarOp> {
+        Some(ScalarOp::Compare(match self {
+            Self::Equal => [false, true, false, false],
+            Self::NotEqual => [true, false, true, true],
+            Self::Less => [true, false, false, false],
+            Self::LessEqual => [true, true, false, false],
+            Self::Greater => [false, false, true, false],
+            Self::GreaterEqual => [false, true, true, false],
+        }))
     }
 }
 
@@ -78,6 +101,10 @@ impl Op for CompareAnyShapes {
             Err(_) => Ok(Tensor::scalar(self.0 == Compare::NotEqual).into()),
         }
     }
+
+    fn is_step_function(&self) -> bool {
+        true
+    }
 }
 
 /// Operand 1 where operand 0 is true, and operand 2 elsewhere. All three broadcast.
@@ -98,6 +125,10 @@ impl Op for Select {
         let mut output = cx.alloc(dtype, &shape)?;
         dispatch!(dtype, width, T => select::<T>(cx, operands, &shape, output.as_bits_mut()?)?);
         Ok(output.into())
+    }
+
+    fn role(&self) -> Role {
+        elementwise(1)
     }
 }
 

@@ -6,8 +6,10 @@ use tensorill_kernels::Cpu;
 
 use super::axes::{expect_same_dtype, resolve_axis, volume};
 use super::runs::{copy_cost, copy_runs};
-use super::view::View;
-use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure};
+use super::view::Strided;
+use crate::exec::{
+    Args, Context, Dims, Input, Op, OpResult, Outputs, Role, bail, dispatch, ensure,
+};
 
 /// Operands: the axis, then the parts.
 #[derive(Debug)]
@@ -16,6 +18,10 @@ pub(crate) struct Concat;
 impl Op for Concat {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         Ok(concat(cx, &args.rest(1)?, args.int(0)?)?.into())
+    }
+
+    fn role(&self) -> Role {
+        Role::Concat { axis: Input(0) }
     }
 }
 
@@ -164,11 +170,15 @@ impl Op for Split {
         let mut end = 0;
         let part = |&len: &usize| {
             end += len;
-            let mut view = View::whole(data.shape());
+            let mut view = Strided::whole(data.shape());
             view.narrow(axis, end - len, len, 1);
             view.read(cx, data)
         };
         lengths.iter().map(part).collect()
+    }
+
+    fn role(&self) -> Role {
+        Role::Split { data: 0, axis: Input(1), sizes: Input(2) }
     }
 }
 
@@ -196,7 +206,7 @@ pub(crate) fn pick(
     axis: usize,
     index: usize,
 ) -> OpResult<Tensor> {
-    let mut view = View::whole(data.shape());
+    let mut view = Strided::whole(data.shape());
     view.narrow(axis, index, 1, 1);
     view.axes.remove(axis);
     view.read(cx, data)

@@ -9,7 +9,7 @@ use super::axes::{expect_same_dtype, volume};
 use super::band::matrices;
 use super::repeat::fill;
 use super::scatter::make_writable;
-use super::view::{Axis, View};
+use super::view::{Axis, Strided};
 use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure};
 
 /// Which short diagonals are padded at the front, and not at the back.
@@ -185,9 +185,9 @@ impl Op for FromDiagonals {
 }
 
 /// The diagonal of a tensor whose shape is one shape twice over.
-fn main_diagonal(half: &[usize]) -> View {
+fn main_diagonal(half: &[usize]) -> Strided {
     let len = volume(half);
-    View { offset: 0, axes: smallvec::smallvec![Axis { len, stride: len as isize + 1 }] }
+    Strided { offset: 0, axes: smallvec::smallvec![Axis { len, stride: len as isize + 1 }] }
 }
 
 /// Makes a tensor of its operand's shape twice over, with the operand as its diagonal.

@@ -9,9 +9,9 @@ use ndtensor::{ByteString, DType, Tensor};
 use tensorill_tensorflow::{Checkpoint, Reader};
 
 use super::variable::Unreadable;
-use crate::exec::{Args, Context, Fault, Object, Op, OpResult, Outputs, ensure};
-use crate::folder::Folder;
-use crate::session::lock;
+use crate::exec::lock;
+use crate::exec::{Args, Context, Effects, Fault, Object, Op, OpResult, Outputs, ensure};
+use crate::lower::folder::Folder;
 
 /// Operands: a checkpoint's prefix, the names of tensors, and the slice wanted of each.
 #[derive(Debug)]
@@ -45,8 +45,8 @@ impl Op for Restore {
         Ok(outputs)
     }
 
-    fn is_stateful(&self) -> bool {
-        true
+    fn effects(&self) -> Effects {
+        Effects::Writes
     }
 }
 
@@ -89,8 +89,8 @@ impl Op for ReadFile {
         Ok(Tensor::scalar(ByteString::from(fs::read(&path).map_err(io(&path))?)).into())
     }
 
-    fn is_stateful(&self) -> bool {
-        true
+    fn effects(&self) -> Effects {
+        Effects::Writes
     }
 }
 

@@ -4,18 +4,7 @@ use graphpass::Fact;
 use ndtensor::Tensor;
 
 use super::concat::stack;
-use super::control::Body;
 use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, Value, bail, ensure};
-
-/// The one `bool` in a tensor of any rank, as a scalar.
-#[derive(Debug)]
-pub(crate) struct OneTruth;
-
-impl Op for OneTruth {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
-        Ok(Tensor::scalar(args.tensor(0)?.to_scalar::<bool>()?).into())
-    }
-}
 
 /// Operands: the most turns and a condition (both optional), carried values, captured values.
 ///
@@ -23,7 +12,6 @@ impl Op for OneTruth {
 /// the carried values and the scanned ones. The results are the last two, the scanned ones stacked.
 #[derive(Debug)]
 pub(crate) struct Loop {
-    pub(crate) body: Body,
     pub(crate) carried: usize,
     /// What is declared of each scanned value, for a loop that makes no turn.
     pub(crate) scanned: Vec<Fact>,
@@ -45,26 +33,23 @@ impl Op for Loop {
             // Moved in, so that a sequence grows in place.
             arguments.append(&mut state);
             arguments.extend(captured.clone());
-            self.body.call(cx, arguments.drain(..), &mut state)?;
+            args.body(0)?.call(cx, &mut arguments.drain(..), &mut state)?;
             stacks.push_last(cx, &mut state, 1 + self.carried)?;
             turn += 1;
         }
         let stacked = stacks.finish(cx, |cx| {
             let first = [Tensor::scalar(0i64).into()].into_iter();
-            trial(&self.body, cx, first.chain(state.clone()).chain(captured).collect())
+            trial(args, cx, first.chain(state.clone()).chain(captured).collect())
         })?;
         Ok(state.into_iter().skip(1).chain(stacked.into_iter().map(Value::from)).collect())
-    }
-
-    fn is_stateful(&self) -> bool {
-        self.body.is_stateful()
     }
 }
 
 /// The results of a turn that is not really made, which tell their dtypes and shapes.
-pub(super) fn trial(body: &Body, cx: &mut Context<'_>, arguments: Vec<Value>) -> Vec<Value> {
-    let mut results = Vec::new();
-    let failed = body.is_stateful() || body.call(cx, arguments.into_iter(), &mut results).is_err();
+pub(super) fn trial(args: &Args<'_>, cx: &mut Context<'_>, arguments: Vec<Value>) -> Vec<Value> {
+    let (body, mut results) = (args.body(0).ok().filter(|body| body.is_pure()), Vec::new());
+    let failed =
+        body.is_none_or(|body| body.call(cx, &mut arguments.into_iter(), &mut results).is_err());
     if failed { Vec::new() } else { results }
 }
 

@@ -3,11 +3,11 @@
 use ndtensor::{DType, Tensor};
 use tensorill_kernels::{Matrix, matmul_batched};
 
-use super::broadcast::broadcast_shapes;
+use super::axes::broadcast_shapes;
 use super::number::Number;
 use super::repeat::broadcast_to;
 use super::transpose::transpose;
-use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, dispatch, ensure, is_half};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, Role, dispatch, ensure, is_half};
 
 /// NumPy's `matmul`: leading axes broadcast, and a vector counts as one row or one column.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,6 +42,13 @@ impl Op for MatMul {
     fn flops(&self, operands: &[&[usize]], result: &[usize]) -> u64 {
         let depth = self.sizes(operands[0], operands[1]).map_or(0, |sizes| sizes.depth);
         2 * depth as u64 * result.iter().product::<usize>() as u64
+    }
+
+    fn role(&self) -> Role {
+        match *self {
+            Self { broadcasts_depth: true, .. } => Role::Opaque,
+            Self { transpose_a, transpose_b, .. } => Role::MatMul { transpose_a, transpose_b },
+        }
     }
 }
 

@@ -7,7 +7,9 @@ use super::axes::resolve_axis;
 use super::binary::Binary;
 use super::softmax::normalize_rows;
 use super::window::in_channels_last;
-use crate::exec::{Args, Context, Dims, Fault, Op, OpResult, Outputs, bail, ensure, is_half};
+use crate::exec::{
+    Args, ChannelsLast, Context, Dims, Fault, Op, OpResult, Outputs, Site, bail, ensure, is_half,
+};
 
 /// Normalises over all the axes from `axis` on.
 ///
@@ -179,6 +181,13 @@ impl Op for LocalResponse {
         }
         ensure!(x.rank() >= 2, "images need a batch and channels");
         Ok(in_channels_last(cx, self.channels_first, x, |cx, x| self.normalize(cx, x))?.into())
+    }
+
+    fn channels_last(&self, _: &dyn Site, rank: Option<usize>) -> Option<ChannelsLast> {
+        ChannelsLast::of(
+            Self { channels_first: false, ..*self },
+            rank.filter(|_| self.channels_first)?,
+        )
     }
 }
 

@@ -7,14 +7,14 @@ use crate::exec::{Context, OpResult};
 /// The key of every NaN, which is above all numbers.
 pub(super) const NAN_KEY: u64 = u64::MAX;
 
-pub(super) trait Ordered: Element + Copy {
+pub(super) trait SortKey: Element + Copy {
     /// An integer that compares as the value does. Both zeros have the same key.
     fn key(self) -> u64;
 }
 
 macro_rules! ordered {
     ($($type:ty),+ => |$x:ident| $key:expr) => {$(
-        impl Ordered for $type {
+        impl SortKey for $type {
             #[inline]
             fn key(self) -> u64 {
                 let $x = self;
@@ -40,7 +40,7 @@ fn float_key(value: f64) -> u64 {
     if value.is_nan() { NAN_KEY } else { key }
 }
 
-/// As `dispatch!`, over the types that are [`Ordered`].
+/// As `dispatch!`, over the types that are [`SortKey`].
 macro_rules! dispatch_ordered {
     ($dtype:expr, $($rest:tt)+) => {
         $crate::exec::dispatch!($dtype, [

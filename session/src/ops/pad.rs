@@ -6,7 +6,9 @@ use tensorill_kernels::Cpu;
 
 use super::axes::{resolve_axes, strides};
 use super::runs::copy_cost;
-use crate::exec::{Args, Context, Dims, Ints, Op, OpResult, Outputs, bail, dispatch, ensure};
+use crate::exec::{
+    Args, Context, Dims, Input, Ints, Op, OpResult, Outputs, Role, bail, dispatch, ensure,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum PadMode {
@@ -36,6 +38,10 @@ impl Op for Pad {
         let (rank, given) = (data.rank(), pads.shape());
         ensure!(given == [rank, 2], "the pads must have the shape [{rank}, 2], not {given:?}");
         Ok(pad(cx, data, &args.ints(1)?, self.mode, args.optional(2)?)?.into())
+    }
+
+    fn role(&self) -> Role {
+        Role::Pad { pads: Input(1), paired: true }
     }
 }
 

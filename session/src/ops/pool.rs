@@ -11,7 +11,9 @@ use super::window::{
     Axes, Axis, Image, Window, for_each_tap, has_vector_kernels, in_channels_last, kernel_extents,
     kernel_windows, to_channels_first, to_channels_last,
 };
-use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure, is_half};
+use crate::exec::{
+    Args, ChannelsLast, Context, Dims, Op, OpResult, Outputs, Site, bail, dispatch, ensure, is_half,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) enum Pooling {
@@ -48,6 +50,13 @@ impl Op for Pool {
         }
         Ok(in_channels_last(cx, self.window.channels_first, images, |cx, x| self.pool(cx, x))?
             .into())
+    }
+
+    fn channels_last(&self, _: &dyn Site, _: Option<usize>) -> Option<ChannelsLast> {
+        ChannelsLast::of(
+            Self { window: self.window.channels_last()?, ..self.clone() },
+            self.taps.len() + 2,
+        )
     }
 }
 
@@ -333,5 +342,10 @@ impl Op for GlobalPool {
             }
         };
         Ok(result.into())
+    }
+
+    fn channels_last(&self, _: &dyn Site, rank: Option<usize>) -> Option<ChannelsLast> {
+        let extra_operand = Some(Tensor::vector((1..rank? as i64 - 1).collect()));
+        Some(ChannelsLast { extra_operand, ..ChannelsLast::of(self.as_reduce()?, rank?)? })
     }
 }

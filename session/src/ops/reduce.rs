@@ -7,7 +7,7 @@ use super::axes::resolve_axis;
 use super::binary::Binary;
 use super::fold::{Fold, fold_axis};
 use super::unary::{Clip, Unary};
-use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, is_half};
+use crate::exec::{Args, Context, Dims, Input, Op, OpResult, Outputs, Role, is_half};
 
 /// Operands: the data, and optionally the axes, which are all of them if left out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -67,6 +67,10 @@ impl Op for Reduce {
         }
         let kept = x.shape().iter().zip(&reduced).filter(|&(_, &is_reduced)| !is_reduced);
         Ok(output.into_shape(&kept.map(|(&size, _)| size).collect::<Dims>())?.into())
+    }
+
+    fn role(&self) -> Role {
+        Role::Reduce { axes: Input(1), keep_dims: self.keep_dims, empty_is_all: self.empty_is_all }
     }
 }
 

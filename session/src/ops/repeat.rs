@@ -3,7 +3,7 @@
 use ndtensor::Tensor;
 
 use super::axes::broadcast_shapes;
-use super::view::{Axis, View};
+use super::view::{Axis, Strided};
 use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, ensure};
 
 /// Operands: a shape, and the one value to fill it with.
@@ -21,7 +21,7 @@ impl Op for Fill {
 pub(crate) fn fill(cx: &mut Context<'_>, shape: &[usize], value: &Tensor) -> OpResult<Tensor> {
     ensure!(value.len() == 1, "the value must be a scalar, not of shape {:?}", value.shape());
     let axes = shape.iter().map(|&len| Axis::repeat(len)).collect();
-    View { offset: 0, axes }.read_as(cx, value, shape)
+    Strided { offset: 0, axes }.read_as(cx, value, shape)
 }
 
 /// Operands: data, and a shape to broadcast it to.
@@ -51,8 +51,9 @@ pub(crate) fn broadcast_to(
     let fits = own.len() <= shape.len()
         && own.iter().rev().zip(shape.iter().rev()).all(|(&own, &size)| own == size || own == 1);
     ensure!(fits, "cannot broadcast the shape {own:?} to {shape:?}");
-    let mut view = View { offset: 0, axes: shape.iter().map(|&len| Axis::repeat(len)).collect() };
-    for (axis, own) in view.axes.iter_mut().rev().zip(View::whole(own).axes.iter().rev()) {
+    let mut view =
+        Strided { offset: 0, axes: shape.iter().map(|&len| Axis::repeat(len)).collect() };
+    for (axis, own) in view.axes.iter_mut().rev().zip(Strided::whole(own).axes.iter().rev()) {
         if own.len != 1 {
             axis.stride = own.stride;
         }
@@ -68,11 +69,11 @@ impl Op for Tile {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let (data, repeats) = (args.tensor(0)?, args.dims(1)?);
         ensure!(repeats.len() == data.rank(), "the repeats {repeats:?} are not one for each axis");
-        let whole = View::whole(data.shape());
+        let whole = Strided::whole(data.shape());
         let pairs = || whole.axes.iter().zip(&repeats);
         let shape: Dims = pairs().map(|(axis, &times)| axis.len.saturating_mul(times)).collect();
         let axes = pairs().flat_map(|(&axis, &times)| [Axis::repeat(times), axis]).collect();
-        Ok(View { offset: 0, axes }.read_as(cx, data, &shape)?.into())
+        Ok(Strided { offset: 0, axes }.read_as(cx, data, &shape)?.into())
     }
 }
 

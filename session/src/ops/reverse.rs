@@ -4,7 +4,7 @@ use ndtensor::DType;
 
 use super::axes::{AxisFlags, axis_flags, resolve_axis, strides};
 use super::concat::concat;
-use super::view::View;
+use super::view::Strided;
 use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, dispatch, ensure};
 
 /// Operands: data, and either the axes to reverse or a flag for each axis.
@@ -22,7 +22,7 @@ impl Op for Reverse {
             _ => axis_flags(&args.ints(1)?, data.rank())?,
         };
         ensure!(flags.len() == data.rank(), "it needs a flag for each axis");
-        let mut view = View::whole(data.shape());
+        let mut view = Strided::whole(data.shape());
         for (axis, &size) in data.shape().iter().enumerate().filter(|&(axis, _)| flags[axis]) {
             view.narrow(axis, size.saturating_sub(1), size, -1);
         }
@@ -85,7 +85,7 @@ impl Op for Roll {
             totals[axis] = (totals[axis] + shift.rem_euclid(size as i64) as usize) % size;
         }
         for (axis, &shift) in totals.iter().enumerate().filter(|(_, shift)| **shift > 0) {
-            let (mut head, mut tail) = (View::whole(&shape), View::whole(&shape));
+            let (mut head, mut tail) = (Strided::whole(&shape), Strided::whole(&shape));
             head.narrow(axis, 0, shape[axis] - shift, 1);
             tail.narrow(axis, shape[axis] - shift, shift, 1);
             let (head, tail) = (head.read(cx, &data)?, tail.read(cx, &data)?);

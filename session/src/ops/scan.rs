@@ -5,10 +5,9 @@ use ndtensor::Tensor;
 
 use super::axes::resolve_axis;
 use super::concat::{concat, pick, stack};
-use super::control::Body;
 use super::iterate::{Stacks, trial};
 use super::transpose::transpose;
-use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, Value, bail, ensure};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Operand, Outputs, Value, bail, ensure};
 
 /// The axis along which a tensor is read or written, and from which end.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +22,6 @@ pub(crate) struct Sweep {
 /// the outputs. The results are the last states and the outputs.
 #[derive(Debug)]
 pub(crate) struct Scan {
-    pub(crate) body: Body,
     pub(crate) states: usize,
     pub(crate) inputs: Vec<Sweep>,
     pub(crate) outputs: Vec<Sweep>,
@@ -53,7 +51,7 @@ impl Op for Scan {
                 arguments.push(pick(cx, tensor, axis, index)?.into());
             }
             arguments.extend(captured.clone());
-            self.body.call(cx, arguments.drain(..), &mut state)?;
+            args.body(0)?.call(cx, &mut arguments.drain(..), &mut state)?;
             stacks.push_last(cx, &mut state, self.states)?;
         }
         for (index, _) in self.outputs.iter().enumerate().filter(|(_, sweep)| sweep.is_reversed) {
@@ -66,7 +64,7 @@ impl Op for Scan {
                 arguments.extend(cx.zeros(tensor.dtype(), &shape).ok().map(Value::from));
             }
             arguments.extend(captured);
-            trial(&self.body, cx, arguments)
+            trial(args, cx, arguments)
         })?;
         for (output, sweep) in stacked.iter().zip(&self.outputs) {
             let mut order: Dims = (1..output.rank()).collect();
@@ -74,10 +72,6 @@ impl Op for Scan {
             state.push(transpose(cx, output, &order)?.into());
         }
         Ok(state.into_iter().collect())
-    }
-
-    fn is_stateful(&self) -> bool {
-        self.body.is_stateful()
     }
 }
 
@@ -108,7 +102,10 @@ impl Op for BatchedScan {
                 operands.push(if index < states { part } else { part.rows(0..len)? }.into());
             }
             operands.extend((1 + batched..args.len()).map(|index| args.value(index).clone()));
-            let outputs = cx.run(&self.0, operands)?.0;
+            let places: Vec<_> = (0..operands.len() as u32).map(Operand::LastUse).collect();
+            let mut own = Args::new(&places, &[], &mut operands);
+            own.bodies = args.bodies;
+            let outputs = self.0.run(&mut own, cx)?.0;
             for (index, (list, output)) in results.iter_mut().zip(outputs).enumerate() {
                 let output = output.into_tensor()?;
                 list.try_reserve(1)?;
@@ -116,10 +113,6 @@ impl Op for BatchedScan {
             }
         }
         results.iter().map(|list| stack(cx, &list.iter().collect::<Vec<_>>(), 0)).collect()
-    }
-
-    fn is_stateful(&self) -> bool {
-        self.0.is_stateful()
     }
 }
 

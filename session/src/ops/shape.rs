@@ -3,7 +3,9 @@
 use ndtensor::{DType, Tensor};
 
 use super::axes::{axis_flags, index_tensor, resolve_axis, volume};
-use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure};
+use crate::exec::{
+    Args, Context, Dims, Input, Op, OpResult, Outputs, Role, View, bail, ensure, ints,
+};
 
 /// The sizes `start..end` of its operand. The bounds are Python's.
 #[derive(Debug)]
@@ -28,6 +30,10 @@ impl Op for Shape {
         let sizes = shape.get(kept).unwrap_or_default();
         let values = sizes.iter().map(|&size| size as i64);
         Ok(index_tensor(cx, self.dtype, &[sizes.len()], values)?.into())
+    }
+
+    fn role(&self) -> Role {
+        Role::Shape { dtype: self.dtype, start: self.start, end: self.end }
     }
 }
 
@@ -60,8 +66,12 @@ pub(crate) struct Reshape {
     pub(crate) zero_copies: bool,
 }
 
-impl Reshape {
-    fn resolve(&self, old: &[usize], wanted: &[i64]) -> OpResult<Dims> {
+impl View for Reshape {
+    fn shape(&self, old: &[usize], wanted: Option<&Tensor>) -> OpResult<Dims> {
+        let Some(wanted) = wanted.filter(|wanted| wanted.rank() <= 1) else {
+            bail!("the new shape must be a vector")
+        };
+        let wanted = ints(wanted)?;
         let mut shape = Dims::new();
         let mut open = None;
         for (axis, &size) in wanted.iter().enumerate() {
@@ -87,6 +97,10 @@ impl Reshape {
         ensure!(len == count, "cannot reshape {old:?}, which has {len} elements, to {wanted:?}");
         Ok(shape)
     }
+
+    fn role(&self) -> Role {
+        Role::Reshape { shape: Input(1), zero_copies: self.zero_copies }
+    }
 }
 
 /// The product of the sizes that are not zero.
@@ -94,24 +108,14 @@ fn span(shape: &[usize]) -> usize {
     shape.iter().fold(1, |span, &size| span.saturating_mul(size.max(1)))
 }
 
-impl Op for Reshape {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
-        let [data, wanted] = args.tensors()?;
-        ensure!(wanted.rank() <= 1, "the new shape must be a vector");
-        let shape = self.resolve(data.shape(), &args.ints(1)?)?;
-        reshaped(args, &shape)
-    }
-}
-
 /// Operands: data, and the axes of size 1 to drop. With none given, all such axes go.
 #[derive(Debug)]
 pub(crate) struct Squeeze;
 
-impl Op for Squeeze {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+impl View for Squeeze {
+    fn shape(&self, old: &[usize], axes: Option<&Tensor>) -> OpResult<Dims> {
         const DROPPED: usize = usize::MAX;
-        let old = args.tensor(0)?.shape();
-        let axes = if args.has(1) { args.ints(1)? } else { Default::default() };
+        let axes = axes.map(ints).transpose()?.unwrap_or_default();
         let mut shape = Dims::from_slice(old);
         for &axis in &axes {
             let axis = resolve_axis(axis, old.len())?;
@@ -119,7 +123,11 @@ impl Op for Squeeze {
             shape[axis] = DROPPED;
         }
         shape.retain(|&mut size| size != if axes.is_empty() { 1 } else { DROPPED });
-        reshaped(args, &shape)
+        Ok(shape)
+    }
+
+    fn role(&self) -> Role {
+        Role::Squeeze { axes: Input(1) }
     }
 }
 
@@ -127,14 +135,16 @@ impl Op for Squeeze {
 #[derive(Debug)]
 pub(crate) struct Unsqueeze;
 
-impl Op for Unsqueeze {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
-        let axes = args.ints(1)?;
-        let mut old = args.tensor(0)?.shape().iter().copied();
-        let is_new = axis_flags(&axes, old.len() + axes.len())?;
-        let shape: Dims =
-            is_new.iter().filter_map(|&is_new| if is_new { Some(1) } else { old.next() }).collect();
-        reshaped(args, &shape)
+impl View for Unsqueeze {
+    fn shape(&self, old: &[usize], axes: Option<&Tensor>) -> OpResult<Dims> {
+        let Some(axes) = axes else { bail!("it has no axes") };
+        let (is_new, mut old) =
+            (axis_flags(&ints(axes)?, old.len() + axes.len())?, old.iter().copied());
+        Ok(is_new.iter().filter_map(|&is_new| if is_new { Some(1) } else { old.next() }).collect())
+    }
+
+    fn role(&self) -> Role {
+        Role::Unsqueeze { axes: Input(1) }
     }
 }
 
@@ -144,17 +154,14 @@ pub(crate) struct Flatten {
     pub(crate) axis: i64,
 }
 
-impl Op for Flatten {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
-        let old = args.tensor(0)?.shape();
+impl View for Flatten {
+    fn shape(&self, old: &[usize], _: Option<&Tensor>) -> OpResult<Dims> {
         let rank = old.len();
         let axis = if self.axis == rank as i64 { rank } else { resolve_axis(self.axis, rank)? };
-        let shape = [volume(&old[..axis]), volume(&old[axis..])];
-        reshaped(args, &shape)
+        Ok([volume(&old[..axis]), volume(&old[axis..])][..].into())
     }
-}
 
-#[inline]
-fn reshaped(args: &mut Args<'_>, shape: &[usize]) -> OpResult<Outputs> {
-    Ok(args.take(0)?.into_shape(shape)?.into())
+    fn role(&self) -> Role {
+        Role::Flatten { axis: self.axis }
+    }
 }

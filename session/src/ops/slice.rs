@@ -1,4 +1,4 @@
-//! Slices. There are three ways to state one, and each comes down to a [`View`].
+//! Slices. There are three ways to state one, and each comes down to a [`Strided`].
 
 use graphpass::SliceMasks;
 use ndtensor::Tensor;
@@ -6,8 +6,8 @@ use ndtensor::Tensor;
 use super::axes::{expect_same_dtype, from_either_end, resolve_axes, volume};
 use super::repeat::broadcast_to;
 use super::scatter::make_writable;
-use super::view::View;
-use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure};
+use super::view::Strided;
+use crate::exec::{Args, Context, Dims, Input, Op, OpResult, Outputs, Role, bail, ensure};
 
 /// Operands: data, starts, ends, and optionally axes (else the leading ones) and steps. Negative
 /// bounds count from the end, and all are clamped.
@@ -22,7 +22,7 @@ impl Op for Slice {
         let steps = if args.has(4) { args.ints(4)? } else { smallvec::smallvec![1; count] };
         let agree = [ends.len(), axes.len(), steps.len()] == [count; 3];
         ensure!(agree, "the starts, ends, axes and steps differ in number");
-        let mut view = View::whole(data.shape());
+        let mut view = Strided::whole(data.shape());
         for (entry, &axis) in resolve_axes(&axes, data.rank())?.iter().enumerate() {
             // Unlike in Python, a start before the front is the front, whatever the direction.
             let start = starts[entry].max(-(data.shape()[axis] as i64));
@@ -32,11 +32,15 @@ impl Op for Slice {
         }
         Ok(view.read(cx, data)?.into())
     }
+
+    fn role(&self) -> Role {
+        Role::Slice { starts: Input(1), ends: Input(2), axes: Input(3), steps: Input(4) }
+    }
 }
 
 /// Python's `start:end:step` on one axis.
 fn narrow(
-    view: &mut View,
+    view: &mut Strided,
     axis: usize,
     start: Option<i64>,
     end: Option<i64>,
@@ -64,7 +68,7 @@ impl Op for SliceBySize {
         let (data, starts, sizes) = (args.tensor(0)?, args.dims(1)?, args.ints(2)?);
         let rank = data.rank();
         ensure!(starts.len() == rank && sizes.len() == rank, "it needs {rank} starts and sizes");
-        let mut view = View::whole(data.shape());
+        let mut view = Strided::whole(data.shape());
         for (axis, &total) in data.shape().iter().enumerate() {
             let len = match (total.checked_sub(starts[axis]), sizes[axis]) {
                 (Some(rest), -1) => rest,
@@ -88,7 +92,7 @@ pub(crate) struct StridedSlice {
 
 impl StridedSlice {
     /// What operands 1 to 3 select from a tensor of this shape, and the shape that it takes.
-    fn select(&self, from: &[usize], args: &Args<'_>) -> OpResult<(View, Dims)> {
+    fn select(&self, from: &[usize], args: &Args<'_>) -> OpResult<(Strided, Dims)> {
         let (starts, ends, steps) = (args.ints(1)?, args.ints(2)?, args.ints(3)?);
         let (masks, count) = (self.masks, starts.len());
         let agree = ends.len() == count && steps.len() == count;
@@ -99,7 +103,7 @@ impl StridedSlice {
         let Some(unmentioned) = from.len().checked_sub(indexed) else {
             bail!("{indexed} indices are too many for the shape {from:?}");
         };
-        let (mut view, mut shape, mut axis) = (View::whole(from), Dims::new(), 0);
+        let (mut view, mut shape, mut axis) = (Strided::whole(from), Dims::new(), 0);
         for entry in 0..count {
             let is_in = |mask: u32| mask >> entry & 1 == 1;
             if is_in(masks.ellipsis) {

@@ -5,7 +5,9 @@ use tensorill_kernels::{Normalization, normalize, normalize_in_place};
 
 use super::axes::resolve_axis;
 use super::transpose::transpose;
-use crate::exec::{Args, Context, Dims, Fault, Op, OpResult, Outputs, is_half};
+use crate::exec::{
+    Args, ChannelsLast, Context, Dims, Fault, Op, OpResult, Outputs, Role, Site, is_half,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Softmax {
@@ -31,6 +33,16 @@ impl Op for Softmax {
         let result = transpose(cx, &rows, &swapped)?;
         cx.recycle(rows);
         Ok(result.into())
+    }
+
+    fn role(&self) -> Role {
+        Role::SameShape
+    }
+
+    fn channels_last(&self, _: &dyn Site, rank: Option<usize>) -> Option<ChannelsLast> {
+        let axis =
+            super::window::to_channels_first(rank?)[resolve_axis(self.axis, rank?).ok()?] as i64;
+        ChannelsLast::of(Self { axis, ..*self }, rank?)
     }
 }
 

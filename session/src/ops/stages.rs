@@ -5,22 +5,11 @@ use std::ops::Range;
 
 use ndtensor::{DType, Tensor};
 use smallvec::SmallVec;
-use tensorill_kernels::{Binary, Cpu, Operand, Unary, binary, unary, unary_in_place};
+use tensorill_kernels::{Cpu, Operand, binary, unary, unary_in_place};
 
-use crate::exec::{Args, Context, Dims, OpResult};
+use crate::exec::{Args, Context, Dims, OpResult, Stage};
 
 const BLOCK_LEN: usize = 2048;
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Stage {
-    Unary(Unary),
-    /// With the operand at `other`, which is on the left if `is_reversed`.
-    Binary {
-        op: Binary,
-        other: usize,
-        is_reversed: bool,
-    },
-}
 
 /// Takes operand 0 through the stages. Gives nothing, and takes no operand, unless all of them are
 /// f32 and broadcast simply.
@@ -31,7 +20,7 @@ pub(crate) fn run_stages(
 ) -> OpResult<Option<Tensor>> {
     let len = |index| args.floats(index).map_or(0, |(_, values)| values.len());
     let merit = |index| (len(index), args.is_spare(index));
-    let mut stages = SmallVec::<[Stage; 4]>::from_slice(stages);
+    let mut stages = SmallVec::<[Stage; 4]>::from(stages);
     let mut main = 0;
     // The first stage can start from either side, and the larger or the spare one is the better.
     if let Some(Stage::Binary { other, is_reversed, .. }) = stages.first_mut()
@@ -120,11 +109,15 @@ impl Work<'_> {
     /// Computes whole rows of one image.
     fn run(&self, range: Range<usize>, output: &mut [f32]) {
         let mut input = self.operands[self.main].get(range.clone());
-        for &stage in self.stages {
+        for stage in self.stages {
             match (stage, input.take()) {
-                (Stage::Unary(function), Some(input)) => unary(self.cpu, function, input, output),
-                (Stage::Unary(function), None) => unary_in_place(self.cpu, function, output),
-                (Stage::Binary { op, other, is_reversed }, input) => {
+                (&Stage::Unary(function), Some(input)) => unary(self.cpu, function, input, output),
+                (&Stage::Unary(function), None) => unary_in_place(self.cpu, function, output),
+                (Stage::Map(function), input) => {
+                    input.into_iter().for_each(|input| output.copy_from_slice(input));
+                    function.apply(self.cpu, output);
+                }
+                (&Stage::Binary { op, other, is_reversed }, input) => {
                     let own = input.map_or(Operand::Output, Operand::Slice);
                     let other = self.operand(other, range.clone());
                     let (left, right) = if is_reversed { (other, own) } else { (own, other) };

@@ -1,7 +1,7 @@
 //! Additions that are stricter about shapes than broadcasting is.
 
 use super::binary::{Binary, same_dtype};
-use crate::exec::{Args, Context, Op, OpResult, Outputs, ensure};
+use crate::exec::{Args, ChannelsLast, Context, Op, OpResult, Outputs, Role, Site, Stages, ensure};
 
 /// Adds the vector in operand 1 along the last axis, or along axis 1.
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +24,18 @@ impl Op for BiasAdd {
         shape[0] = channels;
         let bias = bias.reshape(&shape)?;
         cx.run(&Binary::Add, [args.take_value(0), bias.into()])
+    }
+
+    fn role(&self) -> Role {
+        Role::SameShape
+    }
+
+    fn channels_last(&self, _: &dyn Site, rank: Option<usize>) -> Option<ChannelsLast> {
+        ChannelsLast::of(Self { channels_first: false }, rank.filter(|_| self.channels_first)?)
+    }
+
+    fn stages(&self, _: &dyn Site) -> Option<Stages> {
+        (!self.channels_first).then(|| Stages::per_channel(&[tensorill_kernels::Binary::Add]))
     }
 }
 

@@ -10,7 +10,7 @@ use super::concat::concat;
 use super::gather::Gather;
 use super::scatter::{Combine, Scatter};
 use crate::exec::{
-    Args, Context, Dims, Object, Op, OpResult, Outputs, Value, bail, dispatch, ensure,
+    Args, Context, Dims, Effects, Object, Op, OpResult, Outputs, Value, bail, dispatch, ensure,
 };
 
 #[derive(Clone, Debug, PartialEq)]
@@ -209,8 +209,8 @@ impl Op for OpenTable {
         Ok(table.into())
     }
 
-    fn is_stateful(&self) -> bool {
-        true
+    fn effects(&self) -> Effects {
+        Effects::Writes
     }
 }
 
@@ -251,8 +251,8 @@ impl Op for OnTable {
         Ok(Outputs::none())
     }
 
-    fn is_stateful(&self) -> bool {
-        true
+    fn effects(&self) -> Effects {
+        Effects::Writes
     }
 }
 

@@ -6,7 +6,7 @@ use super::axes::{expect_rank, narrow_indices, resolve_axis};
 use super::concat::pick;
 use super::gather::Gather;
 use super::indexing::{Bounds, Indexing};
-use super::order::{Ordered, dispatch_ordered};
+use super::order::{SortKey, dispatch_ordered};
 use super::transpose::transpose;
 use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure};
 
@@ -78,7 +78,7 @@ impl Shortlist {
     }
 
     /// Once the list has been full, most values fail one comparison and cost nothing more.
-    fn scan<T: Ordered + PartialOrd>(&mut self, row: &[T], largest: bool) {
+    fn scan<T: SortKey + PartialOrd>(&mut self, row: &[T], largest: bool) {
         const CHUNK: usize = 16;
         let flip = if largest { u64::MAX } else { 0 };
         let mut worst: Option<T> = None;

@@ -3,8 +3,8 @@
 use ndtensor::Tensor;
 
 use super::axes::resolve_axes;
-use super::view::View;
-use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, ensure};
+use super::view::Strided;
+use crate::exec::{Args, Context, Dims, Input, Op, OpResult, Outputs, Role, ensure};
 
 /// Operands: data and, for each axis of the result, the axis that it was. Without that, the axes
 /// are reversed.
@@ -19,6 +19,10 @@ impl Op for Transpose {
             false => (0..data.rank()).rev().collect(),
         };
         Ok(transpose(cx, data, &perm)?.into())
+    }
+
+    fn role(&self) -> Role {
+        Role::Transpose { perm: Input(1) }
     }
 }
 
@@ -41,6 +45,6 @@ pub(crate) fn transpose(cx: &mut Context<'_>, data: &Tensor, perm: &[usize]) -> 
     let rank = data.rank();
     let fits = perm.len() == rank && perm.iter().all(|&axis| axis < rank);
     ensure!(fits, "{perm:?} does not permute the {rank} axes of {:?}", data.shape());
-    let whole = View::whole(data.shape());
-    View { offset: 0, axes: perm.iter().map(|&axis| whole.axes[axis]).collect() }.read(cx, data)
+    let whole = Strided::whole(data.shape());
+    Strided { offset: 0, axes: perm.iter().map(|&axis| whole.axes[axis]).collect() }.read(cx, data)
 }

@@ -2,6 +2,8 @@
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
 
+use std::sync::Arc;
+
 use ndtensor::{Complex64, DType, Element, Tensor};
 use num_traits::PrimInt;
 use tensorill_kernels::{self as kernels, Activation};
@@ -9,7 +11,10 @@ use tensorill_kernels::{self as kernels, Activation};
 use super::binary::{Binary, LIBRARY_CALL_COST, complex_quotient};
 use super::number::{Number, Ordered};
 use super::{special, unary_f32};
-use crate::exec::{Args, Context, Fault, Op, OpResult, Outputs, dispatch, is_half};
+use crate::exec::{
+    Args, Context, Fault, Op, OpResult, Outputs, Role, Site, Stage, Stages, dispatch, elementwise,
+    is_half,
+};
 
 pub(crate) const SELU_ALPHA: f32 = 1.673_263_2;
 pub(crate) const SELU_SCALE: f32 = 1.050_701;
@@ -101,6 +106,19 @@ impl Op for Unary {
 
     fn name(&self) -> &'static str {
         if self.activation().is_some() { "Activation" } else { "Unary" }
+    }
+
+    fn role(&self) -> Role {
+        elementwise(0)
+    }
+
+    fn stages(&self, _: &dyn Site) -> Option<Stages> {
+        let map = || Stage::Map(Arc::new(*self));
+        Stages::one(self.vectorized().map_or_else(map, Stage::Unary)).filter(|_| *self != Self::Not)
+    }
+
+    fn is_step_function(&self) -> bool {
+        matches!(self, Self::Floor | Self::Ceil | Self::Round | Self::Sign)
     }
 }
 
@@ -314,6 +332,23 @@ impl Op for Clip {
             }
         }
         Ok(clipped.into())
+    }
+
+    fn role(&self) -> Role {
+        elementwise(0)
+    }
+
+    fn stages(&self, at: &dyn Site) -> Option<Stages> {
+        let bound = |slot, default: f32| match at.fact(slot) {
+            None => Some(default),
+            Some(_) => at
+                .constant(slot)?
+                .to_scalar()
+                .ok()
+                .filter(|bound: &f32| at.is_one_number(slot) && !bound.is_nan()),
+        };
+        let (min, max) = (bound(1, f32::NEG_INFINITY)?, bound(2, f32::INFINITY)?);
+        Stages::one(Stage::Unary(Activation::Clamp { min, max }.into()))
     }
 }
 

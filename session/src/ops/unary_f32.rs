@@ -5,7 +5,7 @@ use tensorill_kernels::{self as kernels, Activation, Cpu};
 
 use super::binary::LIBRARY_CALL_COST;
 use super::unary::{Unary, map_slice};
-use crate::exec::{Args, Context, OpResult};
+use crate::exec::{Args, Context, Map, OpResult};
 
 /// Functions that take several passes go through blocks of this many elements.
 const BLOCK: usize = 256;
@@ -27,15 +27,19 @@ pub(super) fn run(op: Unary, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpRes
                     map_block(&cpu.serial(), op, xs, ys);
                 }
             }
-            None => {
-                let mut copy = [0.0; BLOCK];
-                for ys in part.chunks_mut(BLOCK) {
-                    copy[..ys.len()].copy_from_slice(ys);
-                    map_block(&cpu.serial(), op, &copy[..ys.len()], ys);
-                }
-            }
+            None => op.apply(&cpu.serial(), part),
         });
     })
+}
+
+impl Map for Unary {
+    fn apply(&self, cpu: &Cpu, values: &mut [f32]) {
+        let mut copy = [0.0; BLOCK];
+        for ys in values.chunks_mut(BLOCK) {
+            copy[..ys.len()].copy_from_slice(ys);
+            map_block(cpu, *self, &copy[..ys.len()], ys);
+        }
+    }
 }
 
 pub(super) fn run_vector_code(

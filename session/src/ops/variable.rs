@@ -9,8 +9,8 @@ use super::axes::expect_same_dtype;
 use super::binary::Binary;
 use super::scatter::Scatter;
 use super::slice::SliceUpdate;
-use crate::exec::{Args, Context, Fault, Object, Op, OpResult, Outputs, Value, ensure};
-use crate::session::lock;
+use crate::exec::lock;
+use crate::exec::{Args, Context, Effects, Fault, Object, Op, OpResult, Outputs, Value, ensure};
 
 /// Each change to a frozen variable costs a new plan, so one that keeps changing stays a variable.
 const MOST_THAWS: u8 = 2;
@@ -31,6 +31,8 @@ struct State {
     /// Whether a plan has taken this value for a constant.
     is_frozen: bool,
     thaws: u8,
+    /// Counts the next change, once a plan relies on there being none.
+    watcher: Option<Arc<AtomicU64>>,
 }
 
 impl Variable {
@@ -49,10 +51,10 @@ impl Variable {
 
     /// The value, if any, for a plan to rely on while the version lasts. A variable that has
     /// changed under its plans too often declines.
-    pub(crate) fn freeze(&self) -> Option<(u64, Option<Tensor>)> {
+    pub(crate) fn freeze(&self, watcher: &Arc<AtomicU64>) -> Option<(u64, Option<Tensor>)> {
         let mut state = lock(&self.state);
         (state.thaws < MOST_THAWS).then(|| {
-            state.is_frozen = state.value.is_some();
+            (state.is_frozen, state.watcher) = (state.value.is_some(), Some(Arc::clone(watcher)));
             (self.version(), state.value.clone())
         })
     }
@@ -63,6 +65,7 @@ impl Variable {
         let outcome = change(&mut state.value)?;
         state.thaws += u8::from(std::mem::take(&mut state.is_frozen));
         self.version.fetch_add(1, Ordering::Release);
+        state.watcher.take().map(|changes| changes.fetch_add(1, Ordering::Release));
         Ok(outcome)
     }
 
@@ -130,8 +133,8 @@ impl Op for NewVariable {
         Ok(Arc::new(variable).into())
     }
 
-    fn is_stateful(&self) -> bool {
-        true
+    fn effects(&self) -> Effects {
+        Effects::Writes
     }
 }
 
@@ -148,8 +151,8 @@ impl Op for Dereference {
         })
     }
 
-    fn is_stateful(&self) -> bool {
-        true
+    fn effects(&self) -> Effects {
+        Effects::Writes
     }
 }
 
@@ -161,8 +164,8 @@ impl Op for IsInitialized {
         Ok(Tensor::scalar(lock(&variable(args)?.state).value.is_some()).into())
     }
 
-    fn is_stateful(&self) -> bool {
-        true
+    fn effects(&self) -> Effects {
+        Effects::Writes
     }
 }
 
@@ -187,8 +190,8 @@ impl Op for Assign {
         Ok(args.take_value(0).into())
     }
 
-    fn is_stateful(&self) -> bool {
-        true
+    fn effects(&self) -> Effects {
+        Effects::Writes
     }
 }
 
@@ -240,7 +243,7 @@ impl Op for CountUpTo {
         })
     }
 
-    fn is_stateful(&self) -> bool {
-        true
+    fn effects(&self) -> Effects {
+        Effects::Writes
     }
 }

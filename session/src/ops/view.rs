@@ -32,12 +32,12 @@ type Axes = SmallVec<[Axis; 6]>;
 
 /// Unless it is empty, a view must lie inside the tensor that it is used on.
 #[derive(Clone, Debug)]
-pub(crate) struct View {
+pub(crate) struct Strided {
     pub(crate) offset: usize,
     pub(crate) axes: Axes,
 }
 
-impl View {
+impl Strided {
     /// All of a tensor of this shape.
     #[inline]
     pub(crate) fn whole(shape: &[usize]) -> Self {

@@ -4,7 +4,7 @@ use ndtensor::{ByteString, DType, Tensor};
 
 use super::table::Table;
 use super::text::numbers::parse_numbers;
-use crate::exec::{Args, Context, Fault, Op, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Effects, Fault, Op, OpResult, Outputs, bail, ensure};
 
 /// What a line gives as its key or its value.
 #[derive(Clone, Copy, Debug)]
@@ -33,8 +33,8 @@ impl Op for FillFromText {
         Ok(Outputs::none())
     }
 
-    fn is_stateful(&self) -> bool {
-        true
+    fn effects(&self) -> Effects {
+        Effects::Writes
     }
 }
 

@@ -53,6 +53,11 @@ pub(crate) struct Axis {
 pub(crate) type Axes = SmallVec<[Axis; 3]>;
 
 impl Window {
+    /// The same with the channels last, if they are first now.
+    pub(crate) fn channels_last(&self) -> Option<Self> {
+        self.channels_first.then(|| Self { channels_first: false, ..self.clone() })
+    }
+
     /// Places a window of `taps` on an image of the spatial size `input`.
     pub(crate) fn place(&self, input: &[usize], taps: &[usize]) -> OpResult<Axes> {
         let rank = taps.len();

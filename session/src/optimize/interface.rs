@@ -1,7 +1,7 @@
 //! What the new file takes, gives and keeps, and under which names.
 
 use graphpass::{Cut, Effects, Graph, NamedOp, NodeId, Operator, Port, Role};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Optimizer;
 use crate::request::{find_node, find_tensor};
@@ -81,17 +81,18 @@ fn outputs(
 ) -> Result<Vec<(String, Port)>> {
     let specs = signature.map(Signature::outputs).unwrap_or_default();
     let inputs = signature.map(Signature::inputs).unwrap_or_default();
+    let [input_named, output_named] = [inputs, specs]
+        .map(|specs| specs.iter().map(|spec| (&spec.name, spec)).collect::<FxHashMap<_, _>>());
     let named_tensor = |name: &String| Ok((name.clone(), find_tensor(model.graph(), name)?));
     let output = |spec: &TensorSpec| {
         // A signature may have an input and an output of one name, and a graph may not.
-        let clashes =
-            inputs.iter().any(|input| input.name == spec.name && input.tensor != spec.tensor);
+        let clashes = input_named.get(&spec.name).is_some_and(|input| input.tensor != spec.tensor);
         let name = if clashes { format!("{}_output", spec.name) } else { spec.name.clone() };
         Ok((name, find_tensor(model.graph(), &spec.tensor)?))
     };
     match signature {
         _ if !fetches.is_empty() => (fetches.iter())
-            .map(|name| match specs.iter().find(|spec| spec.name == *name) {
+            .map(|name| match output_named.get(name) {
                 Some(spec) => output(spec),
                 None => named_tensor(name),
             })

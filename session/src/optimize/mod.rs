@@ -1,7 +1,5 @@
 //! From a model's file to a smaller one that its own framework loads.
 
-#[cfg(feature = "tensorflow")]
-mod freeze;
 mod interface;
 mod output;
 
@@ -9,7 +7,7 @@ use std::path::Path;
 
 use graphpass::{DeclaredShapes, PassManager, PassSummary};
 
-use crate::{LoadOptions, Result, Session, load};
+use crate::{LoadOptions, Result, Session, formats};
 use interface::Interface;
 pub use output::Optimized;
 
@@ -91,8 +89,8 @@ impl Optimizer {
     /// If the model cannot be loaded, a name is unknown, or a graph that is to be frozen changes
     /// state or reads files when it runs.
     pub fn run(&self, path: impl AsRef<Path>) -> Result<Optimized> {
-        let (model, wrapper) = load::open(path.as_ref(), &self.options)?;
-        let freezes = self.freezes || wrapper.is_saved_model();
+        let (model, file) = formats::open(path.as_ref(), &self.options)?;
+        let freezes = self.freezes || file.must_freeze();
         let interface = Interface::choose(self, &model, freezes)?;
         let mut graph = interface.cut(model.graph())?;
         let mut cutting = PassSummary::default();
@@ -100,28 +98,25 @@ impl Optimizer {
         cutting.nodes_removed = model.graph().len().saturating_sub(graph.len());
         cutting.changes = usize::from(cutting.nodes_removed > 0);
         let sources = model.files([]);
-        let nodes_before = wrapper.count_nodes(model.graph());
+        let nodes_before = file.count_nodes(model.graph());
 
         let session =
             Session::builder().threads(self.threads).limits(self.options.limits).build(model)?;
         if freezes {
             self.inits.iter().try_for_each(|node| session.run_targets(&[node]))?;
         }
-        let (dialect, environment) = (wrapper.dialect(), session.environment());
+        let (dialect, compiler) = (file.dialect(), &session.0.compiler);
         let passes = PassManager::standard(&*dialect)
-            .with_evaluator(environment)
+            .with_evaluator(compiler)
             .with_declared_shapes(DeclaredShapes::Trust);
-        let mut report = match &wrapper {
-            #[cfg(feature = "tensorflow")]
-            load::Wrapper::TensorFlow { .. } if freezes => {
-                freeze::run(passes, &mut graph, environment)?
-            }
-            _ => { passes }.run(&mut graph)?,
+        let mut report = match freezes {
+            true => file.freeze(passes, &mut graph, &compiler.environment)?,
+            false => { passes }.run(&mut graph)?,
         };
         report.passes.insert(0, cutting);
         report.nodes_before = nodes_before;
         graph.rename_changed_nodes();
         interface.name_inputs(&mut graph);
-        Optimized::new(wrapper, graph, report, sources)
+        Optimized::new(file, graph, report, sources)
     }
 }

@@ -2,16 +2,17 @@
 
 use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use graphpass::{Graph, NamedOp, Report};
 
-use crate::load::Wrapper;
+use crate::frontend::Container;
 use crate::{Error, Result};
 
 /// What an [`Optimizer`](crate::Optimizer) made of a model.
 #[derive(Clone)]
 pub struct Optimized {
-    file: Wrapper,
+    file: Arc<dyn Container>,
     report: Report,
     /// What the original needs besides its own file, which alone may be replaced.
     sources: Vec<PathBuf>,
@@ -19,23 +20,15 @@ pub struct Optimized {
 
 impl Optimized {
     pub(super) fn new(
-        mut file: Wrapper,
+        mut file: Box<dyn Container>,
         graph: Graph<NamedOp>,
         mut report: Report,
         sources: Vec<PathBuf>,
     ) -> Result<Self> {
-        match file {
-            #[cfg(feature = "tensorflow")]
-            Wrapper::TensorFlow { ref mut file, .. } => {
-                *file.graph_mut() = graph;
-                file.normalize().map_err(Error::format)?;
-            }
-            #[cfg(feature = "onnx")]
-            Wrapper::Onnx(ref mut file) => *file.graph_mut() = graph,
-        }
+        file.set_graph(graph)?;
         report.nodes_after = file.count_nodes(file.graph());
         let sources = sources.iter().filter_map(|source| source.canonicalize().ok()).collect();
-        Ok(Self { file, report, sources })
+        Ok(Self { file: file.into(), report, sources })
     }
 
     /// The new graph. Its parameters are the inputs, and its named results the outputs.
@@ -64,29 +57,7 @@ impl Optimized {
                 "cannot overwrite {path}: the model needs that file"
             )));
         }
-        let ends_in =
-            |wanted: &str| path.extension().is_some_and(|end| end.eq_ignore_ascii_case(wanted));
-        let misnamed = |what: &str| -> Result<()> {
-            Err(Error::format(format!("{} is no name for {what}", path.display())))
-        };
-        match self.file {
-            #[cfg(feature = "tensorflow")]
-            Wrapper::TensorFlow { .. } if ends_in("onnx") => {
-                misnamed("a GraphDef, and a model is not converted to another format")
-            }
-            #[cfg(feature = "tensorflow")]
-            Wrapper::TensorFlow { .. } if tensorill_tensorflow::SavedModel::is_at(path) => {
-                misnamed("a GraphDef, which is one file and no SavedModel: try frozen.pb")
-            }
-            #[cfg(feature = "tensorflow")]
-            Wrapper::TensorFlow { ref file, .. } => file.save(path).map_err(Error::format),
-            #[cfg(feature = "onnx")]
-            Wrapper::Onnx(_) if ends_in("pb") || ends_in("pbtxt") => {
-                misnamed("an ONNX model, and a model is not converted to another format")
-            }
-            #[cfg(feature = "onnx")]
-            Wrapper::Onnx(ref file) => file.save(path).map_err(Error::format),
-        }
+        self.file.save(path)
     }
 }
 

@@ -2,24 +2,37 @@
 
 use std::sync::Arc;
 
-use graphpass::{Graph, NodeId, Port};
+use graphpass::{Effects, Graph, NodeId, Port};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::list_order::postpone_edits;
+use super::order::postpone_updates;
 use super::schedule::{FrameId, Item, ROOT, Schedule, misplaced};
 use super::{Action, Plan, Step};
 use crate::Result;
-use crate::exec::{Operand, Value};
-use crate::op::{Kind, LoweredOp};
-use crate::ops::scalars::ScalarOp;
+use crate::exec::{Body, Operand, Value};
+use crate::lowered::{Kind, LoweredOp};
+
+/// A function that is called from many places is planned once.
+type Bodies = FxHashMap<*const Graph<LoweredOp>, Arc<dyn Body>>;
 
 impl Plan {
     pub(crate) fn new(graph: &Graph<LoweredOp>) -> Result<Self> {
+        Self::with_bodies(graph, &mut Bodies::default())
+    }
+
+    fn with_bodies(graph: &Graph<LoweredOp>, bodies: &mut Bodies) -> Result<Self> {
+        for body in graph.nodes().flat_map(|node| &graph.op(node).bodies) {
+            if !bodies.contains_key(&Arc::as_ptr(body)) {
+                let plan = Self::with_bodies(body, bodies)?;
+                bodies.insert(Arc::as_ptr(body), Arc::new(plan));
+            }
+        }
         let mut order = graph.topological_order()?;
-        postpone_edits(graph, &mut order);
+        postpone_updates(graph, &mut order);
         let schedule = Schedule::new(graph, &order)?;
         let mut builder = Builder {
             graph,
+            bodies,
             schedule: &schedule,
             may_be_dead: may_be_dead(graph, &order),
             sources: FxHashMap::default(),
@@ -42,7 +55,7 @@ impl Plan {
             slot_count: builder.slot_frames.len(),
             parameters: graph.parameters().iter().map(parameter_slot).collect(),
             results,
-            is_stateful: order.iter().any(|&node| graph.op(node).is_stateful()),
+            is_pure: Effects::of_graph(graph) == Effects::Pure,
             constants: builder.constants,
         })
     }
@@ -66,6 +79,7 @@ impl Source {
 
 struct Builder<'a> {
     graph: &'a Graph<LoweredOp>,
+    bodies: &'a Bodies,
     schedule: &'a Schedule,
     may_be_dead: FxHashSet<NodeId>,
     /// Only what something reads is here.
@@ -187,7 +201,7 @@ impl Builder<'_> {
             Kind::NoOp | Kind::ControlTrigger => Action::Nothing,
             Kind::Switch => Action::Switch,
             Kind::Merge => Action::Merge,
-            Kind::Compute(kernel) => Action::Compute(Arc::clone(kernel), ScalarOp::of(op)),
+            Kind::Compute(op) => Action::Compute(Arc::clone(op), op.on_scalars()),
         };
         let heeds_deadness = !matches!(op.kind, Kind::Merge | Kind::ControlTrigger);
         let guards = (self.reads(node).into_iter())
@@ -201,6 +215,7 @@ impl Builder<'_> {
             done: self.slot(Source::Done(node)),
             guards: guards.collect(),
             expiring: expiring.into(),
+            bodies: op.bodies.iter().map(|body| self.bodies[&Arc::as_ptr(body)].clone()).collect(),
             origin: Arc::clone(&op.origin),
         })
     }
@@ -226,6 +241,7 @@ impl Builder<'_> {
             done: None,
             guards: Box::default(),
             expiring: expiring.into(),
+            bodies: Box::default(),
             origin: Arc::clone(&self.graph.op(frame.entry?).origin),
         })
     }

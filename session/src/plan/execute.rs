@@ -6,22 +6,24 @@ use ndtensor::Tensor;
 
 use super::{Action, Plan, Step};
 use crate::Error;
-use crate::exec::{Args, Context, Dims, Fault, Op, OpResult, Operand, Outputs, Value, ensure};
-use crate::ops::scalars::ScalarOp;
+use crate::exec::{
+    Args, Body, Context, Dims, Fault, Op, OpResult, Operand, Outputs, Runtime, ScalarOp, Value,
+    ensure,
+};
 
 impl Plan {
     /// Runs the plan, and appends its results to `results`. A result in an untaken branch is dead.
     pub(crate) fn run(
         &self,
         cx: &mut Context<'_>,
-        arguments: impl IntoIterator<Item = Value>,
-        results: &mut impl Extend<Value>,
+        arguments: &mut dyn Iterator<Item = Value>,
+        results: &mut Vec<Value>,
     ) -> Result<(), Error> {
         cx.check_interrupt()?;
         let held_outside = cx.held_bytes;
         let mut slots = cx.borrow_slots(self.slot_count);
         let mut frame = Frame { constants: &self.constants, slots: &mut slots };
-        for (argument, &slot) in arguments.into_iter().zip(&self.parameters) {
+        for (argument, &slot) in arguments.zip(&self.parameters) {
             frame.store(cx, slot, argument);
         }
         // A failed run drops its slots, as some are still live.
@@ -31,6 +33,38 @@ impl Plan {
         cx.return_slots(slots);
         cx.held_bytes = held_outside;
         Ok(())
+    }
+}
+
+impl Plan {
+    /// Runs a plan of no parameters outside any run, where no tensor may pass `max_bytes`.
+    pub(crate) fn evaluate(
+        &self,
+        runtime: &Runtime,
+        max_bytes: usize,
+    ) -> Result<Vec<Tensor>, Error> {
+        let outcome = runtime.compute(max_bytes, |cx| {
+            let mut results = Vec::new();
+            self.call(cx, &mut std::iter::empty(), &mut results).map(|()| results)
+        });
+        outcome.map_err(|fault| Error::InvalidGraph(fault.to_string()))
+    }
+}
+
+impl Body for Plan {
+    fn call(
+        &self,
+        cx: &mut Context<'_>,
+        arguments: &mut dyn ExactSizeIterator<Item = Value>,
+        results: &mut Vec<Value>,
+    ) -> OpResult<()> {
+        let (given, wanted) = (arguments.len(), self.parameters.len());
+        ensure!(given == wanted, "its body takes {wanted} arguments, but is given {given}");
+        Ok(self.run(cx, arguments, results)?)
+    }
+
+    fn is_pure(&self) -> bool {
+        self.is_pure
     }
 }
 
@@ -58,7 +92,7 @@ impl Frame<'_> {
     fn blame(&mut self, step: &Step, fault: Fault) -> Error {
         let args = self.args(&step.operands);
         let operands = (0..args.len()).map(|index| args.value(index).to_string());
-        step.origin.blame(fault, operands.collect())
+        fault.blame(&step.origin, operands.collect())
     }
 
     #[inline(always)]
@@ -113,6 +147,7 @@ impl Frame<'_> {
         cx.step_bytes = 0;
         let held_before = self.held_in(&step.expiring);
         let mut args = self.args(&step.operands);
+        args.bodies = &step.bodies;
         let Outputs(mut outputs) = match cx.recorder {
             None => kernel.run(&mut args, cx)?,
             Some(_) => run_recorded(cx, step, kernel, &mut args)?,

@@ -6,16 +6,15 @@
 
 mod build;
 mod execute;
-mod list_order;
+mod order;
 mod schedule;
 
+use std::fmt;
 use std::sync::Arc;
 
-use crate::exec::{Op, Operand, Value};
-use crate::op::Origin;
-use crate::ops::scalars::ScalarOp;
+use crate::error::Origin;
+use crate::exec::{Body, Op, Operand, ScalarOp, Value};
 
-#[derive(Debug)]
 pub(crate) struct Plan {
     steps: Vec<Step>,
     constants: Vec<Value>,
@@ -23,24 +22,32 @@ pub(crate) struct Plan {
     /// Where each argument goes; nowhere if nothing reads it.
     parameters: Vec<Option<u32>>,
     results: Vec<Operand>,
-    is_stateful: bool,
+    is_pure: bool,
 }
 
-impl Plan {
-    pub(crate) fn parameter_count(&self) -> usize {
-        self.parameters.len()
-    }
-
-    pub(crate) fn result_count(&self) -> usize {
-        self.results.len()
-    }
-
-    pub(crate) fn is_stateful(&self) -> bool {
-        self.is_stateful
+/// One line for each step, in order.
+impl fmt::Display for Plan {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fn write(f: &mut fmt::Formatter<'_>, steps: &[Step], indent: usize) -> fmt::Result {
+            steps.iter().try_for_each(|Step { action, origin, operands, outputs, .. }| {
+                let name = match action {
+                    Action::Compute(op, _) => op.name(),
+                    Action::Forward => "Forward",
+                    Action::Nothing => "Nothing",
+                    Action::Switch => "Switch",
+                    Action::Merge => "Merge",
+                    Action::Loop { .. } => "Loop",
+                };
+                let outputs: Vec<_> = outputs.iter().flatten().collect();
+                writeln!(f, "{:indent$}{outputs:?} = {name}{operands:?} from {origin:?}", "")?;
+                let Action::Loop { body, .. } = action else { return Ok(()) };
+                write(f, body, indent + 4)
+            })
+        }
+        write(f, &self.steps, 0)
     }
 }
 
-#[derive(Debug)]
 struct Step {
     action: Action,
     operands: Box<[Operand]>,
@@ -52,10 +59,10 @@ struct Step {
     guards: Box<[u32]>,
     /// Slots that nothing reads after this step.
     expiring: Box<[u32]>,
+    bodies: Box<[Arc<dyn Body>]>,
     origin: Arc<Origin>,
 }
 
-#[derive(Debug)]
 enum Action {
     /// With a short cut for scalars, if it has one.
     Compute(Arc<dyn Op>, Option<ScalarOp>),

@@ -6,7 +6,7 @@ use std::collections::BinaryHeap;
 use graphpass::{Graph, NodeId};
 use rustc_hash::FxHashMap;
 
-use crate::op::{Kind, LoweredOp};
+use crate::lowered::{Kind, LoweredOp};
 use crate::{Error, Result};
 
 /// The executor recurses once for each level.

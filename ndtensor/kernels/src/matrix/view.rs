@@ -19,6 +19,12 @@ impl<'a> Matrix<'a> {
         Self::strided(data, rows, columns, columns, 1)
     }
 
+    /// Its offset, sizes and strides, which tell it from any other matrix in `all`.
+    pub fn place_in(&self, all: &[f32]) -> [usize; 5] {
+        let offset = self.data.as_ptr().addr().wrapping_sub(all.as_ptr().addr());
+        [offset, self.rows, self.columns, self.row_stride, self.column_stride]
+    }
+
     /// A matrix whose element `(i, j)` is `data[i * row_stride + j * column_stride]`.
     #[inline]
     pub fn strided(

@@ -11,7 +11,7 @@ use std::ops::Range;
 
 pub(crate) use aligned::Aligned;
 pub(crate) use scratch::Scratch;
-pub use scratch::catch_out_of_memory;
+pub use scratch::{catch_out_of_memory, free_scratch};
 
 /// The memory for packed weights could not be had.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

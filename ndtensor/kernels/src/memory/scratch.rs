@@ -27,6 +27,11 @@ pub fn catch_out_of_memory<R>(work: impl FnOnce() -> R) -> Result<R, &'static st
     })
 }
 
+/// Frees the scratch memory that the calling thread keeps.
+pub fn free_scratch() {
+    SPARE.take();
+}
+
 /// Aligned floats with stale contents, borrowed from the thread's stock.
 pub(crate) struct Scratch {
     buffer: Option<Aligned>,
@@ -48,11 +53,6 @@ impl Scratch {
             buffer[..len].fill(f32::NAN);
         }
         Self { buffer: Some(buffer), len }
-    }
-
-    /// Frees the calling thread's stock.
-    pub fn free_spare() {
-        SPARE.take();
     }
 
     /// Room for `count` pointers, which [`Self::as_pointers`] hands out.

@@ -1,25 +1,29 @@
 //! `tensorill inspect`.
 
+mod plan;
 mod print;
 mod summary;
 
 use std::borrow::Cow;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use graphpass::{Cut, Graph, NamedOp};
 use session::Model;
 use tensorill_command::Files;
 
 use crate::loading::Loading;
 use crate::output;
+use crate::selection::Selection;
 use summary::Summary;
 
 const EXAMPLES: &str = "\
 Examples:
   tensorill inspect saved_model/
   tensorill inspect model.onnx --json
-  tensorill inspect model.pb --svg model.svg";
+  tensorill inspect model.pb --svg model.svg
+  tensorill inspect model.onnx --plan
+  tensorill inspect saved_model/ --signature embed --plan=lower";
 
 /// Show a model's inputs, outputs, ops and size, and what in it cannot be run
 #[derive(clap::Args)]
@@ -37,12 +41,29 @@ pub struct Args {
     #[arg(long, value_name = "FILE")]
     svg: Option<PathBuf>,
 
-    #[command(flatten)]
+    /// Print the steps that a run takes, or the graph after a stage: cut, freeze, simplify, lower,
+    /// recognize, fuse or one rewrite. Then tell which fusions were declined, and why
+    #[arg(long, value_name = "STAGE", num_args = 0..=1, default_missing_value = "plan")]
+    #[arg(conflicts_with_all = ["json", "dot", "svg"])]
+    plan: Option<String>,
+
+    #[command(flatten, next_help_heading = "With --plan")]
+    selection: Selection,
+
+    #[command(flatten, next_help_heading = None)]
     loading: Loading,
 }
 
 pub fn run(args: &Args) -> Result<()> {
     let model = args.loading.open()?;
+    let Selection { signature, fetch, init } = &args.selection;
+    match &args.plan {
+        Some(stage) => return output::print(&plan::explain(model, args, stage)?),
+        None => ensure!(
+            signature.is_none() && fetch.is_empty() && init.is_empty(),
+            "--signature, --fetch and --init need --plan"
+        ),
+    }
     let written = Files::default().writes("--dot", &args.dot).writes("--svg", &args.svg);
     args.loading.protect(&model, &[], written)?;
     let is_saved_model = tensorill_tensorflow::SavedModel::is_at(&args.loading.path);

@@ -6,12 +6,10 @@ use tensorill_kernels::{Activation, Quantization};
 
 use crate::fuse::Editor;
 use crate::ops::binary::Binary;
-use crate::ops::fused::{ByteSum, ByteTable};
+use crate::ops::fused::{ByteSum, ByteTable, Fused};
 use crate::ops::pool::{Pool, Pooling};
 use crate::ops::quantize::byte_dtype;
-use crate::ops::shape::{Flatten, Reshape, Squeeze, Unsqueeze};
 use crate::ops::transpose::Transpose;
-use crate::ops::unary::{Clip, Unary};
 
 /// The most ops that one table stands for.
 const LONGEST_FUNCTION: usize = 8;
@@ -34,11 +32,9 @@ pub(in crate::fuse) fn move_bytes(editor: &mut Editor<'_>, node: NodeId) -> Opti
     let (bytes, _) = editor.dequantized(editor.input(mover, 0)?).filter(|x| x.1 == meaning)?;
     let only_moves = editor.op(mover).is_some_and(|pool: &Pool| pool.pooling == Pooling::Max)
         || editor.op::<Transpose>(mover).is_some()
-        || editor.op::<Reshape>(mover).is_some()
-        || editor.op::<Flatten>(mover).is_some()
-        || editor.op::<Squeeze>(mover).is_some()
-        || editor.op::<Unsqueeze>(mover).is_some();
-    let kernel = editor.shared_op(mover).filter(|_| only_moves && editor.is_free(mover))?;
+        || editor.is_view(mover);
+    let kernel =
+        editor.computation(mover).cloned().filter(|_| only_moves && editor.is_free(mover))?;
     let mut inputs = editor.graph.inputs(mover).to_vec();
     inputs[0] = Some(bytes);
     editor.replace(node, kernel, inputs);
@@ -78,8 +74,8 @@ pub(in crate::fuse) fn tabulate(editor: &mut Editor<'_>, node: NodeId) -> Option
     for &step in way.iter().rev() {
         let value = |port| if port == input.0 { Some(&input.1) } else { editor.constant(port) };
         let operands = editor.graph.inputs(step).iter().map(|&port| value(port?).cloned());
-        let kernel = editor.shared_op(step)?;
-        input = (step.into(), editor.environment.fold(&*kernel, operands.collect())?.pop()?);
+        let kernel = editor.computation(step).cloned()?;
+        input = (step.into(), editor.runtime.fold(&*kernel, operands.collect())?.pop()?);
     }
     let values = input.1.as_bits::<u8>().ok()?.try_into().ok()?;
     let table = ByteTable { from: dtype, to: input.1.dtype(), values };
@@ -89,9 +85,7 @@ pub(in crate::fuse) fn tabulate(editor: &mut Editor<'_>, node: NodeId) -> Option
 
 /// What the value at `port` is an element-wise function of, if that is one tensor.
 fn argument(editor: &Editor<'_>, port: Port) -> Option<Port> {
-    let is_elementwise = editor.op::<Unary>(port).is_some()
-        || editor.op::<Binary>(port).is_some()
-        || editor.op::<Clip>(port).is_some();
+    let is_elementwise = editor.is_elementwise(port.node) && editor.op::<Fused>(port).is_none();
     let inputs = editor.graph.inputs(port.node).iter().flatten();
     let mut varying = inputs.filter(|&&input| editor.constant(input).is_none_or(|x| x.rank() > 0));
     let first = varying.next().copied();

@@ -10,53 +10,16 @@ use ndtensor::{DType, Tensor};
 use tensorill_kernels::Quantization;
 
 use super::Editor;
-use crate::op::Kind;
-use crate::ops::binary::Binary;
-use crate::ops::cast::{Cast, CastLike};
-use crate::ops::quantize::ranged::DequantizeRange;
 use crate::ops::quantize::{Dequantize, FitBytes, Quantize, is_byte};
-use crate::ops::shape::Reshape;
-use crate::ops::slice::Slice;
-use crate::ops::transpose::Transpose;
-use crate::ops::unary::Unary;
-
-/// Folds the quantised weights that no integer product has taken, and what is made of them.
-pub(super) fn fold_weights(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
-    let prepares_weights = editor.op::<Dequantize>(node).is_some()
-        || editor.op::<DequantizeRange>(node).is_some()
-        || editor.op::<Transpose>(node).is_some()
-        || editor.op::<Reshape>(node).is_some()
-        || editor.op::<Slice>(node).is_some()
-        || editor.op::<Unary>(node).is_some()
-        || editor.op::<Binary>(node).is_some()
-        || editor.op::<Cast>(node).is_some()
-        || editor.op::<CastLike>(node).is_some();
-    let kernel = editor.shared_op(node).filter(|_| prepares_weights && editor.is_free(node))?;
-    let known = |input: &Option<Port>| match input {
-        Some(port) => editor.constant(*port).cloned().map(Some),
-        None => Some(None),
-    };
-    let operands = editor.graph.inputs(node).iter().map(known).collect::<Option<_>>()?;
-    let value = editor.environment.fold(&*kernel, operands)?.pop()?;
-    editor.replace(node, kernel, Vec::new());
-    editor.graph.op_mut(node).kind = Kind::Constant(value);
-    Some(())
-}
 
 impl Editor<'_> {
-    /// Whether a node is a conversion to or from integers that treats all elements alike.
-    pub(super) fn converts_uniformly(&self, node: NodeId) -> bool {
-        let converts = self.op::<Quantize>(node).is_some() || self.op::<Dequantize>(node).is_some();
-        converts && self.input(node, 1).is_some_and(|scale| self.is_one_scale(scale))
-    }
-
     fn is_one_scale(&self, port: Port) -> bool {
         self.op::<FitBytes>(port).is_some()
             || self.float_constant(port).is_some_and(|scale| scale.len() == 1 && scale.rank() <= 1)
     }
 
     /// Whether no control edge touches the node.
-    fn is_free(&self, node: NodeId) -> bool {
+    pub(super) fn is_free(&self, node: NodeId) -> bool {
         self.graph.control_inputs(node).is_empty()
             && self.graph.control_outputs(node).is_empty()
             && !self.graph.is_target(node)

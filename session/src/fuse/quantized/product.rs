@@ -37,7 +37,8 @@ pub(in crate::fuse) fn multiply_integers(editor: &mut Editor<'_>, node: NodeId) 
         _ => return None,
     };
     let outputs = weights.shape()[output_axis];
-    weights.len().checked_div(outputs).filter(|&terms| terms <= LONGEST_SUM)?;
+    let fits = weights.len().checked_div(outputs)? <= LONGEST_SUM;
+    editor.require(fits, node, "its sums could overflow 32 bits")?;
     let mut scales = scales_along(editor, weight_floats, output_axis)?;
     scales.iter_mut().for_each(|scale| *scale *= meaning.scale);
 
@@ -46,7 +47,7 @@ pub(in crate::fuse) fn multiply_integers(editor: &mut Editor<'_>, node: NodeId) 
     inputs[slot::INPUT_ZERO] = editor.input(floats.node, 2);
     inputs[slot::WEIGHTS_ZERO] = editor.input(weight_floats.node, 2);
     inputs[slot::WEIGHTS] = if conv.is_none() && output_axis == 0 {
-        let by_columns = editor.environment.fold(&Transpose, vec![Some(weights.clone())])?.pop()?;
+        let by_columns = editor.runtime.fold(&Transpose, vec![Some(weights.clone())])?.pop()?;
         Some(editor.add_constant(node, by_columns))
     } else {
         editor.input(weight_floats.node, 0)

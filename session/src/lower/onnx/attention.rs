@@ -1,7 +1,8 @@
 //! Attention in its forms, and position embedding.
 
 use crate::exec::{OpResult, bail, ensure};
-use crate::lower::{Node, Ports, Table};
+use crate::lower::onnx::{Keep, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::attention::linear::{CausalConv, LinearAttention};
 use crate::ops::attention::rotary::Rotary;
 use crate::ops::attention::{Attention, Stage};
@@ -9,10 +10,10 @@ use crate::ops::binary::Binary;
 use crate::ops::unary::Unary;
 
 pub(super) const RULES: Table = &[
-    ("Attention", attention),
-    ("CausalConvWithState", causal_conv),
-    ("LinearAttention", linear_attention),
-    ("RotaryEmbedding", |n| n.direct(rotary(n)?)),
+    ("Attention", Keep, attention),
+    ("CausalConvWithState", Keep, causal_conv),
+    ("LinearAttention", Keep, linear_attention),
+    ("RotaryEmbedding", Keep, |n| n.direct(rotary(n)?)),
 ];
 
 /// A count for which 0 means that it is not given.

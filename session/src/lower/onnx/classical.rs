@@ -3,7 +3,8 @@
 use ndtensor::{ByteString, DType, Tensor};
 
 use crate::exec::{Fault, OpResult, bail};
-use crate::lower::{Node, Ports, Table};
+use crate::lower::onnx::{Keep, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::cast::CastLike;
 use crate::ops::compare::Compare;
 use crate::ops::forest::{Forest, Fork, Next, Question, Vote};
@@ -11,10 +12,10 @@ use crate::ops::gather::Columns;
 use crate::ops::table::Translate;
 
 pub(super) const RULES: Table = &[
-    ("ai.onnx.ml.ArrayFeatureExtractor", |n| n.direct(Columns)),
-    ("ai.onnx.ml.Binarizer", binarize),
-    ("ai.onnx.ml.LabelEncoder", encode_labels),
-    ("ai.onnx.ml.TreeEnsemble", forest),
+    ("ai.onnx.ml.ArrayFeatureExtractor", Keep, |n| n.direct(Columns)),
+    ("ai.onnx.ml.Binarizer", Keep, binarize),
+    ("ai.onnx.ml.LabelEncoder", Keep, encode_labels),
+    ("ai.onnx.ml.TreeEnsemble", Keep, forest),
 ];
 
 fn binarize(n: &Node<'_>) -> OpResult<Ports> {

@@ -3,19 +3,20 @@
 use graphpass::{Body, Operator, Role};
 use tensorill_onnx::{declared_result, unsupported_constant};
 
+use crate::exec::control::If;
 use crate::exec::{Fault, OpResult, bail, ensure};
+use crate::lower::onnx::{Follow, Keep, Table};
 use crate::lower::structure::structural;
-use crate::lower::{Node, Ports, Table};
-use crate::ops::control::If;
-use crate::ops::iterate::{Loop, OneTruth};
+use crate::lower::{Node, Ports};
+use crate::ops::iterate::Loop;
 use crate::ops::scan::{BatchedScan, Scan, Sweep};
 
 pub(super) const RULES: Table = &[
-    ("Constant", constant),
-    ("Identity", structural),
-    ("If", branch),
-    ("Loop", repeat),
-    ("Scan", scan),
+    ("Constant", Keep, constant),
+    ("Identity", Follow, structural),
+    ("If", Keep, branch),
+    ("Loop", Keep, repeat),
+    ("Scan", Keep, scan),
 ];
 
 /// Only a constant that has no tensor comes here.
@@ -24,19 +25,14 @@ fn constant(n: &Node<'_>) -> OpResult<Ports> {
 }
 
 fn branch(n: &Node<'_>) -> OpResult<Ports> {
-    let mut inputs = n.inputs()?;
-    let Some(condition) = inputs.first_mut() else { bail!("it has no condition") };
-    *condition = n.emit(OneTruth, [*condition]);
-    let then = n.body(n.attr("then_branch")?)?;
-    let otherwise = n.body(n.attr("else_branch")?)?;
-    Ok(n.emit_many(If { then, otherwise }, inputs, n.output_count()))
+    n.with_bodies(If { takes_one_bool: true }, &[n.attr("then_branch")?, n.attr("else_branch")?])
 }
 
 fn repeat(n: &Node<'_>) -> OpResult<Ports> {
     let Role::Loop { carried } = n.op().role() else { return structural(n) };
     let body: &Body = n.attr("body")?;
     let scanned = (carried..n.output_count()).map(|output| declared_result(body, output + 1));
-    n.direct(Loop { body: n.body(body)?, carried, scanned: scanned.collect() })
+    n.with_bodies(Loop { carried, scanned: scanned.collect() }, &[body])
 }
 
 fn scan(n: &Node<'_>) -> OpResult<Ports> {
@@ -49,7 +45,6 @@ fn scan(n: &Node<'_>) -> OpResult<Ports> {
     };
     let directions = if is_batched { "directions" } else { "scan_input_directions" };
     let kernel = Scan {
-        body: n.body(body)?,
         states,
         inputs: sweeps(n, "scan_input_axes", directions, scanned)?,
         outputs: sweeps(
@@ -61,13 +56,13 @@ fn scan(n: &Node<'_>) -> OpResult<Ports> {
         declared: (states..n.output_count()).map(|output| declared_result(body, output)).collect(),
     };
     if !is_batched {
-        return n.direct(kernel);
+        return n.with_bodies(kernel, &[body]);
     }
     ensure!(
         kernel.inputs.iter().chain(&kernel.outputs).all(|sweep| sweep.axis == 0),
         "this version has no axes"
     );
-    n.direct(BatchedScan(kernel))
+    n.with_bodies(BatchedScan(kernel), &[body])
 }
 
 fn sweeps(n: &Node<'_>, axes: &str, directions: &str, count: usize) -> OpResult<Vec<Sweep>> {

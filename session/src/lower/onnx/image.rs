@@ -4,7 +4,8 @@ use ndtensor::Tensor;
 
 use super::window::window;
 use crate::exec::{OpResult, bail};
-use crate::lower::{Node, Ports, Table};
+use crate::lower::onnx::{Keep, Table, Widen};
+use crate::lower::{Node, Ports};
 use crate::ops::image::patches::{Col2Im, MaxUnpool};
 use crate::ops::image::regions::{MaxRoiPool, RoiAlign};
 use crate::ops::image::suppression::SuppressByClass;
@@ -13,16 +14,20 @@ use crate::ops::resize::{Coordinates, Filter, Fit, Method, Resize, Rounding};
 use crate::ops::sums::BiasAdd;
 
 pub(super) const RULES: Table = &[
-    ("AffineGrid", |n| n.direct(AffineGrid { aligns_corners: n.attr_or("align_corners", false)? })),
-    ("Col2Im", |n| n.direct(Col2Im(window(n)?))),
-    ("DeformConv", deform_conv),
-    ("GridSample", grid_sample),
-    ("MaxRoiPool", max_roi_pool),
-    ("MaxUnpool", |n| n.direct(MaxUnpool { window: window(n)?, taps: n.attr("kernel_shape")? })),
-    ("NonMaxSuppression", suppress),
-    ("Resize", resize),
-    ("RoiAlign", roi_align),
-    ("Upsample", upsample),
+    ("AffineGrid", Keep, |n| {
+        n.direct(AffineGrid { aligns_corners: n.attr_or("align_corners", false)? })
+    }),
+    ("Col2Im", Keep, |n| n.direct(Col2Im(window(n)?))),
+    ("DeformConv", Keep, deform_conv),
+    ("GridSample", Keep, grid_sample),
+    ("MaxRoiPool", Keep, max_roi_pool),
+    ("MaxUnpool", Keep, |n| {
+        n.direct(MaxUnpool { window: window(n)?, taps: n.attr("kernel_shape")? })
+    }),
+    ("NonMaxSuppression", Keep, suppress),
+    ("Resize", Widen, resize),
+    ("RoiAlign", Keep, roi_align),
+    ("Upsample", Keep, upsample),
 ];
 
 /// `Upsample`, and `Resize` before version 11.

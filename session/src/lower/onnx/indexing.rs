@@ -5,7 +5,8 @@ use ndtensor::DType;
 
 use super::operands::axis;
 use crate::exec::OpResult;
-use crate::lower::{Node, Ports, Table};
+use crate::lower::onnx::{Keep, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::concat::Split;
 use crate::ops::coordinates::{NonZero, OneHot};
 use crate::ops::gather::Gather;
@@ -17,18 +18,18 @@ use crate::ops::transpose::Transpose;
 use crate::ops::unique::Unique;
 
 pub(super) const RULES: Table = &[
-    ("Compress", compress),
-    ("Gather", |n| gather(n, Indexing::Axis { batch_dims: 0 })),
-    ("GatherElements", |n| gather(n, Indexing::Elements)),
-    ("GatherND", gather_by_tuples),
-    ("NonZero", |n| Ok(vec![n.emit(Transpose, [n.emit(NonZero, [n.input(0)?])])])),
-    ("OneHot", one_hot),
-    ("Scatter", |n| scatter(n, Indexing::Elements, Some(axis(n, 0)?))),
-    ("ScatterElements", |n| scatter(n, Indexing::Elements, Some(axis(n, 0)?))),
-    ("ScatterND", |n| scatter(n, Indexing::Tuples { batch_dims: 0 }, None)),
-    ("TensorScatter", overwrite),
-    ("TopK", top_k),
-    ("Unique", unique),
+    ("Compress", Keep, compress),
+    ("Gather", Keep, |n| gather(n, Indexing::Axis { batch_dims: 0 })),
+    ("GatherElements", Keep, |n| gather(n, Indexing::Elements)),
+    ("GatherND", Keep, gather_by_tuples),
+    ("NonZero", Keep, |n| Ok(vec![n.emit(Transpose, [n.emit(NonZero, [n.input(0)?])])])),
+    ("OneHot", Keep, one_hot),
+    ("Scatter", Keep, |n| scatter(n, Indexing::Elements, Some(axis(n, 0)?))),
+    ("ScatterElements", Keep, |n| scatter(n, Indexing::Elements, Some(axis(n, 0)?))),
+    ("ScatterND", Keep, |n| scatter(n, Indexing::Tuples { batch_dims: 0 }, None)),
+    ("TensorScatter", Keep, overwrite),
+    ("TopK", Keep, top_k),
+    ("Unique", Keep, unique),
 ];
 
 fn gather(n: &Node<'_>, indexing: Indexing) -> OpResult<Ports> {

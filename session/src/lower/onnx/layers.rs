@@ -6,7 +6,8 @@ use ndtensor::DType;
 use crate::exec::{OpResult, bail, ensure};
 use crate::lower::einsum::einsum;
 use crate::lower::formulas::batch_norm;
-use crate::lower::{Node, Ports, Table};
+use crate::lower::onnx::{Keep, Table, Widen, WidenByScale};
+use crate::lower::{Node, Ports};
 use crate::ops::batch_norm::ChannelMoments;
 use crate::ops::binary::Binary;
 use crate::ops::cast::{Cast, CastLike, IntegersToF64};
@@ -18,21 +19,21 @@ use crate::ops::softmax::{Softmax, TrailingSoftmax};
 use crate::ops::unary::Unary;
 
 pub(super) const RULES: Table = &[
-    ("BatchNormalization", batch_normalization),
-    ("Det", |n| n.direct(LinearAlgebra::Determinant)),
-    ("Einsum", einsum),
-    ("Gemm", gemm),
-    ("GroupNormalization", |n| group_norm(n, Some(n.attr("num_groups")?))),
-    ("InstanceNormalization", |n| group_norm(n, None)),
-    ("LRN", local_response),
-    ("LayerNormalization", layer_norm),
-    ("LogSoftmax", |n| softmax(n, true)),
-    ("LpNormalization", lp_norm),
-    ("MatMul", |n| n.direct(MatMul::default())),
-    ("MeanVarianceNormalization", mean_variance_norm),
-    ("RMSNormalization", rms_norm),
-    ("SimplifiedLayerNormalization", rms_norm),
-    ("Softmax", |n| softmax(n, false)),
+    ("BatchNormalization", Widen, batch_normalization),
+    ("Det", Keep, |n| n.direct(LinearAlgebra::Determinant)),
+    ("Einsum", Widen, einsum),
+    ("Gemm", Widen, gemm),
+    ("GroupNormalization", Widen, |n| group_norm(n, Some(n.attr("num_groups")?))),
+    ("InstanceNormalization", Widen, |n| group_norm(n, None)),
+    ("LRN", Keep, local_response),
+    ("LayerNormalization", Widen, layer_norm),
+    ("LogSoftmax", Widen, |n| softmax(n, true)),
+    ("LpNormalization", Widen, lp_norm),
+    ("MatMul", Widen, |n| n.direct(MatMul::default())),
+    ("MeanVarianceNormalization", Widen, mean_variance_norm),
+    ("RMSNormalization", WidenByScale, rms_norm),
+    ("SimplifiedLayerNormalization", Keep, rms_norm),
+    ("Softmax", Widen, |n| softmax(n, false)),
 ];
 
 const DEFAULT_EPSILON: f32 = 1e-5;

@@ -3,13 +3,14 @@
 use graphpass::Port;
 
 use crate::exec::OpResult;
-use crate::lower::{Node, Table};
+use crate::lower::Node;
+use crate::lower::onnx::{Keep, Table};
 use crate::ops::loss::{NegativeLogLikelihood, Summary};
 use crate::ops::softmax::Softmax;
 
 pub(super) const RULES: Table = &[
-    ("NegativeLogLikelihoodLoss", |n| Ok(vec![loss(n, n.input(0)?)?])),
-    ("SoftmaxCrossEntropyLoss", |n| {
+    ("NegativeLogLikelihoodLoss", Keep, |n| Ok(vec![loss(n, n.input(0)?)?])),
+    ("SoftmaxCrossEntropyLoss", Keep, |n| {
         let logs = n.emit(Softmax { axis: 1, log: true }, [n.input(0)?]);
         Ok(vec![loss(n, logs)?, logs].into_iter().take(n.output_count()).collect())
     }),

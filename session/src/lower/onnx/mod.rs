@@ -21,13 +21,24 @@ mod signal;
 mod strings;
 mod window;
 
+use std::sync::LazyLock;
+
 use ndtensor::DType;
 
-use super::{Families, Node};
+use super::Node;
+use super::halves::OnF16::{self, Follow, Keep, Read, Widen, WidenByScale};
+use super::rules::{Rule, RuleSet};
 use crate::exec::{Fault, OpResult};
 
-pub(super) const FAMILIES: Families = &[
-    // One family to a line.
+type Table = &'static [(&'static str, OnF16, Rule)];
+
+pub(crate) static RULES: LazyLock<RuleSet> = LazyLock::new(|| {
+    FAMILIES
+        .iter()
+        .fold(RuleSet::default(), |rules, (family, table)| rules.with(family, table.to_vec()))
+});
+
+const FAMILIES: &[(&str, Table)] = &[
     ("Structure and control flow", control::RULES),
     ("Element-wise maths", elementwise::RULES),
     ("Reductions", reduce::RULES),

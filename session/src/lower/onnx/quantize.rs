@@ -5,7 +5,8 @@ use ndtensor::DType;
 
 use super::window::conv;
 use crate::exec::{OpResult, ensure};
-use crate::lower::{Node, Ports, Table};
+use crate::lower::onnx::{Keep, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::binary::Binary;
 use crate::ops::cast::Cast;
 use crate::ops::conv::Conv;
@@ -13,13 +14,13 @@ use crate::ops::quantize::product::{IntegerProduct, RowScales};
 use crate::ops::quantize::{Dequantize, FitBytes, Granularity, Quantize};
 
 pub(super) const RULES: Table = &[
-    ("ConvInteger", |n| n.direct(IntegerProduct::new(Some(conv(n)?)))),
-    ("DequantizeLinear", dequantize),
-    ("DynamicQuantizeLinear", |n| Ok(quantize_to_fit(n, n.input(0)?).to_vec())),
-    ("MatMulInteger", |n| n.direct(IntegerProduct::new(None))),
-    ("QLinearConv", |n| requantized_product(n, Some(conv(n)?))),
-    ("QLinearMatMul", |n| requantized_product(n, None)),
-    ("QuantizeLinear", quantize),
+    ("ConvInteger", Keep, |n| n.direct(IntegerProduct::new(Some(conv(n)?)))),
+    ("DequantizeLinear", Keep, dequantize),
+    ("DynamicQuantizeLinear", Keep, |n| Ok(quantize_to_fit(n, n.input(0)?).to_vec())),
+    ("MatMulInteger", Keep, |n| n.direct(IntegerProduct::new(None))),
+    ("QLinearConv", Keep, |n| requantized_product(n, Some(conv(n)?))),
+    ("QLinearMatMul", Keep, |n| requantized_product(n, None)),
+    ("QuantizeLinear", Keep, quantize),
 ];
 
 fn granularity(n: &Node<'_>) -> OpResult<Granularity> {

@@ -4,8 +4,9 @@ use graphpass::Port;
 use ndtensor::DType;
 
 use crate::exec::OpResult;
+use crate::lower::onnx::{Keep, Table};
 use crate::lower::random::fresh_key;
-use crate::lower::{Node, Ports, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::binary::Binary;
 use crate::ops::cast::{Cast, CastLike};
 use crate::ops::compare::Compare;
@@ -14,13 +15,13 @@ use crate::ops::repeat::Fill;
 use crate::ops::shape::Shape;
 
 pub(super) const RULES: Table = &[
-    ("Bernoulli", bernoulli),
-    ("Dropout", dropout),
-    ("Multinomial", multinomial),
-    ("RandomNormal", normal),
-    ("RandomNormalLike", normal),
-    ("RandomUniform", uniform),
-    ("RandomUniformLike", uniform),
+    ("Bernoulli", Keep, bernoulli),
+    ("Dropout", Keep, dropout),
+    ("Multinomial", Keep, multinomial),
+    ("RandomNormal", Keep, normal),
+    ("RandomNormalLike", Keep, normal),
+    ("RandomUniform", Keep, uniform),
+    ("RandomUniformLike", Keep, uniform),
 ];
 
 fn key(n: &Node<'_>) -> OpResult<[Port; 2]> {

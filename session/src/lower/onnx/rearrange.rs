@@ -5,7 +5,8 @@ use ndtensor::DType;
 
 use super::operands::{axis, list, optional_list};
 use crate::exec::OpResult;
-use crate::lower::{Node, Ports, Table};
+use crate::lower::onnx::{Follow, Keep, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::band::Triangle;
 use crate::ops::blocks::{Blocks, DepthToSpace, SpaceToDepth};
 use crate::ops::concat::{Concat, Split};
@@ -16,16 +17,16 @@ use crate::ops::slice::Slice;
 use crate::ops::transpose::Transpose;
 
 pub(super) const RULES: Table = &[
-    ("CenterCropPad", center),
-    ("Concat", concat),
-    ("DepthToSpace", |n| n.direct(DepthToSpace(blocks(n)?))),
-    ("Pad", pad),
-    ("ReverseSequence", reverse_sequence),
-    ("Slice", slice),
-    ("SpaceToDepth", |n| n.direct(SpaceToDepth(blocks(n)?))),
-    ("Split", split),
-    ("Transpose", transpose),
-    ("Trilu", |n| n.direct(Triangle { upper: n.attr_or("upper", true)? })),
+    ("CenterCropPad", Keep, center),
+    ("Concat", Follow, concat),
+    ("DepthToSpace", Keep, |n| n.direct(DepthToSpace(blocks(n)?))),
+    ("Pad", Follow, pad),
+    ("ReverseSequence", Keep, reverse_sequence),
+    ("Slice", Follow, slice),
+    ("SpaceToDepth", Keep, |n| n.direct(SpaceToDepth(blocks(n)?))),
+    ("Split", Follow, split),
+    ("Transpose", Follow, transpose),
+    ("Trilu", Keep, |n| n.direct(Triangle { upper: n.attr_or("upper", true)? })),
 ];
 
 fn concat(n: &Node<'_>) -> OpResult<Ports> {

@@ -3,10 +3,12 @@
 use tensorill_kernels::Activation;
 
 use crate::exec::{OpResult, bail, ensure};
-use crate::lower::{Node, Ports, Table};
+use crate::lower::onnx::{Keep, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::recurrent::{Cell, Direction, Gate, GateOrder, GruCell, LstmCell, Recurrent};
 
-pub(super) const RULES: Table = &[("GRU", gru), ("LSTM", |n| n.direct(lstm(n)?)), ("RNN", rnn)];
+pub(super) const RULES: Table =
+    &[("GRU", Keep, gru), ("LSTM", Keep, |n| n.direct(lstm(n)?)), ("RNN", Keep, rnn)];
 
 fn rnn(n: &Node<'_>) -> OpResult<Ports> {
     n.direct(layer(n, [Gate::TANH], |[function], clip| Cell::Plain { function, clip })?)

@@ -4,28 +4,29 @@ use ndtensor::DType;
 
 use super::operands::axis;
 use crate::exec::OpResult;
-use crate::lower::{Node, Ports, Table};
+use crate::lower::onnx::{Follow, Keep, Table, Widen};
+use crate::lower::{Node, Ports};
 use crate::ops::arg_extreme::{ArgExtreme, Hardmax};
 use crate::ops::cumulative::{Accumulation, Cumulative};
 use crate::ops::reduce::{Reduce, Reduction};
 
 pub(super) const RULES: Table = &[
-    ("ArgMax", |n| arg_extreme(n, true)),
-    ("ArgMin", |n| arg_extreme(n, false)),
-    ("CumProd", |n| cumulative(n, Accumulation::Prod)),
-    ("CumSum", |n| cumulative(n, Accumulation::Sum)),
-    ("Hardmax", hardmax),
-    ("LogCumSumExp", log_cumulative_sum_exp),
-    ("ReduceL1", |n| reduce(n, Reduction::L1)),
-    ("ReduceL2", |n| reduce(n, Reduction::L2)),
-    ("ReduceLogSum", |n| reduce(n, Reduction::LogSum)),
-    ("ReduceLogSumExp", |n| reduce(n, Reduction::LogSumExp)),
-    ("ReduceMax", |n| reduce(n, Reduction::Max)),
-    ("ReduceMean", |n| reduce(n, Reduction::Mean)),
-    ("ReduceMin", |n| reduce(n, Reduction::Min)),
-    ("ReduceProd", |n| reduce(n, Reduction::Prod)),
-    ("ReduceSum", |n| reduce(n, Reduction::Sum)),
-    ("ReduceSumSquare", |n| reduce(n, Reduction::SumSquare)),
+    ("ArgMax", Keep, |n| arg_extreme(n, true)),
+    ("ArgMin", Keep, |n| arg_extreme(n, false)),
+    ("CumProd", Keep, |n| cumulative(n, Accumulation::Prod)),
+    ("CumSum", Widen, |n| cumulative(n, Accumulation::Sum)),
+    ("Hardmax", Keep, hardmax),
+    ("LogCumSumExp", Keep, log_cumulative_sum_exp),
+    ("ReduceL1", Widen, |n| reduce(n, Reduction::L1)),
+    ("ReduceL2", Widen, |n| reduce(n, Reduction::L2)),
+    ("ReduceLogSum", Widen, |n| reduce(n, Reduction::LogSum)),
+    ("ReduceLogSumExp", Widen, |n| reduce(n, Reduction::LogSumExp)),
+    ("ReduceMax", Follow, |n| reduce(n, Reduction::Max)),
+    ("ReduceMean", Widen, |n| reduce(n, Reduction::Mean)),
+    ("ReduceMin", Follow, |n| reduce(n, Reduction::Min)),
+    ("ReduceProd", Widen, |n| reduce(n, Reduction::Prod)),
+    ("ReduceSum", Widen, |n| reduce(n, Reduction::Sum)),
+    ("ReduceSumSquare", Widen, |n| reduce(n, Reduction::SumSquare)),
 ];
 
 /// The axes were an attribute before they became an input.

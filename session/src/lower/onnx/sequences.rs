@@ -4,24 +4,25 @@ use graphpass::Body;
 use ndtensor::DType;
 
 use crate::exec::OpResult;
-use crate::lower::{Node, Ports, Table};
+use crate::lower::onnx::{Keep, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::list::items::{GetItem, InsertItem, ListLength, ListOf, NewList, RemoveItem};
 use crate::ops::list::optional::{HasValue, Nothing, Unwrap};
 use crate::ops::list::sequence::{JoinList, MapList, SplitToList};
 
 pub(super) const RULES: Table = &[
-    ("ConcatFromSequence", join),
-    ("Optional", optional),
-    ("OptionalGetElement", |n| n.direct(Unwrap)),
-    ("OptionalHasElement", |n| n.direct(HasValue)),
-    ("SequenceAt", |n| n.direct(GetItem { wraps: true })),
-    ("SequenceConstruct", |n| n.direct(ListOf)),
-    ("SequenceEmpty", |n| n.direct(NewList(n.element_type("dtype")?.or(Some(DType::F32))))),
-    ("SequenceErase", |n| Ok(vec![n.emit(RemoveItem, [n.optional(0), None, n.optional(1)])])),
-    ("SequenceInsert", |n| n.direct(InsertItem)),
-    ("SequenceLength", |n| n.direct(ListLength(DType::I64))),
-    ("SequenceMap", map),
-    ("SplitToSequence", split),
+    ("ConcatFromSequence", Keep, join),
+    ("Optional", Keep, optional),
+    ("OptionalGetElement", Keep, |n| n.direct(Unwrap)),
+    ("OptionalHasElement", Keep, |n| n.direct(HasValue)),
+    ("SequenceAt", Keep, |n| n.direct(GetItem { wraps: true })),
+    ("SequenceConstruct", Keep, |n| n.direct(ListOf)),
+    ("SequenceEmpty", Keep, |n| n.direct(NewList(n.element_type("dtype")?.or(Some(DType::F32))))),
+    ("SequenceErase", Keep, |n| Ok(vec![n.emit(RemoveItem, [n.optional(0), None, n.optional(1)])])),
+    ("SequenceInsert", Keep, |n| n.direct(InsertItem)),
+    ("SequenceLength", Keep, |n| n.direct(ListLength(DType::I64))),
+    ("SequenceMap", Keep, map),
+    ("SplitToSequence", Keep, split),
 ];
 
 fn join(n: &Node<'_>) -> OpResult<Ports> {
@@ -40,5 +41,5 @@ fn optional(n: &Node<'_>) -> OpResult<Ports> {
 fn map(n: &Node<'_>) -> OpResult<Ports> {
     let body: &Body = n.attr("body")?;
     let mapped = n.input_count().saturating_sub(n.attr_or("__captures", 0)?);
-    n.direct(MapList { body: n.body(body)?, mapped, results: n.output_count() })
+    n.with_bodies(MapList { mapped, results: n.output_count() }, &[body])
 }

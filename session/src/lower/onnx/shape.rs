@@ -4,7 +4,8 @@ use ndtensor::{DType, Tensor};
 
 use super::operands::{list, optional_list};
 use crate::exec::{OpResult, bail};
-use crate::lower::{Node, Ports, Table};
+use crate::lower::onnx::{Follow, Keep, Read, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::band::Eye;
 use crate::ops::bitcast::Bitcast;
 use crate::ops::range::Range;
@@ -12,22 +13,22 @@ use crate::ops::repeat::{Expand, Fill, Tile};
 use crate::ops::shape::{Flatten, Reshape, Shape, Size, Squeeze, Unsqueeze};
 
 pub(super) const RULES: Table = &[
-    ("BitCast", bitcast),
-    ("ConstantOfShape", constant_of_shape),
-    ("Expand", |n| n.direct(Expand { mutual: true })),
-    ("EyeLike", |n| {
+    ("BitCast", Keep, bitcast),
+    ("ConstantOfShape", Keep, constant_of_shape),
+    ("Expand", Follow, |n| n.direct(Expand { mutual: true })),
+    ("EyeLike", Keep, |n| {
         n.direct(Eye { diagonal: n.attr_or("k", 0)?, dtype: n.element_type("dtype")? })
     }),
-    ("Flatten", |n| n.direct(Flatten { axis: n.attr_or("axis", 1)? })),
-    ("Range", range),
-    ("Reshape", |n| n.direct(Reshape { zero_copies: !n.attr_or("allowzero", false)? })),
-    ("Shape", shape),
-    ("Size", |n| n.direct(Size { dtype: DType::I64 })),
-    ("Squeeze", |n| {
+    ("Flatten", Follow, |n| n.direct(Flatten { axis: n.attr_or("axis", 1)? })),
+    ("Range", Keep, range),
+    ("Reshape", Follow, |n| n.direct(Reshape { zero_copies: !n.attr_or("allowzero", false)? })),
+    ("Shape", Read, shape),
+    ("Size", Read, |n| n.direct(Size { dtype: DType::I64 })),
+    ("Squeeze", Follow, |n| {
         Ok(vec![n.emit(Squeeze, [Some(n.input(0)?), optional_list(n, "axes", 1, 13)?])])
     }),
-    ("Tile", |n| n.direct(Tile)),
-    ("Unsqueeze", |n| Ok(vec![n.emit(Unsqueeze, [n.input(0)?, list(n, "axes", 1, 13)?])])),
+    ("Tile", Keep, |n| n.direct(Tile)),
+    ("Unsqueeze", Follow, |n| Ok(vec![n.emit(Unsqueeze, [n.input(0)?, list(n, "axes", 1, 13)?])])),
 ];
 
 fn constant_of_shape(n: &Node<'_>) -> OpResult<Ports> {

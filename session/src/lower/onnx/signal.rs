@@ -3,19 +3,22 @@
 use ndtensor::DType;
 
 use crate::exec::{Op, OpResult};
-use crate::lower::{Node, Ports, Table};
+use crate::lower::onnx::{Keep, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::cast::Cast;
 use crate::ops::signal::fourier::{FourierOfPairs, Transform, Transformer};
 use crate::ops::signal::frames::{CosineWindow, ShortTimeFourier};
 use crate::ops::signal::mel::MelWeights;
 
 pub(super) const RULES: Table = &[
-    ("BlackmanWindow", |n| window(n, CosineWindow::BLACKMAN)),
-    ("DFT", fourier),
-    ("HammingWindow", hamming_window),
-    ("HannWindow", |n| window(n, CosineWindow::HANN)),
-    ("MelWeightMatrix", |n| table(n, MelWeights)),
-    ("STFT", |n| n.direct(ShortTimeFourier(transformer(false, n.attr_or("onesided", true)?)))),
+    ("BlackmanWindow", Keep, |n| window(n, CosineWindow::BLACKMAN)),
+    ("DFT", Keep, fourier),
+    ("HammingWindow", Keep, hamming_window),
+    ("HannWindow", Keep, |n| window(n, CosineWindow::HANN)),
+    ("MelWeightMatrix", Keep, |n| table(n, MelWeights)),
+    ("STFT", Keep, |n| {
+        n.direct(ShortTimeFourier(transformer(false, n.attr_or("onesided", true)?)))
+    }),
 ];
 
 fn transformer(is_inverse: bool, is_one_sided: bool) -> Transformer {

@@ -4,7 +4,8 @@ use ndtensor::ByteString;
 use rustc_hash::FxHashMap;
 
 use crate::exec::{OpResult, bail, ensure};
-use crate::lower::{Node, Ports, Table};
+use crate::lower::onnx::{Keep, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::binary::Binary;
 use crate::ops::text::edit::Recase;
 use crate::ops::text::regex::FullMatch;
@@ -12,11 +13,11 @@ use crate::ops::text::split::{Cut, SplitToDense};
 use crate::ops::text::words::{CountNGrams, DropWords};
 
 pub(super) const RULES: Table = &[
-    ("RegexFullMatch", full_match),
-    ("StringConcat", |n| n.direct(Binary::Add)),
-    ("StringNormalizer", normalize),
-    ("StringSplit", split),
-    ("TfIdfVectorizer", vectorize),
+    ("RegexFullMatch", Keep, full_match),
+    ("StringConcat", Keep, |n| n.direct(Binary::Add)),
+    ("StringNormalizer", Keep, normalize),
+    ("StringSplit", Keep, split),
+    ("TfIdfVectorizer", Keep, vectorize),
 ];
 
 fn full_match(n: &Node<'_>) -> OpResult<Ports> {

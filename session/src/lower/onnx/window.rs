@@ -3,21 +3,22 @@
 use graphpass::Port;
 
 use crate::exec::{OpResult, bail, ensure};
-use crate::lower::{Node, Ports, Table};
+use crate::lower::onnx::{Follow, Keep, Table, Widen};
+use crate::lower::{Node, Ports};
 use crate::ops::conv::{Conv, ConvTranspose, FilterLayout, ResultSize};
 use crate::ops::pool::{ArgMaxPool, GlobalPool, Overhang, PlaceIndex, Pool, Pooling};
 use crate::ops::sums::BiasAdd;
 use crate::ops::window::{Padding, Window};
 
 pub(super) const RULES: Table = &[
-    ("AveragePool", average_pool),
-    ("Conv", |n| Ok(with_bias(n, n.emit(conv(n)?, n.first_inputs::<2>()?)))),
-    ("ConvTranspose", conv_transpose),
-    ("GlobalAveragePool", |n| n.direct(GlobalPool(Pooling::Mean { counts_padding: false }))),
-    ("GlobalLpPool", |n| n.direct(GlobalPool(norm(n)?))),
-    ("GlobalMaxPool", |n| n.direct(GlobalPool(Pooling::Max))),
-    ("LpPool", |n| n.direct(pool(n, norm(n)?)?)),
-    ("MaxPool", max_pool),
+    ("AveragePool", Widen, average_pool),
+    ("Conv", Widen, |n| Ok(with_bias(n, n.emit(conv(n)?, n.first_inputs::<2>()?)))),
+    ("ConvTranspose", Widen, conv_transpose),
+    ("GlobalAveragePool", Widen, |n| n.direct(GlobalPool(Pooling::Mean { counts_padding: false }))),
+    ("GlobalLpPool", Keep, |n| n.direct(GlobalPool(norm(n)?))),
+    ("GlobalMaxPool", Follow, |n| n.direct(GlobalPool(Pooling::Max))),
+    ("LpPool", Keep, |n| n.direct(pool(n, norm(n)?)?)),
+    ("MaxPool", Follow, max_pool),
 ];
 
 /// Reads `auto_pad`, `pads`, `strides` and `dilations`.

@@ -2,10 +2,12 @@
 
 use graphpass::Body;
 
+use super::Table;
 use crate::exec::OpResult;
+use crate::exec::control::{Case, If, While};
 use crate::lower::structure::structural;
-use crate::lower::{Node, Ports, Table};
-use crate::ops::control::{Assert, Case, If, While};
+use crate::lower::{Node, Ports};
+use crate::ops::checks::Assert;
 
 pub(super) const RULES: Table = &[
     ("Assert", |n| n.direct(Assert { summarize: n.attr("summarize")? })),
@@ -44,18 +46,16 @@ const DECLARATIONS: &[&str] = &["Tin", "Tout", "T", "output_shapes", "parallel_i
 
 fn branch(n: &Node<'_>) -> OpResult<Ports> {
     n.ignore(DECLARATIONS);
-    let then = n.body(n.attr("then_branch")?)?;
-    let otherwise = n.body(n.attr("else_branch")?)?;
-    n.direct(If { then, otherwise })
+    n.with_bodies(If { takes_one_bool: false }, &[n.attr("then_branch")?, n.attr("else_branch")?])
 }
 
 fn case(n: &Node<'_>) -> OpResult<Ports> {
     n.ignore(DECLARATIONS);
     let branches: Vec<Body> = n.attr("branches")?;
-    n.direct(Case { branches: branches.iter().map(|body| n.body(body)).collect::<OpResult<_>>()? })
+    n.with_bodies(Case, &branches.iter().collect::<Vec<_>>())
 }
 
 fn repeat(n: &Node<'_>) -> OpResult<Ports> {
     n.ignore(DECLARATIONS);
-    n.direct(While { condition: n.body(n.attr("cond")?)?, body: n.body(n.attr("body")?)? })
+    n.with_bodies(While, &[n.attr("cond")?, n.attr("body")?])
 }

@@ -1,7 +1,8 @@
 //! Diagonals and bands.
 
+use super::Table;
 use crate::exec::OpResult;
-use crate::lower::{Node, Table};
+use crate::lower::Node;
 use crate::ops::band::Band;
 use crate::ops::diagonal::{
     Alignment, FromDiagonals, FromTensorDiagonal, GetDiagonals, SetDiagonals, TensorDiagonal,

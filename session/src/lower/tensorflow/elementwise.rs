@@ -1,12 +1,13 @@
 //! Arithmetic, comparisons, logic, activations and casts.
 
+use super::Table;
 use crate::exec::OpResult;
-use crate::lower::{Node, Ports, Table};
+use crate::exec::control::IsTrue;
+use crate::lower::{Node, Ports};
 use crate::ops::binary::Binary;
 use crate::ops::cast::{Cast, TruncatingCast};
 use crate::ops::compare::{Compare, CompareAnyShapes, Select, SelectRows};
 use crate::ops::components::{Classify, ComplexPart, CountOnes, MakeComplex};
-use crate::ops::control::IsTrue;
 use crate::ops::special::{Function, IncompleteBeta};
 use crate::ops::sums::{AddN, BiasAdd};
 use crate::ops::unary::Unary;

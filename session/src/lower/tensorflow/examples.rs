@@ -3,9 +3,10 @@
 use graphpass::{Dim, Port};
 use ndtensor::{ByteString, DType, Tensor};
 
+use super::Table;
 use super::sparse::regroup;
 use crate::exec::{OpResult, bail};
-use crate::lower::{Node, Ports, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::concat::Stack;
 use crate::ops::examples::{DecodeExamples, Form, ReadFeature};
 use crate::ops::list::Pattern;

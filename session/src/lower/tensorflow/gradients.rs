@@ -2,8 +2,9 @@
 
 use graphpass::Port;
 
+use super::Table;
 use crate::exec::OpResult;
-use crate::lower::{Node, Ports, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::binary::Binary::{Add, Div, Mul, Sub};
 use crate::ops::compare::{Compare, Select};
 use crate::ops::unary::{SELU_ALPHA, SELU_SCALE, Unary};

@@ -3,9 +3,10 @@
 use graphpass::Port;
 use ndtensor::DType;
 
+use super::Table;
 use super::window::{spatial, window};
 use crate::exec::{OpResult, ensure};
-use crate::lower::{Node, Ports, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::cast::Cast;
 use crate::ops::image::color::{Recolor, ScaleContrast};
 use crate::ops::image::patches::ExtractPatches;

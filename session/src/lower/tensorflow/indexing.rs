@@ -1,7 +1,8 @@
 //! Reading and writing by index.
 
+use super::Table;
 use crate::exec::OpResult;
-use crate::lower::{Node, Ports, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::coordinates::{InvertPermutation, NonZero, OneHot, Unravel};
 use crate::ops::gather::Gather;
 use crate::ops::indexing::{Bounds, Indexing};

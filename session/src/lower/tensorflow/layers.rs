@@ -3,11 +3,12 @@
 use graphpass::Port;
 use ndtensor::DType;
 
+use super::Table;
 use super::window::channels_first;
 use crate::exec::OpResult;
 use crate::lower::einsum::einsum;
 use crate::lower::formulas::batch_norm;
-use crate::lower::{Node, Ports, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::batch_norm::ChannelMoments;
 use crate::ops::binary::Binary;
 use crate::ops::cast::{Cast, CastLike};

@@ -1,7 +1,8 @@
 //! Linear algebra.
 
+use super::Table;
 use crate::exec::OpResult;
-use crate::lower::{Node, Ports, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::binary::Binary;
 use crate::ops::cast::Cast;
 use crate::ops::gather::Gather;

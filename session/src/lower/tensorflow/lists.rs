@@ -4,8 +4,9 @@ use graphpass::{Attr, Port};
 use ndtensor::DType;
 use tensorill_tensorflow::DataType;
 
+use super::Table;
 use crate::exec::{Op, OpResult};
-use crate::lower::{Node, Ports, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::binary::Binary;
 use crate::ops::list::Pattern;
 use crate::ops::list::array::{Habits, NewArray, OnArray};

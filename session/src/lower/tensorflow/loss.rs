@@ -1,7 +1,8 @@
 //! Losses, each of which also gives its gradient.
 
+use super::Table;
 use crate::exec::OpResult;
-use crate::lower::{Node, Ports, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::binary::Binary;
 use crate::ops::indexing::Indexing;
 use crate::ops::loss::{NegativeLogLikelihood, Summary};

@@ -26,12 +26,24 @@ mod tables;
 mod variables;
 mod window;
 
+use std::sync::LazyLock;
+
 use graphpass::Attr;
 
-use super::Families;
+use super::halves::OnF16;
+use super::rules::{Rule, RuleSet};
 pub(crate) use variables::variable_of;
 
-pub(super) const FAMILIES: Families = &[
+type Table = &'static [(&'static str, Rule)];
+
+pub(crate) static RULES: LazyLock<RuleSet> = LazyLock::new(|| {
+    let none = RuleSet { is_incidental: Some(is_incidental), ..RuleSet::default() };
+    FAMILIES.iter().fold(none, |rules, (family, table)| {
+        rules.with(family, table.iter().map(|&(name, rule)| (name, OnF16::Keep, rule)).collect())
+    })
+});
+
+const FAMILIES: &[(&str, Table)] = &[
     ("Structure and control flow", control::RULES),
     ("Element-wise maths", elementwise::RULES),
     ("Element-wise gradients", gradients::RULES),
@@ -61,7 +73,7 @@ pub(super) const FAMILIES: Families = &[
 
 /// By TensorFlow's conventions, an attribute that starts with an underscore is a note of its own
 /// runtime, `N` counts operands, and `T`, `Tidx` and the like repeat operands' dtypes.
-pub(super) fn is_incidental(name: &str, value: &Attr) -> bool {
+fn is_incidental(name: &str, value: &Attr) -> bool {
     let repeats_dtypes = name.starts_with('T')
         && !name.starts_with("Tout")
         && (matches!(value, Attr::DType(_) | Attr::DTypes(_)) || value.as_ints() == Some(&[]));

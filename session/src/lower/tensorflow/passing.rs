@@ -2,8 +2,9 @@
 
 use graphpass::Dim;
 
+use super::Table;
 use crate::exec::OpResult;
-use crate::lower::{Node, Ports, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::checks::{EnsureFinite, EnsureShape};
 
 pub(super) const RULES: Table = &[

@@ -5,9 +5,10 @@ use graphpass::{Attr, Port};
 use ndtensor::DType;
 use tensorill_tensorflow::{DataType, quantized_constant};
 
+use super::Table;
 use crate::exec::{Fault, OpResult, ensure};
 use crate::lower::structure::structural;
-use crate::lower::{Node, Ports, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::bitcast::Bitcast;
 use crate::ops::cast::Cast;
 use crate::ops::quantize::ranged::{

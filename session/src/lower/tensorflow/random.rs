@@ -3,9 +3,10 @@
 use graphpass::Port;
 use ndtensor::DType;
 
+use super::Table;
 use crate::exec::{Op, OpResult};
 use crate::lower::random::fresh_key;
-use crate::lower::{Node, Ports, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::cast::{Cast, CastLike};
 use crate::ops::concat::Concat;
 use crate::ops::random::Distribution::{self, Normal, TruncatedNormal, Uniform};

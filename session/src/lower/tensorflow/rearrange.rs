@@ -2,8 +2,9 @@
 
 use graphpass::{Layout, Port, SliceMasks};
 
+use super::Table;
 use crate::exec::{Op, OpResult};
-use crate::lower::{Node, Ports, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::blocks::{BatchToSpace, Blocks, DepthToSpace, SpaceToBatch, SpaceToDepth};
 use crate::ops::concat::{Concat, Split, Stack, Unstack};
 use crate::ops::pad::{Pad, PadMode, RefuseCrops};

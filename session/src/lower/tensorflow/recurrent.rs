@@ -1,7 +1,8 @@
 //! The fused recurrent cells. Keras builds its layers from plain ops and loops instead.
 
+use super::Table;
 use crate::exec::OpResult;
-use crate::lower::{Node, Ports, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::binary::Binary;
 use crate::ops::concat::{Concat, Split};
 use crate::ops::matmul::MatMul;

@@ -1,7 +1,8 @@
 //! Reductions, scans and segments.
 
+use super::Table;
 use crate::exec::OpResult;
-use crate::lower::{Node, Ports, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::arg_extreme::ArgExtreme;
 use crate::ops::binary::Binary;
 use crate::ops::cumulative::{Accumulation, Cumulative};

@@ -3,8 +3,9 @@
 use graphpass::Port;
 use ndtensor::{DType, Tensor};
 
+use super::Table;
 use crate::exec::{OpResult, ensure};
-use crate::lower::{Node, Ports, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::bins::{Bincount, Bucketize, Grouping, Histogram, SearchSorted};
 use crate::ops::ctc::{BeamDecoder, GreedyDecoder};
 use crate::ops::top_k::{InTopK, NthElement, TopK};

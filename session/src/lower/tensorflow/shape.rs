@@ -2,9 +2,10 @@
 
 use ndtensor::{DType, Tensor};
 
+use super::Table;
 use super::lists::is_variant;
 use crate::exec::OpResult;
-use crate::lower::{Node, Ports, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::range::{LinSpace, Range};
 use crate::ops::repeat::{Expand, Fill, FillLike, Tile};
 use crate::ops::shape::{Rank, Reshape, Shape, Size, Squeeze, Unsqueeze};

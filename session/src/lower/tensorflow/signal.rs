@@ -1,7 +1,8 @@
 //! Fourier transforms and the audio front end.
 
+use super::Table;
 use crate::exec::OpResult;
-use crate::lower::{Node, Ports, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::signal::fourier::Transform::{self, Forward, Inverse, RealForward, RealInverse};
 use crate::ops::signal::fourier::{Fourier, Transformer};
 use crate::ops::signal::frames::Spectrogram;

@@ -3,8 +3,9 @@
 use graphpass::Port;
 use ndtensor::{ByteString, DType};
 
+use super::Table;
 use crate::exec::{OpResult, bail, ensure};
-use crate::lower::{Node, Ports, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::binary::Binary;
 use crate::ops::cast::CastLike;
 use crate::ops::compare::Compare;

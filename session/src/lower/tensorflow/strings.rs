@@ -5,8 +5,9 @@ use std::num::NonZero;
 use graphpass::Port;
 use ndtensor::ByteString;
 
+use super::Table;
 use crate::exec::{Fault, OpResult, bail, ensure};
-use crate::lower::{Node, Ports, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::text::binary::{Base64, DecodeRaw};
 use crate::ops::text::csv::DecodeCsv;
 use crate::ops::text::edit::{Recase, StringLength, Strip, Substring, Unit};

@@ -2,9 +2,10 @@
 
 use graphpass::Dim;
 
+use super::Table as Rules;
 use super::variables::resource_name;
 use crate::exec::{Dims, OpResult, bail, ensure};
-use crate::lower::{Node, Ports, Table as Rules};
+use crate::lower::{Node, Ports};
 use crate::ops::files::ReadFile;
 use crate::ops::table::{Layout, OnTable, OpenTable, Table};
 use crate::ops::vocabulary::{Column, FillFromText};

@@ -6,11 +6,12 @@ use graphpass::{Attr, Dim, NamedOp};
 use ndtensor::DType;
 use tensorill_tensorflow::DataType;
 
+use super::Table;
 use super::indexing::scatter;
 use super::rearrange::strided_slice;
-use crate::environment::Environment;
 use crate::exec::{Op, OpResult, bail};
-use crate::lower::{Node, Ports, Table};
+use crate::lower::environment::Environment;
+use crate::lower::{Node, Ports};
 use crate::ops::binary::Binary;
 use crate::ops::files::{LastCheckpoint, ReadFile, Restore};
 use crate::ops::gather::Gather;

@@ -2,9 +2,10 @@
 
 use ndtensor::DType;
 
+use super::Table;
 use super::rearrange::MIRRORS;
 use crate::exec::{OpResult, bail, ensure};
-use crate::lower::{Node, Ports, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::cast::Cast;
 use crate::ops::conv::{Conv, ConvTranspose, Dilation, FilterLayout, ResultSize};
 use crate::ops::pad::{Pad, RefuseCrops};

@@ -9,7 +9,9 @@ use ndtensor::{DType, Tensor};
 
 use super::number::Number;
 use super::window::{Window, for_each_tap, has_vector_kernels, in_channels_last};
-use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, dispatch, ensure, is_half};
+use crate::exec::{
+    Args, ChannelsLast, Context, Dims, Op, OpResult, Outputs, Site, dispatch, ensure, is_half,
+};
 pub(crate) use dilation::Dilation;
 pub(crate) use geometry::{FilterLayout, FilterShape, Geometry};
 pub(crate) use packed::PackedFilter;
@@ -20,6 +22,12 @@ pub(crate) use transposed::{ConvTranspose, ResultSize};
 pub(crate) struct Conv {
     pub(crate) window: Window,
     pub(crate) layout: FilterLayout,
+}
+
+impl Conv {
+    pub(crate) fn with_channels_last(&self) -> Option<Self> {
+        Some(Self { window: self.window.channels_last()?, layout: self.layout })
+    }
 }
 
 impl Op for Conv {
@@ -47,6 +55,10 @@ impl Op for Conv {
         let weights = FilterShape::of(self.layout, operands[1])
             .map_or(0, |filter| filter.weights_per_output());
         2 * weights as u64 * result.iter().product::<usize>() as u64
+    }
+
+    fn channels_last(&self, at: &dyn Site, _: Option<usize>) -> Option<ChannelsLast> {
+        ChannelsLast::of(self.with_channels_last()?, at.constant(1)?.rank())
     }
 }
 

@@ -3,7 +3,9 @@
 use ndtensor::{DType, Tensor};
 
 use super::{Conv, FilterShape, Geometry, PackedFilter};
-use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure, is_half};
+use crate::exec::{
+    Args, ChannelsLast, Context, Dims, Op, OpResult, Outputs, Site, bail, dispatch, ensure, is_half,
+};
 use crate::ops::number::Number;
 use crate::ops::window::{
     Axis, Image, Padding, for_each_tap, has_vector_kernels, in_channels_last, to_channels_last,
@@ -57,6 +59,15 @@ impl Op for ConvTranspose {
         let filter = FilterShape::of(self.forward.layout, operands[1]);
         let weights = filter.map_or(0, |filter| filter.weights_per_output());
         2 * weights as u64 * operands[0].iter().product::<usize>() as u64
+    }
+
+    fn channels_last(&self, at: &dyn Site, _: Option<usize>) -> Option<ChannelsLast> {
+        let size =
+            Some(self.size.clone()).filter(|size| matches!(size, ResultSize::Derived { .. }))?;
+        ChannelsLast::of(
+            Self { forward: self.forward.with_channels_last()?, size },
+            at.constant(1)?.rank(),
+        )
     }
 }
 

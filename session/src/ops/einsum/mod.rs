@@ -10,8 +10,8 @@ use super::matmul::MatMul;
 use super::reduce::Reduction;
 use super::repeat::broadcast_to;
 use super::transpose::transpose;
-use super::view::View;
-use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure, is_half};
+use super::view::Strided;
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, Role, View, bail, ensure, is_half};
 use equation::{Equation, Label, Labels, Roles, is_better_swapped, order};
 
 /// An axis of size 1 broadcasts against the others of its label.
@@ -61,7 +61,7 @@ struct Term {
 impl Term {
     /// Takes the diagonal where a label repeats.
     fn new(cx: &mut Context<'_>, operand: &Tensor, given: &[Label]) -> OpResult<Self> {
-        let mut view = View::whole(operand.shape());
+        let mut view = Strided::whole(operand.shape());
         let mut labels = Labels::new();
         for (axis, label) in std::mem::take(&mut view.axes).into_iter().zip(given) {
             let first = given.iter().zip(operand.shape()).find(|(other, _)| *other == label);
@@ -132,24 +132,37 @@ impl Term {
     }
 }
 
-/// Gives the last axes, which must broadcast to the sizes `from`, the sizes `to`.
+/// Gives the last axes, which must have the sizes `from`, the sizes `to`.
 #[derive(Debug)]
 pub(crate) struct ReshapeTail {
     pub(crate) from: Dims,
     pub(crate) to: Dims,
 }
 
-impl Op for ReshapeTail {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
-        let mut x = args.take(0)?;
-        let Some(head) = x.rank().checked_sub(self.from.len()) else {
-            bail!("the last axes must have the sizes {:?}", self.from);
-        };
-        let [from, to] = [&self.from, &self.to]
-            .map(|tail| x.shape()[..head].iter().chain(tail).copied().collect::<Dims>());
-        if x.shape() != &from[..] {
-            x = broadcast_to(cx, &x, &from)?;
+impl View for ReshapeTail {
+    fn shape(&self, old: &[usize], _: Option<&Tensor>) -> OpResult<Dims> {
+        match old.strip_suffix(&self.from[..]) {
+            Some(head) => Ok(head.iter().chain(&self.to).copied().collect()),
+            None => bail!("the last axes must have the sizes {:?}", self.from),
         }
-        Ok(x.into_shape(&to)?.into())
+    }
+
+    fn role(&self) -> Role {
+        Role::Opaque
+    }
+}
+
+/// The same for last axes that need only broadcast to those sizes.
+#[derive(Debug)]
+pub(crate) struct BroadcastTail(pub(crate) ReshapeTail);
+
+impl Op for BroadcastTail {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let (mut x, from) = (args.take(0)?, &self.0.from);
+        if let Some(head) = x.rank().checked_sub(from.len()).filter(|_| !x.shape().ends_with(from))
+        {
+            x = broadcast_to(cx, &x, &[&x.shape()[..head], from].concat())?;
+        }
+        cx.run(&self.0, [x.into()])
     }
 }

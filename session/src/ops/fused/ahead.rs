@@ -19,8 +19,7 @@ const MOST_ROWS: usize = 128;
 pub(crate) struct ItemProduct(pub(crate) ProductStep);
 
 /// What one [`ItemProduct`] has worked out in this run.
-pub(crate) struct WorkedAhead {
-    step_address: usize,
+struct WorkedAhead {
     first: usize,
     /// While they are held here, nothing can write to them.
     items: Vec<Tensor>,
@@ -39,15 +38,17 @@ impl FastPath for ItemProduct {
         let (&[rows, _], false) = (item.shape(), item.is_empty()) else { return Ok(None) };
 
         let step_address = std::ptr::from_ref(self).addr();
-        let own = cx.worked_ahead.iter().position(|ahead| ahead.step_address == step_address);
-        let ahead = match own.map(|at| cx.worked_ahead.swap_remove(at)) {
+        let own = cx.memos.iter().position(|memo| memo.0 == step_address);
+        let ahead = match own
+            .and_then(|at| cx.memos.swap_remove(at).1.downcast::<WorkedAhead>().ok())
+        {
             Some(ahead) if ahead.has(index, item) => ahead,
             earlier => {
                 let count = earlier.as_ref().map_or(FIRST_GUESS, |ahead| ahead.next_count(index));
                 earlier.into_iter().for_each(|ahead| cx.recycle(ahead.products));
                 let items = like_the_first(items, count.min(MOST_ROWS.div_ceil(rows)));
                 let Some(products) = self.multiply(cx, &items)? else { return Ok(None) };
-                WorkedAhead { step_address, first: index, items, products }
+                Box::new(WorkedAhead { first: index, items, products })
             }
         };
         let mut result = cx.alloc(DType::F32, &[rows, self.0.outputs])?;
@@ -55,7 +56,7 @@ impl FastPath for ItemProduct {
         result.copy_from_slice(
             &ahead.products.as_slice::<f32>()?[(index - ahead.first) * len..][..len],
         )?;
-        cx.worked_ahead.push(ahead);
+        cx.memos.push((step_address, ahead));
         Ok(Some(result))
     }
 

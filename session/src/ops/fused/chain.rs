@@ -3,8 +3,8 @@
 use ndtensor::Tensor;
 
 use super::FastPath;
-use crate::exec::{Args, Context, OpResult};
-use crate::ops::stages::{Stage, run_stages};
+use crate::exec::{Args, Context, OpResult, Stage};
+use crate::ops::stages::run_stages;
 
 /// Operand 0 goes through the stages.
 #[derive(Clone, Debug)]

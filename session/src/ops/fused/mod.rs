@@ -1,6 +1,6 @@
 //! Steps that do the work of several ops.
 //!
-//! Fusion knows no shapes, so each fused step checks its assumptions when it runs. Where they fail,
+//! Fusion needs no shapes, so each fused step checks its assumptions when it runs. Where they fail,
 //! the ops that it stands for run one by one, and give their own results or their own errors.
 
 mod ahead;
@@ -9,7 +9,6 @@ mod chain;
 mod product;
 mod quantized;
 mod rows;
-mod weights;
 
 use std::any::Any;
 use std::fmt;
@@ -18,16 +17,15 @@ use std::sync::OnceLock;
 use graphpass::Graph;
 use ndtensor::Tensor;
 
-use crate::exec::{Args, Context, Fault, Op, OpResult, Outputs};
-use crate::op::LoweredOp;
+use crate::exec::{Args, Context, Fault, Op, OpResult, Outputs, Role, Site, Stages, elementwise};
+use crate::lowered::LoweredOp;
 use crate::plan::Plan;
-pub(crate) use ahead::{ItemProduct, WorkedAhead};
+pub(crate) use ahead::ItemProduct;
 pub(crate) use attention::{AttentionStep, HeadView};
 pub(crate) use chain::Chain;
 pub(crate) use product::{Product, ProductStep};
 pub(crate) use quantized::{ByteSum, ByteTable, IntegerStep};
 pub(crate) use rows::RowNorm;
-pub(crate) use weights::{WeightCache, Weights};
 
 pub(crate) trait FastPath: Any + fmt::Debug + Send + Sync {
     /// The result; or none, with no operand taken, if these operands are not what it is made for.
@@ -67,10 +65,10 @@ impl Fused {
                 self.original_plan.get_or_init(|| plan)
             }
         };
-        let mut outputs = Outputs::none();
-        plan.run(cx, (0..args.len()).map(|index| args.take_value(index)), &mut outputs.0)
-            .map_err(Fault::as_is)?;
-        Ok(outputs)
+        let mut results = Vec::new();
+        let mut arguments = (0..args.len()).map(|index| args.take_value(index));
+        plan.run(cx, &mut arguments, &mut results).map_err(Fault::as_is)?;
+        Ok(Outputs(results.into()))
     }
 }
 
@@ -80,6 +78,15 @@ impl Op for Fused {
             Some(result) => Ok(result.into()),
             None => self.run_original(args, cx),
         }
+    }
+
+    fn role(&self) -> Role {
+        if self.fast_path::<Chain>().is_some() { elementwise(0) } else { Role::Opaque }
+    }
+
+    fn stages(&self, _: &dyn Site) -> Option<Stages> {
+        let Chain { stages, least_rank } = self.fast_path()?;
+        Some(Stages { list: stages.clone(), min_rank: *least_rank, is_per_channel: false })
     }
 
     fn flops(&self, operands: &[&[usize]], result: &[usize]) -> u64 {

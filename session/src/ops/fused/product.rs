@@ -7,9 +7,8 @@ use tensorill_kernels::{
     Activation, Epilogue, Matrix, MatrixMut, PackedMatrix, Residual, matmul, unary_in_place,
 };
 
-use super::weights::Packed;
-use super::{FastPath, Weights};
-use crate::exec::{Args, Context, Dims, Op, OpResult};
+use super::FastPath;
+use crate::exec::{Args, Context, Dims, Fault, Op, OpResult, Packed};
 use crate::ops::binary::Binary;
 use crate::ops::conv::{Conv, ConvTranspose, Geometry, PackedFilter};
 use crate::ops::matmul::matrix;
@@ -29,7 +28,12 @@ pub(crate) enum Product {
 /// Operands: `x`, the residual if there is one, and the second operand of the view if it has one.
 #[derive(Debug)]
 pub(crate) struct ProductStep {
-    pub(crate) weights: Arc<Weights>,
+    pub(crate) product: Product,
+    pub(crate) source: Tensor,
+    /// A factor for each output channel, which packing multiplies in.
+    pub(crate) scale: Option<Vec<f32>>,
+    /// Weights in a branch that is never taken are never packed.
+    pub(crate) packed: Packed<PackedWeights>,
     pub(crate) outputs: usize,
     pub(crate) bias: Option<Vec<f32>>,
     /// A reshape of some kind.
@@ -39,6 +43,11 @@ pub(crate) struct ProductStep {
     pub(crate) activation: Activation,
     /// The constants that were folded in would broadcast a result of lower rank.
     pub(crate) least_rank: usize,
+}
+
+pub(crate) enum PackedWeights {
+    Matrix(PackedMatrix),
+    Filter(PackedFilter),
 }
 
 const RESIDUAL: usize = 1;
@@ -51,11 +60,11 @@ impl FastPath for ProductStep {
             return Ok(None);
         };
         let packed = self.pack(cx, geometry.as_ref())?;
-        if matches!((packed, &geometry), (Packed::Filter(filter), Some(geometry)) if !filter.suits(geometry))
+        if matches!((packed, &geometry), (PackedWeights::Filter(filter), Some(geometry)) if !filter.suits(geometry))
         {
             return Ok(None);
         }
-        let Some(shape) = self.viewed(shape, args, cx)? else { return Ok(None) };
+        let Some(shape) = self.viewed(shape, args) else { return Ok(None) };
         if args.has(RESIDUAL) && args.floats(RESIDUAL).is_none() {
             return Ok(None);
         }
@@ -77,15 +86,15 @@ impl FastPath for ProductStep {
         };
         let (input, output) = (args.tensor(0)?.as_slice()?, result.as_mut_slice::<f32>()?);
         match (packed, geometry) {
-            (Packed::Matrix(right), _) => {
+            (PackedWeights::Matrix(right), _) => {
                 let rows = output.len() / self.outputs;
                 let left = Matrix::new(input, rows, right.rows());
                 matmul(cx.cpu, left, right, &epilogue, MatrixMut::new(output, rows, self.outputs));
             }
-            (Packed::Filter(filter), Some(geometry)) => {
+            (PackedWeights::Filter(filter), Some(geometry)) => {
                 filter.run(cx.cpu, &geometry, input, &epilogue, output);
             }
-            (Packed::Filter(_), None) => unreachable!("a filter is packed from a geometry"),
+            (PackedWeights::Filter(_), None) => unreachable!("a filter is packed from a geometry"),
         }
 
         if is_deferred {
@@ -97,7 +106,7 @@ impl FastPath for ProductStep {
     }
 
     fn name(&self) -> &'static str {
-        match self.weights.product {
+        match self.product {
             Product::Dense { .. } => "PackedMatMul",
             Product::Conv(_) => "PackedConv",
             Product::ConvTranspose(_) => "PackedConvTranspose",
@@ -106,14 +115,13 @@ impl FastPath for ProductStep {
 
     fn flops(&self, operands: &[&[usize]], result: &[usize]) -> u64 {
         // Each weight is used once for each pixel on the side that has fewer.
-        let side =
-            if let Product::ConvTranspose(_) = self.weights.product { operands[0] } else { result };
-        let channels = match self.weights.product {
+        let side = if let Product::ConvTranspose(_) = self.product { operands[0] } else { result };
+        let channels = match self.product {
             Product::ConvTranspose(_) => side.last().copied().unwrap_or(1),
             _ => self.outputs,
         };
         let pixels = side.iter().product::<usize>() / channels.max(1);
-        2 * pixels as u64 * self.weights.source.len() as u64
+        2 * pixels as u64 * self.source.len() as u64
     }
 }
 
@@ -121,8 +129,8 @@ impl ProductStep {
     /// The product's shape, and the geometry if it is a convolution.
     #[inline]
     fn place(&self, x: &[usize]) -> Option<(Dims, Option<Geometry>)> {
-        let source = &self.weights.source;
-        let geometry = match &self.weights.product {
+        let source = &self.source;
+        let geometry = match &self.product {
             Product::Dense { .. } => {
                 let (&depth, rows) = x.split_last()?;
                 let shape = rows.iter().copied().chain([self.outputs]).collect();
@@ -135,37 +143,49 @@ impl ProductStep {
     }
 
     #[inline]
-    fn pack(&self, cx: &mut Context<'_>, geometry: Option<&Geometry>) -> OpResult<&Packed> {
-        let (cpu, scale) = (cx.cpu, self.weights.scale.as_deref());
-        self.weights.packed(cx, |weights| match geometry {
-            Some(geometry) => PackedFilter::new(cpu, geometry, weights, scale).map(Packed::Filter),
+    fn pack(&self, cx: &mut Context<'_>, geometry: Option<&Geometry>) -> OpResult<&PackedWeights> {
+        let (cpu, scale) = (cx.cpu, self.scale.as_deref());
+        let key = || (vec![self.source.clone()], (self.product.clone(), self.scale.clone()));
+        let pack = |weights: &[f32]| match geometry {
+            Some(geometry) => {
+                PackedFilter::new(cpu, geometry, weights, scale).map(PackedWeights::Filter)
+            }
             None => {
-                let is_transposed = self.weights.product == Product::Dense { is_transposed: true };
+                let is_transposed = self.product == Product::Dense { is_transposed: true };
                 let right =
                     matrix(weights, weights.len() / self.outputs, self.outputs, is_transposed);
-                PackedMatrix::new(cpu, right, scale).map(Packed::Matrix)
+                PackedMatrix::new(cpu, right, scale).map(PackedWeights::Matrix)
             }
-        })
+        };
+        self.packed
+            .get(cx.weights, key, || with_floats(cx, &self.source, pack)?.map_err(Fault::new))
     }
 
     /// The shape after the view, if it is as expected.
     #[inline]
-    fn viewed(
-        &self,
-        mut shape: Dims,
-        args: &Args<'_>,
-        cx: &mut Context<'_>,
-    ) -> OpResult<Option<Dims>> {
+    fn viewed(&self, mut shape: Dims, args: &Args<'_>) -> Option<Dims> {
         if let Some(view) = &self.view {
-            let stand_in = cx.alloc(DType::F32, &shape)?;
-            let viewed = cx.run(&**view, [stand_in.into(), args.value(VIEW_OPERAND).clone()]);
-            let Ok(viewed) = viewed.and_then(|outputs| outputs.into_first()) else {
-                return Ok(None);
-            };
-            shape = viewed.shape().into();
-            cx.recycle(viewed);
+            shape = view.as_view()?.shape(&shape, args.optional(VIEW_OPERAND).ok()?).ok()?;
         }
-        Ok((shape.ends_with(&self.viewed_channels) && shape.len() >= self.least_rank)
-            .then_some(shape))
+        (shape.ends_with(&self.viewed_channels) && shape.len() >= self.least_rank).then_some(shape)
     }
+}
+
+/// Reads weights that are needed this once, so that a file's stay out of the process's memory.
+fn with_floats<R>(
+    cx: &mut Context<'_>,
+    weights: &Tensor,
+    read: impl FnOnce(&[f32]) -> R,
+) -> OpResult<R> {
+    if weights.is_in_memory() {
+        return Ok(read(weights.as_slice()?));
+    }
+    let mut copy = cx.alloc_for_weights(weights)?;
+    weights.copy_bytes_to(0, copy.as_bytes_mut()?)?;
+    let result = read(copy.as_slice()?);
+    // A larger buffer would stay idle beside the packed weights.
+    if copy.byte_len() <= 16 << 20 {
+        cx.discard(copy.into());
+    }
+    Ok(result)
 }

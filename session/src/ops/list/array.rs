@@ -6,9 +6,9 @@ use ndtensor::{DType, Tensor};
 
 use super::bulk::{for_each_row, stretches};
 use super::{List, Pattern};
-use crate::exec::{Args, Context, Object, Op, OpResult, Outputs, Value, bail, ensure};
+use crate::exec::lock;
+use crate::exec::{Args, Context, Effects, Object, Op, OpResult, Outputs, Value, bail, ensure};
 use crate::ops::axes::index_tensor;
-use crate::session::lock;
 
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Habits {
@@ -85,8 +85,8 @@ impl Op for NewArray {
         Ok([Value::from(array), Tensor::scalar(0f32).into()].into())
     }
 
-    fn is_stateful(&self) -> bool {
-        true
+    fn effects(&self) -> Effects {
+        Effects::Writes
     }
 }
 
@@ -118,8 +118,8 @@ impl Op for OnArray {
         self.apply(array.habits, &mut lock(&array.list), args, cx)
     }
 
-    fn is_stateful(&self) -> bool {
-        true
+    fn effects(&self) -> Effects {
+        Effects::Writes
     }
 }
 

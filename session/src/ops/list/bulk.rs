@@ -33,6 +33,10 @@ impl Op for ScatterItems {
         })?;
         Ok(list.into())
     }
+
+    fn updates(&self) -> Option<usize> {
+        Some(0)
+    }
 }
 
 /// Appends stretches of a tensor's rows. Operands: the list, the tensor, the stretches' lengths.

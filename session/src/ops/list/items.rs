@@ -91,6 +91,10 @@ impl Op for SetItem {
         })?;
         Ok(list.into())
     }
+
+    fn updates(&self) -> Option<usize> {
+        Some(0)
+    }
 }
 
 /// Operands: the list, an item, and optionally its place, which may count from the end.
@@ -106,6 +110,10 @@ impl Op for InsertItem {
             list.insert(index, args.take_value(1))
         })?;
         Ok(list.into())
+    }
+
+    fn updates(&self) -> Option<usize> {
+        Some(0)
     }
 }
 
@@ -127,6 +135,10 @@ impl Op for RemoveItem {
         })?;
         Ok([list, item].into())
     }
+
+    fn updates(&self) -> Option<usize> {
+        Some(0)
+    }
 }
 
 /// Operands: the list and its new length.
@@ -136,6 +148,10 @@ pub(crate) struct ResizeList;
 impl Op for ResizeList {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         Ok(List::edit(args, |list, args| list.resize(cx, args.int(1)?))?.into())
+    }
+
+    fn updates(&self) -> Option<usize> {
+        Some(0)
     }
 }
 

@@ -7,9 +7,8 @@ use ndtensor::{DType, Tensor};
 use super::List;
 use crate::exec::{Args, Context, Op, OpResult, Outputs, Value, bail, ensure};
 use crate::ops::axes::resolve_axis;
+use crate::ops::axes::sizes;
 use crate::ops::concat::{Split, Unstack, concat, stack};
-use crate::ops::control::Body;
-use crate::ops::sparse::sizes;
 
 /// Operands: a tensor, and optionally the length of each part or of all parts, which is else 1.
 #[derive(Debug)]
@@ -70,7 +69,6 @@ impl Op for JoinList {
 /// `mapped` operands, each list gives its item; everything else is passed whole.
 #[derive(Debug)]
 pub(crate) struct MapList {
-    pub(crate) body: Body,
     pub(crate) mapped: usize,
     pub(crate) results: usize,
 }
@@ -84,14 +82,10 @@ impl Op for MapList {
         let (mut lists, mut results) = (vec![List::default(); self.results], Vec::new());
         for at in 0..len {
             let argument = |index| list(index).map_or(args.value(index), |list| &list.items[at]);
-            self.body.call(cx, (0..args.len()).map(argument).cloned(), &mut results)?;
+            args.body(0)?.call(cx, &mut (0..args.len()).map(argument).cloned(), &mut results)?;
             ensure!(results.len() == lists.len(), "its body gives {} results", results.len());
             lists.iter_mut().zip(results.drain(..)).try_for_each(|(list, item)| list.push(item))?;
         }
         Ok(lists.into_iter().map(Arc::new).collect())
-    }
-
-    fn is_stateful(&self) -> bool {
-        self.body.is_stateful()
     }
 }

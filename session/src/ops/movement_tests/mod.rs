@@ -5,10 +5,10 @@ mod twins;
 
 use ndtensor::Tensor;
 use proptest::test_runner::{Config, RngSeed};
-use tensorill_kernels::Cpu;
+use tensorill_kernels::Subnormals;
 
 use crate::Limits;
-use crate::exec::{Context, Op, OpResult, Value, Workspace};
+use crate::exec::{Op, OpResult, Runtime, Value};
 
 fn config(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(7), failure_persistence: None, ..Config::default() }
@@ -16,9 +16,9 @@ fn config(cases: u32) -> Config {
 
 /// Runs on three threads, so that large operands are cut at odd places.
 fn run(kernel: &dyn Op, operands: &[Tensor]) -> OpResult<Vec<Tensor>> {
-    thread_local!(static CPU: Cpu = Cpu::new(3));
-    let (cpu, mut workspace) = (CPU.with(Cpu::clone), Workspace::default());
-    let mut cx = Context::new(&cpu, Limits::default().tensor_bytes(16 << 20), &mut workspace);
-    let outputs = cx.run(kernel, operands.iter().cloned().map(Value::from))?;
-    outputs.0.into_iter().map(Value::into_tensor).collect()
+    let (runtime, operands) =
+        (Runtime::new(3, Limits::default(), Subnormals::Keep), operands.iter());
+    runtime.compute(16 << 20, |cx| {
+        Ok(cx.run(kernel, operands.cloned().map(Value::from))?.0.into_vec())
+    })
 }

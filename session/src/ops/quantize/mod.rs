@@ -5,11 +5,12 @@ pub(crate) mod product;
 pub(crate) mod ranged;
 mod spread;
 
+use graphpass::Fact;
 use ndtensor::{DType, Element, Tensor};
 use num_traits::AsPrimitive;
 use tensorill_kernels::{self as kernels, Quantization};
 
-use crate::exec::{Args, Context, Op, OpResult, Outputs, dispatch, ensure};
+use crate::exec::{Args, ChannelsLast, Context, Op, OpResult, Outputs, Site, dispatch, ensure};
 pub(crate) use spread::Granularity;
 use spread::Spread;
 
@@ -42,6 +43,10 @@ impl Op for Quantize {
             })?;
         });
         Ok(result.into())
+    }
+
+    fn channels_last(&self, at: &dyn Site, rank: Option<usize>) -> Option<ChannelsLast> {
+        ChannelsLast::of(*self, rank.filter(|_| at.is_one_number(1))?)
     }
 }
 
@@ -87,6 +92,10 @@ impl Op for Dequantize {
     fn waits_for_fusion(&self) -> bool {
         true
     }
+
+    fn channels_last(&self, at: &dyn Site, rank: Option<usize>) -> Option<ChannelsLast> {
+        ChannelsLast::of(*self, rank.filter(|_| at.is_one_number(1))?)
+    }
 }
 
 fn dequantized<T: Element + AsPrimitive<f32>>(x: T, scale: f32, zero: f32) -> f32 {
@@ -119,6 +128,10 @@ impl Op for FitBytes {
     fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
         let Quantization { scale, zero_point, .. } = fit_bytes(cx.cpu, args.tensor(0)?.as_slice()?);
         Ok([Tensor::scalar(scale), Tensor::scalar(zero_point)].into())
+    }
+
+    fn infer(&self, _: &[Option<&Fact>]) -> Option<Vec<Fact>> {
+        Some([DType::F32, DType::U8].map(|dtype| Fact::of_dtype(dtype).with_shape([])).into())
     }
 }
 

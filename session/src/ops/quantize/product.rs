@@ -8,12 +8,13 @@ use tensorill_kernels::{
 };
 
 use super::{Quantize, is_byte};
-use crate::exec::{Args, Context, Dims, Fault, Op, OpResult, Outputs, ensure};
+use crate::exec::{
+    Args, ChannelsLast, Context, Dims, Fault, Op, OpResult, Outputs, Packed, Site, ensure,
+};
 use crate::ops::binary::Binary;
 use crate::ops::conv::Conv;
 use crate::ops::matmul::{MatMul, source_index};
 use crate::ops::repeat::broadcast_to;
-use crate::ops::weights::PackedOnce;
 use crate::ops::window::{has_vector_kernels, in_channels_last, kernel_extents, kernel_windows};
 
 /// The places of the operands. All but the first two are optional.
@@ -38,8 +39,8 @@ pub(crate) mod slot {
 #[derive(Debug, Default)]
 pub(crate) struct IntegerProduct {
     pub(crate) conv: Option<Conv>,
-    packed_matrix: PackedOnce<IntegerMatrix>,
-    packed_filter: PackedOnce<IntegerConvolution>,
+    packed_matrix: Packed<IntegerMatrix>,
+    packed_filter: Packed<IntegerConvolution>,
 }
 
 impl Op for IntegerProduct {
@@ -66,6 +67,11 @@ impl Op for IntegerProduct {
 
     fn name(&self) -> &'static str {
         if self.conv.is_some() { "IntegerConv" } else { "IntegerMatMul" }
+    }
+
+    fn channels_last(&self, at: &dyn Site, _: Option<usize>) -> Option<ChannelsLast> {
+        let conv = self.conv.as_ref()?.with_channels_last()?;
+        ChannelsLast::of(Self::new(Some(conv)), at.constant(slot::WEIGHTS)?.rank())
     }
 }
 
@@ -132,15 +138,13 @@ impl IntegerProduct {
         let mut result = sink.allocate(cx, &geometry.output_shape(), outputs)?;
         if !result.is_empty() {
             let windows = kernel_windows(&geometry.axes);
-            let pack = || {
-                IntegerConvolution::new(
-                    cx.cpu,
-                    &geometry.kernel_filter(weights, &windows),
-                    encoding,
-                )
+            let filter = geometry.kernel_filter(weights, &windows);
+            let pack = || IntegerConvolution::new(cx.cpu, &filter, encoding).map_err(Fault::new);
+            let key = || (weight_sources(args), (conv.clone(), filter.groups));
+            let packed = match has_constant_weights(args) {
+                true => self.packed_filter.get(cx.weights, key, pack)?,
+                false => &pack()?,
             };
-            let packed =
-                self.packed_filter.get(has_constant_weights(args), pack).map_err(Fault::new)?;
             let (extents, all) = (kernel_extents(&geometry.axes), 0..result.len());
             packed.run(
                 cx.cpu,
@@ -173,21 +177,18 @@ impl IntegerProduct {
             let a_index = source_index(index, &sizes.batch, sizes.a_batch);
             let b_index = source_index(index, &sizes.batch, sizes.b_batch);
             let right = &b.as_bits()?[b_index * depth * columns..];
+            let (encoding, sizes) = (part(b_encoding, b_index, columns), [depth, columns]);
             let pack = || {
-                IntegerMatrix::new(
-                    cpu,
-                    right,
-                    part(b_encoding, b_index, columns),
-                    [depth, columns],
-                    [columns, 1],
-                )
+                IntegerMatrix::new(cpu, right, encoding, sizes, [columns, 1]).map_err(Fault::new)
             };
-            let is_constant = b_count == 1 && has_constant_weights(args);
-            let packed = self.packed_matrix.get(is_constant, pack).map_err(Fault::new)?;
+            let packed = match b_count == 1 && has_constant_weights(args) {
+                true => self.packed_matrix.get(cx.weights, || (weight_sources(args), ()), pack)?,
+                false => &pack()?,
+            };
             let left = &a.as_bits()?[a_index * rows * depth..][..rows * depth];
             let output =
                 sink.output(&mut result, index * rows * columns..(index + 1) * rows * columns)?;
-            integer_matmul(cpu, left, part(a_encoding, a_index, rows), &packed, sink.bias, output);
+            integer_matmul(cpu, left, part(a_encoding, a_index, rows), packed, sink.bias, output);
         }
         Ok(result)
     }
@@ -205,6 +206,14 @@ impl Op for RowScales {
             _ => scales.into(),
         })
     }
+}
+
+fn weight_sources(args: &Args<'_>) -> Vec<Tensor> {
+    [slot::WEIGHTS, slot::WEIGHTS_ZERO]
+        .iter()
+        .flat_map(|&slot| args.tensor(slot))
+        .cloned()
+        .collect()
 }
 
 fn has_constant_weights(args: &Args<'_>) -> bool {

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use ndtensor::{DType, Tensor};
 
-use crate::exec::{Args, Context, Object, Op, OpResult, Outputs, bail, ensure};
+use crate::exec::{Args, Context, Effects, Object, Op, OpResult, Outputs, bail, ensure};
 use crate::ops::variable::Variable;
 
 const MULTIPLIERS: [u64; 2] = [0xD251_1F53, 0xCD9E_8D57];
@@ -153,8 +153,8 @@ impl Op for Advance {
         Ok(self.0.start.skip(u128::from(draw) * BLOCKS_PER_DRAW).into_outputs())
     }
 
-    fn is_stateful(&self) -> bool {
-        true
+    fn effects(&self) -> Effects {
+        Effects::Writes
     }
 }
 
@@ -180,7 +180,7 @@ impl Op for AdvanceVariable {
         })
     }
 
-    fn is_stateful(&self) -> bool {
-        true
+    fn effects(&self) -> Effects {
+        Effects::Writes
     }
 }

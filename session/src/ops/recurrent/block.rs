@@ -1,12 +1,12 @@
 //! An LSTM with one joint weight matrix, which gives the value of every gate at every step.
 
 use ndtensor::DType;
-use tensorill_kernels::{Epilogue, Matrix, MatrixMut};
+use tensorill_kernels::{Epilogue, Matrix, MatrixMut, PackedMatrix};
 
 use super::lstm::LstmCell;
 use super::{ADD_TO_OUTPUT, shaped};
-use crate::exec::{Args, Context, Op, OpResult, Outputs, bail, ensure, is_half};
-use crate::ops::weights::PackedOnce;
+use crate::exec::{Args, Context, Op, OpResult, Outputs, Packed, bail, ensure, is_half};
+use crate::ops::weights::Weights;
 
 /// Operands: inputs, cell state, hidden state, weights, the peepholes of the input, forget and
 /// output gates, bias, and the number of steps. Without that, the inputs have no time axis.
@@ -17,7 +17,7 @@ use crate::ops::weights::PackedOnce;
 pub(crate) struct BlockLstm {
     pub(crate) cell: LstmCell,
     pub(crate) uses_peepholes: bool,
-    pub(crate) packed: [PackedOnce; 2],
+    pub(crate) packed: [Packed<PackedMatrix>; 2],
 }
 
 impl Op for BlockLstm {
@@ -54,12 +54,11 @@ impl Op for BlockLstm {
         if cell.is_empty() {
             return Ok(results.into_iter().collect());
         }
-        let (cpu, is_constant) = (cx.cpu, args.is_constant(3));
-        let (for_input, for_hidden) = weights.split_at(features * width);
-        let for_input =
-            self.packed[0].weights(cpu, Matrix::new(for_input, features, width), is_constant);
-        let for_hidden =
-            self.packed[1].weights(cpu, Matrix::new(for_hidden, units, width), is_constant);
+        let (cpu, (for_input, for_hidden)) = (cx.cpu, weights.split_at(features * width));
+        let [for_input, for_hidden] =
+            [(0, for_input, features), (1, for_hidden, units)].map(|(at, data, rows)| {
+                Weights::new(&self.packed[at], (args, 3), cx, Matrix::new(data, rows, width))
+            });
         let mut gates = cx.alloc(DType::F32, &[steps, batch, width])?;
         let (sums, rows) = (gates.as_mut_slice::<f32>()?, steps * batch);
         for_input.multiply(

@@ -7,11 +7,10 @@ mod lstm;
 mod pass;
 
 use ndtensor::{DType, Tensor};
-use tensorill_kernels::{Epilogue, Residual};
+use tensorill_kernels::{Epilogue, PackedMatrix, Residual};
 
 use super::transpose::transpose;
-use super::weights::PackedOnce;
-use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure, is_half};
+use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, Packed, bail, ensure, is_half};
 pub(crate) use gate::Gate;
 pub(crate) use lstm::{GateOrder, LstmCell};
 use pass::{Pass, States};
@@ -50,7 +49,7 @@ pub(crate) struct Direction {
     cell: Cell,
     is_reversed: bool,
     /// The weights of the input, and those of the hidden state in up to two parts.
-    packed: [PackedOnce; 3],
+    packed: [Packed<PackedMatrix>; 3],
 }
 
 impl Direction {
@@ -112,11 +111,7 @@ impl Op for Recurrent {
                 cell: &mut cell.as_mut_slice()?[part],
                 all: all.as_mut_slice()?,
             };
-            Pass::new(args, cx.cpu, self, index, sizes, &lengths)?.run(
-                cx,
-                x.as_slice()?,
-                states,
-            )?;
+            Pass::new(args, cx, self, index, sizes, &lengths)?.run(cx, x.as_slice()?, states)?;
         }
         if self.batch_first {
             all = transpose(cx, &all, &[2, 0, 1, 3])?;

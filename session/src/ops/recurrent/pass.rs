@@ -42,7 +42,7 @@ pub(super) struct Pass<'a> {
 impl<'a> Pass<'a> {
     pub(super) fn new(
         args: &'a Args<'_>,
-        cpu: &'a Cpu,
+        cx: &Context<'a>,
         layer: &'a Recurrent,
         index: usize,
         sizes: Sizes,
@@ -58,19 +58,15 @@ impl<'a> Pass<'a> {
         let optional =
             |operand, what, len| args.has(operand).then(|| own(operand, what, &[len])).transpose();
         let weights = |place: usize, data, rows, columns| {
-            let is_constant = args.is_constant(1 + place.min(1));
-            direction.packed[place].weights(
-                cpu,
-                Matrix::new(data, rows, columns).transposed(),
-                is_constant,
-            )
+            let matrix = Matrix::new(data, rows, columns).transposed();
+            Weights::new(&direction.packed[place], (args, 1 + place.min(1)), cx, matrix)
         };
         let direct = if let Cell::Gru(_) = direction.cell { 2 * units } else { width };
         let (front, back) =
             own(2, "the recurrent weights", &[width, units])?.split_at(direct * units);
         let peepholes = optional(7, "the peepholes", 3 * units)?;
         Ok(Self {
-            cpu,
+            cpu: cx.cpu,
             direction,
             rounds_to_bytes: layer.rounds_to_bytes,
             index,

@@ -8,7 +8,9 @@ mod weighted;
 
 use ndtensor::{DType, Tensor};
 
-use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure, is_half};
+use crate::exec::{
+    Args, ChannelsLast, Context, Dims, Op, OpResult, Outputs, Site, bail, ensure, is_half,
+};
 pub(crate) use bilinear::Between;
 pub(crate) use filter::Filter;
 pub(crate) use nearest::Rounding;
@@ -79,6 +81,12 @@ impl Op for Resize {
             _ => self.interpolate(cx, x, &stretches)?,
         };
         Ok(result.into())
+    }
+
+    fn channels_last(&self, _: &dyn Site, rank: Option<usize>) -> Option<ChannelsLast> {
+        let order =
+            Some(crate::ops::window::to_channels_last(rank.filter(|_| self.order.is_none())?));
+        ChannelsLast::of(Self { order, ..self.clone() }, rank?)
     }
 }
 

@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex};
 use ndtensor::{Complex64, DType, Tensor};
 use rustfft::{Fft, FftDirection, FftPlanner};
 
+use crate::exec::lock;
 use crate::exec::{Args, Context, Dims, Fault, Op, OpResult, Outputs, bail, ensure};
 use crate::ops::axes::{resolve_axes, resolve_axis};
 use crate::ops::pad::{PadMode, pad};
 use crate::ops::transpose::transpose;
-use crate::session::lock;
 
 /// A kernel keeps the plans for this many lengths.
 const KEPT_PLANS: usize = 4;

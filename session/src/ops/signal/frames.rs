@@ -9,7 +9,7 @@ use crate::exec::{Args, Context, Op, OpResult, Outputs, bail, ensure};
 use crate::ops::axes::expect_rank;
 use crate::ops::binary::Binary;
 use crate::ops::transpose::transpose;
-use crate::ops::view::{Axis, View};
+use crate::ops::view::{Axis, Strided};
 
 /// A sum of cosines. Operand: its length.
 #[derive(Clone, Copy, Debug)]
@@ -101,7 +101,7 @@ fn frames(
     window: Option<&Tensor>,
 ) -> OpResult<Tensor> {
     ensure!(len > 0 && step > 0, "the length of frames and the step must be positive");
-    let (mut view, time) = (View::whole(signals.shape()), signals.shape()[1]);
+    let (mut view, time) = (Strided::whole(signals.shape()), signals.shape()[1]);
     let count = time.checked_sub(len).map_or(0, |rest| rest / step + 1);
     view.axes[1] = Axis { len: count, stride: step.min(time) as isize };
     view.axes.push(Axis { len, stride: 1 });

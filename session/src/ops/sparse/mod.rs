@@ -10,6 +10,7 @@ pub(crate) mod rearrange;
 
 use ndtensor::Tensor;
 
+pub(crate) use super::axes::sizes;
 use super::gather::Gather;
 use super::scatter::{Combine, Scatter};
 use crate::exec::{Args, Context, Dims, OpResult, Outputs, ensure};
@@ -71,11 +72,6 @@ fn check_point(point: &[i64], shape: &[usize]) -> OpResult<()> {
     let is_inside = point.iter().zip(shape).all(|(&at, &size)| (at as u64) < size as u64);
     ensure!(is_inside, "the index {point:?} is out of bounds for the shape {shape:?}");
     Ok(())
-}
-
-/// A vector of i64.
-pub(crate) fn sizes(cx: &mut Context<'_>, sizes: &[usize]) -> OpResult<Tensor> {
-    cx.collect(&[sizes.len()], sizes.iter().map(|&size| size as i64))
 }
 
 fn pick(cx: &mut Context<'_>, values: &Tensor, rows: &[usize]) -> OpResult<Tensor> {

@@ -6,7 +6,7 @@ use ndtensor::{ByteString, Complex64, DType, Tensor};
 
 use super::numbers::parse_numbers;
 use super::{append, build_strings, map_strings, strings};
-use crate::exec::{Args, Context, Op, OpResult, Outputs, ensure};
+use crate::exec::{Args, Context, Effects, Op, OpResult, Outputs, ensure};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Notation {
@@ -229,7 +229,7 @@ impl Op for Print {
         Ok(Outputs::none())
     }
 
-    fn is_stateful(&self) -> bool {
-        true
+    fn effects(&self) -> Effects {
+        Effects::Writes
     }
 }

@@ -6,7 +6,7 @@ use super::{append, build_strings, strings};
 use crate::exec::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure};
 use crate::ops::axes::{expect_rank, narrow_indices, resolve_axes, volume};
 use crate::ops::sparse::ragged::row_splits;
-use crate::ops::view::View;
+use crate::ops::view::Strided;
 
 pub(crate) fn join<'a>(
     cx: &mut Context<'_>,
@@ -53,9 +53,9 @@ impl Op for ReduceJoin {
         let texts = args.tensor(0)?;
         let (sizes, joined) = (texts.shape(), resolve_axes(&args.ints(1)?, texts.rank())?);
         let kept = (0..sizes.len()).filter(|axis| !joined.contains(axis));
-        let whole = View::whole(sizes);
+        let whole = Strided::whole(sizes);
         let axes = kept.chain(joined.iter().rev().copied()).map(|axis| whole.axes[axis]);
-        let in_order = View { offset: 0, axes: axes.collect() }.read(cx, texts)?;
+        let in_order = Strided { offset: 0, axes: axes.collect() }.read(cx, texts)?;
         let size = |axis| {
             if joined.contains(&axis) { self.keeps_dims.then_some(1) } else { Some(sizes[axis]) }
         };

@@ -32,7 +32,7 @@ pub(crate) fn build_strings(
     for (index, place) in result.as_mut_slice::<ByteString>()?.iter_mut().enumerate() {
         text.clear();
         write(cx, index, &mut text)?;
-        cx.expect(text.len())?;
+        cx.check_headroom(text.len())?;
         *place = text[..].into();
     }
     Ok(result)
@@ -46,7 +46,7 @@ pub(crate) fn map_strings(
 ) -> OpResult<Tensor> {
     let texts = strings(tensor)?;
     build_strings(cx, tensor.shape(), |cx, index, text| {
-        cx.expect(texts[index].len())?;
+        cx.check_headroom(texts[index].len())?;
         write(&texts[index], text)?;
         cx.count(DType::U8, &[text.len()]).map(drop)
     })

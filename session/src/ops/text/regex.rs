@@ -7,8 +7,8 @@ use regex::bytes::{Captures, Regex, RegexBuilder};
 
 use super::re2::from_re2;
 use super::{append, build_strings, is_continuation, strings};
+use crate::exec::lock;
 use crate::exec::{Args, Context, Fault, Op, OpResult, Outputs, bail};
-use crate::session::lock;
 
 /// The pattern that an op was given last, which is nearly always the only one.
 #[derive(Debug, Default)]

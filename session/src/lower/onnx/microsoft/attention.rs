@@ -7,7 +7,8 @@ use super::quantized::scaled_product;
 use super::refuse_inputs;
 use crate::exec::{OpResult, ensure};
 use crate::lower::onnx::attention::{count, factor, rotary};
-use crate::lower::{Node, Ports, Table};
+use crate::lower::onnx::{Keep, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::attention::Attention;
 use crate::ops::attention::bias::ProjectionBias;
 use crate::ops::attention::padding::{CachedLength, KeyPadding};
@@ -18,11 +19,11 @@ use crate::ops::matmul::MatMul;
 use crate::ops::shape::Reshape;
 
 pub(in crate::lower::onnx) const RULES: Table = &[
-    ("com.microsoft.Attention", projected),
-    ("com.microsoft.GroupQueryAttention", grouped),
-    ("com.microsoft.MultiHeadAttention", multi_head),
-    ("com.microsoft.QAttention", quantized),
-    ("com.microsoft.RotaryEmbedding", rotary_embedding),
+    ("com.microsoft.Attention", Keep, projected),
+    ("com.microsoft.GroupQueryAttention", Keep, grouped),
+    ("com.microsoft.MultiHeadAttention", Keep, multi_head),
+    ("com.microsoft.QAttention", Keep, quantized),
+    ("com.microsoft.RotaryEmbedding", Keep, rotary_embedding),
 ];
 
 fn rotary_embedding(n: &Node<'_>) -> OpResult<Ports> {

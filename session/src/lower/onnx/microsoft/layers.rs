@@ -7,7 +7,8 @@ use crate::exec::{OpResult, bail, ensure};
 use crate::lower::onnx::image::grid_sample;
 use crate::lower::onnx::layers::{gemm, times};
 use crate::lower::onnx::window::conv;
-use crate::lower::{Node, Ports, Table};
+use crate::lower::onnx::{Keep, Table, Widen};
+use crate::lower::{Node, Ports};
 use crate::ops::binary::Binary;
 use crate::ops::cast::Cast;
 use crate::ops::gather::Gather;
@@ -22,17 +23,17 @@ use crate::ops::transpose::BatchAxesFirst;
 use crate::ops::unary::{Clip, Unary};
 
 pub(in crate::lower::onnx) const RULES: Table = &[
-    ("com.microsoft.BiasGelu", |n| biased(n, Unary::Gelu)),
-    ("com.microsoft.EmbedLayerNormalization", embed_and_norm),
-    ("com.microsoft.FastGelu", |n| biased(n, Unary::GeluTanh)),
-    ("com.microsoft.FusedConv", fused_conv),
-    ("com.microsoft.FusedGemm", fused_gemm),
-    ("com.microsoft.FusedMatMul", fused_matmul),
-    ("com.microsoft.Gelu", |n| n.direct(Unary::Gelu)),
-    ("com.microsoft.GridSample", grid_sample),
-    ("com.microsoft.QuickGelu", quick_gelu),
-    ("com.microsoft.SkipLayerNormalization", |n| skip_and_norm(n, true)),
-    ("com.microsoft.SkipSimplifiedLayerNormalization", |n| skip_and_norm(n, false)),
+    ("com.microsoft.BiasGelu", Keep, |n| biased(n, Unary::Gelu)),
+    ("com.microsoft.EmbedLayerNormalization", Keep, embed_and_norm),
+    ("com.microsoft.FastGelu", Keep, |n| biased(n, Unary::GeluTanh)),
+    ("com.microsoft.FusedConv", Keep, fused_conv),
+    ("com.microsoft.FusedGemm", Keep, fused_gemm),
+    ("com.microsoft.FusedMatMul", Widen, fused_matmul),
+    ("com.microsoft.Gelu", Keep, |n| n.direct(Unary::Gelu)),
+    ("com.microsoft.GridSample", Keep, grid_sample),
+    ("com.microsoft.QuickGelu", Keep, quick_gelu),
+    ("com.microsoft.SkipLayerNormalization", Keep, |n| skip_and_norm(n, true)),
+    ("com.microsoft.SkipSimplifiedLayerNormalization", Keep, |n| skip_and_norm(n, false)),
 ];
 
 /// `x`, plus the input at `slot` if there is one.

@@ -9,7 +9,8 @@ use crate::lower::onnx::layers::times;
 use crate::lower::onnx::quantize::{dequantize, quantize, quantize_to_fit};
 use crate::lower::onnx::recurrent::lstm;
 use crate::lower::onnx::window::pool;
-use crate::lower::{Node, Ports, Table};
+use crate::lower::onnx::{Keep, Table};
+use crate::lower::{Node, Ports};
 use crate::ops::binary::Binary;
 use crate::ops::compare::Select;
 use crate::ops::concat::Concat;
@@ -26,22 +27,22 @@ use crate::ops::transpose::Transpose;
 use crate::ops::unary::Unary;
 
 pub(in crate::lower::onnx) const RULES: Table = &[
-    ("com.microsoft.DequantizeLinear", dequantize),
-    ("com.microsoft.DynamicQuantizeLSTM", dynamic_lstm),
-    ("com.microsoft.DynamicQuantizeMatMul", dynamic_matmul),
-    ("com.microsoft.MatMulIntegerToFloat", matmul_to_float),
-    ("com.microsoft.MatMulNBits", matmul_by_blocks),
-    ("com.microsoft.QGemm", gemm),
-    ("com.microsoft.QLinearAdd", |n| binary(n, Binary::Add)),
-    ("com.microsoft.QLinearAveragePool", average_pool),
-    ("com.microsoft.QLinearConcat", concat),
-    ("com.microsoft.QLinearGlobalAveragePool", global_average_pool),
-    ("com.microsoft.QLinearLeakyRelu", leaky_relu),
-    ("com.microsoft.QLinearMul", |n| binary(n, Binary::Mul)),
-    ("com.microsoft.QLinearSigmoid", |n| unary(n, |x| n.emit(Unary::Sigmoid, [x]))),
-    ("com.microsoft.QLinearSoftmax", softmax),
-    ("com.microsoft.QLinearWhere", select),
-    ("com.microsoft.QuantizeLinear", quantize),
+    ("com.microsoft.DequantizeLinear", Keep, dequantize),
+    ("com.microsoft.DynamicQuantizeLSTM", Keep, dynamic_lstm),
+    ("com.microsoft.DynamicQuantizeMatMul", Keep, dynamic_matmul),
+    ("com.microsoft.MatMulIntegerToFloat", Keep, matmul_to_float),
+    ("com.microsoft.MatMulNBits", Keep, matmul_by_blocks),
+    ("com.microsoft.QGemm", Keep, gemm),
+    ("com.microsoft.QLinearAdd", Keep, |n| binary(n, Binary::Add)),
+    ("com.microsoft.QLinearAveragePool", Keep, average_pool),
+    ("com.microsoft.QLinearConcat", Keep, concat),
+    ("com.microsoft.QLinearGlobalAveragePool", Keep, global_average_pool),
+    ("com.microsoft.QLinearLeakyRelu", Keep, leaky_relu),
+    ("com.microsoft.QLinearMul", Keep, |n| binary(n, Binary::Mul)),
+    ("com.microsoft.QLinearSigmoid", Keep, |n| unary(n, |x| n.emit(Unary::Sigmoid, [x]))),
+    ("com.microsoft.QLinearSoftmax", Keep, softmax),
+    ("com.microsoft.QLinearWhere", Keep, select),
+    ("com.microsoft.QuantizeLinear", Keep, quantize),
 ];
 
 /// The floats that the bytes at `slot` stand for, by the scale and the zero point after them.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use graphpass::NamedOp;
 use ndtensor::Tensor;
 
-use crate::exec::{Args, Context, Fault, Op, OpResult, Outputs};
+use crate::exec::{Args, Context, Effects, Fault, Op, OpResult, Outputs};
 
 /// What a user's op returns: its outputs in order, or why it failed.
 pub type CustomResult = Result<Vec<Tensor>, Box<dyn std::error::Error + Send + Sync>>;
@@ -44,8 +44,8 @@ impl Op for Custom {
         Ok(outputs.into_iter().collect())
     }
 
-    /// Nothing says that it is not.
-    fn is_stateful(&self) -> bool {
-        true
+    /// The user's function may do anything.
+    fn effects(&self) -> Effects {
+        Effects::Writes
     }
 }

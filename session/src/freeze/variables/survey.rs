@@ -5,8 +5,8 @@ use std::sync::Arc;
 use graphpass::{Effects, Graph, Inlet, NamedOp, NodeId, Operator, Port, Role};
 use rustc_hash::FxHashMap;
 
-use crate::environment::Environment;
-use crate::lower::variable_of;
+use crate::lower::environment::Environment;
+use crate::lower::tensorflow::variable_of;
 use crate::ops::variable::Variable;
 
 /// The ops that take a handle only to read the variable.

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use tensorill_tensorflow::{DataType, TensorFlow, complete_op};
 
 use super::survey::{READERS, Survey, variable_at};
-use crate::environment::Environment;
+use crate::lower::environment::Environment;
 use crate::ops::variable::Variable;
 use crate::{Error, Result};
 

@@ -4,21 +4,21 @@ use graphpass::{Dialect, Graph, NamedOp, NodeId, Operator, PassManager, Report, 
 use ndtensor::Tensor;
 use tensorill_tensorflow::{DataType, TensorFlow, complete_op};
 
-use crate::environment::Environment;
-use crate::exec::{Context, Value, Workspace};
-use crate::lower::Compiler;
+use crate::lower::environment::Environment;
+use crate::lower::{Settings, lower, tensorflow::RULES};
+use crate::plan::Plan;
 use crate::{Error, Result};
 
 /// The tables whose contents can be written as keys and values.
 const PLAIN_TABLES: [&str; 3] =
     ["HashTableV2", "MutableHashTableV2", "MutableHashTableOfTensorsV2"];
 
-pub(super) fn run(
+pub(crate) fn run(
     mut passes: PassManager<'_, NamedOp>,
     graph: &mut Graph<NamedOp>,
     environment: &Environment,
 ) -> Result<Report> {
-    crate::freeze::freeze(graph, environment)?;
+    super::variables::freeze(graph, environment)?;
     let report = passes.run(graph)?;
     refuse_what_remains(graph)?;
     let is_table = |&node: &NodeId| PLAIN_TABLES.contains(&graph.op(node).name());
@@ -109,8 +109,6 @@ fn contents(
     let handle = reader.add(name, op.clone(), &[]);
     let export = reader.add(format!("{name}/contents"), export, &[handle.into()]);
     (0..2).for_each(|index| reader.add_result(export.port(index)));
-    let (mut workspace, mut results) = (Workspace::default(), Vec::<Value>::new());
-    let mut cx = Context::new(&environment.cpu, environment.limits, &mut workspace);
-    Compiler::compile(environment, &reader, false)?.run(&mut cx, [], &mut results)?;
-    Ok(results.into_iter().filter_map(|value| value.into_tensor().ok()).collect())
+    let plan = Plan::new(&lower(&reader, Settings { rules: &RULES, environment, folds: false })?)?;
+    plan.evaluate(&environment.runtime, usize::MAX)
 }

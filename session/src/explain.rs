@@ -1,0 +1,38 @@
+//! What the stages make of a request, for people to read.
+
+use crate::{Error, Request, Result, Session};
+
+/// The graph after one stage of compiling. Its text is for people, and may change.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Explanation {
+    /// One line for each node, or for each step of the plan.
+    pub graph: String,
+    /// The fusions that were declined up to that stage: the rewrite, the node and the reason.
+    pub declined: Vec<String>,
+}
+
+impl Session {
+    /// Compiles a request, and shows it after a `stage`: `cut`, `freeze`, `simplify`, `lower`,
+    /// `recognize`, `fuse` or `plan`, or any one rewrite. The error for another name lists them all.
+    pub fn explain(&self, request: &Request, stage: &str) -> Result<Explanation> {
+        let (mut found, mut stages, mut declined) = (None, Vec::new(), Vec::new());
+        self.0.compiler.compile(
+            &self.0.model,
+            request,
+            self.0.effort,
+            &mut |name, graph, reasons| {
+                stages.push(name);
+                declined.extend(reasons);
+                if name == stage {
+                    found =
+                        Some(Explanation { graph: graph.to_string(), declined: declined.clone() });
+                }
+            },
+        )?;
+        let stages = stages.join(", ");
+        found.ok_or_else(|| {
+            Error::InvalidGraph(format!("there is no stage '{stage}', only {stages}"))
+        })
+    }
+}
