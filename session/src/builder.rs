@@ -5,13 +5,12 @@ use std::num::NonZero;
 use std::sync::Arc;
 
 use graphpass::NamedOp;
+use lower::{CustomOp, Environment, Resources};
 use ndtensor::Tensor;
+use runtime::Runtime;
 use rustc_hash::FxHashMap;
 
 use crate::compile::{Compiler, Effort};
-use crate::exec::Runtime;
-use crate::lower::custom::CustomOp;
-use crate::lower::environment::{Environment, Resources};
 use crate::plans::Shared;
 use crate::{CustomResult, Limits, Model, Result, Session};
 

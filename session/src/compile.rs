@@ -2,19 +2,16 @@
 
 use std::fmt::Display;
 
+use fuse::{FUSE, RECOGNIZE};
 use graphpass::passes::{FoldBatchNorm, FoldConstants, SinkConstants};
 use graphpass::{DeclaredShapes, Effects, Evaluator, Graph, NamedOp, Operator, PassManager, Role};
+use lower::{Environment, Settings, lower};
 use ndtensor::Tensor;
+use runtime::{LoweredOp, Plan, check_facts};
 
-use crate::exec::check_facts;
 use crate::feed::Feed;
 use crate::freeze::Frozen;
 use crate::frontend::Frontend;
-use crate::fuse::{FUSE, RECOGNIZE};
-use crate::lower::environment::Environment;
-use crate::lower::{Settings, lower};
-use crate::lowered::LoweredOp;
-use crate::plan::Plan;
 use crate::{Error, Model, Request, Result};
 
 /// A value that is folded need not be computed in every run, which is worth more memory than a

@@ -3,11 +3,10 @@
 use std::path::Path;
 
 use graphpass::{Dialect, Graph, NamedOp, PassManager, Report};
+use lower::{Environment, RuleSet};
 use tensorill_kernels::Subnormals;
 
 use crate::freeze::Frozen;
-use crate::lower::RuleSet;
-use crate::lower::environment::Environment;
 use crate::{Format, LoadOptions, Model, Result};
 
 pub(crate) trait Frontend: Sync {

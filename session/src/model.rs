@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use graphpass::{Effects, Graph, NamedOp, NodeId, Operator, Role};
+use lower::Folder;
 use ndtensor::Tensor;
 
-use crate::lower::folder::Folder;
 use crate::{Error, Request, Result, Signature};
 
 /// Whose ops a graph is made of.

@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
+use runtime::{Workspaces, lock};
+
 use crate::compile::{Compiler, Effort, Program};
-use crate::exec::{Workspaces, lock};
 use crate::{Model, Request, Result};
 
 /// A program that makes up requests without end must not fill the memory with their plans.

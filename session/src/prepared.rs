@@ -4,11 +4,10 @@ use std::fmt;
 use std::sync::Arc;
 
 use ndtensor::Tensor;
+use runtime::{Context, Recorder, Value};
 use smallvec::SmallVec;
 
-use crate::exec::{Context, Value};
 use crate::plans::{Entry, Shared};
-use crate::profile::Recorder;
 use crate::{Error, Profile, Result, RunOptions};
 
 /// A [`Request`](crate::Request) that is ready to run, any number of times and from any thread.
@@ -38,7 +37,7 @@ impl Prepared {
         feeds: &[Tensor],
         options: &RunOptions,
     ) -> Result<(Vec<Tensor>, Profile)> {
-        let mut recorder = Recorder::new();
+        let mut recorder = Recorder::start();
         let fetched = self.execute(feeds, options, Some(&mut recorder))?;
         Ok((fetched, recorder.finish()))
     }

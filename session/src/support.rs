@@ -1,8 +1,8 @@
 //! Finding what a session could not run, without starting one.
 
 use graphpass::{Graph, NamedOp};
+use runtime::Plan;
 
-use crate::plan::Plan;
 use crate::{Error, Model, NodeError, Request, Result, Session};
 
 impl Model {

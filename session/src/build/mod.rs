@@ -39,10 +39,11 @@ use std::path::Path;
 
 use graphpass::{Attr, Dim};
 use ndtensor::{DType, Tensor};
-pub use tensorill_tensorflow::{DataType, GraphDef};
 
 use crate::{Error, Model, Result, Session};
 use draft::Draft;
+pub use tensorill_tensorflow::{DataType, GraphDef};
+
 pub use layers::Padding;
 pub use op::OpBuilder;
 pub use operand::Operand;

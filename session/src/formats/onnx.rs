@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use graphpass::{Dialect, Graph, NamedOp, NodeId, Operator, Port};
+use lower::RuleSet;
 
 use crate::frontend::{Container, Frontend, has_extension, misnamed};
-use crate::lower::RuleSet;
 use crate::{Error, Format, LoadOptions, Model, Result, Signature, TensorSpec};
 
 pub(super) struct Onnx;
@@ -44,7 +44,7 @@ impl Frontend for Onnx {
     }
 
     fn rules(&self) -> &'static RuleSet {
-        &crate::lower::onnx::RULES
+        &lower::onnx::RULES
     }
 }
 

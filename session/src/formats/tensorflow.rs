@@ -3,15 +3,13 @@
 use std::path::Path;
 
 use graphpass::{Dialect, Fact, Graph, NamedOp, PassManager, Report};
+use lower::{Environment, Folder, RuleSet};
 use ndtensor::{ByteString, Tensor};
 use tensorill_kernels::Subnormals;
 use tensorill_tensorflow::{self as tf, FileFeed, GraphDef, Reader, SavedModel, TensorInfo};
 
 use crate::freeze::{self, Frozen};
 use crate::frontend::{Container, Frontend, has_extension, misnamed};
-use crate::lower::RuleSet;
-use crate::lower::environment::Environment;
-use crate::lower::folder::Folder;
 use crate::{Error, Format, LoadOptions, Model, Request, Result, Signature, TensorSpec};
 
 const SAVED_MODEL_FILES: [&str; 4] =
@@ -54,7 +52,7 @@ impl Frontend for TensorFlow {
     }
 
     fn rules(&self) -> &'static RuleSet {
-        &crate::lower::tensorflow::RULES
+        &lower::tensorflow::RULES
     }
 
     fn subnormals(&self) -> Subnormals {

@@ -1,12 +1,12 @@
 //! Putting a session's state into a TensorFlow graph, so that the graph needs nothing else.
 
 use graphpass::{Dialect, Graph, NamedOp, NodeId, Operator, PassManager, Report, Role};
+use lower::tensorflow::RULES;
+use lower::{Environment, Settings, lower};
 use ndtensor::Tensor;
+use runtime::Plan;
 use tensorill_tensorflow::{DataType, TensorFlow, complete_op};
 
-use crate::lower::environment::Environment;
-use crate::lower::{Settings, lower, tensorflow::RULES};
-use crate::plan::Plan;
 use crate::{Error, Result};
 
 /// The tables whose contents can be written as keys and values.

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
-use crate::ops::variable::Variable;
+use ops::state::Variable;
 
 /// The versions of the variables that a frozen graph relies on.
 #[derive(Default)]

@@ -4,6 +4,7 @@
 //! cases share that build; feature combinations and benchmarks are only type-checked.
 
 mod dependencies;
+mod modules;
 mod readme;
 mod scope;
 mod steps;
@@ -39,6 +40,7 @@ pub fn run(args: &Args) -> Result<()> {
     let mut table = Table::default();
     table.step("format", || steps::format(&scope));
     table.step("direction of dependencies", || dependencies::direction(&scope));
+    table.step("sizes, and cycles of modules", || modules::check(&scope));
     table.step("no C compiler", || dependencies::no_c_compiler(&scope));
     table.step("contents of packages", || steps::packages(&scope));
     table.step("build", || scope.build().map(|_| Outcome::Passed(String::new())));

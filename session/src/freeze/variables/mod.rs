@@ -8,10 +8,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Acquire;
 
 use graphpass::{Graph, NamedOp};
+use lower::Environment;
 
 use super::Frozen;
 use crate::Result;
-use crate::lower::environment::Environment;
 
 /// Freezes a cut graph, bodies included. The result is still a graph that TensorFlow takes.
 pub(crate) fn freeze(graph: &mut Graph<NamedOp>, environment: &Environment) -> Result<Frozen> {

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 
 use graphpass::{Attr, Dialect, Effects, Fact, Graph, NamedOp, NodeId, Operator, Port, Role};
+use lower::Environment;
 use ndtensor::{DType, Tensor};
+use ops::state::Variable;
 use rustc_hash::FxHashMap;
 use tensorill_tensorflow::{DataType, TensorFlow, complete_op};
 
 use super::survey::{READERS, Survey, variable_at};
-use crate::lower::environment::Environment;
-use crate::ops::variable::Variable;
 use crate::{Error, Result};
 
 /// For each of some inputs or outputs, the dtype of the value that has taken a handle's place.

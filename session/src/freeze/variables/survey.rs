@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use graphpass::{Effects, Graph, Inlet, NamedOp, NodeId, Operator, Port, Role};
+use lower::Environment;
+use lower::tensorflow::variable_of;
+use ops::state::Variable;
 use rustc_hash::FxHashMap;
-
-use crate::lower::environment::Environment;
-use crate::lower::tensorflow::variable_of;
-use crate::ops::variable::Variable;
 
 /// The ops that take a handle only to read the variable.
 pub(super) const READERS: [&str; 5] =

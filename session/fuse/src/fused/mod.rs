@@ -1,0 +1,104 @@
+//! Steps that do the work of several ops.
+//!
+//! Fusion needs no shapes, so each fused step checks its assumptions when it runs. Where they fail,
+//! the ops that it stands for run one by one, and give their own results or their own errors.
+
+mod ahead;
+mod attention;
+mod chain;
+mod product;
+mod quantized;
+mod rows;
+
+use std::any::Any;
+use std::fmt;
+use std::sync::OnceLock;
+
+pub(crate) use ahead::ItemProduct;
+pub(crate) use attention::{AttentionStep, HeadView};
+pub(crate) use chain::Chain;
+use graphpass::Graph;
+use ndtensor::Tensor;
+pub(crate) use product::{Product, ProductStep};
+pub(crate) use quantized::{ByteSum, ByteTable, IntegerStep};
+pub(crate) use rows::RowNorm;
+use runtime::{
+    Args, Context, Fault, LoweredOp, Op, OpResult, Outputs, Plan, Role, Site, Stages, elementwise,
+};
+
+pub(crate) trait FastPath: Any + fmt::Debug + Send + Sync {
+    /// The result; or none, with no operand taken, if these operands are not what it is made for.
+    fn try_run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Option<Tensor>>;
+
+    /// What profiles call it.
+    fn name(&self) -> &'static str;
+
+    /// As [`Op::flops`].
+    fn flops(&self, _operands: &[&[usize]], _result: &[usize]) -> u64 {
+        0
+    }
+}
+
+pub(crate) struct Fused {
+    fast: Box<dyn FastPath>,
+    /// The ops that it stands for, with its operands as their parameters.
+    original: Graph<LoweredOp>,
+    original_plan: OnceLock<Plan>,
+}
+
+impl Fused {
+    pub(crate) fn new(fast: impl FastPath, original: Graph<LoweredOp>) -> Self {
+        Self { fast: Box::new(fast), original, original_plan: OnceLock::new() }
+    }
+
+    pub(crate) fn fast_path<F: FastPath>(&self) -> Option<&F> {
+        (&*self.fast as &dyn Any).downcast_ref()
+    }
+
+    #[cold]
+    fn run_original(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let plan = match self.original_plan.get() {
+            Some(plan) => plan,
+            None => {
+                let plan = Plan::new(&self.original)?;
+                self.original_plan.get_or_init(|| plan)
+            }
+        };
+        let mut results = Vec::new();
+        let mut arguments = (0..args.len()).map(|index| args.take_value(index));
+        plan.run(cx, &mut arguments, &mut results).map_err(Fault::as_is)?;
+        Ok(Outputs(results.into()))
+    }
+}
+
+impl Op for Fused {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        match self.fast.try_run(args, cx)? {
+            Some(result) => Ok(result.into()),
+            None => self.run_original(args, cx),
+        }
+    }
+
+    fn role(&self) -> Role {
+        if self.fast_path::<Chain>().is_some() { elementwise(0) } else { Role::Opaque }
+    }
+
+    fn stages(&self, _: &dyn Site) -> Option<Stages> {
+        let Chain { stages, least_rank } = self.fast_path()?;
+        Some(Stages { list: stages.clone(), min_rank: *least_rank, is_per_channel: false })
+    }
+
+    fn flops(&self, operands: &[&[usize]], result: &[usize]) -> u64 {
+        self.fast.flops(operands, result)
+    }
+
+    fn name(&self) -> &'static str {
+        self.fast.name()
+    }
+}
+
+impl fmt::Debug for Fused {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.fast.fmt(f)
+    }
+}

@@ -1,0 +1,191 @@
+//! A matrix product or a convolution with constant weights, and what follows it.
+
+use std::sync::Arc;
+
+use ndtensor::{DType, Tensor};
+use ops::elementwise::Binary;
+use ops::nn::conv::{Conv, ConvTranspose, Geometry, PackedFilter};
+use ops::nn::matrix;
+use runtime::{Args, Context, Dims, Fault, Op, OpResult, Packed};
+use tensorill_kernels::{
+    Activation, Epilogue, Matrix, MatrixMut, PackedMatrix, Residual, matmul, unary_in_place,
+};
+
+use super::FastPath;
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Product {
+    /// The weights are a matrix, on the right.
+    Dense { is_transposed: bool },
+    /// Channels last.
+    Conv(Conv),
+    /// Channels last, and with no operand for the result's size.
+    ConvTranspose(ConvTranspose),
+}
+
+/// `activation(view(product(x) + bias) + residual)`.
+///
+/// Operands: `x`, the residual if there is one, and the second operand of the view if it has one.
+#[derive(Debug)]
+pub(crate) struct ProductStep {
+    pub(crate) product: Product,
+    pub(crate) source: Tensor,
+    /// A factor for each output channel, which packing multiplies in.
+    pub(crate) scale: Option<Vec<f32>>,
+    /// Weights in a branch that is never taken are never packed.
+    pub(crate) packed: Packed<PackedWeights>,
+    pub(crate) outputs: usize,
+    pub(crate) bias: Option<Vec<f32>>,
+    /// A reshape of some kind.
+    pub(crate) view: Option<Arc<dyn Op>>,
+    /// The axes that it is expected to end in, for the constants that were folded in after it.
+    pub(crate) viewed_channels: Dims,
+    pub(crate) activation: Activation,
+    /// The constants that were folded in would broadcast a result of lower rank.
+    pub(crate) least_rank: usize,
+}
+
+pub(crate) enum PackedWeights {
+    Matrix(PackedMatrix),
+    Filter(PackedFilter),
+}
+
+const RESIDUAL: usize = 1;
+const VIEW_OPERAND: usize = 2;
+
+impl FastPath for ProductStep {
+    fn try_run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Option<Tensor>> {
+        let Some((shape, geometry)) = args.floats(0).and_then(|(x, _)| self.place(x.shape()))
+        else {
+            return Ok(None);
+        };
+        let packed = self.pack(cx, geometry.as_ref())?;
+        if matches!((packed, &geometry), (PackedWeights::Filter(filter), Some(geometry)) if !filter.suits(geometry))
+        {
+            return Ok(None);
+        }
+        let Some(shape) = self.viewed(shape, args) else { return Ok(None) };
+        if args.has(RESIDUAL) && args.floats(RESIDUAL).is_none() {
+            return Ok(None);
+        }
+
+        let fits =
+            args.floats(RESIDUAL).is_some_and(|(residual, _)| residual.shape() == &shape[..]);
+        let is_deferred = args.has(RESIDUAL) && !fits;
+        let in_place = fits && args.is_spare(RESIDUAL);
+        let mut result =
+            if in_place { args.take(RESIDUAL)? } else { cx.alloc(DType::F32, &shape)? };
+        let epilogue = Epilogue {
+            bias: self.bias.as_deref(),
+            residual: match args.floats(RESIDUAL) {
+                _ if in_place => Residual::Output,
+                Some((_, values)) if fits => Residual::Slice(values),
+                _ => Residual::None,
+            },
+            activation: if is_deferred { Activation::None } else { self.activation },
+        };
+        let (input, output) = (args.tensor(0)?.as_slice()?, result.as_mut_slice::<f32>()?);
+        match (packed, geometry) {
+            (PackedWeights::Matrix(right), _) => {
+                let rows = output.len() / self.outputs;
+                let left = Matrix::new(input, rows, right.rows());
+                matmul(cx.cpu, left, right, &epilogue, MatrixMut::new(output, rows, self.outputs));
+            }
+            (PackedWeights::Filter(filter), Some(geometry)) => {
+                filter.run(cx.cpu, &geometry, input, &epilogue, output);
+            }
+            (PackedWeights::Filter(_), None) => unreachable!("a filter is packed from a geometry"),
+        }
+
+        if is_deferred {
+            result =
+                cx.run(&Binary::Add, [result.into(), args.take_value(RESIDUAL)])?.into_first()?;
+            unary_in_place(cx.cpu, self.activation.into(), result.as_mut_slice()?);
+        }
+        Ok(Some(result))
+    }
+
+    fn name(&self) -> &'static str {
+        match self.product {
+            Product::Dense { .. } => "PackedMatMul",
+            Product::Conv(_) => "PackedConv",
+            Product::ConvTranspose(_) => "PackedConvTranspose",
+        }
+    }
+
+    fn flops(&self, operands: &[&[usize]], result: &[usize]) -> u64 {
+        // Each weight is used once for each pixel on the side that has fewer.
+        let side = if let Product::ConvTranspose(_) = self.product { operands[0] } else { result };
+        let channels = match self.product {
+            Product::ConvTranspose(_) => side.last().copied().unwrap_or(1),
+            _ => self.outputs,
+        };
+        let pixels = side.iter().product::<usize>() / channels.max(1);
+        2 * pixels as u64 * self.source.len() as u64
+    }
+}
+
+impl ProductStep {
+    /// The product's shape, and the geometry if it is a convolution.
+    #[inline]
+    fn place(&self, x: &[usize]) -> Option<(Dims, Option<Geometry>)> {
+        let source = &self.source;
+        let geometry = match &self.product {
+            Product::Dense { .. } => {
+                let (&depth, rows) = x.split_last()?;
+                let shape = rows.iter().copied().chain([self.outputs]).collect();
+                return (depth * self.outputs == source.len()).then_some((shape, None));
+            }
+            Product::Conv(conv) => conv.geometry(x, source.shape()).ok()?,
+            Product::ConvTranspose(conv) => conv.geometry(x, source.shape(), &[]).ok()?,
+        };
+        Some((geometry.result_shape(), Some(geometry)))
+    }
+
+    #[inline]
+    fn pack(&self, cx: &mut Context<'_>, geometry: Option<&Geometry>) -> OpResult<&PackedWeights> {
+        let (cpu, scale) = (cx.cpu, self.scale.as_deref());
+        let key = || (vec![self.source.clone()], (self.product.clone(), self.scale.clone()));
+        let pack = |weights: &[f32]| match geometry {
+            Some(geometry) => {
+                PackedFilter::new(cpu, geometry, weights, scale).map(PackedWeights::Filter)
+            }
+            None => {
+                let is_transposed = self.product == Product::Dense { is_transposed: true };
+                let right =
+                    matrix(weights, weights.len() / self.outputs, self.outputs, is_transposed);
+                PackedMatrix::new(cpu, right, scale).map(PackedWeights::Matrix)
+            }
+        };
+        self.packed
+            .get(cx.weights, key, || with_floats(cx, &self.source, pack)?.map_err(Fault::new))
+    }
+
+    /// The shape after the view, if it is as expected.
+    #[inline]
+    fn viewed(&self, mut shape: Dims, args: &Args<'_>) -> Option<Dims> {
+        if let Some(view) = &self.view {
+            shape = view.as_view()?.shape(&shape, args.optional(VIEW_OPERAND).ok()?).ok()?;
+        }
+        (shape.ends_with(&self.viewed_channels) && shape.len() >= self.least_rank).then_some(shape)
+    }
+}
+
+/// Reads weights that are needed this once, so that a file's stay out of the process's memory.
+fn with_floats<R>(
+    cx: &mut Context<'_>,
+    weights: &Tensor,
+    read: impl FnOnce(&[f32]) -> R,
+) -> OpResult<R> {
+    if weights.is_in_memory() {
+        return Ok(read(weights.as_slice()?));
+    }
+    let mut copy = cx.alloc_for_weights(weights)?;
+    weights.copy_bytes_to(0, copy.as_bytes_mut()?)?;
+    let result = read(copy.as_slice()?);
+    // A larger buffer would stay idle beside the packed weights.
+    if copy.byte_len() <= 16 << 20 {
+        cx.discard(copy.into());
+    }
+    Ok(result)
+}

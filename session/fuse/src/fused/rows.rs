@@ -1,0 +1,46 @@
+//! A layer norm or an RMS norm that a model spells out.
+
+use ndtensor::Tensor;
+use ops::nn::normalize_rows;
+use ops::util::resolve_axis;
+use runtime::{Args, Context, OpResult};
+use tensorill_kernels::{Norm, Normalization};
+
+use super::FastPath;
+
+#[derive(Debug)]
+pub(crate) struct RowNorm {
+    /// Expected to be the last.
+    pub(crate) axis: i64,
+    pub(crate) epsilon: f32,
+    pub(crate) centers: bool,
+    pub(crate) scale: Option<Tensor>,
+    pub(crate) bias: Option<Tensor>,
+    /// The constants that were folded in would broadcast an input of lower rank.
+    pub(crate) least_rank: usize,
+}
+
+impl FastPath for RowNorm {
+    fn try_run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Option<Tensor>> {
+        let Some((x, _)) = args.floats(0) else { return Ok(None) };
+        let Some(&row_len) = x.shape().last() else { return Ok(None) };
+        let is_row = |row: &Tensor| row.len() == row_len && row.rank() <= x.rank();
+        let fits = x.rank() >= self.least_rank
+            && resolve_axis(self.axis, x.rank()).is_ok_and(|axis| axis + 1 == x.rank())
+            && self.scale.iter().chain(&self.bias).all(is_row);
+        if !fits {
+            return Ok(None);
+        }
+        let norm = Norm {
+            epsilon: self.epsilon,
+            scale: self.scale.as_ref().map(Tensor::as_slice).transpose()?,
+            bias: self.bias.as_ref().map(Tensor::as_slice).transpose()?,
+        };
+        let kind = if self.centers { Normalization::Layer(norm) } else { Normalization::Rms(norm) };
+        normalize_rows(cx, kind, row_len, args.take(0)?).map(Some)
+    }
+
+    fn name(&self) -> &'static str {
+        "LayerNorm"
+    }
+}

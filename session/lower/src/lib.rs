@@ -1,0 +1,28 @@
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
+#![allow(missing_docs, reason = "the crate is internal")]
+
+mod attributes;
+mod builder;
+mod custom;
+mod einsum;
+mod environment;
+mod folder;
+mod formulas;
+mod halves;
+mod node;
+#[cfg(feature = "onnx")]
+pub mod onnx;
+mod random;
+mod rules;
+mod structure;
+#[cfg(feature = "tensorflow")]
+pub mod tensorflow;
+mod walk;
+
+pub use custom::{CustomOp, CustomResult};
+pub use environment::{Environment, Resources};
+pub use folder::Folder;
+use node::{Node, Ports};
+pub use rules::RuleSet;
+pub use walk::{Settings, lower};

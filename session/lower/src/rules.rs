@@ -1,0 +1,34 @@
+//! A format's rules. Each reads a node's attributes and emits ops. It knows no shapes and no
+//! dtypes: whatever depends on them is the op's business, when it runs.
+
+use graphpass::Attr;
+use runtime::OpResult;
+use rustc_hash::FxHashMap;
+
+use crate::halves::OnF16;
+use crate::node::{Node, Ports};
+
+pub(super) type Rule = fn(&Node<'_>) -> OpResult<Ports>;
+
+#[derive(Default)]
+pub struct RuleSet {
+    /// The names of the ops in each family. One outside the format's own domain is `domain.Name`.
+    pub families: Vec<(&'static str, Vec<&'static str>)>,
+    pub(super) rules: FxHashMap<&'static str, (OnF16, Rule)>,
+    /// Whether an attribute only repeats what the operands tell, or has no bearing on results.
+    pub(super) is_incidental: Option<fn(&str, &Attr) -> bool>,
+}
+
+impl RuleSet {
+    pub(super) fn with(
+        mut self,
+        family: &'static str,
+        rules: Vec<(&'static str, OnF16, Rule)>,
+    ) -> Self {
+        self.families.push((family, rules.iter().map(|rule| rule.0).collect()));
+        for (name, on_f16, rule) in rules {
+            assert!(self.rules.insert(name, (on_f16, rule)).is_none(), "{name} has two rules");
+        }
+        self
+    }
+}

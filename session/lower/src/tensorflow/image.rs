@@ -1,0 +1,136 @@
+//! Resizing, cropping, colours, patches and non-maximum suppression.
+
+use graphpass::Port;
+use ndtensor::DType;
+use ops::elementwise::Cast;
+use ops::nn::resize::{Coordinates, Filter, Method, Resize, Rounding};
+use ops_extra::image::color::{Recolor, ScaleContrast};
+use ops_extra::image::patches::ExtractPatches;
+use ops_extra::image::regions::CropAndResize;
+use ops_extra::image::suppression::{Suppress, SuppressAndMerge};
+use ops_extra::image::warp::{ProjectiveTransform, Refill};
+use runtime::{OpResult, ensure};
+
+use super::Table;
+use super::window::{spatial, window};
+use crate::{Node, Ports};
+
+pub(super) const RULES: Table = &[
+    ("AdjustContrastv2", |n| n.direct(ScaleContrast)),
+    ("AdjustHue", |n| n.direct(Recolor::TurnHue)),
+    ("AdjustSaturation", |n| n.direct(Recolor::ScaleSaturation)),
+    ("CombinedNonMaxSuppression", suppress_and_merge),
+    ("CropAndResize", crop_and_resize),
+    ("ExtractImagePatches", extract_patches),
+    ("ExtractVolumePatches", extract_patches),
+    ("HSVToRGB", |n| n.direct(Recolor::HsvToRgb)),
+    ("ImageProjectiveTransformV2", projective_transform),
+    ("ImageProjectiveTransformV3", projective_transform),
+    ("NonMaxSuppression", suppress),
+    ("NonMaxSuppressionV2", suppress),
+    ("NonMaxSuppressionV3", suppress),
+    ("NonMaxSuppressionV4", suppress),
+    ("NonMaxSuppressionV5", suppress),
+    ("NonMaxSuppressionWithOverlaps", |n| n.direct(Suppress { takes_overlaps: true, pads: false })),
+    ("RGBToHSV", |n| n.direct(Recolor::RgbToHsv)),
+    ("ResizeArea", |n| resize(n, as_floats(n)?, Method::Area)),
+    ("ResizeBicubic", resize_bicubic),
+    ("ResizeBilinear", |n| resize(n, as_floats(n)?, Method::LINEAR)),
+    ("ResizeNearestNeighbor", resize_nearest),
+    ("ScaleAndTranslate", scale_and_translate),
+];
+
+fn as_floats(n: &Node<'_>) -> OpResult<Port> {
+    Ok(n.emit(Cast(DType::F32), [n.input(0)?]))
+}
+
+fn over_height_and_width(method: Method, coordinates: Coordinates) -> Resize {
+    Resize { axes: Some(vec![1, 2]), ..Resize::new(method, coordinates) }
+}
+
+fn resize(n: &Node<'_>, images: Port, method: Method) -> OpResult<Ports> {
+    let (aligns_corners, adds_half) =
+        (n.attr("align_corners")?, n.attr_or("half_pixel_centers", false)?);
+    ensure!(
+        !(aligns_corners && adds_half),
+        "'align_corners' and 'half_pixel_centers' are both set"
+    );
+    let subtracts_half = adds_half && !matches!(method, Method::Nearest(_));
+    let coordinates = Coordinates::Stepped { aligns_corners, adds_half, subtracts_half };
+    Ok(vec![n.emit(over_height_and_width(method, coordinates), [images, n.input(1)?])])
+}
+
+fn resize_nearest(n: &Node<'_>) -> OpResult<Ports> {
+    let rounding = if n.attr("align_corners")? { Rounding::Round } else { Rounding::Down };
+    resize(n, n.input(0)?, Method::Nearest(rounding))
+}
+
+fn resize_bicubic(n: &Node<'_>) -> OpResult<Ports> {
+    let is_half_pixel = n.attr("half_pixel_centers")?;
+    let filter = Filter::TabledCubic(if is_half_pixel { -0.5 } else { -0.75 });
+    resize(
+        n,
+        as_floats(n)?,
+        Method::Filtered { filter, antialias: false, drops_outside: is_half_pixel },
+    )
+}
+
+fn scale_and_translate(n: &Node<'_>) -> OpResult<Ports> {
+    let filters = [
+        ("lanczos1", Filter::Lanczos(1)),
+        ("lanczos3", Filter::Lanczos(3)),
+        ("lanczos5", Filter::Lanczos(5)),
+        ("gaussian", Filter::Gaussian),
+        ("box", Filter::Box),
+        ("triangle", Filter::Triangle),
+        ("keyscubic", Filter::Cubic(-0.5)),
+        ("mitchellcubic", Filter::Mitchell),
+    ];
+    let (filter, antialias) = (n.choice("kernel_type", &filters)?, n.attr("antialias")?);
+    let method = Method::Filtered { filter, antialias, drops_outside: true };
+    let operands = [as_floats(n)?, n.input(1)?, n.input(2)?, n.input(3)?];
+    Ok(vec![n.emit(over_height_and_width(method, Coordinates::Translated), operands)])
+}
+
+fn crop_and_resize(n: &Node<'_>) -> OpResult<Ports> {
+    let is_linear = n.choice("method", &[("bilinear", true), ("nearest", false)])?;
+    n.direct(CropAndResize { is_linear, fill: n.attr("extrapolation_value")? })
+}
+
+fn extract_patches(n: &Node<'_>) -> OpResult<Ports> {
+    let taps = spatial("ksizes", &n.attr::<Vec<usize>>("ksizes")?, false, 1)?;
+    n.direct(ExtractPatches { window: window(n, "rates")?, taps })
+}
+
+fn projective_transform(n: &Node<'_>) -> OpResult<Ports> {
+    n.ignore(&["dtype"]);
+    let refills = [
+        ("CONSTANT", Refill::Constant),
+        ("NEAREST", Refill::Nearest),
+        ("REFLECT", Refill::Reflect),
+        ("WRAP", Refill::Wrap),
+    ];
+    let is_linear = n.choice("interpolation", &[("BILINEAR", true), ("NEAREST", false)])?;
+    n.direct(ProjectiveTransform { is_linear, refill: n.choice("fill_mode", &refills)? })
+}
+
+fn suppress(n: &Node<'_>) -> OpResult<Ports> {
+    let mut operands = n.inputs()?;
+    operands.extend(n.optional_attr::<f32>("iou_threshold")?.map(|threshold| n.scalar(threshold)));
+    let kernel =
+        Suppress { takes_overlaps: false, pads: n.attr_or("pad_to_max_output_size", false)? };
+    let mut outputs = n.emit_many(kernel, operands, 3);
+    // Only the last version gives the scores.
+    if n.output_count() < 3 {
+        outputs.remove(1);
+    }
+    outputs.truncate(n.output_count());
+    Ok(outputs)
+}
+
+fn suppress_and_merge(n: &Node<'_>) -> OpResult<Ports> {
+    n.direct(SuppressAndMerge {
+        pads_by_class: n.attr("pad_per_class")?,
+        clips: n.attr("clip_boxes")?,
+    })
+}

@@ -1,0 +1,14 @@
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
+#![allow(missing_docs, reason = "the crate is internal")]
+
+pub mod ctc;
+pub mod forest;
+pub mod image;
+pub mod linalg;
+pub mod random;
+pub mod signal;
+pub mod sparse;
+pub mod table;
+pub mod text;
+pub mod vocabulary;

@@ -1,0 +1,16 @@
+//! Ops on each element alone, with broadcasting.
+
+mod add;
+mod binary;
+mod broadcast;
+mod cast;
+mod compare;
+mod components;
+pub mod special;
+mod stages;
+mod unary;
+mod unary_f32;
+
+pub use self::{
+    add::*, binary::*, broadcast::*, cast::*, compare::*, components::*, stages::*, unary::*,
+};

@@ -1,0 +1,63 @@
+//! The heads of queries, keys or values, as strided matrices in either layout.
+
+use std::ops::Range;
+
+use ndtensor::Tensor;
+use runtime::{OpResult, bail};
+use tensorill_kernels::Matrix;
+
+#[derive(Clone, Copy)]
+pub(super) struct Heads<'a> {
+    data: &'a [f32],
+    pub(super) batch: usize,
+    pub(super) count: usize,
+    pub(super) len: usize,
+    pub(super) size: usize,
+    /// Whether the heads of one place stand side by side.
+    pub(super) is_joined: bool,
+}
+
+impl<'a> Heads<'a> {
+    /// `count` is needed for `[batch, length, heads * size]`, and not for four axes.
+    pub(super) fn of(tensor: &'a Tensor, count: Option<usize>) -> OpResult<Self> {
+        let (batch, count, len, size) = match (tensor.shape(), count) {
+            (&[batch, count, len, size], _) => (batch, count, len, size),
+            (&[batch, len, width], Some(count))
+                if (1..=width).contains(&count) && width.is_multiple_of(count) =>
+            {
+                (batch, count, len, width / count)
+            }
+            (shape, Some(count)) => bail!("the shape {shape:?} is not that of {count} heads"),
+            (shape, None) => bail!("the shape {shape:?} needs the number of heads, or four axes"),
+        };
+        Ok(Self {
+            data: tensor.as_slice()?,
+            batch,
+            count,
+            len,
+            size,
+            is_joined: tensor.rank() == 3,
+        })
+    }
+
+    pub(super) fn strided(&self) -> tensorill_kernels::Heads<'a> {
+        let strides = [self.start(1, 0, 0), self.start(0, 1, 0), self.start(0, 0, 1), 1];
+        tensorill_kernels::Heads { data: self.data, strides }
+    }
+
+    fn start(&self, entry: usize, head: usize, place: usize) -> usize {
+        let within =
+            if self.is_joined { place * self.count + head } else { head * self.len + place };
+        (entry * self.count * self.len + within) * self.size
+    }
+
+    pub(super) fn vector(&self, entry: usize, head: usize, place: usize) -> &'a [f32] {
+        &self.data[self.start(entry, head, place)..][..self.size]
+    }
+
+    /// One row for each of some places.
+    pub(super) fn matrix(&self, entry: usize, head: usize, places: Range<usize>) -> Matrix<'a> {
+        let data = self.data.get(self.start(entry, head, places.start)..).unwrap_or_default();
+        Matrix::strided(data, places.len(), self.size, self.start(0, 0, 1), 1)
+    }
+}

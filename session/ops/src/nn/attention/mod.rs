@@ -1,0 +1,123 @@
+//! Scaled dot-product attention, with its masks and its cache of keys and values.
+
+pub mod bias;
+mod heads;
+pub mod linear;
+mod mask;
+pub mod padding;
+pub mod rotary;
+mod scores;
+
+use ndtensor::{DType, Tensor};
+use runtime::{Args, Context, Op, OpResult, Outputs, Value, ensure, is_half};
+
+use crate::movement::{concat, transpose};
+use heads::Heads;
+use mask::{Bias, Visibility};
+use scores::Problem;
+pub use scores::Stage;
+
+/// Operands: queries, keys, values, and optionally a mask, earlier keys, earlier values, and how
+/// many of each entry's keys are valid.
+///
+/// The first three are `[batch, heads, length, size]` or `[batch, length, heads * size]`.
+/// Results: the output in the queries' layout, all keys, all values, and the scores.
+#[derive(Clone, Debug, Default)]
+pub struct Attention {
+    pub query_heads: Option<usize>,
+    pub key_heads: Option<usize>,
+    /// By default one over the root of a head's size.
+    pub scale: Option<f32>,
+    /// Scores are squashed into plus or minus this.
+    pub cap: Option<f32>,
+    /// How many keys before and after its own place a query sees. Causal is none after.
+    pub reach: (Option<usize>, Option<usize>),
+    /// Whether the last query sees every later key all the same, as a decoding step needs.
+    pub last_sees_all: bool,
+    pub gives_cache: bool,
+    pub gives_scores: Option<Stage>,
+}
+
+impl Op for Attention {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let [queries, keys, values] = args.tensors()?;
+        if is_half(queries.dtype()) {
+            return cx.run_in_f32(self, args, queries.dtype());
+        }
+        ensure!(args.has(4) == args.has(5), "earlier keys and earlier values go together");
+        ensure!(!(args.has(4) && args.has(6)), "valid lengths do not go with earlier keys");
+        let keys = self.with_earlier(cx, keys, args.optional(4)?)?;
+        let values = self.with_earlier(cx, values, args.optional(5)?)?;
+        let [q, k, v] =
+            [(queries, self.query_heads), (&keys, self.key_heads), (&values, self.key_heads)]
+                .map(|(tensor, count)| Heads::of(tensor, count));
+        let (q, k, v) = (q?, k?, v?);
+        ensure!(
+            q.batch == k.batch
+                && q.size == k.size
+                && (k.batch, k.count, k.len) == (v.batch, v.count, v.len),
+            "the queries, keys and values do not fit together"
+        );
+        ensure!(
+            k.count > 0 && q.count.is_multiple_of(k.count),
+            "{} query heads cannot share {} key heads",
+            q.count,
+            k.count
+        );
+
+        let valid = args.has(6).then(|| args.dims(6)).transpose()?;
+        let fits = valid
+            .as_ref()
+            .is_none_or(|all| all.len() == q.batch && all.iter().all(|&len| len <= k.len));
+        ensure!(fits, "the valid lengths do not fit {} entries of {} keys", q.batch, k.len);
+        let earlier = args.optional(4)?.map_or(0, |earlier| earlier.shape()[2]);
+        let mask = args.optional(3)?.map(|mask| mask::as_bias(cx, mask)).transpose()?;
+        let shape = [q.batch, q.count, q.len, k.len];
+        let problem = Problem {
+            scale: self.scale.unwrap_or_else(|| (q.size as f32).sqrt().recip()),
+            cap: self.cap,
+            bias: mask.as_ref().map(|mask| Bias::new(mask, shape)).transpose()?,
+            visibility: Visibility {
+                reach: self.reach,
+                valid,
+                earlier,
+                last_sees_all: self.last_sees_all,
+                queries: q.len,
+                keys: k.len,
+            },
+            queries: q,
+            keys: k,
+            values: v,
+        };
+        let output = problem.attend(cx)?;
+        let scores = self.gives_scores.map(|stage| problem.all_scores(cx, stage)).transpose()?;
+        let scores = scores.map(Value::from).unwrap_or_default();
+        Ok([output.into(), keys.into(), values.into(), scores].into())
+    }
+
+    fn flops(&self, operands: &[&[usize]], result: &[usize]) -> u64 {
+        let len = |shape: &[usize]| shape.len().checked_sub(2).map_or(0, |axis| shape[axis]);
+        let keys = len(operands[1]) + operands.get(4).map_or(0, |earlier| len(earlier));
+        2 * keys as u64
+            * (operands[0].iter().product::<usize>() + result.iter().product::<usize>()) as u64
+    }
+}
+
+impl Attention {
+    /// All keys, or all values. They are by head if they must be joined or given back.
+    fn with_earlier(
+        &self,
+        cx: &mut Context<'_>,
+        new: &Tensor,
+        earlier: Option<&Tensor>,
+    ) -> OpResult<Tensor> {
+        let mut all = cx.cast(new, DType::F32)?;
+        if all.rank() == 3 && (self.gives_cache || earlier.is_some()) {
+            let Heads { batch, count, len, size, .. } = Heads::of(&all, self.key_heads)?;
+            all = transpose(cx, &all.reshape(&[batch, len, count, size])?, &[0, 2, 1, 3])?;
+        }
+        let Some(earlier) = earlier else { return Ok(all) };
+        ensure!(earlier.rank() == 4, "earlier keys and values must have four axes");
+        concat(cx, &[earlier, &all], 2)
+    }
+}

@@ -1,0 +1,77 @@
+//! The ways in which ONNX Runtime's own attention ops say which keys are padding.
+
+use ndtensor::{DType, Tensor};
+use runtime::{Args, Context, Op, OpResult, Outputs, bail, ensure};
+
+/// Turns a description of the padding into addends for the scores.
+///
+/// Operands: the description, the keys, and optionally earlier keys. The description is each entry's
+/// length, or all ends and then all starts, or a flag for each key, or one for each query and key.
+#[derive(Debug)]
+pub struct KeyPadding {
+    /// The addend for a key that is padding.
+    pub hidden: f32,
+}
+
+impl Op for KeyPadding {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let [mask, keys] = args.tensors()?;
+        let &[batch, .., len, _] = keys.shape() else { bail!("the keys have too few axes") };
+        let len = len.saturating_add(earlier_length(args.optional(2)?)?);
+        let addend = |is_seen| if is_seen { 0.0 } else { self.hidden };
+        let numbers = args.ints(0)?;
+        let flags = numbers.iter().map(|&flag| addend(flag > 0));
+        let addends = match *mask.shape() {
+            [count] if count == batch || count == batch.saturating_mul(2) => {
+                let seen =
+                    |entry: usize| numbers.get(batch + entry).copied().unwrap_or(0)..numbers[entry];
+                let row =
+                    |entry| (0..len as i64).map(move |key| addend(seen(entry).contains(&key)));
+                cx.collect(&[batch, 1, 1, len], (0..batch).flat_map(row))?
+            }
+            [entries, keys] if keys == len => cx.collect(&[entries, 1, 1, len], flags)?,
+            [entries, queries, keys] if keys == len => {
+                cx.collect(&[entries, 1, queries, len], flags)?
+            }
+            _ => bail!("a mask of this shape is not supported for {batch} entries of {len} keys"),
+        };
+        Ok(cx.cast(&addends, keys.dtype())?.into())
+    }
+}
+
+/// Checks that a cache holds no padding, so that new keys follow its end.
+///
+/// Operands: queries, optionally past keys, the index of each entry's last key, and optionally
+/// positions. Results: the queries, so that whatever uses them waits for the check, and the
+/// positions to rotate by: all of them, or the first.
+#[derive(Debug)]
+pub struct CachedLength;
+
+impl Op for CachedLength {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let &[_, len, _] = args.tensor(0)?.shape() else {
+            bail!("the queries must have three axes")
+        };
+        let earlier = earlier_length(args.optional(1)?)?;
+        let (total, lasts) = (earlier.saturating_add(len), cx.cast(args.tensor(2)?, DType::I64)?);
+        ensure!(
+            lasts.as_slice::<i64>()?.iter().all(|&last| last == total as i64 - 1),
+            "padded sequences and caches with spare room are not supported: each entry must have {total} keys"
+        );
+        let positions = match args.optional(3)? {
+            None => Tensor::scalar(earlier as i64),
+            Some(given) if earlier > 0 => given.clone(),
+            // A prompt counts on from the first position, whatever the others say.
+            Some(given) => given.reshape(&[given.len()])?.rows(0..1)?,
+        };
+        Ok([args.take(0)?, positions].into())
+    }
+}
+
+fn earlier_length(keys: Option<&Tensor>) -> OpResult<usize> {
+    match keys.map(Tensor::shape) {
+        None => Ok(0),
+        Some(&[_, _, len, _]) => Ok(len),
+        Some(_) => bail!("earlier keys must have four axes"),
+    }
+}

@@ -1,0 +1,143 @@
+//! Numbers held as integers, each of which stands for `(integer - zero point) * scale`.
+
+pub mod bit_fields;
+pub mod product;
+pub mod ranged;
+mod spread;
+
+use graphpass::Fact;
+use ndtensor::{DType, Element, Tensor};
+use num_traits::AsPrimitive;
+use runtime::{Args, ChannelsLast, Context, Op, OpResult, Outputs, Site, dispatch, ensure};
+use tensorill_kernels::{self as kernels, Quantization};
+
+pub use spread::Granularity;
+use spread::Spread;
+
+/// Operands: floats, scales, and optionally zero points. Ties round to even, and results saturate.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Quantize {
+    pub granularity: Granularity,
+    /// By default that of the zero points, or else u8.
+    pub dtype: Option<DType>,
+}
+
+impl Op for Quantize {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let dtype = args.optional(2)?.map(Tensor::dtype).or(self.dtype).unwrap_or(DType::U8);
+        ensure!(
+            self.dtype.is_none_or(|wanted| wanted == dtype),
+            "the zero point's dtype is not the result's"
+        );
+        let x = cx.cast(args.tensor(0)?, DType::F32)?;
+        let mut result = cx.alloc(dtype, x.shape())?;
+        if let Some(whole) = for_all_bytes(args, dtype)? {
+            kernels::quantize(cx.cpu, whole, x.as_slice()?, result.as_bits_mut()?);
+            return Ok(result.into());
+        }
+        let spread = Spread::new(args, cx, self.granularity)?;
+        dispatch!(dtype, [U8: u8, I8: i8, U16: u16, I16: i16], T => {
+            let (low, high) = (f32::from(T::MIN), f32::from(T::MAX));
+            spread.map(cx, x.as_slice()?, result.as_mut_slice()?, |x: f32, scale, zero| {
+                ((x / scale).round_ties_even() + zero).max(low).min(high) as T
+            })?;
+        });
+        Ok(result.into())
+    }
+
+    fn channels_last(&self, at: &dyn Site, rank: Option<usize>) -> Option<ChannelsLast> {
+        ChannelsLast::of(*self, rank.filter(|_| at.is_one_number(1))?)
+    }
+}
+
+/// Quantises with no zero point. Operands: floats, a scale, and a tensor of the result's dtype.
+#[derive(Debug)]
+pub struct QuantizeLike;
+
+impl Op for QuantizeLike {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let [x, scale, like] = args.tensors()?;
+        let quantize = Quantize { dtype: Some(like.dtype()), ..Quantize::default() };
+        Ok(cx.apply(&quantize, &[x, scale])?.into())
+    }
+}
+
+/// Operands: integers, scales, and optionally zero points, which are such integers or floats.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Dequantize {
+    pub granularity: Granularity,
+    /// By default that of the scales.
+    pub dtype: Option<DType>,
+}
+
+impl Op for Dequantize {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let [x, scales] = args.tensors()?;
+        let fits = args
+            .optional(2)?
+            .is_none_or(|zero| zero.dtype() == x.dtype() || zero.dtype().is_float());
+        ensure!(fits, "the zero point's dtype is not the data's");
+        let mut result = cx.alloc(DType::F32, x.shape())?;
+        if let Some(whole) = for_all_bytes(args, x.dtype())? {
+            kernels::dequantize(cx.cpu, whole, x.as_bits()?, result.as_mut_slice()?);
+        } else {
+            let spread = Spread::new(args, cx, self.granularity)?;
+            dispatch!(x.dtype(), [U8: u8, I8: i8, U16: u16, I16: i16, I32: i32], T => {
+                spread.map(cx, x.as_slice()?, result.as_mut_slice()?, dequantized::<T>)?;
+            });
+        }
+        Ok(cx.cast(&result, self.dtype.unwrap_or(scales.dtype()))?.into())
+    }
+
+    fn waits_for_fusion(&self) -> bool {
+        true
+    }
+
+    fn channels_last(&self, at: &dyn Site, rank: Option<usize>) -> Option<ChannelsLast> {
+        ChannelsLast::of(*self, rank.filter(|_| at.is_one_number(1))?)
+    }
+}
+
+fn dequantized<T: Element + AsPrimitive<f32>>(x: T, scale: f32, zero: f32) -> f32 {
+    (x.as_() - zero) * scale
+}
+
+pub fn byte_dtype(meaning: Quantization) -> DType {
+    if meaning.signed { DType::I8 } else { DType::U8 }
+}
+
+pub fn is_byte(dtype: DType) -> bool {
+    matches!(dtype, DType::U8 | DType::I8)
+}
+
+/// Operands 1 and 2, if they are one scale and one zero point for 8-bit integers.
+fn for_all_bytes(args: &Args<'_>, dtype: DType) -> OpResult<Option<Quantization>> {
+    let has_float_zero = args.optional(2)?.is_some_and(|zero| zero.dtype().is_float());
+    if !is_byte(dtype) || args.tensor(1)?.len() != 1 || has_float_zero {
+        return Ok(None);
+    }
+    let zero_point = if args.has(2) { args.int(2)? as u8 } else { 0 };
+    Ok(Some(Quantization { scale: args.scalar(1)?, zero_point, signed: dtype == DType::I8 }))
+}
+
+/// The scale and the zero point with which u8 just covers the operand's values, and zero.
+#[derive(Debug)]
+pub struct FitBytes;
+
+impl Op for FitBytes {
+    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+        let Quantization { scale, zero_point, .. } = fit_bytes(cx.cpu, args.tensor(0)?.as_slice()?);
+        Ok([Tensor::scalar(scale), Tensor::scalar(zero_point)].into())
+    }
+
+    fn infer(&self, _: &[Option<&Fact>]) -> Option<Vec<Fact>> {
+        Some([DType::F32, DType::U8].map(|dtype| Fact::of_dtype(dtype).with_shape([])).into())
+    }
+}
+
+pub(crate) fn fit_bytes(cpu: &kernels::Cpu, values: &[f32]) -> Quantization {
+    let [least, greatest] = kernels::min_max(cpu, values);
+    let (least, greatest) = (least.min(0.0), greatest.max(0.0));
+    let scale = if least == greatest { 1.0 } else { (greatest - least) / 255.0 };
+    Quantization { scale, zero_point: (-least / scale).round_ties_even() as u8, signed: false }
+}

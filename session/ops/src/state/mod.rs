@@ -1,0 +1,6 @@
+//! Variables and lists.
+
+pub mod list;
+mod variable;
+
+pub use self::variable::*;

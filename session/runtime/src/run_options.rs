@@ -1,0 +1,80 @@
+//! Ways to end a run early.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use crate::Error;
+
+/// Settings for one run.
+///
+/// A run looks at them between its steps, so it ends once the op that it is in has finished.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct RunOptions {
+    timeout: Option<Duration>,
+    cancellation: Option<Cancellation>,
+}
+
+impl RunOptions {
+    /// No deadline, and no way to cancel.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Ends the run with [`Error::TimedOut`] once it has taken this long.
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.timeout = Some(timeout);
+        self
+    }
+
+    /// Ends the run with [`Error::Cancelled`] once `cancellation` is cancelled.
+    pub fn cancellation(mut self, cancellation: &Cancellation) -> Self {
+        self.cancellation = Some(cancellation.clone());
+        self
+    }
+
+    /// Starts the clock. A run with nothing to watch for pays nothing.
+    pub fn watch(&self) -> Option<Watch<'_>> {
+        (self.timeout.is_some() || self.cancellation.is_some())
+            .then(|| Watch { options: self, start: Instant::now() })
+    }
+}
+
+/// Lets one thread end the runs of others. Clones share the one flag.
+#[derive(Clone, Debug, Default)]
+pub struct Cancellation(Arc<AtomicBool>);
+
+impl Cancellation {
+    /// A flag that is not yet cancelled.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Ends every run that was given this flag, now or later.
+    pub fn cancel(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether [`Self::cancel`] has been called.
+    pub fn is_cancelled(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+pub struct Watch<'a> {
+    options: &'a RunOptions,
+    start: Instant,
+}
+
+impl Watch<'_> {
+    pub fn check(&self) -> Result<(), Error> {
+        if self.options.cancellation.as_ref().is_some_and(Cancellation::is_cancelled) {
+            return Err(Error::Cancelled);
+        }
+        match self.options.timeout {
+            Some(timeout) if self.start.elapsed() > timeout => Err(Error::TimedOut(timeout)),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! Short cuts for the counters and sums of loops, where all the time would go to dispatch.
+
+use std::num::Wrapping;
+use std::ops::{Add, Mul, Sub};
+
+use ndtensor::{DType, Element, Tensor};
+
+use crate::value::Value;
+
+/// An op that the executor does by itself, if both operands are scalars of a common dtype.
+#[derive(Clone, Copy, Debug)]
+pub enum ScalarOp {
+    Add,
+    Sub,
+    Mul,
+    And,
+    /// The results for less, equal, greater and unordered.
+    Compare([bool; 4]),
+}
+
+impl ScalarOp {
+    #[inline]
+    pub fn apply(self, x: &Value, y: &Value) -> Option<Scalar> {
+        let (Value::Tensor(x), Value::Tensor(y)) = (x, y) else { return None };
+        if x.rank() + y.rank() > 0 || x.dtype() != y.dtype() {
+            return None;
+        }
+        match (self, x.dtype()) {
+            (_, DType::I32) => self.on([x, y], Wrapping, |n| Scalar::I32(n.0)),
+            (_, DType::I64) => self.on([x, y], Wrapping, |n| Scalar::I64(n.0)),
+            (_, DType::F32) => self.on([x, y], |n| n, Scalar::F32),
+            (Self::And, DType::Bool) => {
+                Some(Scalar::Bool(x.to_scalar::<bool>().ok()? & y.to_scalar::<bool>().ok()?))
+            }
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn on<
+        T: Element + Copy,
+        N: PartialOrd + Add<Output = N> + Sub<Output = N> + Mul<Output = N>,
+    >(
+        self,
+        [x, y]: [&Tensor; 2],
+        number: impl Fn(T) -> N,
+        result: impl Fn(N) -> Scalar,
+    ) -> Option<Scalar> {
+        let (x, y) = (number(*x.as_slice().ok()?.first()?), number(*y.as_slice().ok()?.first()?));
+        Some(match self {
+            Self::Add => result(x + y),
+            Self::Sub => result(x - y),
+            Self::Mul => result(x * y),
+            Self::And => return None,
+            Self::Compare(results) => Scalar::Bool(
+                results[x.partial_cmp(&y).map_or(3, |order| order as isize + 1) as usize],
+            ),
+        })
+    }
+}
+
+/// Such an op's result. Unlike a tensor, it fits in registers.
+#[derive(Clone, Copy)]
+pub enum Scalar {
+    Bool(bool),
+    I32(i32),
+    I64(i64),
+    F32(f32),
+}
+
+impl Scalar {
+    /// Builds the tensor where it is to stay.
+    #[inline]
+    pub(crate) fn write_to(self, place: &mut Value) {
+        match self {
+            Self::Bool(value) => *place = Tensor::scalar(value).into(),
+            Self::I32(value) => *place = Tensor::scalar(value).into(),
+            Self::I64(value) => *place = Tensor::scalar(value).into(),
+            Self::F32(value) => *place = Tensor::scalar(value).into(),
+        }
+    }
+}

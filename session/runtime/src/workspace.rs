@@ -1,0 +1,49 @@
+//! Memory that outlives a run, so that the next one finds it warm.
+
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use ndtensor::Recycler;
+
+use crate::lock;
+use crate::value::Value;
+
+/// A buffer that no run has used for one such period, and so at most for two, is freed.
+const TRIM_PERIOD: Duration = Duration::from_millis(750);
+
+/// One run's memory.
+#[derive(Default)]
+pub struct Workspace {
+    pub(super) buffers: Recycler,
+    /// Slot vectors that no plan is using. Every slot in them is dead.
+    pub(super) idle_slots: Vec<Vec<Value>>,
+}
+
+/// As many workspaces as there have been runs at one time.
+#[derive(Default)]
+pub struct Workspaces(Mutex<Idle>);
+
+#[derive(Default)]
+struct Idle {
+    /// Boxed, so that taking one moves a pointer.
+    #[allow(clippy::vec_box)]
+    workspaces: Vec<Box<Workspace>>,
+    next_trim: Option<Instant>,
+}
+
+impl Workspaces {
+    pub fn with<T>(&self, work: impl FnOnce(&mut Workspace) -> T) -> T {
+        let mut workspace = lock(&self.0).workspaces.pop().unwrap_or_default();
+        let result = work(&mut workspace);
+        let (now, mut idle) = (Instant::now(), lock(&self.0));
+        idle.workspaces.push(workspace);
+        if idle.next_trim.is_none_or(|due| due <= now) {
+            idle.next_trim = Some(now + TRIM_PERIOD);
+            let freed: usize = idle.workspaces.iter_mut().map(|idle| idle.buffers.trim()).sum();
+            if freed > 0 {
+                tensorill_kernels::free_scratch();
+            }
+        }
+        result
+    }
+}
