@@ -84,6 +84,13 @@ impl Recycler {
         before - self.held_bytes()
     }
 
+    /// Whether it may hold buffers of 64 KiB or more. This is cheaper than [`held_bytes`](Self::held_bytes).
+    #[inline]
+    pub fn is_worth_trimming(&self) -> bool {
+        let classes = self.numbers.classes.len().max(self.bools.classes.len());
+        classes > size_class(64 << 10).0 || !self.string_lists.is_empty()
+    }
+
     /// The size of all the buffers that are waiting to be reused.
     pub fn held_bytes(&self) -> usize {
         let classes = self.numbers.classes.iter().chain(&self.bools.classes);

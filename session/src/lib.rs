@@ -3,7 +3,6 @@
 
 #[cfg(feature = "tensorflow")]
 pub mod build;
-mod builder;
 mod compile;
 mod explain;
 mod feed;
@@ -12,16 +11,16 @@ mod freeze;
 mod frontend;
 mod load_options;
 mod model;
+mod model_files;
 mod optimize;
-mod parts;
 mod plans;
 mod prepared;
 mod request;
 mod session;
+mod session_builder;
 mod signature;
-mod support;
+mod unsupported;
 
-pub use builder::SessionBuilder;
 pub use explain::Explanation;
 pub use load_options::LoadOptions;
 pub use lower::CustomResult;
@@ -32,6 +31,7 @@ pub use prepared::Prepared;
 pub use request::Request;
 pub use runtime::{Cancellation, Error, Limits, NodeError, Profile, Result, RunOptions, StepEvent};
 pub use session::Session;
+pub use session_builder::SessionBuilder;
 pub use signature::{NamedTensors, Signature, TensorSpec};
 pub use {graphpass, ndtensor};
 

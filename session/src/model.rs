@@ -73,7 +73,7 @@ impl Model {
     /// The outputs of the nodes that nothing uses: what a GraphDef is for, as far as one can tell.
     pub fn unconsumed_outputs(&self) -> Vec<String> {
         // A few bytes of a file can declare any number of outputs.
-        const MOST_OF_NODE: usize = 1 << 16;
+        const MAX_OF_NODE: usize = 1 << 16;
         let graph = &self.graph;
         let ends = graph.nodes().filter(|&node| !graph.is_used(node));
         // Stray placeholders, constants and assignments are outputs only if there is nothing else.
@@ -84,7 +84,7 @@ impl Model {
             op.output_count() > 0 && !is_state && !is_source
         });
         let names = |node: NodeId| {
-            let outputs = graph.op(node).output_count().min(MOST_OF_NODE);
+            let outputs = graph.op(node).output_count().min(MAX_OF_NODE);
             (0..outputs).map(move |index| graph.port_name(node.port(index)))
         };
         (if computed.is_empty() { stray } else { computed }).into_iter().flat_map(names).collect()

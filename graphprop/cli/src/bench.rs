@@ -15,7 +15,7 @@ const MAX_RUNS: usize = 1000;
 
 #[derive(clap::Args)]
 #[group(required = true, multiple = false)]
-pub struct Goal {
+pub struct SaveOrTime {
     /// Where to write the result
     #[arg(long, short, value_name = "OUT.npy")]
     pub output: Option<PathBuf>,
@@ -24,9 +24,9 @@ pub struct Goal {
     bench: bool,
 }
 
-impl Goal {
+impl SaveOrTime {
     /// Runs `compute` on `features`: once to save its result, or many times to time it.
-    pub fn pursue(
+    pub fn run(
         &self,
         features: Tensor,
         mut compute: impl FnMut(Tensor) -> Result<Tensor>,

@@ -6,7 +6,7 @@ use anyhow::{Result, anyhow};
 use graphprop::{Domain, Error, Graph, NodeId, Tensor, Threads, WEIGHT};
 use tensorill_command::Files;
 
-use crate::bench::Goal;
+use crate::bench::SaveOrTime;
 use crate::input::GraphArgs;
 use crate::network::{Kind, Network, NetworkArgs};
 use crate::{UsageError, output};
@@ -45,7 +45,7 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 0, requires = "fanout")]
     seed: u64,
     #[command(flatten)]
-    goal: Goal,
+    outcome: SaveOrTime,
     #[command(flatten)]
     graph: GraphArgs,
 }
@@ -58,7 +58,7 @@ impl Args {
         let others = Files::default()
             .reads("--weights", [&self.network.weights])
             .reads("--edge-features", &self.edge_features);
-        self.graph.check_files(others, Some(&self.features), self.goal.output.as_deref())?;
+        self.graph.check_files(others, Some(&self.features), self.outcome.output.as_deref())?;
         let network = self.network.load()?;
         if let Network::Convolutions(model) = &network
             && ![0, model.layer_count()].contains(&self.fanout.len())
@@ -75,7 +75,7 @@ impl Args {
                 _ = input.graph.edge_data_mut().remove(WEIGHT);
             }
             let nodes = input.nodes(&self.only)?;
-            self.goal.pursue(features, |features| {
+            self.outcome.run(features, |features| {
                 let result = self.infer(&network, &input.graph, &features, &nodes);
                 result.map_err(|error| self.with_remedy(error))
             })

@@ -7,7 +7,7 @@ use clap::ValueEnum;
 use graphprop::{DType, Domain, Graph, NodeId, Reducer, Rule, Tensor, Threads, WEIGHT};
 use tensorill_command::Files;
 
-use crate::bench::Goal;
+use crate::bench::SaveOrTime;
 use crate::input::{GraphArgs, Input};
 use crate::message::{self, EDGE_FEATURE, NODE_FEATURE, NamedMessage, Reduce};
 use crate::walk::{Traversal, WalkArgs};
@@ -51,7 +51,7 @@ pub struct Args {
     #[arg(long, value_name = "K", default_value_t = 1)]
     steps: u64,
     #[command(flatten)]
-    goal: Goal,
+    outcome: SaveOrTime,
     #[command(flatten)]
     graph: GraphArgs,
 }
@@ -80,7 +80,7 @@ impl Args {
     pub fn run(self, threads: Threads) -> Result<()> {
         self.walk.check(self.traversal())?;
         let others = Files::default().reads("--edge-features", &self.edge_features);
-        self.graph.check_files(others, Some(&self.features), self.goal.output.as_deref())?;
+        self.graph.check_files(others, Some(&self.features), self.outcome.output.as_deref())?;
         self.graph.with_graph(threads, |input| {
             let features = input.features(&self.features, Domain::Node)?;
             let dtype = features.dtype();
@@ -92,9 +92,8 @@ impl Args {
             self.attach_edge_features(input, dtype)?;
             let sources = input.nodes(&self.walk.sources)?;
             let rule = self.rule(&features.shape()[1..]);
-            self.goal.pursue(features, |features| {
-                self.sweep(&mut input.graph, features, &sources, &rule)
-            })
+            self.outcome
+                .run(features, |features| self.sweep(&mut input.graph, features, &sources, &rule))
         })
     }
 

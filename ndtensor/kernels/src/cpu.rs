@@ -70,10 +70,14 @@ impl Cpu {
     /// panic is passed on to the caller once the other threads have stopped.
     #[inline]
     pub fn for_each(&self, tasks: usize, task: impl Fn(usize) + Sync) {
+        self.run(tasks, &task);
+    }
+
+    fn run(&self, tasks: usize, task: &dyn Task<usize>) {
         if tasks > 1 && self.threads > 1 {
-            threads::run(self.threads, tasks, &task);
+            threads::run(self.threads, tasks, &|index| task.call(index));
         } else {
-            (0..tasks).for_each(task);
+            (0..tasks).for_each(|index| task.call(index));
         }
     }
 
@@ -88,10 +92,14 @@ impl Cpu {
     /// [`Self::tasks_for`]). The cuts depend on the thread count, so the results must not.
     #[inline]
     pub fn for_each_range(&self, len: usize, item_cost: usize, task: impl Fn(Range<usize>) + Sync) {
+        self.run_ranges(len, item_cost, &task);
+    }
+
+    fn run_ranges(&self, len: usize, item_cost: usize, task: &dyn Task<Range<usize>>) {
         match self.tasks_for(len.saturating_mul(item_cost)).min(len) {
             0 => {}
-            1 => task(0..len),
-            tasks => self.for_each(tasks, |index| task(even_part(len, tasks, index))),
+            1 => task.call(0..len),
+            tasks => self.for_each(tasks, |index| task.call(even_part(len, tasks, index))),
         }
     }
 
@@ -156,6 +164,17 @@ impl Cpu {
             // SAFETY: each index comes once, and ascending bounds give disjoint parts.
             task(index, unsafe { data.slice(bounds[index]..bounds[index + 1]) });
         });
+    }
+}
+
+/// A closure whose code is compiled once. `dyn Fn` would add a copy for `call_once`.
+trait Task<A>: Sync {
+    fn call(&self, argument: A);
+}
+
+impl<A, F: Fn(A) + Sync> Task<A> for F {
+    fn call(&self, argument: A) {
+        self(argument);
     }
 }
 

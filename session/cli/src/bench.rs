@@ -8,7 +8,8 @@ use serde_json::json;
 use tensorill_command::Files;
 
 use crate::job::{self, Job};
-use crate::{deadline, output, profile};
+use crate::profile::{self, milliseconds};
+use crate::{deadline, output};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -16,9 +17,9 @@ Examples:
   tensorill bench model.onnx --inputs in.npz --seconds 10 --json";
 
 const WARM_UP_RUNS: usize = 3;
-const FEWEST_RUNS: usize = 5;
+const MIN_RUNS: usize = 5;
 /// The record of a tiny model's times must not show in the peak memory.
-const MOST_RUNS: usize = 100_000;
+const MAX_RUNS: usize = 100_000;
 
 /// Time single runs of a model, after warming up
 #[derive(clap::Args)]
@@ -81,7 +82,7 @@ fn measure(args: &Args, job: &Job) -> Result<Vec<Duration>> {
     let start = Instant::now();
     let wants_more = |done: usize| match args.runs {
         Some(runs) => done < runs.get(),
-        None => done < FEWEST_RUNS || (done < MOST_RUNS && start.elapsed() < args.seconds),
+        None => done < MIN_RUNS || (done < MAX_RUNS && start.elapsed() < args.seconds),
     };
     let mut times = Vec::new();
     while wants_more(times.len()) {
@@ -91,10 +92,6 @@ fn measure(args: &Args, job: &Job) -> Result<Vec<Duration>> {
     }
     times.sort_unstable();
     Ok(times)
-}
-
-pub fn milliseconds(duration: Duration) -> f64 {
-    duration.as_nanos() as f64 / 1e6
 }
 
 /// The most memory that the process has had resident. Only Linux tells it without `unsafe` code.

@@ -5,7 +5,7 @@ use ndtensor::{ByteString, DType, Tensor};
 use serde_json::value::RawValue;
 
 /// NumPy's limit.
-const MOST_AXES: usize = 64;
+const MAX_AXES: usize = 64;
 
 /// Numbers come in the widest type of the kind that is `wanted`, for the session to narrow.
 pub fn parse(text: &str, wanted: Option<DType>) -> Result<Tensor> {
@@ -36,7 +36,7 @@ fn flatten(value: &RawValue) -> Result<(Vec<usize>, Vec<&str>)> {
     let list = |text| serde_json::from_str::<Vec<&RawValue>>(text).ok();
     let (mut shape, mut level) = (Vec::new(), vec![value.get()]);
     while let Some(first) = level.first().and_then(|&text| list(text)) {
-        ensure!(shape.len() < MOST_AXES, "it has more than {MOST_AXES} axes");
+        ensure!(shape.len() < MAX_AXES, "it has more than {MAX_AXES} axes");
         let rows = level.iter().map(|&text| list(text).filter(|row| row.len() == first.len()));
         let rows: Vec<_> = rows.collect::<Option<_>>().context("its rows differ in length")?;
         shape.push(first.len());

@@ -9,8 +9,8 @@ use graphpass::{Graph, NamedOp, Operator, Role};
 use serde_json::{Value, json};
 use session::{Optimized, Optimizer};
 
-use crate::bench::milliseconds;
 use crate::loading::Loading;
+use crate::profile::milliseconds;
 use crate::{deadline, output};
 
 const EXAMPLES: &str = "\

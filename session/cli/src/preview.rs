@@ -5,13 +5,13 @@ use graphpass::Fact;
 use ndtensor::{DType, Tensor};
 
 /// A tensor of more elements is cut short.
-const MOST_ELEMENTS: usize = 64;
+const MAX_ELEMENTS: usize = 64;
 const SHOWN_AT_EACH_END: usize = 5;
 
 pub fn of(name: &str, value: &Tensor) -> Result<String> {
     let heading = format!("{name}  {}", Fact::of_tensor(value));
     let len = value.len();
-    if len <= MOST_ELEMENTS {
+    if len <= MAX_ELEMENTS {
         return Ok(format!("{heading}\n{value}\n"));
     }
     let flat = value.reshape(&[len])?;

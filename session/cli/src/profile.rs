@@ -10,13 +10,12 @@ use anyhow::Result;
 use serde_json::json;
 use session::{Profile, StepEvent};
 
-use crate::bench::milliseconds;
 use crate::job::Job;
 use crate::output;
 use crate::table::Align::{Left, Right};
 use crate::table::Table;
 
-const MOST_RUNS: usize = 9;
+const MAX_RUNS: usize = 9;
 const PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(clap::Args)]
@@ -59,7 +58,7 @@ pub fn report(args: &Args, job: &Job) -> Result<()> {
 fn fastest_of_several(job: &Job) -> Result<Profile> {
     let start = Instant::now();
     let mut fastest = job.profile()?;
-    for _ in (1..MOST_RUNS).take_while(|_| start.elapsed() < PATIENCE) {
+    for _ in (1..MAX_RUNS).take_while(|_| start.elapsed() < PATIENCE) {
         fastest = std::cmp::min_by_key(fastest, job.profile()?, total_time);
     }
     Ok(fastest)
@@ -144,4 +143,8 @@ fn trace(profile: &Profile) -> String {
     };
     let events: Vec<String> = profile.events().iter().map(event).collect();
     format!("{{\"traceEvents\": [\n{}\n]}}\n", events.join(",\n"))
+}
+
+pub fn milliseconds(duration: Duration) -> f64 {
+    duration.as_nanos() as f64 / 1e6
 }

@@ -20,7 +20,7 @@ struct Spelling {
     result: Polynomial,
 }
 
-pub(super) fn recognize(editor: &mut Editor<'_>, gate: NodeId) -> Option<()> {
+pub fn recognize(editor: &mut Editor, gate: NodeId) -> Option<()> {
     let gate_input = editor.input(gate, 0)?;
     spelling(editor, gate, gate_input)?;
     let (x, last, chain) = editor.arithmetic_before(gate_input).into_iter().find_map(|x| {
@@ -31,7 +31,7 @@ pub(super) fn recognize(editor: &mut Editor<'_>, gate: NodeId) -> Option<()> {
             let outer =
                 editor.expand(last.into(), &[x]).filter(|outer| outer.is(&spelling.result))?;
             let stages = vec![Stage::Unary(spelling.activation.into())];
-            Some((x, last, Chain { stages, least_rank: inner.rank.max(outer.rank).max(1) }))
+            Some((x, last, Chain { stages, min_rank: inner.rank.max(outer.rank).max(1) }))
         })
     })?;
     editor.require_smooth(last)?;
@@ -39,7 +39,7 @@ pub(super) fn recognize(editor: &mut Editor<'_>, gate: NodeId) -> Option<()> {
     Some(())
 }
 
-fn spelling(editor: &Editor<'_>, gate: NodeId, x: Port) -> Option<Spelling> {
+fn spelling(editor: &Editor, gate: NodeId, x: Port) -> Option<Spelling> {
     let g = Port::from(gate);
     let (activation, gate_input, result) = match (editor.op(g), editor.activation(gate)) {
         (Some(Unary::Erf), _) => {
@@ -67,7 +67,7 @@ fn spelling(editor: &Editor<'_>, gate: NodeId, x: Port) -> Option<Spelling> {
 
 impl Editor<'_> {
     /// The activation that a node applies to its first operand, if that is f32 with an axis or more.
-    pub(super) fn activation(&self, node: NodeId) -> Option<Activation> {
+    pub fn activation(&self, node: NodeId) -> Option<Activation> {
         let stages = self.stages(node).filter(|stages| stages.min_rank <= 1)?;
         let [Stage::Unary(tensorill_kernels::Unary::Activation(activation))] = stages.list[..]
         else {

@@ -6,12 +6,12 @@ use ops::nn::{MatMul, Softmax, TrailingSoftmax};
 use tensorill_kernels::HeadOrder;
 
 use crate::Editor;
-use crate::fused::{AttentionStep, HeadView};
+use crate::fused::{FusedAttention, HeadView};
 
 /// How many factors and transposes are looked through on one path.
-const LONGEST_WAY: usize = 4;
+const MAX_HOPS: usize = 4;
 
-pub(super) fn recognize(editor: &mut Editor<'_>, softmax: NodeId) -> Option<()> {
+pub fn recognize(editor: &mut Editor, softmax: NodeId) -> Option<()> {
     let softmax_axis = match (editor.op(softmax), editor.op(softmax)) {
         (Some(&Softmax { axis, log: false }), _)
         | (_, Some(&TrailingSoftmax { axis, log: false })) => axis,
@@ -36,11 +36,8 @@ pub(super) fn recognize(editor: &mut Editor<'_>, softmax: NodeId) -> Option<()> 
         editor.op::<MatMul>(product).and(editor.only_reader(product))?;
         Some((factor, product.node, mask))
     })?;
-    editor.require(
-        editor.only_reader(logits).is_some(),
-        softmax,
-        "its scores have other readers",
-    )?;
+    let is_private = editor.only_reader(logits).is_some();
+    editor.require(is_private, softmax, "its scores have other readers")?;
 
     let &MatMul { transpose_a, transpose_b, .. } = editor.op(scoring)?;
     let query = operand(editor, editor.input(scoring, 0)?, transpose_a, Some(&mut factor));
@@ -61,7 +58,7 @@ pub(super) fn recognize(editor: &mut Editor<'_>, softmax: NodeId) -> Option<()> 
     let inputs = vec![Some(query.0), Some(key.0), Some(value.0), mask];
     let views = [query.1, key.1, value.1];
     let step =
-        AttentionStep { views, scale: factor.value, softmax_axis, order, least_rank: factor.rank };
+        FusedAttention { views, scale: factor.value, softmax_axis, order, min_rank: factor.rank };
     editor.require_smooth(last)?;
     editor.fuse(softmax, last, inputs, step);
     Some(())
@@ -69,7 +66,7 @@ pub(super) fn recognize(editor: &mut Editor<'_>, softmax: NodeId) -> Option<()> 
 
 /// The tensor behind an operand's transpose and, if there is a `factor` to take them, its scalings.
 fn operand(
-    editor: &Editor<'_>,
+    editor: &Editor,
     port: Port,
     is_transposed: bool,
     mut factor: Option<&mut Factor>,
@@ -92,11 +89,11 @@ impl Factor {
     const ONE: Self = Self { value: 1.0, rank: 0 };
 
     /// Takes in the constants that `port` is scaled by, and gives what they scale.
-    fn take_all(&mut self, editor: &Editor<'_>, port: Port) -> Port {
-        (0..LONGEST_WAY).fold(port, |port, _| self.take(editor, port).unwrap_or(port))
+    fn take_all(&mut self, editor: &Editor, port: Port) -> Port {
+        (0..MAX_HOPS).fold(port, |port, _| self.take(editor, port).unwrap_or(port))
     }
 
-    fn take(&mut self, editor: &Editor<'_>, port: Port) -> Option<Port> {
+    fn take(&mut self, editor: &Editor, port: Port) -> Option<Port> {
         let (a, b) = (editor.input(port.node, 0)?, editor.input(port.node, 1)?);
         let (scaled, constant, value) = match (editor.op(port)?, editor.scalar(a), editor.scalar(b))
         {

@@ -9,10 +9,10 @@ use crate::fused::Chain;
 
 const MAX_STAGES: usize = 16;
 
-pub(super) fn join(editor: &mut Editor<'_>, first: NodeId) -> Option<()> {
+pub fn join(editor: &mut Editor, first: NodeId) -> Option<()> {
     let inputs = editor.graph.inputs(first).iter().flatten();
     let start = *inputs.take(2).find(|&&input| editor.constant(input).is_none())?;
-    let (mut chain, mut operands) = (Chain { stages: Vec::new(), least_rank: 1 }, vec![start]);
+    let (mut chain, mut operands) = (Chain { stages: Vec::new(), min_rank: 1 }, vec![start]);
     let (mut last, mut next) = (first, Some((start, first)));
     while let Some((port, node)) = next.filter(|_| chain.stages.len() < MAX_STAGES)
         && let Some((stages, others)) = editor.stages_on(port, node)
@@ -20,7 +20,7 @@ pub(super) fn join(editor: &mut Editor<'_>, first: NodeId) -> Option<()> {
         // Against one value, a chain would broadcast where such an op must fail.
         && !(stages.is_per_channel && others.iter().any(|&row| editor.scalar(row).is_some()))
     {
-        chain.least_rank = chain.least_rank.max(stages.min_rank);
+        chain.min_rank = chain.min_rank.max(stages.min_rank);
         chain.stages.extend(stages.list.into_iter().map(|mut stage| {
             if let Stage::Binary { other, .. } = &mut stage {
                 operands.push(others[*other]);
@@ -55,7 +55,7 @@ impl Editor<'_> {
     }
 
     /// What `node` does to the value at `port`, and the ports that its binary stages index.
-    pub(super) fn stages_on(&self, port: Port, node: NodeId) -> Option<(Stages, Vec<Port>)> {
+    pub fn stages_on(&self, port: Port, node: NodeId) -> Option<(Stages, Vec<Port>)> {
         let (mut stages, mut others) = (self.stages(node)?, Vec::new());
         let is_first = self.input(node, 0) == Some(port);
         match &mut stages.list[..] {

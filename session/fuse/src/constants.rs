@@ -6,11 +6,11 @@ use runtime::Kind;
 use crate::Editor;
 
 /// Constants pass through no more frames than this on their way to a kernel.
-const LONGEST_WAY: usize = 16;
+const MAX_HOPS: usize = 16;
 
 /// A constant reaches a branch through an Identity that waits for the branch, and a loop through an
 /// Enter. A kernel reads the constant itself instead, and waits for that node.
-pub(super) fn read_directly(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
+pub fn read_directly(editor: &mut Editor, node: NodeId) -> Option<()> {
     editor.computation(node)?;
     for slot in 0..editor.graph.inputs(node).len() {
         if let Some(input) = editor.input(node, slot)
@@ -29,17 +29,17 @@ pub(super) fn read_directly(editor: &mut Editor<'_>, node: NodeId) -> Option<()>
     Some(())
 }
 
-fn constant_behind(editor: &Editor<'_>, port: Port) -> Option<Port> {
+fn constant_behind(editor: &Editor, port: Port) -> Option<Port> {
     let source = |port: &Port| match editor.graph.op(port.node).kind {
         Kind::Identity | Kind::Enter { is_constant: true, .. } => editor.input(port.node, 0),
         _ => None,
     };
-    let mut way = std::iter::successors(source(&port), source).take(LONGEST_WAY);
+    let mut way = std::iter::successors(source(&port), source).take(MAX_HOPS);
     way.find(|&port| editor.constant(port).is_some())
 }
 
 /// Folds the quantised weights that no integer product has taken, and what is made of them.
-pub(super) fn fold(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
+pub fn fold(editor: &mut Editor, node: NodeId) -> Option<()> {
     let lowered = editor.graph.op(node);
     let is_plain = lowered.outputs == 1 && lowered.bodies.is_empty() && editor.is_free(node);
     let op = editor.computation(node).filter(|_| is_plain && lowered.effects() == Effects::Pure)?;
@@ -54,7 +54,7 @@ pub(super) fn fold(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
 }
 
 /// Takes another plan's copy of a constant, so that both pack it once.
-pub(super) fn share(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
+pub fn share(editor: &mut Editor, node: NodeId) -> Option<()> {
     let shared = editor.runtime.weights.share(editor.constant(node.into())?)?;
     editor.graph.op_mut(node).kind = Kind::Constant(shared);
     Some(())

@@ -10,16 +10,16 @@ use rustc_hash::FxHashMap;
 
 use crate::fused::{FastPath, Fused};
 
-pub(crate) struct Editor<'a> {
-    pub(super) graph: &'a mut Graph<LoweredOp>,
-    pub(super) runtime: &'a Runtime,
-    pub(super) declined: RefCell<Vec<(Arc<Origin>, &'static str)>>,
+pub struct Editor<'a> {
+    pub graph: &'a mut Graph<LoweredOp>,
+    pub runtime: &'a Runtime,
+    pub declined: RefCell<Vec<(Arc<Origin>, &'static str)>>,
     /// For a channels-first value, the same with its channels last, and its rank.
-    pub(super) twins: FxHashMap<Port, (Port, usize)>,
+    pub twins: FxHashMap<Port, (Port, usize)>,
 }
 
 /// A node's operands, as its op may ask about them.
-pub(super) struct At<'a>(pub(super) &'a Graph<LoweredOp>, pub(super) NodeId);
+pub struct At<'a>(pub &'a Graph<LoweredOp>, pub NodeId);
 
 impl Site for At<'_> {
     fn fact(&self, slot: usize) -> Option<Fact> {
@@ -32,12 +32,12 @@ impl Site for At<'_> {
 }
 
 impl<'a> Editor<'a> {
-    pub(super) fn new(graph: &'a mut Graph<LoweredOp>, runtime: &'a Runtime) -> Self {
+    pub fn new(graph: &'a mut Graph<LoweredOp>, runtime: &'a Runtime) -> Self {
         Self { graph, runtime, declined: RefCell::default(), twins: FxHashMap::default() }
     }
 
     /// Goes on if the condition holds, and otherwise notes why the rewrite stops at this node.
-    pub(super) fn require(&self, holds: bool, node: NodeId, otherwise: &'static str) -> Option<()> {
+    pub fn require(&self, holds: bool, node: NodeId, otherwise: &'static str) -> Option<()> {
         if !holds {
             self.declined.borrow_mut().push((Arc::clone(&self.graph.op(node).origin), otherwise));
         }
@@ -45,58 +45,58 @@ impl<'a> Editor<'a> {
     }
 
     /// What the node computes with, unless it only steers values.
-    pub(super) fn computation(&self, node: NodeId) -> Option<&Arc<dyn Op>> {
+    pub fn computation(&self, node: NodeId) -> Option<&Arc<dyn Op>> {
         self.graph.op(node).computation()
     }
 
-    pub(super) fn stages(&self, node: NodeId) -> Option<Stages> {
+    pub fn stages(&self, node: NodeId) -> Option<Stages> {
         self.computation(node)?.stages(&At(self.graph, node))
     }
 
-    pub(super) fn is_view(&self, node: NodeId) -> bool {
+    pub fn is_view(&self, node: NodeId) -> bool {
         self.computation(node).is_some_and(|op| op.as_view().is_some())
     }
 
     /// The kernel that gives this port as its first output, if it is a `K`.
-    pub(super) fn op<K: Op>(&self, port: impl Into<Port>) -> Option<&K> {
+    pub fn op<K: Op>(&self, port: impl Into<Port>) -> Option<&K> {
         let port = port.into();
         self.graph.op(port.node).op().filter(|_| port.index == 0)
     }
 
-    pub(super) fn is<K: Op + PartialEq>(&self, port: impl Into<Port>, kernel: K) -> bool {
+    pub fn is<K: Op + PartialEq>(&self, port: impl Into<Port>, kernel: K) -> bool {
         self.op(port) == Some(&kernel)
     }
 
-    pub(super) fn input(&self, node: NodeId, slot: usize) -> Option<Port> {
+    pub fn input(&self, node: NodeId, slot: usize) -> Option<Port> {
         self.graph.input(node, slot)
     }
 
-    pub(super) fn constant(&self, port: Port) -> Option<&Tensor> {
+    pub fn constant(&self, port: Port) -> Option<&Tensor> {
         self.graph.op(port.node).constant()
     }
 
-    pub(super) fn float_constant(&self, port: Port) -> Option<&Tensor> {
+    pub fn float_constant(&self, port: Port) -> Option<&Tensor> {
         self.constant(port).filter(|tensor| tensor.dtype() == DType::F32 && !tensor.is_empty())
     }
 
     /// The value of an f32 constant of one element, and of any rank.
-    pub(super) fn scalar(&self, port: Port) -> Option<f32> {
+    pub fn scalar(&self, port: Port) -> Option<f32> {
         self.float_constant(port)?.to_scalar().ok()
     }
 
     /// An f32 constant that varies along its last axis only.
-    pub(super) fn row(&self, port: Port) -> Option<&Tensor> {
+    pub fn row(&self, port: Port) -> Option<&Tensor> {
         self.float_constant(port)
             .filter(|row| row.shape().last().is_none_or(|&len| len == row.len()))
     }
 
     /// An operand that is a constant of integers.
-    pub(super) fn ints(&self, node: NodeId, slot: usize) -> Option<Ints> {
+    pub fn ints(&self, node: NodeId, slot: usize) -> Option<Ints> {
         ints(self.constant(self.input(node, slot)?)?).ok()
     }
 
     /// The one node that reads a port, if nothing else needs the port or its node.
-    pub(super) fn only_reader(&self, port: Port) -> Option<NodeId> {
+    pub fn only_reader(&self, port: Port) -> Option<NodeId> {
         let graph = &self.graph;
         let is_awaited = !graph.control_outputs(port.node).is_empty() || graph.is_target(port.node);
         match graph.consumers(port) {
@@ -106,7 +106,7 @@ impl<'a> Editor<'a> {
     }
 
     /// The operand of a binary op that is not `port`, and whether that one is on the left.
-    pub(super) fn other_operand(&self, node: NodeId, port: Port) -> Option<(Port, bool)> {
+    pub fn other_operand(&self, node: NodeId, port: Port) -> Option<(Port, bool)> {
         match *self.graph.inputs(node) {
             [Some(left), Some(right)] if left == port => Some((right, false)),
             [Some(left), Some(right)] if right == port => Some((left, true)),
@@ -115,22 +115,17 @@ impl<'a> Editor<'a> {
     }
 
     /// Adds a constant that has the origin of `near`.
-    pub(super) fn add_constant(&mut self, near: NodeId, tensor: Tensor) -> Port {
+    pub fn add_constant(&mut self, near: NodeId, tensor: Tensor) -> Port {
         let op = LoweredOp::new(Kind::Constant(tensor), 1, &self.graph.op(near).origin);
         op.add_to(self.graph, Vec::new()).into()
     }
 
-    pub(super) fn add_ints(&mut self, near: NodeId, values: impl IntoIterator<Item = i64>) -> Port {
+    pub fn add_ints(&mut self, near: NodeId, values: impl IntoIterator<Item = i64>) -> Port {
         self.add_constant(near, Tensor::vector(values.into_iter().collect()))
     }
 
     /// Adds a kernel that has the origin and the control inputs of `near`.
-    pub(super) fn add(
-        &mut self,
-        near: NodeId,
-        kernel: Arc<dyn Op>,
-        inputs: Vec<Option<Port>>,
-    ) -> NodeId {
+    pub fn add(&mut self, near: NodeId, kernel: Arc<dyn Op>, inputs: Vec<Option<Port>>) -> NodeId {
         let op = LoweredOp::new(Kind::Compute(kernel), 1, &self.graph.op(near).origin);
         let node = op.add_to(self.graph, inputs);
         self.inherit_controls(near, node);
@@ -138,7 +133,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Gives a node another kernel and other inputs, and removes what only it had read.
-    pub(super) fn replace(&mut self, node: NodeId, kernel: Arc<dyn Op>, inputs: Vec<Option<Port>>) {
+    pub fn replace(&mut self, node: NodeId, kernel: Arc<dyn Op>, inputs: Vec<Option<Port>>) {
         let earlier = self.graph.predecessors(node).collect();
         self.graph.op_mut(node).kind = Kind::Compute(kernel);
         self.graph.set_inputs(node, inputs);
@@ -146,7 +141,7 @@ impl<'a> Editor<'a> {
     }
 
     /// Makes `heir` wait for all that `node` waits for, as it must to do that node's work.
-    pub(super) fn inherit_controls(&mut self, node: NodeId, heir: NodeId) {
+    pub fn inherit_controls(&mut self, node: NodeId, heir: NodeId) {
         for control in self.graph.control_inputs(node).to_vec() {
             self.graph.add_control(control, heir);
         }
@@ -154,7 +149,7 @@ impl<'a> Editor<'a> {
 
     /// Computes `last` from `inputs` in one step, which is named after `named_after`. All else that
     /// `last` depends on must be constant. What other nodes still read is computed for them as before.
-    pub(super) fn fuse(
+    pub fn fuse(
         &mut self,
         named_after: NodeId,
         last: NodeId,

@@ -20,7 +20,7 @@ use crate::editor::At;
 
 type Inputs = Vec<Option<Port>>;
 
-pub(super) fn move_channels_last(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
+pub fn move_channels_last(editor: &mut Editor, node: NodeId) -> Option<()> {
     let op = Arc::clone(editor.computation(node)?);
     let images = editor.input(node, 0).and_then(|port| editor.twins.get(&port).copied());
     // Asking for a shape or a range of values must not keep a transpose alive.
@@ -43,7 +43,7 @@ pub(super) fn move_channels_last(editor: &mut Editor<'_>, node: NodeId) -> Optio
 }
 
 fn become_transpose_of(
-    editor: &mut Editor<'_>,
+    editor: &mut Editor,
     node: NodeId,
     op: Arc<dyn Op>,
     inputs: Inputs,
@@ -66,7 +66,7 @@ fn become_transpose_of(
 
 /// The twin that the op itself gives. A convolution's or a pooling's starts a stretch.
 fn own_twin(
-    editor: &mut Editor<'_>,
+    editor: &mut Editor,
     node: NodeId,
     images: Option<(Port, usize)>,
 ) -> Option<(Arc<dyn Op>, Inputs, usize)> {
@@ -85,7 +85,7 @@ fn own_twin(
 
 /// The inputs with which the same op works channels last, and the rank of its results.
 fn inputs_by_role(
-    editor: &mut Editor<'_>,
+    editor: &mut Editor,
     node: NodeId,
     images: Option<(Port, usize)>,
 ) -> Option<(Inputs, usize)> {
@@ -127,7 +127,7 @@ fn inputs_by_role(
 }
 
 /// The inputs from `first` on with their channels last, if each has a twin or is a constant.
-fn twin_inputs(editor: &mut Editor<'_>, node: NodeId, first: usize) -> Option<(Inputs, usize)> {
+fn twin_inputs(editor: &mut Editor, node: NodeId, first: usize) -> Option<(Inputs, usize)> {
     let inputs = editor.graph.inputs(node).get(first..)?.to_vec();
     let &(_, rank) = inputs.iter().flatten().find_map(|input| editor.twins.get(input))?;
     let mut twin = |port| {
@@ -141,14 +141,14 @@ fn twin_inputs(editor: &mut Editor<'_>, node: NodeId, first: usize) -> Option<(I
 }
 
 /// The constant axes at `slot`, as they are called once the channels are last.
-fn moved_axes(editor: &mut Editor<'_>, node: NodeId, slot: usize, rank: usize) -> Option<Port> {
+fn moved_axes(editor: &mut Editor, node: NodeId, slot: usize, rank: usize) -> Option<Port> {
     let axes = resolve_axes(&editor.ints(node, slot)?, rank).ok()?;
     let moved: Dims = axes.iter().map(|&axis| to_channels_first(rank)[axis]).collect();
     Some(editor.add_order(node, &moved))
 }
 
 /// A constant that broadcasts against channels-first images, for channels-last ones.
-fn moved_constant(editor: &Editor<'_>, constant: &Tensor, rank: usize) -> Option<Tensor> {
+fn moved_constant(editor: &Editor, constant: &Tensor, rank: usize) -> Option<Tensor> {
     let missing = rank.checked_sub(constant.rank())?;
     if constant.len() == 1 {
         return Some(constant.clone());

@@ -23,7 +23,7 @@ use runtime::{LoweredOp, Runtime, prune, rewrite_with_bodies};
 use editor::Editor;
 
 /// A named rewrite of one node, which gives `None` where it does not apply.
-pub struct Rewrite(pub &'static str, fn(&mut Editor<'_>, NodeId) -> Option<()>);
+pub struct Rewrite(pub &'static str, fn(&mut Editor, NodeId) -> Option<()>);
 
 /// These find what a model spells out, and suit any device.
 pub const RECOGNIZE: &[Rewrite] = &[
@@ -51,7 +51,7 @@ pub const FUSE: &[Rewrite] = &[
     Rewrite("share-constants", constants::share),
     Rewrite("hoist-products", product::hoist),
     Rewrite("pack-products", product::pack),
-    Rewrite("integer-epilogues", quantized::product::absorb_tail),
+    Rewrite("integer-epilogues", quantized::product::absorb_epilogue),
     Rewrite("chains", chain::join),
 ];
 

@@ -12,10 +12,10 @@ use crate::fused::RowNorm;
 use crate::polynomial::{Polynomial, of};
 
 /// No spelling has means of means more deeply than this.
-const DEEPEST: usize = 3;
+const MAX_DEPTH: usize = 3;
 
 /// Starts from the square root, which every spelling has once.
-pub(super) fn recognize(editor: &mut Editor<'_>, root: NodeId) -> Option<()> {
+pub fn recognize(editor: &mut Editor, root: NodeId) -> Option<()> {
     let factor = match editor.op(root)? {
         Unary::Rsqrt => of(root.into()),
         Unary::Sqrt => of(root.into()).reciprocal()?,
@@ -33,16 +33,16 @@ pub(super) fn recognize(editor: &mut Editor<'_>, root: NodeId) -> Option<()> {
     });
 
     let (x, last, norm) = candidates.find_map(|moments @ Moments { x, axis, .. }| {
-        let spread = moments.rewrite(editor, &spread, DEEPEST)?.cancel(&[mean, mean_square]);
+        let spread = moments.rewrite(editor, &spread, MAX_DEPTH)?.cancel(&[mean, mean_square]);
         let centers = spread.is(&(of(mean_square) - of(mean) * mean));
         (centers || spread.is(&of(mean_square))).then_some(())?;
         let normalized = if centers { of(x) - mean } else { of(x) } * factor.clone();
         editor.arithmetic_after(root).into_iter().find_map(|last| {
-            let result = moments.rewrite(editor, &editor.expand(last.into(), &[x])?, DEEPEST)?;
+            let result = moments.rewrite(editor, &editor.expand(last.into(), &[x])?, MAX_DEPTH)?;
             let row = |port: Option<Port>| editor.row(port?).cloned();
             let [scale, bias] = scale_and_bias(editor, &result, &normalized)?.map(row);
-            let (epsilon, least_rank) = (epsilon as f32, spread.rank.max(result.rank));
-            Some((x, last, RowNorm { axis, epsilon, centers, scale, bias, least_rank }))
+            let (epsilon, min_rank) = (epsilon as f32, spread.rank.max(result.rank));
+            Some((x, last, RowNorm { axis, epsilon, centers, scale, bias, min_rank }))
         })
     })?;
     editor.require_smooth(last)?;
@@ -51,7 +51,7 @@ pub(super) fn recognize(editor: &mut Editor<'_>, root: NodeId) -> Option<()> {
 }
 
 /// Looks through a maximum with zero, which only guards a variance against rounding.
-fn unclamped(editor: &Editor<'_>, spread: Polynomial) -> Option<Polynomial> {
+fn unclamped(editor: &Editor, spread: Polynomial) -> Option<Polynomial> {
     let port = spread.ports().next()?;
     if !spread.is(&of(port)) || !editor.is(port, Binary::Max) {
         return Some(spread);
@@ -64,7 +64,7 @@ fn unclamped(editor: &Editor<'_>, spread: Polynomial) -> Option<Polynomial> {
 }
 
 /// What a port is the mean of, and along which one axis.
-fn mean_of(editor: &Editor<'_>, port: Port) -> Option<(Port, i64)> {
+fn mean_of(editor: &Editor, port: Port) -> Option<(Port, i64)> {
     editor.op(port).filter(|reduce: &&Reduce| reduce.op == Reduction::Mean && reduce.keep_dims)?;
     match editor.ints(port.node, 1)?[..] {
         [axis] => Some((editor.input(port.node, 0)?, axis)),
@@ -83,12 +83,7 @@ struct Moments {
 
 impl Moments {
     /// The formula with its means put in terms of the two symbols.
-    fn rewrite(
-        self,
-        editor: &Editor<'_>,
-        formula: &Polynomial,
-        depth: usize,
-    ) -> Option<Polynomial> {
+    fn rewrite(self, editor: &Editor, formula: &Polynomial, depth: usize) -> Option<Polynomial> {
         formula.substitute(|port, power| match mean_of(editor, port) {
             Some((averaged, axis)) if axis == self.axis && port != self.x => {
                 let averaged = editor.expand(averaged, &[self.x])?;
@@ -112,7 +107,7 @@ impl Moments {
 
 /// The constant rows, if any, with which `result` is `normalized * scale + bias`.
 fn scale_and_bias(
-    editor: &Editor<'_>,
+    editor: &Editor,
     result: &Polynomial,
     normalized: &Polynomial,
 ) -> Option<[Option<Port>; 2]> {

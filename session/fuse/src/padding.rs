@@ -11,7 +11,7 @@ use tensorill_kernels::Activation;
 
 use crate::Editor;
 
-pub(super) fn pad_in_window(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
+pub fn pad_in_window(editor: &mut Editor, node: NodeId) -> Option<()> {
     let pad = editor.input(node, 0)?;
     let amounts = zero_padding(editor, pad)?;
     let images = editor.input(pad.node, 0)?;
@@ -42,7 +42,7 @@ pub(super) fn pad_in_window(editor: &mut Editor<'_>, node: NodeId) -> Option<()>
 }
 
 /// The amounts for each spatial axis, if the port is channels-last images padded with zeros.
-fn zero_padding(editor: &Editor<'_>, port: Port) -> Option<Vec<(usize, usize)>> {
+fn zero_padding(editor: &Editor, port: Port) -> Option<Vec<(usize, usize)>> {
     editor.op(port).filter(|pad: &&Pad| pad.mode == PadMode::Constant)?;
     if editor.input(port.node, 2).is_some_and(|value| editor.scalar(value) != Some(0.0)) {
         return None;

@@ -12,45 +12,45 @@ use ops::elementwise::{BiasAdd, Binary, Unary};
 use crate::Editor;
 
 /// No formula that is looked for has more nodes, or more terms on the way.
-const MOST_NODES: usize = 32;
-const MOST_TERMS: usize = 16;
+const MAX_NODES: usize = 32;
+const MAX_TERMS: usize = 16;
 /// Constants are written to six or seven digits.
 const TOLERANCE: f64 = 2e-6;
 
 /// The power of each port.
-pub(super) type Monomial = BTreeMap<Port, i32>;
+pub type Monomial = BTreeMap<Port, i32>;
 
 /// Terms that cancel stay, with the factor 0, since infinities and shapes do not cancel.
 #[derive(Clone, Debug)]
-pub(super) struct Polynomial {
-    pub(super) terms: BTreeMap<Monomial, f64>,
+pub struct Polynomial {
+    pub terms: BTreeMap<Monomial, f64>,
     /// The highest rank among the one-element constants that went into it.
-    pub(super) rank: usize,
+    pub rank: usize,
 }
 
 impl Polynomial {
-    pub(super) fn is(&self, formula: &Self) -> bool {
+    pub fn is(&self, formula: &Self) -> bool {
         let is_close = |(a, b): (&f64, &f64)| (a - b).abs() <= TOLERANCE * b.abs();
         self.terms.keys().eq(formula.terms.keys())
             && self.terms.values().zip(formula.terms.values()).all(is_close)
     }
 
     /// Only a single term has one.
-    pub(super) fn reciprocal(&self) -> Option<Self> {
+    pub fn reciprocal(&self) -> Option<Self> {
         let (monomial, factor) = self.terms.first_key_value().filter(|_| self.terms.len() == 1)?;
         let monomial = monomial.iter().map(|(&port, power)| (port, -power)).collect();
         Some(Self { terms: [(monomial, factor.recip())].into(), rank: self.rank })
     }
 
     /// For the small powers that formulas have.
-    pub(super) fn power(&self, power: i32) -> Option<Self> {
+    pub fn power(&self, power: i32) -> Option<Self> {
         let base = if power < 0 { self.reciprocal()? } else { self.clone() };
         let one = Self { rank: self.rank, ..1.0.into() };
         (power.abs() <= 3).then(|| (0..power.abs()).fold(one, |product, _| product * base.clone()))
     }
 
     /// The polynomial with each power of a port replaced.
-    pub(super) fn substitute(&self, replace: impl Fn(Port, i32) -> Option<Self>) -> Option<Self> {
+    pub fn substitute(&self, replace: impl Fn(Port, i32) -> Option<Self>) -> Option<Self> {
         let zero = Self { terms: BTreeMap::new(), rank: self.rank };
         self.terms.iter().try_fold(zero, |sum, (monomial, &factor)| {
             let term = monomial.iter().try_fold(Self::from(factor), |term, (&port, &power)| {
@@ -61,22 +61,22 @@ impl Polynomial {
     }
 
     fn if_small(self) -> Option<Self> {
-        (self.terms.len() <= MOST_TERMS).then_some(self)
+        (self.terms.len() <= MAX_TERMS).then_some(self)
     }
 
     /// Drops the terms that have cancelled and have no other ports than `symbols`.
-    pub(super) fn cancel(mut self, symbols: &[Port]) -> Self {
+    pub fn cancel(mut self, symbols: &[Port]) -> Self {
         let has_others = |monomial: &Monomial| monomial.keys().any(|port| !symbols.contains(port));
         self.terms.retain(|monomial, factor| *factor != 0.0 || has_others(monomial));
         self
     }
 
     /// The ports in it, some of them more than once.
-    pub(super) fn ports(&self) -> impl Iterator<Item = Port> {
+    pub fn ports(&self) -> impl Iterator<Item = Port> {
         self.terms.keys().flat_map(|monomial| monomial.keys().copied())
     }
 
-    pub(super) fn constant_term(&self) -> f64 {
+    pub fn constant_term(&self) -> f64 {
         self.terms.get(&Monomial::new()).copied().unwrap_or(0.0)
     }
 }
@@ -94,7 +94,7 @@ impl From<Port> for Polynomial {
 }
 
 /// Starts a formula: `of(x) * (of(y) + 1.0)`.
-pub(super) fn of(port: Port) -> Polynomial {
+pub fn of(port: Port) -> Polynomial {
     port.into()
 }
 
@@ -142,8 +142,8 @@ impl<T: Into<Polynomial>> Mul<T> for Polynomial {
 
 impl Editor<'_> {
     /// The value at `port`, in terms of `symbols` and of whatever is not plain arithmetic.
-    pub(super) fn expand(&self, port: Port, symbols: &[Port]) -> Option<Polynomial> {
-        self.expand_within(port, symbols, &mut { MOST_NODES })
+    pub fn expand(&self, port: Port, symbols: &[Port]) -> Option<Polynomial> {
+        self.expand_within(port, symbols, &mut { MAX_NODES })
     }
 
     fn expand_within(
@@ -192,7 +192,7 @@ impl Editor<'_> {
         [2.0, 3.0].contains(&power).then_some((power as i32, exponent.rank()))
     }
 
-    pub(super) fn is_arithmetic(&self, port: Port) -> bool {
+    pub fn is_arithmetic(&self, port: Port) -> bool {
         use Binary::{Add, Div, Mul, Pow, SquaredDifference, Sub};
         match self.op(port) {
             Some(Add | Sub | Mul | Div | SquaredDifference) => true,
@@ -205,15 +205,15 @@ impl Editor<'_> {
     }
 
     /// `start` and the arithmetic that follows it closely, the farthest first.
-    pub(super) fn arithmetic_after(&self, start: NodeId) -> Vec<NodeId> {
+    pub fn arithmetic_after(&self, start: NodeId) -> Vec<NodeId> {
         self.nearby(start, |node| {
             let readers = self.graph.consumers(node.into()).iter().map(|reader| reader.node);
-            readers.filter(|&reader| self.is_arithmetic(reader.into())).take(MOST_NEARBY).collect()
+            readers.filter(|&reader| self.is_arithmetic(reader.into())).take(MAX_NEARBY).collect()
         })
     }
 
     /// `end` and the values that close arithmetic makes it from, constants aside, the farthest first.
-    pub(super) fn arithmetic_before(&self, end: Port) -> Vec<Port> {
+    pub fn arithmetic_before(&self, end: Port) -> Vec<Port> {
         self.nearby(end, |port| {
             let inputs = self.graph.inputs(port.node).iter().flatten().copied();
             inputs
@@ -224,7 +224,7 @@ impl Editor<'_> {
 
     fn nearby<T: Copy + PartialEq>(&self, start: T, neighbours: impl Fn(T) -> Vec<T>) -> Vec<T> {
         let (mut found, mut next) = (vec![start], 0);
-        while next < found.len() && found.len() < MOST_NEARBY {
+        while next < found.len() && found.len() < MAX_NEARBY {
             for neighbour in neighbours(found[next]) {
                 if !found.contains(&neighbour) {
                     found.push(neighbour);
@@ -238,4 +238,4 @@ impl Editor<'_> {
 }
 
 /// How many nodes around a formula's centre are tried as its beginning or its end.
-const MOST_NEARBY: usize = 10;
+const MAX_NEARBY: usize = 10;

@@ -13,25 +13,25 @@ use runtime::{Dims, Op, Packed, Stage};
 use tensorill_kernels::{Activation, Binary, Unary};
 
 use crate::Editor;
-use crate::fused::{ItemProduct, Product, ProductStep};
+use crate::fused::{HoistedGemm, PackedGemm, Product};
 use crate::rounding::{are_round, is_power_of_two};
 
-const LONGEST_TAIL: usize = 16;
+const MAX_EPILOGUE_OPS: usize = 16;
 /// Larger addends keep their order: adding one and subtracting it again is a way to round.
-const LARGEST_ADDEND: f32 = 256.0;
+const MAX_ADDEND: f32 = 256.0;
 /// In the weights, other factors could overflow or underflow where the result does not.
 const FACTORS: std::ops::Range<f32> = 1e-24..1e12;
 
-pub(super) fn pack(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
+pub fn pack(editor: &mut Editor, node: NodeId) -> Option<()> {
     let Some(source) = editor.float_constant(editor.input(node, 1)?).cloned() else {
         let is_product = editor.op::<MatMul>(node).is_some() || editor.op::<Conv>(node).is_some();
         return editor.require(!is_product, node, "its right operand is no float32 constant");
     };
     let (product, outputs) = product(editor, node, source.shape())?;
     let may_reorder = !are_round(&source) && !editor.reaches_step_function(node);
-    let mut tail = Tail { outputs, may_reorder, ..Tail::default() };
+    let mut tail = EpilogueOps { outputs, may_reorder, ..EpilogueOps::default() };
     let (mut end, mut last) = (node, node);
-    for _ in 0..LONGEST_TAIL {
+    for _ in 0..MAX_EPILOGUE_OPS {
         let Some(reader) = editor.only_reader(end.into()) else { break };
         let Some(longer) = tail.with(editor, end.into(), reader) else { break };
         (tail, end) = (longer, reader);
@@ -48,20 +48,20 @@ pub(super) fn pack(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
 }
 
 /// Takes a product of a list's item out of the loop that reads the list, in effect.
-pub(super) fn hoist(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
+pub fn hoist(editor: &mut Editor, node: NodeId) -> Option<()> {
     let item = editor.input(node, 0)?;
     editor.op(item).filter(|get: &&GetItem| !get.wraps)?;
     let source = editor.float_constant(editor.input(node, 1)?)?.clone();
     let (product @ Product::Dense { .. }, outputs) = product(editor, node, source.shape())? else {
         return None;
     };
-    let step = Tail { outputs, ..Tail::default() }.into_step(product, source, None);
-    editor.fuse(node, node, editor.graph.inputs(item.node).to_vec(), ItemProduct(step));
+    let step = EpilogueOps { outputs, ..EpilogueOps::default() }.into_step(product, source, None);
+    editor.fuse(node, node, editor.graph.inputs(item.node).to_vec(), HoistedGemm(step));
     Some(())
 }
 
 /// What kind of product a node is, and its number of output channels.
-fn product(editor: &Editor<'_>, node: NodeId, weights: &[usize]) -> Option<(Product, usize)> {
+fn product(editor: &Editor, node: NodeId, weights: &[usize]) -> Option<(Product, usize)> {
     if let Some(&MatMul { transpose_a: false, transpose_b: is_transposed, .. }) = editor.op(node) {
         let &[rows, columns] = weights else { return None };
         return Some((
@@ -94,27 +94,23 @@ fn without_leading_ones(constant: &Tensor) -> &[usize] {
 
 /// What has been folded in so far.
 #[derive(Clone, Default)]
-pub(super) struct Tail {
+pub struct EpilogueOps {
     outputs: usize,
     /// Whether constants may be combined in ways that change the last bits of the result.
     may_reorder: bool,
     scale: Option<Vec<f32>>,
-    pub(super) bias: Option<Vec<f32>>,
+    pub bias: Option<Vec<f32>>,
     view: Option<(Arc<dyn Op>, Option<Port>)>,
     /// The last axes that the constants after the view are made for.
     viewed_channels: Dims,
-    pub(super) residual: Option<Port>,
-    pub(super) activation: Activation,
-    pub(super) least_rank: usize,
+    pub residual: Option<Port>,
+    pub activation: Activation,
+    pub min_rank: usize,
 }
 
-impl Tail {
+impl EpilogueOps {
     /// What follows a product whose weights take no factor, and the last node of it.
-    pub(super) fn unscaled(
-        editor: &Editor<'_>,
-        product: NodeId,
-        outputs: usize,
-    ) -> Option<(Self, NodeId)> {
+    pub fn unscaled(editor: &Editor, product: NodeId, outputs: usize) -> Option<(Self, NodeId)> {
         let longer = |(tail, end): &(Self, NodeId)| {
             let reader = editor.only_reader((*end).into())?;
             let tail = tail.with(editor, (*end).into(), reader)?;
@@ -122,13 +118,13 @@ impl Tail {
         };
         let may_reorder = !editor.reaches_step_function(product);
         let bare = (Self { outputs, may_reorder, ..Self::default() }, product);
-        std::iter::successors(longer(&bare), longer).take(LONGEST_TAIL).last()
+        std::iter::successors(longer(&bare), longer).take(MAX_EPILOGUE_OPS).last()
     }
 
-    fn into_step(self, product: Product, source: Tensor, view: Option<Arc<dyn Op>>) -> ProductStep {
-        let Self { outputs, scale, bias, viewed_channels, activation, least_rank, .. } = self;
+    fn into_step(self, product: Product, source: Tensor, view: Option<Arc<dyn Op>>) -> PackedGemm {
+        let Self { outputs, scale, bias, viewed_channels, activation, min_rank, .. } = self;
         let packed = Packed::default();
-        ProductStep {
+        PackedGemm {
             product,
             source,
             scale,
@@ -138,29 +134,29 @@ impl Tail {
             view,
             viewed_channels,
             activation,
-            least_rank,
+            min_rank,
         }
     }
 
     /// The tail with `node` folded in, which reads the value so far at `port`.
-    fn with(&self, editor: &Editor<'_>, port: Port, node: NodeId) -> Option<Self> {
+    fn with(&self, editor: &Editor, port: Port, node: NodeId) -> Option<Self> {
         let mut longer = self.clone();
         longer.absorb(editor, port, node).map(|()| longer)
     }
 
-    fn absorb(&mut self, editor: &Editor<'_>, port: Port, node: NodeId) -> Option<()> {
+    fn absorb(&mut self, editor: &Editor, port: Port, node: NodeId) -> Option<()> {
         if self.activation != Activation::None {
             return None;
         }
         if editor.is_view(node) {
             // What came before it would have to be checked against the shape before it.
-            let is_first = self.view.is_none() && self.residual.is_none() && self.least_rank <= 1;
+            let is_first = self.view.is_none() && self.residual.is_none() && self.min_rank <= 1;
             (is_first && editor.input(node, 0) == Some(port)).then_some(())?;
             self.view = Some((Arc::clone(editor.computation(node)?), editor.input(node, 1)));
             return Some(());
         }
         let (stages, others) = editor.stages_on(port, node)?;
-        self.least_rank = self.least_rank.max(stages.min_rank);
+        self.min_rank = self.min_rank.max(stages.min_rank);
         stages.list.iter().try_for_each(|stage| match *stage {
             Stage::Unary(Unary::Activation(activation)) => {
                 self.activation = activation;
@@ -200,7 +196,7 @@ impl Tail {
             }
             _ => return None,
         }
-        self.least_rank = self.least_rank.max(row.rank());
+        self.min_rank = self.min_rank.max(row.rank());
         if self.view.is_some() && row.len() > 1 {
             self.viewed_channels = without_leading_ones(row).into();
         }
@@ -220,7 +216,7 @@ impl Tail {
     fn add(&mut self, addends: &[f32]) -> Option<()> {
         let keeps_order = self.bias.is_none() && self.residual.is_none();
         let bias = self.bias.get_or_insert_with(|| vec![0.0; addends.len()]);
-        let are_modest = bias.iter().chain(addends).all(|addend| addend.abs() <= LARGEST_ADDEND);
+        let are_modest = bias.iter().chain(addends).all(|addend| addend.abs() <= MAX_ADDEND);
         bias.iter_mut().zip(addends).for_each(|(bias, addend)| *bias += addend);
         (keeps_order || self.may_reorder && are_modest).then_some(())
     }

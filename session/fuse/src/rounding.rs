@@ -14,7 +14,7 @@ const SAMPLE_LEN: usize = 256;
 impl Editor<'_> {
     /// Whether element-wise ops and views lead from `node` to a `Floor`, a cast to integers, a
     /// comparison or the like, for which 0.99999994 is a whole step from 1.
-    pub(super) fn reaches_step_function(&self, node: NodeId) -> bool {
+    pub fn reaches_step_function(&self, node: NodeId) -> bool {
         let mut reached = vec![node];
         for at in 0..SEARCH_LIMIT {
             let Some(&node) = reached.get(at) else { break };
@@ -30,11 +30,11 @@ impl Editor<'_> {
     }
 
     /// Declines a rewrite that ends in `last`, if its rounding would show.
-    pub(super) fn require_smooth(&self, last: NodeId) -> Option<()> {
+    pub fn require_smooth(&self, last: NodeId) -> Option<()> {
         self.require(!self.reaches_step_function(last), last, "a step function reads its result")
     }
 
-    pub(super) fn is_elementwise(&self, node: NodeId) -> bool {
+    pub fn is_elementwise(&self, node: NodeId) -> bool {
         let role = self.graph.op(node).role();
         matches!(role, Role::Add | Role::Sub | Role::Mul | Role::Elementwise { .. } | Role::Cast(_))
     }
@@ -48,7 +48,7 @@ impl Editor<'_> {
 
 /// Whether f32 weights begin with multiples of 2^-8, as a box filter does and no trained layer.
 /// Their sums are often exact, and the model's user may rely on that.
-pub(super) fn are_round(weights: &Tensor) -> bool {
+pub fn are_round(weights: &Tensor) -> bool {
     let mut bytes = [0; SAMPLE_LEN * size_of::<f32>()];
     let sample = &mut bytes[..weights.len().min(SAMPLE_LEN) * size_of::<f32>()];
     let is_round = |&weight| (f32::from_ne_bytes(weight) * 256.0).fract() == 0.0;
@@ -56,6 +56,6 @@ pub(super) fn are_round(weights: &Tensor) -> bool {
 }
 
 /// Multiplying by such a number, or dividing by it, rounds nothing.
-pub(super) fn is_power_of_two(number: f32) -> bool {
+pub fn is_power_of_two(number: f32) -> bool {
     number.is_normal() && number.to_bits() << 9 == 0
 }

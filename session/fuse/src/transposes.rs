@@ -11,7 +11,7 @@ use runtime::Dims;
 use crate::Editor;
 
 /// Makes one transpose of two in a row, or none.
-pub(super) fn join(editor: &mut Editor<'_>, outer: NodeId) -> Option<()> {
+pub fn join(editor: &mut Editor, outer: NodeId) -> Option<()> {
     let outer_order = editor.transpose_order(outer.into())?;
     let inner = editor.input(outer, 0)?;
     let inner_order =
@@ -28,7 +28,7 @@ pub(super) fn join(editor: &mut Editor<'_>, outer: NodeId) -> Option<()> {
     Some(())
 }
 
-pub(super) fn read_by_strides(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
+pub fn read_by_strides(editor: &mut Editor, node: NodeId) -> Option<()> {
     let &MatMul { transpose_a, transpose_b, broadcasts_depth } = editor.op(node)?;
     let (mut flags, mut inputs) = ([transpose_a, transpose_b], editor.graph.inputs(node).to_vec());
     for (flag, input) in flags.iter_mut().zip(&mut inputs) {
@@ -44,9 +44,10 @@ pub(super) fn read_by_strides(editor: &mut Editor<'_>, node: NodeId) -> Option<(
     // Packed weights take their left operand by rows only.
     let has_weights = editor.constant((*inputs.get(1)?)?).is_some();
     if flags != [transpose_a, transpose_b] && !has_weights {
+        let [transpose_a, transpose_b] = flags;
         editor.replace(
             node,
-            Arc::new(MatMul { transpose_a: flags[0], transpose_b: flags[1], broadcasts_depth }),
+            Arc::new(MatMul { transpose_a, transpose_b, broadcasts_depth }),
             inputs,
         );
     }
@@ -55,12 +56,12 @@ pub(super) fn read_by_strides(editor: &mut Editor<'_>, node: NodeId) -> Option<(
 
 impl Editor<'_> {
     /// Adds a constant list of axes.
-    pub(super) fn add_order(&mut self, near: NodeId, order: &[usize]) -> Port {
+    pub fn add_order(&mut self, near: NodeId, order: &[usize]) -> Port {
         self.add_ints(near, order.iter().map(|&axis| axis as i64))
     }
 
     /// The permutation, if the port is a transpose by a constant one.
-    pub(super) fn transpose_order(&self, port: Port) -> Option<Dims> {
+    pub fn transpose_order(&self, port: Port) -> Option<Dims> {
         self.op::<Transpose>(port)?;
         let order = self.ints(port.node, 1)?;
         resolve_axes(&order, order.len()).ok()

@@ -6,26 +6,26 @@ use graphpass::{Attr, Body, Dim};
 use ndtensor::{ByteString, DType, Tensor};
 use runtime::{Fault, OpResult, bail};
 
-use crate::Node;
+use crate::node::Node;
 
 impl<'a> Node<'a> {
     /// An attribute that must be there. TensorFlow's defaults are filled in on import.
-    pub(crate) fn attr<T: FromAttr<'a>>(&self, name: &str) -> OpResult<T> {
+    pub fn attr<T: FromAttr<'a>>(&self, name: &str) -> OpResult<T> {
         self.optional_attr(name)?
             .ok_or_else(|| Fault::new(format_args!("the attribute '{name}' is missing")))
     }
 
-    pub(crate) fn attr_or<T: FromAttr<'a>>(&self, name: &str, default: T) -> OpResult<T> {
+    pub fn attr_or<T: FromAttr<'a>>(&self, name: &str, default: T) -> OpResult<T> {
         Ok(self.optional_attr(name)?.unwrap_or(default))
     }
 
-    pub(crate) fn optional_attr<T: FromAttr<'a>>(&self, name: &str) -> OpResult<Option<T>> {
+    pub fn optional_attr<T: FromAttr<'a>>(&self, name: &str) -> OpResult<Option<T>> {
         let Some(value) = self.mark_read(name) else { return Ok(None) };
         T::from_attr(value).map(Some).ok_or_else(|| unsupported_value(name, value))
     }
 
     /// A string attribute that names one of `choices`. If it is missing, the first stands.
-    pub(crate) fn choice<T: Copy>(&self, name: &str, choices: &[(&str, T)]) -> OpResult<T> {
+    pub fn choice<T: Copy>(&self, name: &str, choices: &[(&str, T)]) -> OpResult<T> {
         let given = self.optional_attr::<&str>(name)?;
         match choices.iter().find(|(text, _)| given.is_none_or(|given| given == *text)) {
             Some(&(_, choice)) => Ok(choice),
@@ -34,7 +34,7 @@ impl<'a> Node<'a> {
     }
 
     /// Refuses the node unless the attribute is missing or has the one value that is supported.
-    pub(crate) fn require<T>(&self, name: &str, supported: T) -> OpResult<()>
+    pub fn require<T>(&self, name: &str, supported: T) -> OpResult<()>
     where
         T: FromAttr<'a> + PartialEq,
     {
@@ -47,12 +47,12 @@ impl<'a> Node<'a> {
     }
 
     /// Declares that these attributes cannot change a result: hints, or settings for gradients.
-    pub(crate) fn ignore(&self, names: &[&str]) {
+    pub fn ignore(&self, names: &[&str]) {
         names.iter().for_each(|name| _ = self.mark_read(name));
     }
 
     /// For an op that has no use for any attribute.
-    pub(super) fn ignore_all(&self) {
+    pub fn ignore_all(&self) {
         self.attrs_read.borrow_mut().fill(true);
     }
 
@@ -62,10 +62,7 @@ impl<'a> Node<'a> {
         Some(value)
     }
 
-    pub(super) fn refuse_unread_attrs(
-        &self,
-        is_incidental: impl Fn(&str, &Attr) -> bool,
-    ) -> OpResult<()> {
+    pub fn refuse_unread_attrs(&self, is_incidental: impl Fn(&str, &Attr) -> bool) -> OpResult<()> {
         for ((name, value), &read) in self.op().attrs().zip(&*self.attrs_read.borrow()) {
             if !read && !is_incidental(name, value) {
                 return Err(unsupported_value(name, value));
@@ -88,7 +85,7 @@ fn unsupported_value(name: &str, value: &Attr) -> Fault {
 }
 
 /// A type that an attribute can be read as.
-pub(crate) trait FromAttr<'a>: Sized {
+pub trait FromAttr<'a>: Sized {
     fn from_attr(attr: &'a Attr) -> Option<Self>;
 }
 

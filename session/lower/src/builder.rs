@@ -12,9 +12,9 @@ use runtime::{Error, Kind, LoweredOp, Result, prune};
 const MAX_FACTS: usize = 16;
 
 /// The graph that is being built, and what each node of the model has become in it.
-pub(super) struct Builder {
-    pub(super) graph: Graph<LoweredOp>,
-    pub(super) has_switch: bool,
+pub struct Builder {
+    pub graph: Graph<LoweredOp>,
+    pub has_switch: bool,
     nodes: Vec<LoweredNode>,
 }
 
@@ -26,7 +26,7 @@ struct LoweredNode {
 }
 
 impl Builder {
-    pub(super) fn for_graph(source: &Graph<NamedOp>) -> Self {
+    pub fn for_graph(source: &Graph<NamedOp>) -> Self {
         Self {
             graph: Graph::with_capacity(source.len()),
             has_switch: source.nodes().any(|node| matches!(source.op(node).role(), Role::Switch)),
@@ -34,7 +34,7 @@ impl Builder {
         }
     }
 
-    pub(super) fn add(&mut self, op: LoweredOp, inputs: Vec<Option<Port>>) -> NodeId {
+    pub fn add(&mut self, op: LoweredOp, inputs: Vec<Option<Port>>) -> NodeId {
         let is_pure = op.effects() == Effects::Pure;
         let node = op.add_to(&mut self.graph, inputs);
         if !is_pure {
@@ -44,7 +44,7 @@ impl Builder {
     }
 
     /// Notes what a node of the model has become, and hands on what was `known` of its outputs.
-    pub(super) fn record(
+    pub fn record(
         &mut self,
         id: NodeId,
         outputs: Vec<Port>,
@@ -61,15 +61,15 @@ impl Builder {
     }
 
     /// What a port of the model has become; nothing yet for the back edge of a loop.
-    pub(super) fn port(&self, port: Port) -> Option<Port> {
+    pub fn port(&self, port: Port) -> Option<Port> {
         self.nodes[port.node.index()].outputs.get(port.index).copied()
     }
 
-    pub(super) fn anchors_of(&self, nodes: &[NodeId]) -> Vec<NodeId> {
+    pub fn anchors_of(&self, nodes: &[NodeId]) -> Vec<NodeId> {
         nodes.iter().flat_map(|node| &self.nodes[node.index()].anchors).copied().collect()
     }
 
-    pub(super) fn finish(mut self, source: &Graph<NamedOp>) -> Result<Graph<LoweredOp>> {
+    pub fn finish(mut self, source: &Graph<NamedOp>) -> Result<Graph<LoweredOp>> {
         self.close_loops(source);
         for &parameter in source.parameters() {
             self.graph.add_parameter(self.nodes[parameter.index()].anchors[0]);
@@ -81,11 +81,8 @@ impl Builder {
             let no_such_output = || Error::unknown_name("tensor", &source.port_name(result), []);
             let mut port = self.port(result).ok_or_else(no_such_output)?;
             if is_reference(source, result) {
-                let read = LoweredOp::new(
-                    Kind::Compute(Arc::new(Dereference)),
-                    1,
-                    &self.graph.op(port.node).origin,
-                );
+                let origin = &self.graph.op(port.node).origin;
+                let read = LoweredOp::new(Kind::Compute(Arc::new(Dereference)), 1, origin);
                 port = self.add(read, vec![Some(port)]).into();
             }
             self.graph.add_result(port);
@@ -116,7 +113,7 @@ impl Builder {
 }
 
 /// Whether a port of the model carries a reference to a variable, and not its value.
-pub(super) fn is_reference(graph: &Graph<NamedOp>, port: Port) -> bool {
+pub fn is_reference(graph: &Graph<NamedOp>, port: Port) -> bool {
     let op = graph.op(port.node);
     op.yields_reference() && (port.index == 0 || matches!(op.role(), Role::Switch))
 }

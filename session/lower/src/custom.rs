@@ -34,7 +34,7 @@ pub(crate) struct Custom {
 }
 
 impl Op for Custom {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         let operands = args.rest(0)?;
         // The user's code gets the arithmetic that Rust promises, whatever the model's format.
         let outputs =

@@ -11,9 +11,9 @@ use ops::nn::einsum::{BroadcastTail, Einsum, ReshapeTail};
 use ops::util::volume;
 use runtime::{Dims, OpResult};
 
-use crate::{Node, Ports};
+use crate::node::{Node, Ports};
 
-pub(super) fn einsum(n: &Node<'_>) -> OpResult<Ports> {
+pub fn einsum(n: &Node) -> OpResult<Ports> {
     let equation = Equation::parse(n.attr("equation")?)?;
     if let ([left, right], &[a, b]) = (&equation.inputs[..], &n.inputs()?[..])
         && let Some(product) = as_product(n, [(a, left), (b, right)], &equation.output)
@@ -25,7 +25,7 @@ pub(super) fn einsum(n: &Node<'_>) -> OpResult<Ports> {
 
 type Operand<'a> = (Port, &'a Labels);
 
-fn as_product(n: &Node<'_>, [left, right]: [Operand<'_>; 2], output: &[Label]) -> Option<Port> {
+fn as_product(n: &Node, [left, right]: [Operand<'_>; 2], output: &[Label]) -> Option<Port> {
     let is_plain = |own: &Labels, other: &Labels| {
         !has_repeats(own) && own.iter().all(|x| other.contains(x) || output.contains(x))
     };
@@ -39,7 +39,7 @@ fn as_product(n: &Node<'_>, [left, right]: [Operand<'_>; 2], output: &[Label]) -
 }
 
 /// A product with constant weights, any number of whose axes make up a matrix's two.
-fn by_weights(n: &Node<'_>, [left, right]: [Operand<'_>; 2], output: &[Label]) -> Option<Port> {
+fn by_weights(n: &Node, [left, right]: [Operand<'_>; 2], output: &[Label]) -> Option<Port> {
     let weights = n.constant_at(right.0).filter(|weights| weights.rank() == right.1.len())?;
     let roles = Roles::new(left.1, right.1, output);
     let Roles { rows, depth, columns, .. } = &roles;
@@ -81,7 +81,7 @@ fn by_weights(n: &Node<'_>, [left, right]: [Operand<'_>; 2], output: &[Label]) -
 }
 
 /// A product in which rows, depth and columns are one axis each.
-fn by_matrices(n: &Node<'_>, [left, right]: [Operand<'_>; 2], output: &[Label]) -> Option<Port> {
+fn by_matrices(n: &Node, [left, right]: [Operand<'_>; 2], output: &[Label]) -> Option<Port> {
     let roles = Roles::new(left.1, right.1, output);
     let (&[row], &[depth], &[column]) = (&roles.rows[..], &roles.depth[..], &roles.columns[..])
     else {
@@ -109,7 +109,7 @@ fn axes(from: &[Label], to: &[Label]) -> Option<Dims> {
     (from == to || !from.contains(&ELLIPSIS) && from.len() == to.len()).then(|| order(from, to))
 }
 
-fn permute(n: &Node<'_>, x: Port, order: &[usize]) -> Port {
+fn permute(n: &Node, x: Port, order: &[usize]) -> Port {
     if order.is_sorted() {
         return x;
     }

@@ -38,10 +38,8 @@ impl Folder {
         let real = folder.join(path).canonicalize();
         let real =
             real.map_err(|error| Fault::new(format_args!("cannot read {shown}: {error}")))?;
-        ensure!(
-            graphpass::is_in_model_folder(&real, folder),
-            "cannot read {shown}: it is outside the model's folder"
-        );
+        let is_valid = graphpass::is_in_model_folder(&real, folder);
+        ensure!(is_valid, "cannot read {shown}: it is outside the model's folder");
         Ok(real)
     }
 }

@@ -5,19 +5,19 @@ use ndtensor::DType;
 use ops::elementwise::{Binary, CastLike, CastOnly, Unary};
 use ops::nn::ScaleShift;
 
-use crate::Node;
+use crate::node::Node;
 
 impl Node<'_> {
     /// `value` as a scalar of the dtype that `like` has.
-    pub(super) fn scalar_like(&self, value: impl Into<f64>, like: Port) -> Port {
+    pub fn scalar_like(&self, value: impl Into<f64>, like: Port) -> Port {
         self.emit(CastLike, [self.scalar(value.into()), like])
     }
 }
 
 /// `(x - mean) / sqrt(variance + epsilon) * scale + offset`, as one product and one sum for each
 /// element. Constant statistics fold, and the rest then folds into a convolution.
-pub(super) fn batch_norm(
-    n: &Node<'_>,
+pub fn batch_norm(
+    n: &Node,
     x: Port,
     [scale, offset, mean, variance]: [Port; 4],
     epsilon: f32,

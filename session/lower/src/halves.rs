@@ -9,11 +9,11 @@ use ops::elementwise::CastOnly;
 use runtime::OpResult;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::{Node, Ports};
+use crate::node::{Node, Ports};
 
 /// What ONNX Runtime does with an op on f16. Each ONNX rule says.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum OnF16 {
+pub enum OnF16 {
     /// It works on the f16 values, as all of TensorFlow's ops do.
     Keep,
     /// It works in f32, and its first result has the dtype of its data.
@@ -27,7 +27,7 @@ pub(super) enum OnF16 {
 }
 
 #[derive(Default)]
-pub(super) struct Halves {
+pub struct Halves {
     /// For a lowered value in f16, the same in f32.
     wide: FxHashMap<Port, Port>,
     /// Those of them that were computed in f32.
@@ -35,11 +35,11 @@ pub(super) struct Halves {
 }
 
 impl Halves {
-    pub(super) fn lower(
+    pub fn lower(
         &mut self,
-        node: &mut Node<'_>,
+        node: &mut Node,
         (on_f16, facts): (OnF16, &Facts),
-        rule: impl FnOnce(&Node<'_>) -> OpResult<Ports>,
+        rule: impl FnOnce(&Node) -> OpResult<Ports>,
     ) -> OpResult<Ports> {
         let dtype = |slot| facts.of(node.source_input(slot)?).dtype();
         let is_wide = |slot| node.unread(slot).is_some_and(|port| self.narrowed.contains(&port));

@@ -23,6 +23,5 @@ mod walk;
 pub use custom::{CustomOp, CustomResult};
 pub use environment::{Environment, Resources};
 pub use folder::Folder;
-use node::{Node, Ports};
 pub use rules::RuleSet;
 pub use walk::{Settings, lower};

@@ -12,10 +12,10 @@ use crate::builder::{Builder, is_reference};
 use crate::environment::Environment;
 
 /// Where a node's outputs come from, in order. Outputs that nothing uses may be left off the end.
-pub(crate) type Ports = Vec<Port>;
+pub type Ports = Vec<Port>;
 
 /// What a node needs of the walk over its graph.
-pub(super) trait Lowering {
+pub trait Lowering {
     fn environment(&self) -> &Environment;
     fn folds(&self) -> bool;
     fn body(&self, graph: &Arc<Graph<NamedOp>>, caller: &Origin) -> Result<Arc<Graph<LoweredOp>>>;
@@ -23,23 +23,23 @@ pub(super) trait Lowering {
 
 /// All methods take `&self`, so that calls nest: `n.emit(Add, [n.input(0)?, n.scalar(1.0f32)])`.
 /// Every port that they take or give is one of the lowered graph.
-pub(crate) struct Node<'a> {
+pub struct Node<'a> {
     walk: &'a dyn Lowering,
     source: &'a Graph<NamedOp>,
     id: NodeId,
     lowered: &'a RefCell<Builder>,
-    pub(super) origin: Arc<Origin>,
+    pub origin: Arc<Origin>,
     /// What stands in for the inputs, if anything does.
-    pub(super) operands: Option<Vec<Option<Port>>>,
+    pub operands: Option<Vec<Option<Port>>>,
     /// What everything that is emitted must wait for.
     controls: Vec<NodeId>,
     /// All that was emitted, constants aside.
     emitted: RefCell<Vec<NodeId>>,
-    pub(super) attrs_read: RefCell<Vec<bool>>,
+    pub attrs_read: RefCell<Vec<bool>>,
 }
 
 impl<'a> Node<'a> {
-    pub(super) fn new(
+    pub fn new(
         walk: &'a dyn Lowering,
         source: &'a Graph<NamedOp>,
         id: NodeId,
@@ -63,47 +63,47 @@ impl<'a> Node<'a> {
         }
     }
 
-    pub(crate) fn op(&self) -> &'a NamedOp {
+    pub fn op(&self) -> &'a NamedOp {
         self.source.op(self.id)
     }
 
-    pub(crate) fn name(&self) -> &'a str {
+    pub fn name(&self) -> &'a str {
         self.source.name(self.id)
     }
 
     /// The version of the op set by whose rules the node is to be read.
-    pub(crate) fn version(&self) -> i64 {
+    pub fn version(&self) -> i64 {
         self.op().version()
     }
 
-    pub(crate) fn environment(&self) -> &'a Environment {
+    pub fn environment(&self) -> &'a Environment {
         self.walk.environment()
     }
 
-    pub(crate) fn input_count(&self) -> usize {
+    pub fn input_count(&self) -> usize {
         self.source.inputs(self.id).len()
     }
 
-    pub(crate) fn output_count(&self) -> usize {
+    pub fn output_count(&self) -> usize {
         self.op().output_count()
     }
 
     /// Whether anything reads this output.
-    pub(crate) fn is_used(&self, output: usize) -> bool {
+    pub fn is_used(&self, output: usize) -> bool {
         self.source.use_count(self.id.port(output)) > 0
     }
 
     /// Whether the graph has untaken branches for the node to lie in.
-    pub(super) fn may_be_dead(&self) -> bool {
+    pub fn may_be_dead(&self) -> bool {
         self.lowered.borrow().has_switch
     }
 
-    pub(crate) fn input(&self, slot: usize) -> OpResult<Port> {
+    pub fn input(&self, slot: usize) -> OpResult<Port> {
         self.optional(slot).ok_or_else(|| missing_input(slot))
     }
 
     /// An input that may be left out. A reference to a variable is read, as late as possible.
-    pub(crate) fn optional(&self, slot: usize) -> Option<Port> {
+    pub fn optional(&self, slot: usize) -> Option<Port> {
         let port = self.unread(slot)?;
         if !is_reference(self.source, self.source.input(self.id, slot)?) {
             return Some(port);
@@ -114,15 +114,15 @@ impl<'a> Node<'a> {
     }
 
     /// An input that is a reference to a variable, for an op that writes through it.
-    pub(crate) fn reference(&self, slot: usize) -> OpResult<Port> {
+    pub fn reference(&self, slot: usize) -> OpResult<Port> {
         self.unread(slot).ok_or_else(|| missing_input(slot))
     }
 
-    pub(super) fn source_input(&self, slot: usize) -> Option<Port> {
+    pub fn source_input(&self, slot: usize) -> Option<Port> {
         self.source.input(self.id, slot)
     }
 
-    pub(super) fn unread(&self, slot: usize) -> Option<Port> {
+    pub fn unread(&self, slot: usize) -> Option<Port> {
         match &self.operands {
             Some(operands) => *operands.get(slot)?,
             None => self.lowered.borrow().port(self.source.input(self.id, slot)?),
@@ -130,46 +130,45 @@ impl<'a> Node<'a> {
     }
 
     /// The first `N` inputs: `let [x, y] = n.first_inputs()?`.
-    pub(crate) fn first_inputs<const N: usize>(&self) -> OpResult<[Port; N]> {
+    pub fn first_inputs<const N: usize>(&self) -> OpResult<[Port; N]> {
         let ports = (0..N).map(|slot| self.input(slot)).collect::<OpResult<Vec<_>>>()?;
         Ok(std::array::from_fn(|slot| ports[slot]))
     }
 
     /// All inputs, none of which may be left out.
-    pub(crate) fn inputs(&self) -> OpResult<Ports> {
+    pub fn inputs(&self) -> OpResult<Ports> {
         (0..self.input_count()).map(|slot| self.input(slot)).collect()
     }
 
-    pub(crate) fn constant(&self, tensor: Tensor) -> Port {
+    pub fn constant(&self, tensor: Tensor) -> Port {
         self.lowered
             .borrow_mut()
             .add(LoweredOp::new(Kind::Constant(tensor), 1, &self.origin), Vec::new())
             .into()
     }
 
-    pub(crate) fn scalar<T: Element>(&self, value: T) -> Port {
+    pub fn scalar<T: Element>(&self, value: T) -> Port {
         self.constant(Tensor::scalar(value))
     }
 
     /// A constant vector of i64.
-    pub(crate) fn ints(&self, values: &[i64]) -> Port {
+    pub fn ints(&self, values: &[i64]) -> Port {
         self.constant(Tensor::vector(values.to_vec()))
     }
 
     /// The value at `port`, if it is known already. This is for short cuts: whether a value is
     /// known depends on the optimiser, and a model must run without it.
-    pub(crate) fn constant_at(&self, port: Port) -> Option<Tensor> {
+    pub fn constant_at(&self, port: Port) -> Option<Tensor> {
         self.lowered.borrow().graph.op(port.node).constant().cloned()
     }
 
     /// The whole node is this kernel, on the same inputs and with the same outputs.
-    pub(crate) fn direct(&self, kernel: impl Op) -> OpResult<Ports> {
-        let inputs = (0..self.input_count()).map(|slot| self.optional(slot)).collect();
-        Ok(self.add_op(Arc::new(kernel), inputs, self.output_count()))
+    pub fn direct(&self, kernel: impl Op) -> OpResult<Ports> {
+        Ok(self.add_op(Arc::new(kernel), self.all_inputs(), self.output_count()))
     }
 
     /// Adds a kernel, and gives its first output. An input of `None` is left out.
-    pub(crate) fn emit<P: Into<Option<Port>>>(
+    pub fn emit<P: Into<Option<Port>>>(
         &self,
         kernel: impl Op,
         inputs: impl IntoIterator<Item = P>,
@@ -178,24 +177,28 @@ impl<'a> Node<'a> {
     }
 
     /// Adds a kernel, and gives that many of its outputs.
-    pub(crate) fn emit_many<P: Into<Option<Port>>>(
+    pub fn emit_many<P: Into<Option<Port>>>(
         &self,
         kernel: impl Op,
         inputs: impl IntoIterator<Item = P>,
         outputs: usize,
     ) -> Ports {
-        self.add_op(Arc::new(kernel), inputs.into_iter().map(Into::into).collect(), outputs)
+        self.add_op(Arc::new(kernel), slots(inputs), outputs)
     }
 
     /// As [`Self::direct`], for an op that runs these functions or subgraphs. A loop may never end,
     /// so it is not folded.
-    pub(crate) fn with_bodies(&self, op: impl Op, bodies: &[&graphpass::Body]) -> OpResult<Ports> {
+    pub fn with_bodies(&self, op: impl Op, bodies: &[&graphpass::Body]) -> OpResult<Ports> {
         let lower = |body: &&graphpass::Body| self.walk.body(body.graph(), &self.origin);
         let mut op = LoweredOp::new(Kind::Compute(Arc::new(op)), self.output_count(), &self.origin);
         op.bodies = bodies.iter().map(lower).collect::<Result<_>>()?;
         op.body_effects =
             op.bodies.iter().map(|body| Effects::of_graph(body)).fold(Effects::Pure, Ord::max);
-        Ok(self.add_lowered(op, (0..self.input_count()).map(|slot| self.optional(slot)).collect()))
+        Ok(self.add_lowered(op, self.all_inputs()))
+    }
+
+    fn all_inputs(&self) -> Vec<Option<Port>> {
+        (0..self.input_count()).map(|slot| self.optional(slot)).collect()
     }
 
     fn add_op(&self, kernel: Arc<dyn Op>, inputs: Vec<Option<Port>>, outputs: usize) -> Ports {
@@ -219,7 +222,7 @@ impl<'a> Node<'a> {
         self.environment().runtime.fold(kernel, operands)
     }
 
-    pub(super) fn add(&self, kind: Kind, inputs: Vec<Option<Port>>, outputs: usize) -> Ports {
+    pub fn add(&self, kind: Kind, inputs: Vec<Option<Port>>, outputs: usize) -> Ports {
         self.add_lowered(LoweredOp::new(kind, outputs, &self.origin), inputs)
     }
 
@@ -233,7 +236,7 @@ impl<'a> Node<'a> {
 
     /// Gives the node's control edges something to hold on to where its rule only passed a value
     /// through. Returns the lowered nodes that together stand for this one.
-    pub(super) fn anchor(self, outputs: &mut Ports) -> Vec<NodeId> {
+    pub fn anchor(self, outputs: &mut Ports) -> Vec<NodeId> {
         if let (Role::Merge, Some(merge)) = (self.op().role(), outputs.first()) {
             // The reads of references that lead to it may be dead though it is not.
             return vec![merge.node];
@@ -253,6 +256,11 @@ impl<'a> Node<'a> {
         }
         self.emitted.into_inner()
     }
+}
+
+/// Apart from `emit`, so that it is not compiled again for each op.
+fn slots<P: Into<Option<Port>>>(inputs: impl IntoIterator<Item = P>) -> Vec<Option<Port>> {
+    inputs.into_iter().map(Into::into).collect()
 }
 
 fn missing_input(slot: usize) -> Fault {

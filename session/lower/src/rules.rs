@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::halves::OnF16;
 use crate::node::{Node, Ports};
 
-pub(super) type Rule = fn(&Node<'_>) -> OpResult<Ports>;
+pub(super) type Rule = fn(&Node) -> OpResult<Ports>;
 
 #[derive(Default)]
 pub struct RuleSet {
@@ -20,13 +20,17 @@ pub struct RuleSet {
 }
 
 impl RuleSet {
+    /// Ops that share a rule share its entry, with spaces between their names.
     pub(super) fn with(
         mut self,
         family: &'static str,
         rules: Vec<(&'static str, OnF16, Rule)>,
     ) -> Self {
-        self.families.push((family, rules.iter().map(|rule| rule.0).collect()));
-        for (name, on_f16, rule) in rules {
+        let each = rules.iter().flat_map(|&(names, on_f16, rule)| {
+            names.split(' ').map(move |name| (name, on_f16, rule))
+        });
+        self.families.push((family, each.clone().map(|rule| rule.0).collect()));
+        for (name, on_f16, rule) in each {
             assert!(self.rules.insert(name, (on_f16, rule)).is_none(), "{name} has two rules");
         }
         self

@@ -4,10 +4,10 @@ use graphpass::{Operator, Port, Role};
 use runtime::control::{Call, Forward};
 use runtime::{Kind, OpResult, bail};
 
-use crate::{Node, Ports};
+use crate::node::{Node, Ports};
 
 /// Lowers a structural op, and declines any other.
-pub(super) fn lower_by_role(n: &Node<'_>) -> OpResult<Option<Ports>> {
+pub fn lower_by_role(n: &Node) -> OpResult<Option<Ports>> {
     let steer = |kind, outputs| OpResult::Ok(n.add(kind, vec![Some(carried(n, 0)?)], outputs));
     let outputs = match n.op().role() {
         Role::Parameter => bail!("it needs a value, and nothing can feed it here"),
@@ -38,16 +38,16 @@ pub(super) fn lower_by_role(n: &Node<'_>) -> OpResult<Option<Ports>> {
 
 /// The table entry of a structural op. It is only reached if the format withheld the op's role,
 /// which it does when it cannot read an attribute.
-pub(super) fn structural(n: &Node<'_>) -> OpResult<Ports> {
+pub fn structural(n: &Node) -> OpResult<Ports> {
     bail!("this form of the op is not supported: {}", n.op())
 }
 
 /// An input that the op hands on: still a reference, if the op is one that forwards references.
-fn carried(n: &Node<'_>, slot: usize) -> OpResult<Port> {
+fn carried(n: &Node, slot: usize) -> OpResult<Port> {
     if n.op().yields_reference() { n.reference(slot) } else { n.input(slot) }
 }
 
-fn identity(n: &Node<'_>) -> OpResult<Ports> {
+fn identity(n: &Node) -> OpResult<Ports> {
     let inputs = (0..n.input_count()).map(|slot| carried(n, slot)).collect::<OpResult<Ports>>()?;
     // If one input is dead, all outputs are.
     let is_coupled = inputs.len() > 1 && n.may_be_dead();

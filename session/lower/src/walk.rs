@@ -87,7 +87,7 @@ impl Walk<'_> {
         builder.into_inner().finish(source)
     }
 
-    fn apply_rule(&self, node: &Node<'_>) -> OpResult<Ports> {
+    fn apply_rule(&self, node: &Node) -> OpResult<Ports> {
         let Settings { rules, environment, .. } = self.settings;
         let outputs = if let Some(custom) = environment.custom_ops.get(&node.origin.op) {
             node.ignore_all();

@@ -20,7 +20,7 @@ pub struct GreedyDecoder {
 }
 
 impl Op for GreedyDecoder {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let scores = Scores::new(cx.cast(args.tensor(0)?, DType::F64)?, args.dims(1)?)?;
         let Some(blank) = from_either_end(self.blank, scores.classes) else {
             bail!("the blank {} is not one of the {} classes", self.blank, scores.classes);
@@ -56,7 +56,7 @@ pub struct BeamDecoder {
 }
 
 impl Op for BeamDecoder {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let logits = cx.cast(args.tensor(0)?, DType::F64)?;
         let logs = cx.apply(&Softmax { axis: -1, log: true }, &[&logits])?;
         let scores = Scores::new(logs, args.dims(1)?)?;
@@ -204,7 +204,7 @@ impl Scores {
     }
 }
 
-fn sparse(cx: &mut Context<'_>, paths: &[Vec<usize>]) -> OpResult<[Tensor; 3]> {
+fn sparse(cx: &mut Context, paths: &[Vec<usize>]) -> OpResult<[Tensor; 3]> {
     let (count, longest) = (paths.iter().map(Vec::len).sum(), paths.iter().map(Vec::len).max());
     let places =
         (0..).zip(paths).flat_map(|(row, path)| (0..path.len() as i64).map(move |at| [row, at]));

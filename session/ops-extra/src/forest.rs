@@ -44,7 +44,7 @@ pub struct Forest {
 }
 
 impl Op for Forest {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let given = args.tensor(0)?;
         let &[rows, width] = given.shape() else { bail!("the features must be a matrix") };
         let (features, mut scores) =

@@ -70,7 +70,7 @@ impl Table {
     }
 
     /// `default` is one value for all keys, or one for each.
-    pub fn find(&self, cx: &mut Context<'_>, keys: &Tensor, default: &Tensor) -> OpResult<Tensor> {
+    pub fn find(&self, cx: &mut Context, keys: &Tensor, default: &Tensor) -> OpResult<Tensor> {
         let (layout, contents) = (&self.layout, self.read());
         let is_ready = layout.is_mutable || contents.columns.is_some();
         ensure!(is_ready, "the table is not initialized: run its initializer first");
@@ -96,7 +96,7 @@ impl Table {
     }
 
     /// Replaces all entries. A table that is not mutable takes the same number again, and ignores it.
-    pub fn fill(&self, cx: &mut Context<'_>, keys: &Tensor, values: &Tensor) -> OpResult<()> {
+    pub fn fill(&self, cx: &mut Context, keys: &Tensor, values: &Tensor) -> OpResult<()> {
         let mut contents = self.write();
         let is_final = !self.layout.is_mutable && contents.columns.is_some();
         if is_final && contents.rows.len() == keys.len() {
@@ -116,7 +116,7 @@ impl Table {
 
     fn insert(
         &self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         contents: &mut Contents,
         keys: &Tensor,
         values: &Tensor,
@@ -158,7 +158,7 @@ impl Table {
         Ok(())
     }
 
-    fn export(&self, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn export(&self, cx: &mut Context) -> OpResult<Outputs> {
         let (layout, contents) = (&self.layout, self.read());
         ensure!(contents.markers.is_empty(), "the buckets of a dense table cannot be exported");
         let Some(columns) = &contents.columns else {
@@ -181,7 +181,7 @@ pub enum OpenTable {
 }
 
 impl Op for OpenTable {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         let table = match self {
             Self::Shared(table) => Arc::clone(table),
             Self::New(layout) => Arc::new(Table::new(layout.clone())),
@@ -219,7 +219,7 @@ pub enum OnTable {
 }
 
 impl Op for OnTable {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let table = args.object::<Table>(0)?;
         let may_change = table.layout.is_mutable;
         match self {
@@ -262,7 +262,7 @@ impl Translate {
     }
 
     /// The table goes by bytes, so floats that count as equal must have the same ones.
-    fn canonical(&self, cx: &mut Context<'_>, keys: &Tensor) -> OpResult<Tensor> {
+    fn canonical(&self, cx: &mut Context, keys: &Tensor) -> OpResult<Tensor> {
         if !keys.dtype().is_float() {
             return Ok(keys.clone());
         }
@@ -279,7 +279,7 @@ impl Translate {
 }
 
 impl Op for Translate {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         if self.table.read().columns.is_none() {
             let keys = self.canonical(cx, &self.entries[0])?;
             self.table.fill(cx, &keys, &self.entries[1])?;

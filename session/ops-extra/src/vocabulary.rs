@@ -25,7 +25,7 @@ pub struct FillFromText {
 }
 
 impl Op for FillFromText {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (table, text) = (args.object::<Table>(0)?, args.tensor(1)?.to_scalar::<ByteString>()?);
         let lines = self.lines(cx, &text)?;
         let keys = self.column(&lines, self.key, table.layout.key)?;
@@ -39,7 +39,7 @@ impl Op for FillFromText {
 }
 
 impl FillFromText {
-    fn lines<'a>(&self, cx: &mut Context<'_>, text: &'a [u8]) -> OpResult<Vec<&'a [u8]>> {
+    fn lines<'a>(&self, cx: &mut Context, text: &'a [u8]) -> OpResult<Vec<&'a [u8]>> {
         let mut lines = Vec::new();
         let wanted = self.line_count.unwrap_or(usize::MAX);
         for line in text.split_inclusive(|&byte| byte == b'\n').take(wanted) {
@@ -50,10 +50,8 @@ impl FillFromText {
             lines.push(line);
         }
         let count = lines.len();
-        ensure!(
-            self.line_count.is_none() || count == wanted,
-            "the file has {count} lines, not {wanted}"
-        );
+        let is_valid = self.line_count.is_none() || count == wanted;
+        ensure!(is_valid, "the file has {count} lines, not {wanted}");
         Ok(lines)
     }
 

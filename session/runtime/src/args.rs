@@ -15,7 +15,7 @@ pub trait Body: Send + Sync {
     /// Appends its results to `results`.
     fn call(
         &self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         arguments: &mut dyn ExactSizeIterator<Item = Value>,
         results: &mut Vec<Value>,
     ) -> OpResult<()>;

@@ -36,7 +36,7 @@ struct Checked {
 }
 
 impl Op for Checked {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let mut symbols = FxHashMap::default();
         for (slot, fact) in self.operands.iter().enumerate() {
             args.tensor(slot).map_or(Ok(()), |tensor| check(fact, tensor, &mut symbols))?;

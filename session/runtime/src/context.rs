@@ -126,20 +126,16 @@ impl<'a> Context<'a> {
     #[inline]
     pub(crate) fn check_text(&self, value: &Value) -> OpResult<()> {
         let (bytes, limit) = (value.text_bytes(), self.limits.tensor_bytes);
-        ensure!(
-            bytes <= limit,
-            "{bytes} bytes of text are past the limit of {limit} bytes for one tensor"
-        );
+        let fits = bytes <= limit;
+        ensure!(fits, "{bytes} bytes of text are past the limit of {limit} bytes for one tensor");
         Ok(())
     }
 
     #[inline]
     pub fn check_run_memory(&self) -> OpResult<()> {
         let limit = self.limits.run_bytes;
-        ensure!(
-            self.held_bytes.saturating_add(self.step_bytes) <= limit,
-            "the run needs more memory than its limit of {limit} bytes"
-        );
+        let fits = self.held_bytes.saturating_add(self.step_bytes) <= limit;
+        ensure!(fits, "the run needs more memory than its limit of {limit} bytes");
         Ok(())
     }
 
@@ -185,10 +181,4 @@ impl<'a> Context<'a> {
     pub(crate) fn return_slots(&mut self, slots: Vec<Value>) {
         self.workspace.idle_slots.push(slots);
     }
-}
-
-/// Whether a dtype computes through f32.
-#[inline]
-pub fn is_half(dtype: DType) -> bool {
-    matches!(dtype, DType::F16 | DType::BF16)
 }

@@ -10,7 +10,7 @@ use crate::op::{Op, Outputs};
 use crate::value::Value;
 
 /// Runs a body on the operands from `first` on.
-fn call(body: usize, first: usize, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+fn call(body: usize, first: usize, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
     let (body, mut results) = (args.body(body)?, Vec::new());
     body.call(cx, &mut (first..args.len()).map(|index| args.take_value(index)), &mut results)?;
     ensure!(!results.iter().any(Value::is_dead), "a result lies in an untaken branch");
@@ -21,7 +21,7 @@ fn call(body: usize, first: usize, args: &mut Args<'_>, cx: &mut Context<'_>) ->
 pub struct Call;
 
 impl Op for Call {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         call(0, 0, args, cx)
     }
 }
@@ -34,7 +34,7 @@ pub struct If {
 }
 
 impl Op for If {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let condition = args.tensor(0)?;
         let holds = if self.takes_one_bool { condition.to_scalar()? } else { is_true(condition)? };
         call(usize::from(!holds), 1, args, cx)
@@ -46,7 +46,7 @@ impl Op for If {
 pub struct Case;
 
 impl Op for Case {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let last = args.bodies.len().saturating_sub(1);
         call(usize::try_from(args.int(0)?).map_or(last, |number| number.min(last)), 1, args, cx)
     }
@@ -57,7 +57,7 @@ impl Op for Case {
 pub struct While;
 
 impl Op for While {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (condition, body) = (args.body(0)?, args.body(1)?);
         let mut variables: Vec<Value> = (0..args.len()).map(|at| args.take_value(at)).collect();
         let mut results = Vec::with_capacity(variables.len());
@@ -89,7 +89,7 @@ fn is_true(condition: &Tensor) -> OpResult<bool> {
 pub struct IsTrue;
 
 impl Op for IsTrue {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         Ok(Tensor::scalar(is_true(args.tensor(0)?)?).into())
     }
 }
@@ -99,7 +99,7 @@ impl Op for IsTrue {
 pub struct Forward;
 
 impl Op for Forward {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         Ok((0..args.len()).map(|index| args.take_value(index)).collect())
     }
 }

@@ -4,7 +4,7 @@
 /// returns a fault that names it.
 ///
 /// Each type costs compile time, so take the smallest group that will do. No arithmetic group
-/// has the halves: they go through [`Context::run_in_f32`](crate::Context::run_in_f32).
+/// has the halves: they go through [`halves_via_f32!`](crate::halves_via_f32).
 ///
 /// | group | types |
 /// |---|---|
@@ -68,4 +68,20 @@ macro_rules! dispatch {
             Bool: bool, String: ndtensor::ByteString,
         ], $($rest)+)
     };
+}
+
+/// Returns from an op's `run` with its results by way of f32, if `$dtype` is f16 or bf16.
+#[macro_export]
+macro_rules! halves_via_f32 {
+    ($op:expr, $args:expr, $cx:expr, $dtype:expr) => {
+        if $crate::is_half($dtype) {
+            return $cx.run_in_f32($op, $args, $dtype);
+        }
+    };
+}
+
+/// Whether a dtype computes through f32.
+#[inline]
+pub fn is_half(dtype: ndtensor::DType) -> bool {
+    matches!(dtype, ndtensor::DType::F16 | ndtensor::DType::BF16)
 }

@@ -94,11 +94,11 @@ impl Error {
         known: impl IntoIterator<Item = &'a str>,
     ) -> Self {
         // Edit distance is quadratic, and nobody mistypes a name that is this long.
-        const LONGEST: usize = 512;
+        const MAX_LEN: usize = 512;
         let wanted = name.to_lowercase();
         let nearest = known
             .into_iter()
-            .filter(|candidate| candidate.len().max(name.len()) <= LONGEST)
+            .filter(|candidate| candidate.len().max(name.len()) <= MAX_LEN)
             .min_by_key(|candidate| strsim::osa_distance(&wanted, &candidate.to_lowercase()));
         Self::UnknownName { kind, name: name.to_owned(), nearest: nearest.map(str::to_owned) }
     }

@@ -25,7 +25,7 @@ impl Runtime {
     pub fn compute(
         &self,
         max_bytes: usize,
-        work: impl FnOnce(&mut Context<'_>) -> OpResult<Vec<Value>>,
+        work: impl FnOnce(&mut Context) -> OpResult<Vec<Value>>,
     ) -> OpResult<Vec<Tensor>> {
         let mut workspace = Workspace::default();
         let mut cx = Context::new(self, &mut workspace);

@@ -26,7 +26,8 @@ mod workspace;
 
 pub use args::{Args, Body, Operand, ints};
 pub use check::check_facts;
-pub use context::{Context, is_half};
+pub use context::Context;
+pub use dispatch::is_half;
 pub use error::{Error, NodeError, Origin, Result};
 pub use fault::{Fault, OpResult};
 pub use graphpass::Operand::Input;

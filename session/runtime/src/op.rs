@@ -9,7 +9,8 @@ use ndtensor::{DType, Tensor};
 use smallvec::SmallVec;
 
 use crate::args::{Args, Operand};
-use crate::context::{Context, is_half};
+use crate::context::Context;
+use crate::dispatch::is_half;
 use crate::fault::OpResult;
 use crate::scalar::ScalarOp;
 use crate::stage::Stages;
@@ -22,7 +23,7 @@ use crate::value::{Dims, Object, Value};
 pub trait Op: Any + Debug + Send + Sync {
     /// Trusts nothing about its operands, whatever the facts. It checks dtypes, ranks, sizes and
     /// indices, and answers with a fault, never a panic.
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs>;
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs>;
 
     /// What it computes. Its results' facts follow from this, and so does its channels-last form.
     fn role(&self) -> Role {
@@ -82,10 +83,13 @@ pub trait Op: Any + Debug + Send + Sync {
 
     /// What profiles call it.
     fn name(&self) -> &'static str {
-        let path = std::any::type_name::<Self>();
-        let path = path.split('<').next().unwrap_or(path);
-        path.rsplit("::").next().unwrap_or(path)
+        short_name(std::any::type_name::<Self>())
     }
+}
+
+#[inline(never)]
+fn short_name(path: &str) -> &str {
+    path.rsplit("::").next().unwrap_or(path)
 }
 
 /// The role of an element-wise op whose result has the dtype of the operand at `slot`.
@@ -130,7 +134,7 @@ pub trait View: Any + Debug + Send + Sync {
 }
 
 impl<V: View> Op for V {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         let shape = self.shape(args.tensor(0)?.shape(), args.optional(1)?)?;
         Ok(args.take(0)?.into_shape(&shape)?.into())
     }
@@ -214,7 +218,7 @@ impl Context<'_> {
     }
 
     /// Runs `op` with its f16 and bf16 operands widened, and narrows its f32 results to `half`.
-    pub fn run_in_f32(&mut self, op: &dyn Op, args: &Args<'_>, half: DType) -> OpResult<Outputs> {
+    pub fn run_in_f32(&mut self, op: &dyn Op, args: &Args, half: DType) -> OpResult<Outputs> {
         let widened = (0..args.len())
             .map(|index| match args.value(index) {
                 Value::Tensor(x) if is_half(x.dtype()) => Ok(self.cast(x, DType::F32)?.into()),

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use crate::error::Origin;
 
 /// A long loop would otherwise fill the memory with its own record.
-const MOST_EVENTS: usize = 1_000_000;
+const MAX_EVENTS: usize = 1_000_000;
 
 /// The steps of one run, in the order in which they ended. It holds the first million.
 #[derive(Clone, Debug, Default)]
@@ -85,7 +85,7 @@ impl Recorder {
     ) {
         let duration = self.start.elapsed() - span.start;
         let own_duration = duration.saturating_sub(self.accounted - span.accounted);
-        if self.profile.events.len() < MOST_EVENTS {
+        if self.profile.events.len() < MAX_EVENTS {
             let (shapes, flops) = describe();
             let (origin, start) = (Arc::clone(origin), span.start);
             let event = StepEvent { origin, kernel, shapes, start, duration, own_duration, flops };

@@ -14,8 +14,10 @@ pub enum ScalarOp {
     Sub,
     Mul,
     And,
-    /// The results for less, equal, greater and unordered.
-    Compare([bool; 4]),
+    /// Bits 0, 1, 2 and 4 are the results for unordered, less, equal and greater.
+    Compare {
+        outcomes: u8,
+    },
 }
 
 impl ScalarOp {
@@ -52,9 +54,10 @@ impl ScalarOp {
             Self::Sub => result(x - y),
             Self::Mul => result(x * y),
             Self::And => return None,
-            Self::Compare(results) => Scalar::Bool(
-                results[x.partial_cmp(&y).map_or(3, |order| order as isize + 1) as usize],
-            ),
+            Self::Compare { outcomes } => {
+                let order = u8::from(x < y) | u8::from(x == y) << 1 | u8::from(x > y) << 2;
+                Scalar::Bool(outcomes >> order & 1 == 1)
+            }
         })
     }
 }

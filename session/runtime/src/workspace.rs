@@ -35,10 +35,13 @@ impl Workspaces {
     pub fn with<T>(&self, work: impl FnOnce(&mut Workspace) -> T) -> T {
         let mut workspace = lock(&self.0).workspaces.pop().unwrap_or_default();
         let result = work(&mut workspace);
-        let (now, mut idle) = (Instant::now(), lock(&self.0));
+        let mut idle = lock(&self.0);
         idle.workspaces.push(workspace);
-        if idle.next_trim.is_none_or(|due| due <= now) {
-            idle.next_trim = Some(now + TRIM_PERIOD);
+        // A tiny model would notice the cost of reading the clock.
+        if idle.workspaces.iter().any(|idle| idle.buffers.is_worth_trimming())
+            && idle.next_trim.is_none_or(|due| due <= Instant::now())
+        {
+            idle.next_trim = Some(Instant::now() + TRIM_PERIOD);
             let freed: usize = idle.workspaces.iter_mut().map(|idle| idle.buffers.trim()).sum();
             if freed > 0 {
                 tensorill_kernels::free_scratch();

@@ -95,7 +95,7 @@ impl GraphBuilder {
             return Err(format!("while_loop: the condition gives {verdict:?}, not a bool"));
         }
         if before != after {
-            return Err(format!("while_loop: the step turns {before:?} into {after:?}"));
+            return Err(format!("while_loop: the step iterations {before:?} into {after:?}"));
         }
         let (captured, [condition, mut step]) = share_captures([condition, step]);
         // What is captured goes round the loop unchanged.

@@ -143,3 +143,15 @@ fn describe(error: FormatError) -> Mistake {
     }
     error.to_string()
 }
+
+impl<'g> Output<'g> {
+    /// The same value, once `operation` has run.
+    pub fn after(self, operation: Operation<'g>) -> Self {
+        self.apply("Identity").after(operation).output()
+    }
+
+    /// Starts an op whose first input is this tensor.
+    pub(super) fn apply(self, op: &str) -> OpBuilder<'g> {
+        self.builder.op(op).input(self)
+    }
+}

@@ -2,9 +2,9 @@
 
 use ndtensor::{ByteString, DType, Tensor};
 
-use super::{GraphBuilder, Output, Variable};
+use super::{GraphBuilder, Output};
 
-/// An [`Output`], a [`Variable`]'s value, or a Rust value that becomes a constant: a [`Tensor`], a
+/// An [`Output`], a [`Variable`](super::Variable)'s value, or a Rust value that becomes a constant: a [`Tensor`], a
 /// number, a `bool`, a string, an array, slice or `Vec` of one of those, or an array of arrays.
 #[derive(Clone, Debug)]
 pub struct Operand<'g>(Kind<'g>);
@@ -59,12 +59,6 @@ fn convert(numbers: &Tensor, dtype: DType) -> Option<Tensor> {
 impl<'g> From<Output<'g>> for Operand<'g> {
     fn from(output: Output<'g>) -> Self {
         Operand(Kind::Output(output))
-    }
-}
-
-impl<'g> From<Variable<'g>> for Operand<'g> {
-    fn from(variable: Variable<'g>) -> Self {
-        variable.read().into()
     }
 }
 

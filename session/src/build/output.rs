@@ -51,11 +51,6 @@ impl<'g> Output<'g> {
         Operation { builder: self.builder, place: self.edge.map(|edge| edge.place) }
     }
 
-    /// The same value, once `operation` has run.
-    pub fn after(self, operation: Operation<'g>) -> Self {
-        self.apply("Identity").after(operation).output()
-    }
-
     /// Computes the tensor.
     pub fn eval(self, session: &Session) -> Result<Tensor> {
         self.eval_with(session, &[])
@@ -64,11 +59,6 @@ impl<'g> Output<'g> {
     /// Computes the tensor from these values of others, usually placeholders.
     pub fn eval_with(self, session: &Session, feeds: &[(Output<'g>, Tensor)]) -> Result<Tensor> {
         Ok(run(session, Request::new().fetch(self.name()?), feeds)?.remove(0))
-    }
-
-    /// Starts an op whose first input is this tensor.
-    pub(super) fn apply(self, op: &str) -> super::OpBuilder<'g> {
-        self.builder.op(op).input(self)
     }
 }
 

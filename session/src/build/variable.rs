@@ -85,3 +85,9 @@ impl<'g> Variable<'g> {
         write.input_as(value, Some(self.dtype)).operation()
     }
 }
+
+impl<'g> From<Variable<'g>> for Operand<'g> {
+    fn from(variable: Variable<'g>) -> Self {
+        variable.read().into()
+    }
+}

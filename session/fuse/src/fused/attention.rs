@@ -9,28 +9,28 @@ use super::FastPath;
 
 /// `softmax(scale * query * key^T + mask) * value`. Operands: query, key, value, optional mask.
 #[derive(Debug)]
-pub(crate) struct AttentionStep {
+pub struct FusedAttention {
     /// How the query, the key and the value are read.
-    pub(crate) views: [HeadView; 3],
-    pub(crate) scale: f32,
+    pub views: [HeadView; 3],
+    pub scale: f32,
     /// Expected to be the last.
-    pub(crate) softmax_axis: i64,
-    pub(crate) order: HeadOrder,
+    pub softmax_axis: i64,
+    pub order: HeadOrder,
     /// The constants that were folded in would broadcast operands of lower rank.
-    pub(crate) least_rank: usize,
+    pub min_rank: usize,
 }
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct HeadView {
+pub struct HeadView {
     /// A transpose, if there is one.
-    pub(crate) order: Option<Dims>,
+    pub order: Option<Dims>,
     /// Whether the last two axes are swapped after it.
-    pub(crate) is_transposed: bool,
+    pub is_transposed: bool,
 }
 
 impl HeadView {
     /// An operand as `[batch, head, row, column]`. Axes of size 1 get the stride 0, and so broadcast.
-    fn read<'a>(&self, args: &'a Args<'_>, index: usize) -> Option<([usize; 4], Heads<'a>)> {
+    fn read<'a>(&self, args: &'a Args, index: usize) -> Option<([usize; 4], Heads<'a>)> {
         let (tensor, data) = args.floats(index)?;
         let missing = 4usize.checked_sub(tensor.rank())?;
         let order = self.order.clone().unwrap_or_else(|| (0..tensor.rank()).collect());
@@ -48,8 +48,8 @@ impl HeadView {
     }
 }
 
-impl FastPath for AttentionStep {
-    fn try_run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Option<Tensor>> {
+impl FastPath for FusedAttention {
+    fn try_run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Option<Tensor>> {
         let Some((operands, rank)) = self.operands(args) else { return Ok(None) };
         let Attention { batch, heads, queries, value_depth, .. } = operands;
         let shape = match self.order {
@@ -77,8 +77,8 @@ impl FastPath for AttentionStep {
     }
 }
 
-impl AttentionStep {
-    fn operands<'a>(&self, args: &'a Args<'_>) -> Option<(Attention<'a>, usize)> {
+impl FusedAttention {
+    fn operands<'a>(&self, args: &'a Args) -> Option<(Attention<'a>, usize)> {
         let ([batch, heads, queries, depth], query) = self.views[0].read(args, 0)?;
         let (key_sizes @ [_, _, keys, key_depth], key) = self.views[1].read(args, 1)?;
         let (value_sizes @ [_, _, values, value_depth], value) = self.views[2].read(args, 2)?;
@@ -89,7 +89,7 @@ impl AttentionStep {
         let scores = [batch, heads, queries, keys];
         let broadcasts =
             |sizes: &[usize]| sizes.iter().zip(scores).all(|(&size, to)| size == 1 || size == to);
-        let fits = rank >= self.least_rank.max(2)
+        let fits = rank >= self.min_rank.max(2)
             && [rank_of(1), rank_of(2)] == [rank; 2]
             && rank_of(3) <= rank
             && (self.order == HeadOrder::HeadsFirst || rank == 4)

@@ -3,10 +3,10 @@
 //! Fusion needs no shapes, so each fused step checks its assumptions when it runs. Where they fail,
 //! the ops that it stands for run one by one, and give their own results or their own errors.
 
-mod ahead;
 mod attention;
 mod chain;
-mod product;
+mod gemm;
+mod hoisted;
 mod quantized;
 mod rows;
 
@@ -14,21 +14,21 @@ use std::any::Any;
 use std::fmt;
 use std::sync::OnceLock;
 
-pub(crate) use ahead::ItemProduct;
-pub(crate) use attention::{AttentionStep, HeadView};
-pub(crate) use chain::Chain;
+pub use attention::{FusedAttention, HeadView};
+pub use chain::Chain;
+pub use gemm::{PackedGemm, Product};
 use graphpass::Graph;
+pub use hoisted::HoistedGemm;
 use ndtensor::Tensor;
-pub(crate) use product::{Product, ProductStep};
-pub(crate) use quantized::{ByteSum, ByteTable, IntegerStep};
-pub(crate) use rows::RowNorm;
+pub use quantized::{ByteSum, ByteTable, IntegerGemm};
+pub use rows::RowNorm;
 use runtime::{
     Args, Context, Fault, LoweredOp, Op, OpResult, Outputs, Plan, Role, Site, Stages, elementwise,
 };
 
-pub(crate) trait FastPath: Any + fmt::Debug + Send + Sync {
+pub trait FastPath: Any + fmt::Debug + Send + Sync {
     /// The result; or none, with no operand taken, if these operands are not what it is made for.
-    fn try_run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Option<Tensor>>;
+    fn try_run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Option<Tensor>>;
 
     /// What profiles call it.
     fn name(&self) -> &'static str;
@@ -39,7 +39,7 @@ pub(crate) trait FastPath: Any + fmt::Debug + Send + Sync {
     }
 }
 
-pub(crate) struct Fused {
+pub struct Fused {
     fast: Box<dyn FastPath>,
     /// The ops that it stands for, with its operands as their parameters.
     original: Graph<LoweredOp>,
@@ -47,16 +47,16 @@ pub(crate) struct Fused {
 }
 
 impl Fused {
-    pub(crate) fn new(fast: impl FastPath, original: Graph<LoweredOp>) -> Self {
+    pub fn new(fast: impl FastPath, original: Graph<LoweredOp>) -> Self {
         Self { fast: Box::new(fast), original, original_plan: OnceLock::new() }
     }
 
-    pub(crate) fn fast_path<F: FastPath>(&self) -> Option<&F> {
+    pub fn fast_path<F: FastPath>(&self) -> Option<&F> {
         (&*self.fast as &dyn Any).downcast_ref()
     }
 
     #[cold]
-    fn run_original(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run_original(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let plan = match self.original_plan.get() {
             Some(plan) => plan,
             None => {
@@ -72,7 +72,7 @@ impl Fused {
 }
 
 impl Op for Fused {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         match self.fast.try_run(args, cx)? {
             Some(result) => Ok(result.into()),
             None => self.run_original(args, cx),
@@ -84,8 +84,8 @@ impl Op for Fused {
     }
 
     fn stages(&self, _: &dyn Site) -> Option<Stages> {
-        let Chain { stages, least_rank } = self.fast_path()?;
-        Some(Stages { list: stages.clone(), min_rank: *least_rank, is_per_channel: false })
+        let Chain { stages, min_rank } = self.fast_path()?;
+        Some(Stages { list: stages.clone(), min_rank: *min_rank, is_per_channel: false })
     }
 
     fn flops(&self, operands: &[&[usize]], result: &[usize]) -> u64 {

@@ -12,20 +12,20 @@ use super::FastPath;
 ///
 /// Operands: those of the product, then the residual if there is one.
 #[derive(Debug)]
-pub(crate) struct IntegerStep {
-    pub(crate) product: IntegerProduct,
-    pub(crate) bias: Option<Vec<f32>>,
-    pub(crate) activation: Activation,
+pub struct IntegerGemm {
+    pub product: IntegerProduct,
+    pub bias: Option<Vec<f32>>,
+    pub activation: Activation,
     /// The constants that were folded in would broadcast a result of lower rank.
-    pub(crate) least_rank: usize,
+    pub min_rank: usize,
 }
 
-impl FastPath for IntegerStep {
-    fn try_run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Option<Tensor>> {
+impl FastPath for IntegerGemm {
+    fn try_run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Option<Tensor>> {
         const RESIDUAL: usize = slot::COUNT;
         let shape = self.product.channels_last_shape(args).ok();
         let shape = shape.filter(|_| !self.product.has_row_scales(args));
-        let Some(shape) = shape.filter(|shape| shape.len() >= self.least_rank) else {
+        let Some(shape) = shape.filter(|shape| shape.len() >= self.min_rank) else {
             return Ok(None);
         };
         let residual = match args.floats(RESIDUAL) {
@@ -49,13 +49,13 @@ impl FastPath for IntegerStep {
 
 /// The sum of two operands of one shape.
 #[derive(Debug)]
-pub(crate) struct ByteSum {
-    pub(crate) addends: [Quantization; 2],
-    pub(crate) result: Quantization,
+pub struct ByteSum {
+    pub addends: [Quantization; 2],
+    pub result: Quantization,
 }
 
 impl FastPath for ByteSum {
-    fn try_run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Option<Tensor>> {
+    fn try_run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Option<Tensor>> {
         let [a, b] = args.tensors()?;
         if a.shape() != b.shape() || [a.dtype(), b.dtype()] != self.addends.map(byte_dtype) {
             return Ok(None);
@@ -73,14 +73,14 @@ impl FastPath for ByteSum {
 
 /// A function of each byte, by its values.
 #[derive(Debug)]
-pub(crate) struct ByteTable {
-    pub(crate) from: DType,
-    pub(crate) to: DType,
-    pub(crate) values: [u8; 256],
+pub struct ByteTable {
+    pub from: DType,
+    pub to: DType,
+    pub values: [u8; 256],
 }
 
 impl FastPath for ByteTable {
-    fn try_run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Option<Tensor>> {
+    fn try_run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Option<Tensor>> {
         let x = args.tensor(0)?;
         if x.dtype() != self.from {
             return Ok(None);

@@ -9,23 +9,23 @@ use tensorill_kernels::{Norm, Normalization};
 use super::FastPath;
 
 #[derive(Debug)]
-pub(crate) struct RowNorm {
+pub struct RowNorm {
     /// Expected to be the last.
-    pub(crate) axis: i64,
-    pub(crate) epsilon: f32,
-    pub(crate) centers: bool,
-    pub(crate) scale: Option<Tensor>,
-    pub(crate) bias: Option<Tensor>,
+    pub axis: i64,
+    pub epsilon: f32,
+    pub centers: bool,
+    pub scale: Option<Tensor>,
+    pub bias: Option<Tensor>,
     /// The constants that were folded in would broadcast an input of lower rank.
-    pub(crate) least_rank: usize,
+    pub min_rank: usize,
 }
 
 impl FastPath for RowNorm {
-    fn try_run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Option<Tensor>> {
+    fn try_run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Option<Tensor>> {
         let Some((x, _)) = args.floats(0) else { return Ok(None) };
         let Some(&row_len) = x.shape().last() else { return Ok(None) };
         let is_row = |row: &Tensor| row.len() == row_len && row.rank() <= x.rank();
-        let fits = x.rank() >= self.least_rank
+        let fits = x.rank() >= self.min_rank
             && resolve_axis(self.axis, x.rank()).is_ok_and(|axis| axis + 1 == x.rank())
             && self.scale.iter().chain(&self.bias).all(is_row);
         if !fits {

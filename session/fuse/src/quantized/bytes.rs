@@ -12,10 +12,10 @@ use crate::Editor;
 use crate::fused::{ByteSum, ByteTable, Fused};
 
 /// The most ops that one table stands for.
-const LONGEST_FUNCTION: usize = 8;
+const MAX_TABLE_OPS: usize = 8;
 
 /// Skips a clamp whose bounds the quantisation after it keeps to anyway.
-pub(crate) fn skip_clamp(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
+pub fn skip_clamp(editor: &mut Editor, node: NodeId) -> Option<()> {
     let (clamped, Quantization { scale, zero_point, signed }) = editor.quantized(node)?;
     let Activation::Clamp { min, max } = editor.activation(clamped.node)? else { return None };
     let lowest = -f32::from(zero_point ^ if signed { 0x80 } else { 0 });
@@ -27,7 +27,7 @@ pub(crate) fn skip_clamp(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
 }
 
 /// Lets an op that only picks or moves elements do so with bytes, if their meaning stays.
-pub(crate) fn move_bytes(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
+pub fn move_bytes(editor: &mut Editor, node: NodeId) -> Option<()> {
     let (Port { node: mover, .. }, meaning) = editor.quantized(node)?;
     let (bytes, _) = editor.dequantized(editor.input(mover, 0)?).filter(|x| x.1 == meaning)?;
     let only_moves = editor.op(mover).is_some_and(|pool: &Pool| pool.pooling == Pooling::Max)
@@ -41,27 +41,23 @@ pub(crate) fn move_bytes(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
     Some(())
 }
 
-pub(crate) fn add_bytes(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
+pub fn add_bytes(editor: &mut Editor, node: NodeId) -> Option<()> {
     let (sum, result) = editor.quantized(node).filter(|&(sum, _)| editor.is(sum, Binary::Add))?;
     let [a, b] = [0, 1].map(|slot| editor.dequantized(editor.input(sum.node, slot)?));
     let (a, b) = (a?, b?);
     editor.only_reader(sum)?;
-    editor.fuse(
-        sum.node,
-        node,
-        vec![Some(a.0), Some(b.0)],
-        ByteSum { addends: [a.1, b.1], result },
-    );
+    let fused = ByteSum { addends: [a.1, b.1], result };
+    editor.fuse(sum.node, node, vec![Some(a.0), Some(b.0)], fused);
     Some(())
 }
 
 /// Replaces any function of one byte by its values for all 256.
-pub(crate) fn tabulate(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
+pub fn tabulate(editor: &mut Editor, node: NodeId) -> Option<()> {
     let (mut port, _) = editor.quantized(node)?;
     let mut way = vec![node];
     while editor.dequantized(port).is_none() {
         way.push(port.node);
-        port = argument(editor, port).filter(|_| way.len() <= LONGEST_FUNCTION)?;
+        port = argument(editor, port).filter(|_| way.len() <= MAX_TABLE_OPS)?;
     }
     way.push(port.node);
     let (bytes, meaning) = editor.dequantized(port)?;
@@ -84,7 +80,7 @@ pub(crate) fn tabulate(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
 }
 
 /// What the value at `port` is an element-wise function of, if that is one tensor.
-fn argument(editor: &Editor<'_>, port: Port) -> Option<Port> {
+fn argument(editor: &Editor, port: Port) -> Option<Port> {
     let is_elementwise = editor.is_elementwise(port.node) && editor.op::<Fused>(port).is_none();
     let inputs = editor.graph.inputs(port.node).iter().flatten();
     let mut varying = inputs.filter(|&&input| editor.constant(input).is_none_or(|x| x.rank() > 0));

@@ -2,12 +2,13 @@
 //!
 //! Files spell it as ops on floats between conversions: `quantize(op(dequantize(bytes)))`.
 
-pub(super) mod bytes;
-pub(super) mod product;
+pub mod bytes;
+pub mod product;
 
 use graphpass::{NodeId, Port};
 use ndtensor::{DType, Tensor};
-use ops::quant::{Dequantize, FitBytes, Quantize, is_byte};
+use ops::quant::{Dequantize, FitBytes, Quantize};
+use ops::util::is_byte;
 use tensorill_kernels::Quantization;
 
 use crate::Editor;
@@ -19,7 +20,7 @@ impl Editor<'_> {
     }
 
     /// Whether no control edge touches the node.
-    pub(super) fn is_free(&self, node: NodeId) -> bool {
+    pub fn is_free(&self, node: NodeId) -> bool {
         self.graph.control_inputs(node).is_empty()
             && self.graph.control_outputs(node).is_empty()
             && !self.graph.is_target(node)
@@ -50,10 +51,7 @@ impl Editor<'_> {
         let scale = self.scalar(self.input(node, 1)?).filter(|&x| x.is_normal() && x > 0.0)?;
         let zero = self.constant_input(node, 2).filter(|zero| is_byte(zero.dtype()))?;
         let &[zero_point] = zero.as_bits().ok()? else { return None };
-        self.is_free(node).then_some(Quantization {
-            scale,
-            zero_point,
-            signed: zero.dtype() == DType::I8,
-        })
+        let signed = zero.dtype() == DType::I8;
+        self.is_free(node).then_some(Quantization { scale, zero_point, signed })
     }
 }

@@ -8,19 +8,19 @@ use ops::elementwise::{BiasAdd, Binary, Cast};
 use ops::movement::Transpose;
 use ops::nn::MatMul;
 use ops::nn::conv::{Conv, FilterLayout};
+use ops::quant::Dequantize;
 use ops::quant::product::{IntegerProduct, slot};
-use ops::quant::{Dequantize, is_byte};
-use ops::util::resolve_axis;
+use ops::util::{is_byte, resolve_axis};
 
 use crate::Editor;
-use crate::fused::IntegerStep;
-use crate::product::Tail;
+use crate::fused::IntegerGemm;
+use crate::product::EpilogueOps;
 
 /// Longer sums of products of bytes could leave the range of i32.
-const LONGEST_SUM: usize = i32::MAX as usize / (255 * 255);
+const MAX_SUM_LEN: usize = i32::MAX as usize / (255 * 255);
 
 /// `product(dequantize(x), dequantize(weights))`, with any bias and any quantisation after it.
-pub(crate) fn multiply_integers(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
+pub fn multiply_integers(editor: &mut Editor, node: NodeId) -> Option<()> {
     let (floats, weight_floats) = (editor.input(node, 0)?, editor.input(node, 1)?);
     let (x, meaning) = editor.dequantized(floats).filter(|_| editor.is_free(node))?;
     let weights =
@@ -35,7 +35,7 @@ pub(crate) fn multiply_integers(editor: &mut Editor<'_>, node: NodeId) -> Option
         _ => return None,
     };
     let outputs = weights.shape()[output_axis];
-    let fits = weights.len().checked_div(outputs)? <= LONGEST_SUM;
+    let fits = weights.len().checked_div(outputs)? <= MAX_SUM_LEN;
     editor.require(fits, node, "its sums could overflow 32 bits")?;
     let mut scales = scales_along(editor, weight_floats, output_axis)?;
     scales.iter_mut().for_each(|scale| *scale *= meaning.scale);
@@ -67,7 +67,7 @@ pub(crate) fn multiply_integers(editor: &mut Editor<'_>, node: NodeId) -> Option
 }
 
 /// The scale of each index of `axis`, if `port` is a constant that is dequantised along no other.
-fn scales_along(editor: &Editor<'_>, port: Port, axis: usize) -> Option<Vec<f32>> {
+fn scales_along(editor: &Editor, port: Port, axis: usize) -> Option<Vec<f32>> {
     let &Dequantize { granularity, dtype: None | Some(DType::F32) } = editor.op(port)? else {
         return None;
     };
@@ -81,7 +81,7 @@ fn scales_along(editor: &Editor<'_>, port: Port, axis: usize) -> Option<Vec<f32>
 }
 
 /// The node that adds a bias to `product`, and the bias, if it counts in the steps of the sums.
-fn integer_bias(editor: &Editor<'_>, product: NodeId, scales: &[f32]) -> Option<(NodeId, Port)> {
+fn integer_bias(editor: &Editor, product: NodeId, scales: &[f32]) -> Option<(NodeId, Port)> {
     let sum = editor.only_reader(product.into())?;
     let (bias, _) = editor.other_operand(sum, product.into())?;
     let adds_by_channel = match editor.op::<Conv>(product) {
@@ -103,7 +103,7 @@ fn integer_bias(editor: &Editor<'_>, product: NodeId, scales: &[f32]) -> Option<
 }
 
 /// `cast(integer product) * scales`, which is how a model that quantises as it runs gets its floats.
-pub(crate) fn scale_sums(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
+pub fn scale_sums(editor: &mut Editor, node: NodeId) -> Option<()> {
     let conv = editor.op::<IntegerProduct>(node)?.conv.clone();
     let mut inputs = editor.graph.inputs(node).to_vec();
     inputs.resize(slot::COUNT, None);
@@ -136,7 +136,7 @@ pub(crate) fn scale_sums(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
 
 /// Makes `last` an integer product, which is named after `product`.
 fn take_over(
-    editor: &mut Editor<'_>,
+    editor: &mut Editor,
     product: NodeId,
     last: NodeId,
     conv: Option<Conv>,
@@ -148,7 +148,7 @@ fn take_over(
 }
 
 /// Folds a bias, a residual and an activation into an integer product that gives floats.
-pub(crate) fn absorb_tail(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
+pub fn absorb_epilogue(editor: &mut Editor, node: NodeId) -> Option<()> {
     let conv = editor.op::<IntegerProduct>(node)?.conv.clone();
     editor.input(node, slot::SCALES).filter(|_| editor.input(node, slot::OUTPUT_ZERO).is_none())?;
     let outputs = match (&conv, editor.constant_input(node, slot::WEIGHTS)?.shape()) {
@@ -156,12 +156,12 @@ pub(crate) fn absorb_tail(editor: &mut Editor<'_>, node: NodeId) -> Option<()> {
         (None, &[_, columns]) => columns,
         _ => return None,
     };
-    let (tail, last) = Tail::unscaled(editor, node, outputs)?;
+    let (tail, last) = EpilogueOps::unscaled(editor, node, outputs)?;
     let mut inputs = editor.graph.inputs(node).to_vec();
     inputs.resize(slot::COUNT, None);
     inputs.push(tail.residual);
-    let Tail { bias, activation, least_rank, .. } = tail;
-    let step = IntegerStep { product: IntegerProduct::new(conv), bias, activation, least_rank };
+    let EpilogueOps { bias, activation, min_rank, .. } = tail;
+    let step = IntegerGemm { product: IntegerProduct::new(conv), bias, activation, min_rank };
     editor.fuse(node, last, inputs, step);
     Some(())
 }

@@ -6,10 +6,9 @@ use ops::nn::attention::rotary::Rotary;
 use ops::nn::attention::{Attention, Stage};
 use runtime::{OpResult, bail, ensure};
 
-use crate::onnx::{Keep, Table};
-use crate::{Node, Ports};
+use super::{Keep, Node, Ports, Table};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("Attention", Keep, attention),
     ("CausalConvWithState", Keep, causal_conv),
     ("LinearAttention", Keep, linear_attention),
@@ -17,21 +16,21 @@ pub(super) const RULES: Table = &[
 ];
 
 /// A count for which 0 means that it is not given.
-pub(super) fn count(n: &Node<'_>, name: &str) -> OpResult<Option<usize>> {
+pub fn count(n: &Node, name: &str) -> OpResult<Option<usize>> {
     Ok(n.optional_attr(name)?.filter(|&count: &usize| count > 0))
 }
 
 /// A factor for which 0 means that it is not given.
-pub(super) fn factor(n: &Node<'_>, name: &str) -> OpResult<Option<f32>> {
+pub fn factor(n: &Node, name: &str) -> OpResult<Option<f32>> {
     Ok(n.optional_attr(name)?.filter(|&factor: &f32| factor != 0.0))
 }
 
 /// A distance for which -1 means any.
-pub(super) fn distance(n: &Node<'_>, name: &str) -> OpResult<Option<usize>> {
+pub fn distance(n: &Node, name: &str) -> OpResult<Option<usize>> {
     if n.attr_or(name, -1i64)? == -1 { Ok(None) } else { n.optional_attr(name) }
 }
 
-fn attention(n: &Node<'_>) -> OpResult<Ports> {
+fn attention(n: &Node) -> OpResult<Ports> {
     // Softmax runs in f32, whose error is below that of the scores that go into it.
     n.ignore(&["softmax_precision"]);
     let stages = [Stage::Scaled, Stage::Capped, Stage::Masked, Stage::Normalized];
@@ -45,7 +44,7 @@ fn attention(n: &Node<'_>) -> OpResult<Ports> {
         key_heads: count(n, "kv_num_heads")?,
         scale: n.optional_attr("scale")?,
         cap: factor(n, "softcap")?.filter(|&cap| cap > 0.0),
-        reach: (
+        window: (
             distance(n, "left_window_size")?,
             if n.attr_or("is_causal", false)? { Some(0) } else { after },
         ),
@@ -55,15 +54,15 @@ fn attention(n: &Node<'_>) -> OpResult<Ports> {
     })
 }
 
-pub(super) fn rotary(n: &Node<'_>) -> OpResult<Rotary> {
+pub fn rotary(n: &Node) -> OpResult<Rotary> {
     Ok(Rotary {
         heads: count(n, "num_heads")?,
-        turned: count(n, "rotary_embedding_dim")?,
+        rotated: count(n, "rotary_embedding_dim")?,
         is_interleaved: n.attr_or("interleaved", false)?,
     })
 }
 
-fn linear_attention(n: &Node<'_>) -> OpResult<Ports> {
+fn linear_attention(n: &Node) -> OpResult<Ports> {
     n.ignore(&["chunk_size"]);
     let rules = [
         ("gated_delta", [true, true]),
@@ -72,23 +71,19 @@ fn linear_attention(n: &Node<'_>) -> OpResult<Ports> {
         ("linear", [false, false]),
     ];
     let given = [4, 5].map(|slot| n.optional(slot).is_some());
-    ensure!(
-        given == n.choice("update_rule", &rules)?,
-        "its decay and beta do not fit its 'update_rule'"
-    );
+    let is_valid = given == n.choice("update_rule", &rules)?;
+    ensure!(is_valid, "its decay and beta do not fit its 'update_rule'");
     let (query_heads, key_heads): (usize, usize) =
         (n.attr("q_num_heads")?, n.attr("kv_num_heads")?);
     let value_heads = count(n, "v_num_heads")?.unwrap_or(key_heads);
     let shares = |more: usize, other| other == key_heads && more.is_multiple_of(key_heads);
-    ensure!(
-        shares(query_heads, value_heads) || shares(value_heads, query_heads),
-        "its numbers of heads do not fit together"
-    );
+    let is_valid = shares(query_heads, value_heads) || shares(value_heads, query_heads);
+    ensure!(is_valid, "its numbers of heads do not fit together");
     let (scale, gives_history) = (factor(n, "scale")?, n.is_used(2));
     n.direct(LinearAttention { query_heads, key_heads, value_heads, scale, gives_history })
 }
 
-fn causal_conv(n: &Node<'_>) -> OpResult<Ports> {
+fn causal_conv(n: &Node) -> OpResult<Ports> {
     let dilation = n.attr_or("dilation", 1)?;
     ensure!(dilation > 0, "the attribute 'dilation' must be positive");
     let mut outputs = n.direct(CausalConv { dilation })?;

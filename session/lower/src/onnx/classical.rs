@@ -7,17 +7,16 @@ use ops_extra::forest::{Forest, Fork, Next, Question, Vote};
 use ops_extra::table::Translate;
 use runtime::{Fault, OpResult, bail};
 
-use crate::onnx::{Keep, Table};
-use crate::{Node, Ports};
+use super::{Keep, Node, Ports, Table};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("ai.onnx.ml.ArrayFeatureExtractor", Keep, |n| n.direct(Columns)),
     ("ai.onnx.ml.Binarizer", Keep, binarize),
     ("ai.onnx.ml.LabelEncoder", Keep, encode_labels),
     ("ai.onnx.ml.TreeEnsemble", Keep, forest),
 ];
 
-fn binarize(n: &Node<'_>) -> OpResult<Ports> {
+fn binarize(n: &Node) -> OpResult<Ports> {
     let x = n.input(0)?;
     let threshold = n.scalar(f64::from(n.attr_or("threshold", 0f32)?));
     let is_above = n.emit(Compare::Greater, [n.emit(CastLike, [x, threshold]), threshold]);
@@ -25,7 +24,7 @@ fn binarize(n: &Node<'_>) -> OpResult<Ports> {
 }
 
 /// Whichever of `keys_strings`, `keys_floats` and so on is given.
-fn labels(n: &Node<'_>, side: &str) -> OpResult<Tensor> {
+fn labels(n: &Node, side: &str) -> OpResult<Tensor> {
     let name = |kind| format!("{side}_{kind}");
     let texts = n.optional_attr::<Vec<Vec<u8>>>(&name("strings"))?;
     let given = [
@@ -37,7 +36,7 @@ fn labels(n: &Node<'_>, side: &str) -> OpResult<Tensor> {
     given.into_iter().flatten().next().ok_or_else(|| Fault::new(format_args!("it has no {side}")))
 }
 
-fn encode_labels(n: &Node<'_>) -> OpResult<Ports> {
+fn encode_labels(n: &Node) -> OpResult<Ports> {
     n.ignore(&["default_string", "default_int64", "default_float"]);
     let (keys, values) = (labels(n, "keys")?, labels(n, "values")?);
     let default = match (n.optional_attr::<&Tensor>("default_tensor")?, values.dtype()) {
@@ -53,7 +52,7 @@ fn encode_labels(n: &Node<'_>) -> OpResult<Ports> {
     n.direct(Translate::new(keys, values, default, n.version() >= 4))
 }
 
-fn forest(n: &Node<'_>) -> OpResult<Ports> {
+fn forest(n: &Node) -> OpResult<Ports> {
     const COMPARISONS: [fn(&f64, &f64) -> bool; 6] =
         [f64::le, f64::lt, f64::ge, f64::gt, f64::eq, f64::ne];
     n.ignore(&["nodes_hitrates"]);

@@ -6,11 +6,10 @@ use runtime::control::If;
 use runtime::{Fault, OpResult, bail, ensure};
 use tensorill_onnx::{declared_result, unsupported_constant};
 
-use crate::onnx::{Follow, Keep, Table};
+use super::{Follow, Keep, Node, Ports, Table};
 use crate::structure::structural;
-use crate::{Node, Ports};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("Constant", Keep, constant),
     ("Identity", Follow, structural),
     ("If", Keep, branch),
@@ -19,22 +18,22 @@ pub(super) const RULES: Table = &[
 ];
 
 /// Only a constant that has no tensor comes here.
-fn constant(n: &Node<'_>) -> OpResult<Ports> {
+fn constant(n: &Node) -> OpResult<Ports> {
     unsupported_constant(n.op()).map_or_else(|| structural(n), |why| Err(Fault::new(why)))
 }
 
-fn branch(n: &Node<'_>) -> OpResult<Ports> {
+fn branch(n: &Node) -> OpResult<Ports> {
     n.with_bodies(If { takes_one_bool: true }, &[n.attr("then_branch")?, n.attr("else_branch")?])
 }
 
-fn repeat(n: &Node<'_>) -> OpResult<Ports> {
+fn repeat(n: &Node) -> OpResult<Ports> {
     let Role::Loop { carried } = n.op().role() else { return structural(n) };
     let body: &Body = n.attr("body")?;
     let scanned = (carried..n.output_count()).map(|output| declared_result(body, output + 1));
     n.with_bodies(Loop { carried, scanned: scanned.collect() }, &[body])
 }
 
-fn scan(n: &Node<'_>) -> OpResult<Ports> {
+fn scan(n: &Node) -> OpResult<Ports> {
     let is_batched = n.version() < 9;
     let (body, scanned): (&Body, usize) = (n.attr("body")?, n.attr("num_scan_inputs")?);
     let others = n.attr_or("__captures", 0)? + usize::from(is_batched) + scanned;
@@ -43,28 +42,22 @@ fn scan(n: &Node<'_>) -> OpResult<Ports> {
         bail!("its inputs and outputs do not fit 'num_scan_inputs' = {scanned}");
     };
     let directions = if is_batched { "directions" } else { "scan_input_directions" };
+    let outputs = n.output_count() - states;
     let kernel = Scan {
         states,
         inputs: sweeps(n, "scan_input_axes", directions, scanned)?,
-        outputs: sweeps(
-            n,
-            "scan_output_axes",
-            "scan_output_directions",
-            n.output_count() - states,
-        )?,
+        outputs: sweeps(n, "scan_output_axes", "scan_output_directions", outputs)?,
         declared: (states..n.output_count()).map(|output| declared_result(body, output)).collect(),
     };
     if !is_batched {
         return n.with_bodies(kernel, &[body]);
     }
-    ensure!(
-        kernel.inputs.iter().chain(&kernel.outputs).all(|sweep| sweep.axis == 0),
-        "this version has no axes"
-    );
+    let is_valid = kernel.inputs.iter().chain(&kernel.outputs).all(|sweep| sweep.axis == 0);
+    ensure!(is_valid, "this version has no axes");
     n.with_bodies(BatchedScan(kernel), &[body])
 }
 
-fn sweeps(n: &Node<'_>, axes: &str, directions: &str, count: usize) -> OpResult<Vec<Sweep>> {
+fn sweeps(n: &Node, axes: &str, directions: &str, count: usize) -> OpResult<Vec<Sweep>> {
     let list = |name| {
         let entries: Vec<i64> = n.attr_or(name, vec![0; count])?;
         ensure!(entries.len() == count, "the attribute '{name}' must have {count} entries");

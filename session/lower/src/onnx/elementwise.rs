@@ -6,24 +6,22 @@ use ops::elementwise::{
 };
 use runtime::{OpResult, bail};
 
-use crate::onnx::{Follow, Keep, Read, Table, Widen};
-use crate::{Node, Ports};
+use super::{Follow, Keep, Node, Ports, Read, Table, Widen};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("Abs", Follow, |n| n.direct(Unary::Abs)),
     ("Acos", Keep, |n| n.direct(Unary::Acos)),
     ("Acosh", Keep, |n| n.direct(Unary::Acosh)),
     ("Add", Widen, |n| n.direct(Binary::Add)),
-    ("And", Keep, |n| n.direct(Binary::And)),
+    ("And BitwiseAnd", Keep, |n| n.direct(Binary::And)),
     ("Asin", Keep, |n| n.direct(Unary::Asin)),
     ("Asinh", Keep, |n| n.direct(Unary::Asinh)),
     ("Atan", Keep, |n| n.direct(Unary::Atan)),
     ("Atanh", Keep, |n| n.direct(Unary::Atanh)),
     ("BitShift", Keep, shift),
-    ("BitwiseAnd", Keep, |n| n.direct(Binary::And)),
-    ("BitwiseNot", Keep, |n| n.direct(Unary::Not)),
-    ("BitwiseOr", Keep, |n| n.direct(Binary::Or)),
-    ("BitwiseXor", Keep, |n| n.direct(Binary::Xor)),
+    ("BitwiseNot Not", Keep, |n| n.direct(Unary::Not)),
+    ("BitwiseOr Or", Keep, |n| n.direct(Binary::Or)),
+    ("BitwiseXor Xor", Keep, |n| n.direct(Binary::Xor)),
     ("Cast", Read, cast),
     ("CastLike", Keep, cast_like),
     ("Ceil", Keep, |n| n.direct(Unary::Ceil)),
@@ -58,8 +56,6 @@ pub(super) const RULES: Table = &[
     ("Mod", Keep, remainder),
     ("Mul", Widen, |n| n.direct(Binary::Mul)),
     ("Neg", Follow, |n| n.direct(Unary::Neg)),
-    ("Not", Keep, |n| n.direct(Unary::Not)),
-    ("Or", Keep, |n| n.direct(Binary::Or)),
     ("PRelu", Widen, |n| n.direct(Binary::PRelu)),
     ("Pow", Widen, |n| n.direct(Binary::Pow)),
     ("Reciprocal", Widen, |n| n.direct(Unary::Reciprocal)),
@@ -82,42 +78,41 @@ pub(super) const RULES: Table = &[
     ("Tanh", Widen, |n| n.direct(Unary::Tanh)),
     ("ThresholdedRelu", Keep, |n| n.direct(Unary::ThresholdedRelu(n.attr_or("alpha", 1.0)?))),
     ("Where", Follow, |n| n.direct(Select)),
-    ("Xor", Keep, |n| n.direct(Binary::Xor)),
 ];
 
 /// These only bear on the 8-bit floats, which no tensor can hold.
 const FLOAT8_SETTINGS: &[&str] = &["saturate", "round_mode"];
 
-fn cast(n: &Node<'_>) -> OpResult<Ports> {
+fn cast(n: &Node) -> OpResult<Ports> {
     n.ignore(FLOAT8_SETTINGS);
     let Some(dtype) = n.element_type("to")? else { bail!("the attribute 'to' is missing") };
     n.direct(Cast(dtype))
 }
 
-fn cast_like(n: &Node<'_>) -> OpResult<Ports> {
+fn cast_like(n: &Node) -> OpResult<Ports> {
     n.ignore(FLOAT8_SETTINGS);
     n.direct(CastLike)
 }
 
-fn chain(n: &Node<'_>, op: Binary) -> OpResult<Port> {
+fn chain(n: &Node, op: Binary) -> OpResult<Port> {
     (1..n.input_count()).try_fold(n.input(0)?, |all, slot| Ok(n.emit(op, [all, n.input(slot)?])))
 }
 
-fn mean(n: &Node<'_>) -> OpResult<Ports> {
+fn mean(n: &Node) -> OpResult<Ports> {
     let sum = chain(n, Binary::Add)?;
     Ok(vec![n.emit(Binary::Div, [sum, n.scalar_like(n.input_count() as f64, sum)])])
 }
 
-fn remainder(n: &Node<'_>) -> OpResult<Ports> {
+fn remainder(n: &Node) -> OpResult<Ports> {
     n.direct(if n.attr_or("fmod", false)? { Binary::TruncateMod } else { Binary::FloorMod })
 }
 
-fn shift(n: &Node<'_>) -> OpResult<Ports> {
+fn shift(n: &Node) -> OpResult<Ports> {
     n.attr::<&str>("direction")?;
     n.direct(n.choice("direction", &[("LEFT", Binary::ShiftLeft), ("RIGHT", Binary::ShiftRight)])?)
 }
 
-fn clip(n: &Node<'_>) -> OpResult<Ports> {
+fn clip(n: &Node) -> OpResult<Ports> {
     if n.version() >= 11 {
         return n.direct(Clip);
     }
@@ -129,20 +124,20 @@ fn clip(n: &Node<'_>) -> OpResult<Ports> {
     Ok(vec![n.emit(Clip, [x, n.scalar_like(min, x), n.scalar_like(max, x)])])
 }
 
-fn selu(n: &Node<'_>) -> OpResult<Ports> {
+fn selu(n: &Node) -> OpResult<Ports> {
     let (alpha, scale) = (n.attr_or("alpha", SELU_ALPHA)?, n.attr_or("gamma", SELU_SCALE)?);
     n.direct(Unary::Elu { alpha, scale })
 }
 
-fn hard_sigmoid(n: &Node<'_>) -> OpResult<Ports> {
+fn hard_sigmoid(n: &Node) -> OpResult<Ports> {
     n.direct(Unary::HardSigmoid { alpha: n.attr_or("alpha", 0.2)?, beta: n.attr_or("beta", 0.5)? })
 }
 
-fn shrink(n: &Node<'_>) -> OpResult<Ports> {
+fn shrink(n: &Node) -> OpResult<Ports> {
     n.direct(Unary::Shrink { limit: n.attr_or("lambd", 0.5)?, bias: n.attr_or("bias", 0.0)? })
 }
 
-fn swish(n: &Node<'_>) -> OpResult<Ports> {
+fn swish(n: &Node) -> OpResult<Ports> {
     let (x, alpha) = (n.input(0)?, n.attr_or("alpha", 1.0f32)?);
     if alpha == 1.0 {
         return Ok(vec![n.emit(Unary::Silu, [x])]);
@@ -151,16 +146,16 @@ fn swish(n: &Node<'_>) -> OpResult<Ports> {
     Ok(vec![n.emit(Binary::Mul, [x, n.emit(Unary::Sigmoid, [scaled])])])
 }
 
-fn gelu(n: &Node<'_>) -> OpResult<Ports> {
+fn gelu(n: &Node) -> OpResult<Ports> {
     let form = n.choice("approximate", &[("none", Unary::Gelu), ("tanh", Unary::GeluTanh)])?;
     Ok(vec![n.emit(form, [n.input(0)?])])
 }
 
-fn gated(n: &Node<'_>, gate: Ports) -> OpResult<Ports> {
+fn gated(n: &Node, gate: Ports) -> OpResult<Ports> {
     Ok(vec![n.emit(Binary::Mul, [gate[0], n.input(1)?])])
 }
 
-fn is_infinite(n: &Node<'_>) -> OpResult<Ports> {
+fn is_infinite(n: &Node) -> OpResult<Ports> {
     let [positive, negative] = ["detect_positive", "detect_negative"].map(|x| n.attr_or(x, true));
     n.direct(Classify::infinite(positive?, negative?))
 }

@@ -10,10 +10,9 @@ use ops_extra::image::warp::{AffineGrid, Beyond, DeformConv, GridSample, Interpo
 use runtime::{OpResult, bail};
 
 use super::window::window;
-use crate::onnx::{Keep, Table, Widen};
-use crate::{Node, Ports};
+use super::{Keep, Node, Ports, Table, Widen};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("AffineGrid", Keep, |n| {
         n.direct(AffineGrid { aligns_corners: n.attr_or("align_corners", false)? })
     }),
@@ -31,7 +30,7 @@ pub(super) const RULES: Table = &[
 ];
 
 /// `Upsample`, and `Resize` before version 11.
-fn upsample(n: &Node<'_>) -> OpResult<Ports> {
+fn upsample(n: &Node) -> OpResult<Ports> {
     let nearest = Method::Nearest(Rounding::ByScale);
     let methods = [("nearest", nearest), ("linear", Method::LINEAR), ("bilinear", Method::LINEAR)];
     let scales = match n.optional_attr::<Vec<f32>>("scales")? {
@@ -42,7 +41,7 @@ fn upsample(n: &Node<'_>) -> OpResult<Ports> {
     Ok(vec![n.emit(kernel, [Some(n.input(0)?), None, Some(scales)])])
 }
 
-fn resize(n: &Node<'_>) -> OpResult<Ports> {
+fn resize(n: &Node) -> OpResult<Ports> {
     if n.version() < 11 {
         return upsample(n);
     }
@@ -86,7 +85,7 @@ fn resize(n: &Node<'_>) -> OpResult<Ports> {
     Ok(vec![n.emit(kernel, [Some(n.input(0)?), n.optional(3), n.optional(2), region])])
 }
 
-pub(super) fn grid_sample(n: &Node<'_>) -> OpResult<Ports> {
+pub fn grid_sample(n: &Node) -> OpResult<Ports> {
     let aligns_corners = n.attr_or("align_corners", false)?;
     let modes = [
         ("linear", Interpolation::Linear),
@@ -101,7 +100,7 @@ pub(super) fn grid_sample(n: &Node<'_>) -> OpResult<Ports> {
     n.direct(GridSample { interpolation, beyond, aligns_corners })
 }
 
-fn deform_conv(n: &Node<'_>) -> OpResult<Ports> {
+fn deform_conv(n: &Node) -> OpResult<Ports> {
     // It repeats the filter's shape.
     n.ignore(&["kernel_shape"]);
     let (groups, offset_groups) = (n.attr_or("group", 1)?, n.attr_or("offset_group", 1)?);
@@ -111,7 +110,7 @@ fn deform_conv(n: &Node<'_>) -> OpResult<Ports> {
     Ok(vec![n.optional(3).map_or(images, add)])
 }
 
-fn roi_align(n: &Node<'_>) -> OpResult<Ports> {
+fn roi_align(n: &Node) -> OpResult<Ports> {
     let modes = [("half_pixel", n.version() >= 16), ("output_half_pixel", false)];
     n.direct(RoiAlign {
         size: [n.attr_or("output_height", 1)?, n.attr_or("output_width", 1)?],
@@ -122,13 +121,13 @@ fn roi_align(n: &Node<'_>) -> OpResult<Ports> {
     })
 }
 
-fn max_roi_pool(n: &Node<'_>) -> OpResult<Ports> {
+fn max_roi_pool(n: &Node) -> OpResult<Ports> {
     let Ok(size) = n.attr::<Vec<usize>>("pooled_shape")?.try_into() else {
         bail!("the attribute 'pooled_shape' must have two entries");
     };
     n.direct(MaxRoiPool { size, scale: n.attr_or("spatial_scale", 1.0)? })
 }
 
-fn suppress(n: &Node<'_>) -> OpResult<Ports> {
+fn suppress(n: &Node) -> OpResult<Ports> {
     n.direct(SuppressByClass { is_centred: n.attr_or("center_point_box", false)? })
 }

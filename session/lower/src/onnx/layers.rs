@@ -10,12 +10,11 @@ use ops::reduce::{Reduce, Reduction};
 use ops_extra::linalg::LinearAlgebra;
 use runtime::{OpResult, bail, ensure};
 
+use super::{Keep, Node, Ports, Table, Widen, WidenByScale};
 use crate::einsum::einsum;
 use crate::formulas::batch_norm;
-use crate::onnx::{Keep, Table, Widen, WidenByScale};
-use crate::{Node, Ports};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("BatchNormalization", Widen, batch_normalization),
     ("Det", Keep, |n| n.direct(LinearAlgebra::Determinant)),
     ("Einsum", Widen, einsum),
@@ -35,11 +34,11 @@ pub(super) const RULES: Table = &[
 
 const DEFAULT_EPSILON: f32 = 1e-5;
 
-pub(super) fn times(n: &Node<'_>, x: Port, factor: f32) -> Port {
+pub fn times(n: &Node, x: Port, factor: f32) -> Port {
     if factor == 1.0 { x } else { n.emit(Binary::Mul, [x, n.scalar_like(factor, x)]) }
 }
 
-pub(super) fn gemm(n: &Node<'_>) -> OpResult<Ports> {
+pub fn gemm(n: &Node) -> OpResult<Ports> {
     let (transpose_a, transpose_b) = (n.attr_or("transA", false)?, n.attr_or("transB", false)?);
     let [a, b] = n.first_inputs()?;
     let product = n.emit(MatMul::new(transpose_a, transpose_b), [a, b]);
@@ -55,7 +54,7 @@ pub(super) fn gemm(n: &Node<'_>) -> OpResult<Ports> {
     Ok(vec![if widens { n.emit(CastLike, [sum, b]) } else { sum }])
 }
 
-fn softmax(n: &Node<'_>, log: bool) -> OpResult<Ports> {
+fn softmax(n: &Node, log: bool) -> OpResult<Ports> {
     let spans_trailing_axes = n.version() < 13;
     match n.attr_or("axis", if spans_trailing_axes { 1 } else { -1 })? {
         axis if spans_trailing_axes && axis != -1 => n.direct(TrailingSoftmax { axis, log }),
@@ -63,7 +62,7 @@ fn softmax(n: &Node<'_>, log: bool) -> OpResult<Ports> {
     }
 }
 
-fn batch_normalization(n: &Node<'_>) -> OpResult<Ports> {
+fn batch_normalization(n: &Node) -> OpResult<Ports> {
     // With `spatial` = 0 the statistics cover all axes but the batch, as their shapes tell.
     let is_spatial = n.attr_or("spatial", true)?;
     let [x, scale, offset, old_mean, old_variance] = n.first_inputs()?;
@@ -90,7 +89,7 @@ fn batch_normalization(n: &Node<'_>) -> OpResult<Ports> {
 }
 
 /// Reads the precision that statistics are computed in. The kernels use f32 or better.
-fn statistics_dtype(n: &Node<'_>) -> OpResult<DType> {
+fn statistics_dtype(n: &Node) -> OpResult<DType> {
     match n.attr_or::<i64>("stash_type", 1)? {
         1 => Ok(DType::F32),
         10 => Ok(DType::F16),
@@ -100,17 +99,17 @@ fn statistics_dtype(n: &Node<'_>) -> OpResult<DType> {
     }
 }
 
-fn group_norm(n: &Node<'_>, groups: Option<usize>) -> OpResult<Ports> {
+fn group_norm(n: &Node, groups: Option<usize>) -> OpResult<Ports> {
     statistics_dtype(n)?;
     n.direct(GroupNorm { groups, epsilon: n.attr_or("epsilon", DEFAULT_EPSILON)? })
 }
 
-fn row_norm(n: &Node<'_>, centers: bool) -> OpResult<LayerNorm> {
+fn row_norm(n: &Node, centers: bool) -> OpResult<LayerNorm> {
     let (axis, epsilon) = (n.attr_or("axis", -1)?, n.attr_or("epsilon", DEFAULT_EPSILON)?);
     Ok(LayerNorm { axis, epsilon, centers, gives_statistics: n.is_used(1) || n.is_used(2) })
 }
 
-fn layer_norm(n: &Node<'_>) -> OpResult<Ports> {
+fn layer_norm(n: &Node) -> OpResult<Ports> {
     let (kernel, dtype) = (row_norm(n, true)?, statistics_dtype(n)?);
     let count = if kernel.gives_statistics { 3 } else { 1 };
     let mut outputs = n.emit_many(kernel, [Some(n.input(0)?), n.optional(1), n.optional(2)], count);
@@ -118,16 +117,16 @@ fn layer_norm(n: &Node<'_>) -> OpResult<Ports> {
     Ok(outputs)
 }
 
-fn rms_norm(n: &Node<'_>) -> OpResult<Ports> {
+fn rms_norm(n: &Node) -> OpResult<Ports> {
     statistics_dtype(n)?;
     Ok(vec![n.emit(row_norm(n, false)?, n.first_inputs::<2>()?)])
 }
 
-fn reduce(n: &Node<'_>, op: Reduction, x: Port, axes: &[i64]) -> Port {
+fn reduce(n: &Node, op: Reduction, x: Port, axes: &[i64]) -> Port {
     n.emit(Reduce { keep_dims: true, empty_is_all: true, ..Reduce::new(op) }, [x, n.ints(axes)])
 }
 
-fn lp_norm(n: &Node<'_>) -> OpResult<Ports> {
+fn lp_norm(n: &Node) -> OpResult<Ports> {
     let (x, axis) = (n.input(0)?, n.attr_or("axis", -1)?);
     let sum = |terms| reduce(n, Reduction::Sum, n.emit(terms, [x]), &[axis]);
     let norm = match n.attr_or::<i64>("p", 2)? {
@@ -138,7 +137,7 @@ fn lp_norm(n: &Node<'_>) -> OpResult<Ports> {
     Ok(vec![n.emit(Binary::DivNoNan, [x, norm])])
 }
 
-fn mean_variance_norm(n: &Node<'_>) -> OpResult<Ports> {
+fn mean_variance_norm(n: &Node) -> OpResult<Ports> {
     let epsilon = n.attr_or("epsilon", 1e-9f32)?;
     let (x, axes) = (n.input(0)?, n.attr_or("axes", vec![0, 2, 3])?);
     let centered = n.emit(Binary::Sub, [x, reduce(n, Reduction::Mean, x, &axes)]);
@@ -147,12 +146,12 @@ fn mean_variance_norm(n: &Node<'_>) -> OpResult<Ports> {
     Ok(vec![n.emit(Binary::Div, [centered, spread])])
 }
 
-fn local_response(n: &Node<'_>) -> OpResult<Ports> {
+fn local_response(n: &Node) -> OpResult<Ports> {
     let size: usize = n.attr("size")?;
     let Some(others) = size.checked_sub(1) else { bail!("the attribute 'size' must be positive") };
     n.direct(LocalResponse {
         channels_first: true,
-        reach: (others / 2, others.div_ceil(2)),
+        radius: (others / 2, others.div_ceil(2)),
         bias: n.attr_or("bias", 1.0)?,
         alpha: n.attr_or("alpha", 1e-4)? / size as f32,
         beta: n.attr_or("beta", 0.75)?,

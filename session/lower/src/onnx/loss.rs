@@ -4,10 +4,9 @@ use graphpass::Port;
 use ops::nn::{NegativeLogLikelihood, Softmax, Summary};
 use runtime::OpResult;
 
-use crate::Node;
-use crate::onnx::{Keep, Table};
+use super::{Keep, Node, Table};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("NegativeLogLikelihoodLoss", Keep, |n| Ok(vec![loss(n, n.input(0)?)?])),
     ("SoftmaxCrossEntropyLoss", Keep, |n| {
         let logs = n.emit(Softmax { axis: 1, log: true }, [n.input(0)?]);
@@ -15,7 +14,7 @@ pub(super) const RULES: Table = &[
     }),
 ];
 
-fn loss(n: &Node<'_>, logs: Port) -> OpResult<Port> {
+fn loss(n: &Node, logs: Port) -> OpResult<Port> {
     let summaries = [("mean", Summary::Mean), ("sum", Summary::Sum), ("none", Summary::Each)];
     let summary = n.choice("reduction", &summaries)?;
     let kernel = NegativeLogLikelihood { summary, ignored_label: n.optional_attr("ignore_index")? };

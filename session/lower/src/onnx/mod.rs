@@ -26,8 +26,8 @@ use std::sync::LazyLock;
 use ndtensor::DType;
 use runtime::{Fault, OpResult};
 
-use crate::Node;
 use crate::halves::OnF16::{self, Follow, Keep, Read, Widen, WidenByScale};
+use crate::node::{Node, Ports};
 use crate::rules::{Rule, RuleSet};
 
 type Table = &'static [(&'static str, OnF16, Rule)];

@@ -3,15 +3,10 @@
 use graphpass::Port;
 use runtime::{Fault, OpResult};
 
-use crate::Node;
+use super::Node;
 
 /// A list of integers that is the attribute `name` before version `since`, and then input `slot`.
-pub(super) fn optional_list(
-    n: &Node<'_>,
-    name: &str,
-    slot: usize,
-    since: i64,
-) -> OpResult<Option<Port>> {
+pub fn optional_list(n: &Node, name: &str, slot: usize, since: i64) -> OpResult<Option<Port>> {
     if n.version() >= since {
         return Ok(n.optional(slot));
     }
@@ -19,12 +14,12 @@ pub(super) fn optional_list(
 }
 
 /// As [`optional_list`], for one that must be there.
-pub(super) fn list(n: &Node<'_>, name: &str, slot: usize, since: i64) -> OpResult<Port> {
+pub fn list(n: &Node, name: &str, slot: usize, since: i64) -> OpResult<Port> {
     optional_list(n, name, slot, since)?
         .ok_or_else(|| Fault::new(format_args!("'{name}' is missing")))
 }
 
 /// The attribute `axis`, as an operand.
-pub(super) fn axis(n: &Node<'_>, default: i64) -> OpResult<Port> {
+pub fn axis(n: &Node, default: i64) -> OpResult<Port> {
     Ok(n.scalar(n.attr_or("axis", default)?))
 }

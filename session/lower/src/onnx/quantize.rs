@@ -9,10 +9,9 @@ use ops::quant::{Dequantize, FitBytes, Granularity, Quantize};
 use runtime::{OpResult, ensure};
 
 use super::window::conv;
-use crate::onnx::{Keep, Table};
-use crate::{Node, Ports};
+use super::{Keep, Node, Ports, Table};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("ConvInteger", Keep, |n| n.direct(IntegerProduct::new(Some(conv(n)?)))),
     ("DequantizeLinear", Keep, dequantize),
     ("DynamicQuantizeLinear", Keep, |n| Ok(quantize_to_fit(n, n.input(0)?).to_vec())),
@@ -22,11 +21,11 @@ pub(super) const RULES: Table = &[
     ("QuantizeLinear", Keep, quantize),
 ];
 
-fn granularity(n: &Node<'_>) -> OpResult<Granularity> {
+fn granularity(n: &Node) -> OpResult<Granularity> {
     Ok(Granularity { axis: n.attr_or("axis", 1)?, block: n.attr_or("block_size", 0)? })
 }
 
-pub(super) fn quantize(n: &Node<'_>) -> OpResult<Ports> {
+pub fn quantize(n: &Node) -> OpResult<Ports> {
     // Only floats of 8 bits can do otherwise than saturate.
     n.ignore(&["saturate"]);
     let precision = n.element_type("precision")?.unwrap_or(DType::F32);
@@ -34,27 +33,24 @@ pub(super) fn quantize(n: &Node<'_>) -> OpResult<Ports> {
     n.direct(Quantize { granularity: granularity(n)?, dtype: n.element_type("output_dtype")? })
 }
 
-pub(super) fn dequantize(n: &Node<'_>) -> OpResult<Ports> {
+pub fn dequantize(n: &Node) -> OpResult<Ports> {
     n.direct(Dequantize { granularity: granularity(n)?, dtype: n.element_type("output_dtype")? })
 }
 
 /// The bytes, their scale and their zero point.
-pub(super) fn quantize_to_fit(n: &Node<'_>, x: Port) -> [Port; 3] {
+pub fn quantize_to_fit(n: &Node, x: Port) -> [Port; 3] {
     let fit = n.emit_many(FitBytes, [x], 2);
     [n.emit(Quantize::default(), [x, fit[0], fit[1]]), fit[0], fit[1]]
 }
 
-fn requantized_product(n: &Node<'_>, conv: Option<Conv>) -> OpResult<Ports> {
+fn requantized_product(n: &Node, conv: Option<Conv>) -> OpResult<Ports> {
     let [x, x_scale, x_zero, weights, weights_scale, weights_zero, scale, zero] =
         n.first_inputs()?;
     let [x_scale, weights_scale, scale] =
         [x_scale, weights_scale, scale].map(|scale| n.emit(Cast(DType::F32), [scale]));
     let x_scale = if conv.is_none() { n.emit(RowScales, [x_scale]) } else { x_scale };
     let scales = n.emit(Binary::Div, [n.emit(Binary::Mul, [x_scale, weights_scale]), scale]);
-    let operands = [x, weights, x_zero, weights_zero].map(Some).into_iter().chain([
-        n.optional(8),
-        Some(scales),
-        Some(zero),
-    ]);
+    let operands = [x, weights, x_zero, weights_zero].map(Some).into_iter();
+    let operands = operands.chain([n.optional(8), Some(scales), Some(zero)]);
     Ok(vec![n.emit(IntegerProduct::new(conv), operands)])
 }

@@ -7,30 +7,27 @@ use ops::movement::{Fill, Shape};
 use ops_extra::random::{Categorical, Distribution, Dropout, RandomFloats};
 use runtime::OpResult;
 
-use crate::onnx::{Keep, Table};
+use super::{Keep, Node, Ports, Table};
 use crate::random::fresh_key;
-use crate::{Node, Ports};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("Bernoulli", Keep, bernoulli),
     ("Dropout", Keep, dropout),
     ("Multinomial", Keep, multinomial),
-    ("RandomNormal", Keep, normal),
-    ("RandomNormalLike", Keep, normal),
-    ("RandomUniform", Keep, uniform),
-    ("RandomUniformLike", Keep, uniform),
+    ("RandomNormal RandomNormalLike", Keep, normal),
+    ("RandomUniform RandomUniformLike", Keep, uniform),
 ];
 
-fn key(n: &Node<'_>) -> OpResult<[Port; 2]> {
+fn key(n: &Node) -> OpResult<[Port; 2]> {
     fresh_key(n, n.optional_attr::<f32>("seed")?.map(|seed| [seed.to_bits().into(), 0]))
 }
 
-fn shape_of(n: &Node<'_>, x: Port) -> Port {
+fn shape_of(n: &Node, x: Port) -> Port {
     n.emit(Shape::whole(DType::I64), [x])
 }
 
 /// Shaped like the input, if there is one.
-fn floats(n: &Node<'_>, distribution: Distribution, scale: f32, shift: f32) -> OpResult<Ports> {
+fn floats(n: &Node, distribution: Distribution, scale: f32, shift: f32) -> OpResult<Ports> {
     let (like, [key, counter]) = (n.optional(0), key(n)?);
     let shape = match like {
         Some(x) => shape_of(n, x),
@@ -43,16 +40,16 @@ fn floats(n: &Node<'_>, distribution: Distribution, scale: f32, shift: f32) -> O
     Ok(vec![n.emit(Binary::Add, [scaled, n.scalar_like(shift, x)])])
 }
 
-fn normal(n: &Node<'_>) -> OpResult<Ports> {
+fn normal(n: &Node) -> OpResult<Ports> {
     floats(n, Distribution::Normal, n.attr_or("scale", 1.0)?, n.attr_or("mean", 0.0)?)
 }
 
-fn uniform(n: &Node<'_>) -> OpResult<Ports> {
+fn uniform(n: &Node) -> OpResult<Ports> {
     let (low, high) = (n.attr_or("low", 0.0)?, n.attr_or("high", 1.0)?);
     floats(n, Distribution::Uniform, high - low, low)
 }
 
-fn bernoulli(n: &Node<'_>) -> OpResult<Ports> {
+fn bernoulli(n: &Node) -> OpResult<Ports> {
     let (chances, [key, counter]) = (n.input(0)?, key(n)?);
     let kernel = RandomFloats { distribution: Distribution::Uniform, dtype: Some(DType::F64) };
     let draws = n.emit(kernel, [key, counter, shape_of(n, chances)]);
@@ -63,23 +60,20 @@ fn bernoulli(n: &Node<'_>) -> OpResult<Ports> {
     }])
 }
 
-fn multinomial(n: &Node<'_>) -> OpResult<Ports> {
+fn multinomial(n: &Node) -> OpResult<Ports> {
     let ([key, counter], count) = (key(n)?, n.attr_or("sample_size", 1i64)?);
     let classes = n.emit(Categorical, [key, counter, n.input(0)?, n.scalar(count)]);
     Ok(vec![n.emit(Cast(n.element_type("dtype")?.unwrap_or(DType::I32)), [classes])])
 }
 
-fn dropout(n: &Node<'_>) -> OpResult<Ports> {
+fn dropout(n: &Node) -> OpResult<Ports> {
     let (x, seed) = (n.input(0)?, n.optional_attr::<i64>("seed")?);
     let is_off =
         |&flag: &Port| n.constant_at(flag).is_some_and(|x| matches!(x.to_scalar(), Ok(false)));
     if let Some(is_training) = n.optional(2).filter(|flag| !is_off(flag)) {
         let [key, counter] = fresh_key(n, seed.map(|seed| [seed as u64, 0]))?.map(Some);
-        return Ok(n.emit_many(
-            Dropout,
-            [key, counter, Some(x), n.optional(1), Some(is_training)],
-            2,
-        ));
+        let operands = [key, counter, Some(x), n.optional(1), Some(is_training)];
+        return Ok(n.emit_many(Dropout, operands, 2));
     }
     n.ignore(&["ratio"]);
     if !n.is_used(1) {

@@ -10,10 +10,9 @@ use ops::movement::{
 use runtime::OpResult;
 
 use super::operands::{axis, list, optional_list};
-use crate::onnx::{Follow, Keep, Table};
-use crate::{Node, Ports};
+use super::{Follow, Keep, Node, Ports, Table};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("CenterCropPad", Keep, center),
     ("Concat", Follow, concat),
     ("DepthToSpace", Keep, |n| n.direct(DepthToSpace(blocks(n)?))),
@@ -26,12 +25,12 @@ pub(super) const RULES: Table = &[
     ("Trilu", Keep, |n| n.direct(Triangle { upper: n.attr_or("upper", true)? })),
 ];
 
-fn concat(n: &Node<'_>) -> OpResult<Ports> {
+fn concat(n: &Node) -> OpResult<Ports> {
     let axis = n.scalar(n.attr::<i64>("axis")?);
     Ok(vec![n.emit(Concat, [axis].into_iter().chain(n.inputs()?))])
 }
 
-fn pad(n: &Node<'_>) -> OpResult<Ports> {
+fn pad(n: &Node) -> OpResult<Ports> {
     use PadMode::{Constant, Edge, Reflect, Wrap};
     let modes = [("constant", Constant), ("reflect", Reflect), ("edge", Edge), ("wrap", Wrap)];
     let (data, amounts) = (n.input(0)?, list(n, "pads", 1, 11)?);
@@ -46,25 +45,25 @@ fn pad(n: &Node<'_>) -> OpResult<Ports> {
     Ok(vec![n.emit(Pad { mode: n.choice("mode", &modes)? }, [Some(data), Some(pads), value])])
 }
 
-fn slice(n: &Node<'_>) -> OpResult<Ports> {
+fn slice(n: &Node) -> OpResult<Ports> {
     let required = [n.input(0)?, list(n, "starts", 1, 10)?, list(n, "ends", 2, 10)?];
     let optional = [optional_list(n, "axes", 3, 10)?, n.optional(4)];
     Ok(vec![n.emit(Slice, required.map(Some).into_iter().chain(optional))])
 }
 
-fn split(n: &Node<'_>) -> OpResult<Ports> {
+fn split(n: &Node) -> OpResult<Ports> {
     let parts = n.output_count();
     n.require("num_outputs", parts)?;
     let operands = [Some(n.input(0)?), Some(axis(n, 0)?), optional_list(n, "split", 1, 13)?];
     Ok(n.emit_many(Split { parts, uneven: n.version() >= 18 }, operands, parts))
 }
 
-fn transpose(n: &Node<'_>) -> OpResult<Ports> {
+fn transpose(n: &Node) -> OpResult<Ports> {
     let perm = n.optional_attr::<Vec<i64>>("perm")?.map(|perm| n.ints(&perm));
     Ok(vec![n.emit(Transpose, [Some(n.input(0)?), perm])])
 }
 
-fn center(n: &Node<'_>) -> OpResult<Ports> {
+fn center(n: &Node) -> OpResult<Ports> {
     let [data, window] = n.first_inputs()?;
     let axes = n.optional_attr::<Vec<i64>>("axes")?.map(|axes| n.ints(&axes));
     let shape = n.emit(Shape::whole(DType::I64), [data]);
@@ -72,12 +71,12 @@ fn center(n: &Node<'_>) -> OpResult<Ports> {
     Ok(vec![n.emit(Pad { mode: PadMode::Constant }, [data, pads])])
 }
 
-fn blocks(n: &Node<'_>) -> OpResult<Blocks> {
+fn blocks(n: &Node) -> OpResult<Blocks> {
     let by_channel = n.choice("mode", &[("DCR", false), ("CRD", true)])?;
     Ok(Blocks { size: n.attr("blocksize")?, layout: Layout::ChannelsFirst, by_channel })
 }
 
-fn reverse_sequence(n: &Node<'_>) -> OpResult<Ports> {
+fn reverse_sequence(n: &Node) -> OpResult<Ports> {
     let (batch_axis, time_axis) = (n.attr_or("batch_axis", 1)?, n.attr_or("time_axis", 0)?);
     n.direct(ReverseSequence { batch_axis, time_axis })
 }

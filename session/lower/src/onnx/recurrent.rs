@@ -4,23 +4,22 @@ use ops::nn::recurrent::{Cell, Direction, Gate, GateOrder, GruCell, LstmCell, Re
 use runtime::{OpResult, bail, ensure};
 use tensorill_kernels::Activation;
 
-use crate::onnx::{Keep, Table};
-use crate::{Node, Ports};
+use super::{Keep, Node, Ports, Table};
 
-pub(super) const RULES: Table =
+pub const RULES: Table =
     &[("GRU", Keep, gru), ("LSTM", Keep, |n| n.direct(lstm(n)?)), ("RNN", Keep, rnn)];
 
-fn rnn(n: &Node<'_>) -> OpResult<Ports> {
+fn rnn(n: &Node) -> OpResult<Ports> {
     n.direct(layer(n, [Gate::TANH], |[function], clip| Cell::Plain { function, clip })?)
 }
 
-fn gru(n: &Node<'_>) -> OpResult<Ports> {
+fn gru(n: &Node) -> OpResult<Ports> {
     let resets_product = n.attr_or("linear_before_reset", false)?;
     let cell = |functions, clip| Cell::Gru(GruCell { functions, clip, resets_product });
     n.direct(layer(n, [Gate::SIGMOID, Gate::TANH], cell)?)
 }
 
-pub(super) fn lstm(n: &Node<'_>) -> OpResult<Recurrent> {
+pub fn lstm(n: &Node) -> OpResult<Recurrent> {
     let usual = LstmCell {
         is_coupled: n.attr_or("input_forget", false)?,
         ..LstmCell::new(GateOrder::Iofc)
@@ -30,7 +29,7 @@ pub(super) fn lstm(n: &Node<'_>) -> OpResult<Recurrent> {
 
 /// Reads the attributes that all three have. `cell` gets one direction's functions, and the clip.
 fn layer<const N: usize>(
-    n: &Node<'_>,
+    n: &Node,
     defaults: [Gate; N],
     cell: impl Fn([Gate; N], Option<f32>) -> Cell,
 ) -> OpResult<Recurrent> {
@@ -44,10 +43,8 @@ fn layer<const N: usize>(
         functions = defaults.repeat(2);
     }
     let wanted = N * reversals.len();
-    ensure!(
-        [wanted, 2 * N].contains(&functions.len()),
-        "the attribute 'activations' must have {wanted} entries"
-    );
+    let fits = [wanted, 2 * N].contains(&functions.len());
+    ensure!(fits, "the attribute 'activations' must have {wanted} entries");
     let direction = |(&is_reversed, &functions)| Direction::new(cell(functions, clip), is_reversed);
     Ok(Recurrent {
         directions: reversals.iter().zip(functions.as_chunks().0).map(direction).collect(),
@@ -58,7 +55,7 @@ fn layer<const N: usize>(
 }
 
 /// Each function takes the next alpha and beta only if it has a use for one.
-fn functions(n: &Node<'_>) -> OpResult<Vec<Gate>> {
+fn functions(n: &Node) -> OpResult<Vec<Gate>> {
     let list = |name| n.attr_or::<Vec<f32>>(name, Vec::new()).map(Vec::into_iter);
     let (mut alphas, mut betas) = (list("activation_alpha")?, list("activation_beta")?);
     let mut alpha = |default| alphas.next().unwrap_or(default);

@@ -5,10 +5,9 @@ use ops::reduce::{Accumulation, ArgExtreme, Cumulative, Hardmax, Reduce, Reducti
 use runtime::OpResult;
 
 use super::operands::axis;
-use crate::onnx::{Follow, Keep, Table, Widen};
-use crate::{Node, Ports};
+use super::{Follow, Keep, Node, Ports, Table, Widen};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("ArgMax", Keep, |n| arg_extreme(n, true)),
     ("ArgMin", Keep, |n| arg_extreme(n, false)),
     ("CumProd", Keep, |n| cumulative(n, Accumulation::Prod)),
@@ -28,7 +27,7 @@ pub(super) const RULES: Table = &[
 ];
 
 /// The axes were an attribute before they became an input.
-fn reduce(n: &Node<'_>, op: Reduction) -> OpResult<Ports> {
+fn reduce(n: &Node, op: Reduction) -> OpResult<Ports> {
     let empty_is_all = !n.attr_or("noop_with_empty_axes", false)?;
     let listed = n.optional_attr::<Vec<i64>>("axes")?.map(|axes| n.ints(&axes));
     let axes = listed.or(n.optional(1)).or_else(|| (!empty_is_all).then(|| n.ints(&[])));
@@ -37,24 +36,24 @@ fn reduce(n: &Node<'_>, op: Reduction) -> OpResult<Ports> {
     Ok(vec![n.emit(kernel, [Some(n.input(0)?), axes])])
 }
 
-fn arg_extreme(n: &Node<'_>, largest: bool) -> OpResult<Ports> {
+fn arg_extreme(n: &Node, largest: bool) -> OpResult<Ports> {
     let (last, keep_dims) = (n.attr_or("select_last_index", false)?, n.attr_or("keepdims", true)?);
     let kernel = ArgExtreme { largest, last, keep_dims, dtype: DType::I64 };
     Ok(vec![n.emit(kernel, [n.input(0)?, axis(n, 0)?])])
 }
 
-fn hardmax(n: &Node<'_>) -> OpResult<Ports> {
+fn hardmax(n: &Node) -> OpResult<Ports> {
     let spans_trailing_axes = n.version() < 13;
     let axis = n.attr_or("axis", if spans_trailing_axes { 1 } else { -1 })?;
     n.direct(Hardmax { axis, spans_trailing_axes })
 }
 
-fn cumulative(n: &Node<'_>, op: Accumulation) -> OpResult<Ports> {
+fn cumulative(n: &Node, op: Accumulation) -> OpResult<Ports> {
     let (exclusive, reverse) = (n.attr_or("exclusive", false)?, n.attr_or("reverse", false)?);
     n.direct(Cumulative { op, exclusive, reverse })
 }
 
-fn log_cumulative_sum_exp(n: &Node<'_>) -> OpResult<Ports> {
+fn log_cumulative_sum_exp(n: &Node) -> OpResult<Ports> {
     let kernel = Cumulative { op: Accumulation::LogSumExp, exclusive: false, reverse: false };
     Ok(vec![n.emit(kernel, [n.input(0)?, axis(n, 0)?])])
 }

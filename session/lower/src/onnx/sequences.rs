@@ -7,10 +7,9 @@ use ops::state::list::optional::{HasValue, Nothing, Unwrap};
 use ops::state::list::sequence::{JoinList, MapList, SplitToList};
 use runtime::OpResult;
 
-use crate::onnx::{Keep, Table};
-use crate::{Node, Ports};
+use super::{Keep, Node, Ports, Table};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("ConcatFromSequence", Keep, join),
     ("Optional", Keep, optional),
     ("OptionalGetElement", Keep, |n| n.direct(Unwrap)),
@@ -25,20 +24,20 @@ pub(super) const RULES: Table = &[
     ("SplitToSequence", Keep, split),
 ];
 
-fn join(n: &Node<'_>) -> OpResult<Ports> {
+fn join(n: &Node) -> OpResult<Ports> {
     n.direct(JoinList { axis: n.attr("axis")?, is_new_axis: n.attr_or("new_axis", false)? })
 }
 
-fn split(n: &Node<'_>) -> OpResult<Ports> {
+fn split(n: &Node) -> OpResult<Ports> {
     n.direct(SplitToList { axis: n.attr_or("axis", 0)?, keeps_axis: n.attr_or("keepdims", true)? })
 }
 
-fn optional(n: &Node<'_>) -> OpResult<Ports> {
+fn optional(n: &Node) -> OpResult<Ports> {
     n.ignore(&["type"]);
     n.optional(0).map_or_else(|| n.direct(Nothing), |value| Ok(vec![value]))
 }
 
-fn map(n: &Node<'_>) -> OpResult<Ports> {
+fn map(n: &Node) -> OpResult<Ports> {
     let body: &Body = n.attr("body")?;
     let mapped = n.input_count().saturating_sub(n.attr_or("__captures", 0)?);
     n.with_bodies(MapList { mapped, results: n.output_count() }, &[body])

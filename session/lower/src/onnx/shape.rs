@@ -8,10 +8,9 @@ use ops::movement::{
 use runtime::{OpResult, bail};
 
 use super::operands::{list, optional_list};
-use crate::onnx::{Follow, Keep, Read, Table};
-use crate::{Node, Ports};
+use super::{Follow, Keep, Node, Ports, Read, Table};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("BitCast", Keep, bitcast),
     ("ConstantOfShape", Keep, constant_of_shape),
     ("Expand", Follow, |n| n.direct(Expand { mutual: true })),
@@ -30,23 +29,23 @@ pub(super) const RULES: Table = &[
     ("Unsqueeze", Follow, |n| Ok(vec![n.emit(Unsqueeze, [n.input(0)?, list(n, "axes", 1, 13)?])])),
 ];
 
-fn constant_of_shape(n: &Node<'_>) -> OpResult<Ports> {
+fn constant_of_shape(n: &Node) -> OpResult<Ports> {
     let value = n.optional_attr::<&Tensor>("value")?.cloned().unwrap_or(Tensor::scalar(0.0f32));
     Ok(vec![n.emit(Fill, [n.input(0)?, n.constant(value)])])
 }
 
-fn shape(n: &Node<'_>) -> OpResult<Ports> {
+fn shape(n: &Node) -> OpResult<Ports> {
     let (start, end) = (n.attr_or("start", 0)?, n.optional_attr("end")?);
     n.direct(Shape { dtype: DType::I64, start, end })
 }
 
-fn range(n: &Node<'_>) -> OpResult<Ports> {
+fn range(n: &Node) -> OpResult<Ports> {
     // Halves are computed in f32, which is the default.
     n.require("stash_type", 1i64)?;
     n.direct(Range { strict: false, counts_in_f64: true, accumulates: true })
 }
 
-fn bitcast(n: &Node<'_>) -> OpResult<Ports> {
+fn bitcast(n: &Node) -> OpResult<Ports> {
     let Some(dtype) = n.element_type("to")? else { bail!("the attribute 'to' is missing") };
     n.direct(Bitcast { dtype, regroups: false })
 }

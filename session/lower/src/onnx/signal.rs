@@ -7,10 +7,9 @@ use ops_extra::signal::frames::{CosineWindow, ShortTimeFourier};
 use ops_extra::signal::mel::MelWeights;
 use runtime::{Op, OpResult};
 
-use crate::onnx::{Keep, Table};
-use crate::{Node, Ports};
+use super::{Keep, Node, Ports, Table};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("BlackmanWindow", Keep, |n| window(n, CosineWindow::BLACKMAN)),
     ("DFT", Keep, fourier),
     ("HammingWindow", Keep, hamming_window),
@@ -30,14 +29,14 @@ fn transformer(is_inverse: bool, is_one_sided: bool) -> Transformer {
     })
 }
 
-fn fourier(n: &Node<'_>) -> OpResult<Ports> {
+fn fourier(n: &Node) -> OpResult<Ports> {
     let transformer = transformer(n.attr_or("inverse", false)?, n.attr_or("onesided", false)?);
     let default_axis = if n.version() < 20 { n.attr_or("axis", 1i64)? } else { -2 };
     let axis = n.optional(2).unwrap_or_else(|| n.scalar(default_axis));
     Ok(vec![n.emit(FourierOfPairs(transformer), [Some(n.input(0)?), n.optional(1), Some(axis)])])
 }
 
-fn hamming_window(n: &Node<'_>) -> OpResult<Ports> {
+fn hamming_window(n: &Node) -> OpResult<Ports> {
     if n.version() < 29 {
         return window(n, CosineWindow::HAMMING);
     }
@@ -45,11 +44,11 @@ fn hamming_window(n: &Node<'_>) -> OpResult<Ports> {
     window(n, [f64::from(alpha), -f64::from(beta), 0.0])
 }
 
-fn window(n: &Node<'_>, weights: [f64; 3]) -> OpResult<Ports> {
+fn window(n: &Node, weights: [f64; 3]) -> OpResult<Ports> {
     table(n, CosineWindow { weights, is_periodic: n.attr_or("periodic", true)? })
 }
 
-fn table(n: &Node<'_>, kernel: impl Op) -> OpResult<Ports> {
+fn table(n: &Node, kernel: impl Op) -> OpResult<Ports> {
     let dtype = n.element_type("output_datatype")?.unwrap_or(DType::F32);
     Ok(vec![n.emit(Cast(dtype), [n.emit(kernel, n.inputs()?)])])
 }

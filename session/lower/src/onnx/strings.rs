@@ -9,10 +9,9 @@ use ops_extra::text::words::{CountNGrams, DropWords};
 use runtime::{OpResult, bail, ensure};
 use rustc_hash::FxHashMap;
 
-use crate::onnx::{Keep, Table};
-use crate::{Node, Ports};
+use super::{Keep, Node, Ports, Table};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("RegexFullMatch", Keep, full_match),
     ("StringConcat", Keep, |n| n.direct(Binary::Add)),
     ("StringNormalizer", Keep, normalize),
@@ -20,12 +19,12 @@ pub(super) const RULES: Table = &[
     ("TfIdfVectorizer", Keep, vectorize),
 ];
 
-fn full_match(n: &Node<'_>) -> OpResult<Ports> {
+fn full_match(n: &Node) -> OpResult<Ports> {
     let pattern = n.scalar(n.attr::<ByteString>("pattern")?);
     Ok(vec![n.emit(FullMatch::default(), [n.input(0)?, pattern])])
 }
 
-fn normalize(n: &Node<'_>) -> OpResult<Ports> {
+fn normalize(n: &Node) -> OpResult<Ports> {
     let locale: &str = n.attr_or("locale", "")?;
     let has_own_cases = ["tr", "az", "lt"].iter().any(|language| locale.starts_with(language));
     ensure!(!has_own_cases, "the rules of case in the locale '{locale}' are not supported");
@@ -37,14 +36,14 @@ fn normalize(n: &Node<'_>) -> OpResult<Ports> {
     Ok(vec![n.choice("case_change_action", &actions)?.map_or(kept, recase)])
 }
 
-fn split(n: &Node<'_>) -> OpResult<Ports> {
+fn split(n: &Node) -> OpResult<Ports> {
     let most = usize::try_from(n.attr_or("maxsplit", -1i64)?).unwrap_or(usize::MAX);
     let delimiter = n.scalar(n.attr_or("delimiter", ByteString::default())?);
     let cut = Cut::Whole { most, keeps_empty_rest: false };
     Ok(n.emit_many(SplitToDense(cut), [n.input(0)?, delimiter], 2))
 }
 
-fn vectorize(n: &Node<'_>) -> OpResult<Ports> {
+fn vectorize(n: &Node) -> OpResult<Ports> {
     let texts = n.attr_or::<Vec<Vec<u8>>>("pool_strings", Vec::new())?.into_iter();
     let numbers = n.attr_or::<Vec<i64>>("pool_int64s", Vec::new())?.into_iter();
     let digits = numbers.map(|number| number.to_string().into_bytes());
@@ -68,7 +67,7 @@ fn vectorize(n: &Node<'_>) -> OpResult<Ports> {
         columns,
         column_count: indexes.iter().max().map_or(0, |last| last + 1),
         lengths: n.attr("min_gram_length")?..=n.attr("max_gram_length")?,
-        most_skipped: n.attr("max_skip_count")?,
+        max_skipped: n.attr("max_skip_count")?,
         is_binary,
     })
 }

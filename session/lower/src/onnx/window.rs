@@ -6,10 +6,9 @@ use ops::nn::conv::{Conv, ConvTranspose, FilterLayout, ResultSize};
 use ops::nn::{ArgMaxPool, GlobalPool, Overhang, Padding, PlaceIndex, Pool, Pooling, Window};
 use runtime::{OpResult, bail, ensure};
 
-use crate::onnx::{Follow, Keep, Table, Widen};
-use crate::{Node, Ports};
+use super::{Follow, Keep, Node, Ports, Table, Widen};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("AveragePool", Widen, average_pool),
     ("Conv", Widen, |n| Ok(with_bias(n, n.emit(conv(n)?, n.first_inputs::<2>()?)))),
     ("ConvTranspose", Widen, conv_transpose),
@@ -21,7 +20,7 @@ pub(super) const RULES: Table = &[
 ];
 
 /// Reads `auto_pad`, `pads`, `strides` and `dilations`.
-pub(super) fn window(n: &Node<'_>) -> OpResult<Window> {
+pub fn window(n: &Node) -> OpResult<Window> {
     let amounts: Vec<usize> = n.attr_or("pads", Vec::new())?;
     ensure!(
         amounts.len().is_multiple_of(2),
@@ -37,17 +36,12 @@ pub(super) fn window(n: &Node<'_>) -> OpResult<Window> {
         "SAME_LOWER" => Padding::SameLower,
         other => bail!("the attribute 'auto_pad' = {other:?} is not supported"),
     };
-    Ok(Window {
-        channels_first: true,
-        strides: n.attr_or("strides", Vec::new())?,
-        dilations: n.attr_or("dilations", Vec::new())?,
-        padding,
-        rounds_up: false,
-    })
+    let [strides, dilations] = [n.attr_or("strides", vec![])?, n.attr_or("dilations", vec![])?];
+    Ok(Window { channels_first: true, strides, dilations, padding, rounds_up: false })
 }
 
 /// Reads a window's attributes, `group` and `kernel_shape`.
-pub(super) fn conv(n: &Node<'_>) -> OpResult<Conv> {
+pub fn conv(n: &Node) -> OpResult<Conv> {
     // It repeats the filter's shape.
     n.ignore(&["kernel_shape"]);
     Ok(Conv {
@@ -56,12 +50,12 @@ pub(super) fn conv(n: &Node<'_>) -> OpResult<Conv> {
     })
 }
 
-fn with_bias(n: &Node<'_>, images: Port) -> Ports {
+fn with_bias(n: &Node, images: Port) -> Ports {
     let add = |bias| n.emit(BiasAdd { channels_first: true }, [images, bias]);
     vec![n.optional(2).map_or(images, add)]
 }
 
-fn conv_transpose(n: &Node<'_>) -> OpResult<Ports> {
+fn conv_transpose(n: &Node) -> OpResult<Ports> {
     let size = ResultSize::Derived {
         extra: n.attr_or("output_padding", Vec::new())?,
         wanted: n.attr_or("output_shape", Vec::new())?,
@@ -69,7 +63,7 @@ fn conv_transpose(n: &Node<'_>) -> OpResult<Ports> {
     Ok(with_bias(n, n.emit(ConvTranspose { forward: conv(n)?, size }, n.first_inputs::<2>()?)))
 }
 
-pub(super) fn pool(n: &Node<'_>, pooling: Pooling) -> OpResult<Pool> {
+pub fn pool(n: &Node, pooling: Pooling) -> OpResult<Pool> {
     let window = Window { rounds_up: n.attr_or("ceil_mode", false)?, ..window(n)? };
     // The standard leaves this open, and ONNX Runtime changed its mind with opset 19.
     let is_padded = n.version() < 19 && !window.rounds_up;
@@ -77,17 +71,17 @@ pub(super) fn pool(n: &Node<'_>, pooling: Pooling) -> OpResult<Pool> {
     Ok(Pool { overhang, ..Pool::new(pooling, n.attr("kernel_shape")?, window) })
 }
 
-fn norm(n: &Node<'_>) -> OpResult<Pooling> {
+fn norm(n: &Node) -> OpResult<Pooling> {
     let power: i64 = n.attr_or("p", 2)?;
     ensure!(power > 0, "the attribute 'p' = {power} is not supported");
     Ok(Pooling::Norm { power: power as f64 })
 }
 
-fn average_pool(n: &Node<'_>) -> OpResult<Ports> {
+fn average_pool(n: &Node) -> OpResult<Ports> {
     n.direct(pool(n, Pooling::Mean { counts_padding: n.attr_or("count_include_pad", false)? })?)
 }
 
-fn max_pool(n: &Node<'_>) -> OpResult<Ports> {
+fn max_pool(n: &Node) -> OpResult<Ports> {
     let pool = pool(n, Pooling::Max)?;
     let index = PlaceIndex { counts_batch: true, column_major: n.attr_or("storage_order", false)? };
     match n.is_used(1) {

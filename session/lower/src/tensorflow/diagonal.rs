@@ -5,26 +5,19 @@ use ops::index::{
 };
 use runtime::OpResult;
 
-use super::Table;
-use crate::Node;
+use super::{Node, Table};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("Diag", |n| n.direct(FromTensorDiagonal)),
     ("DiagPart", |n| n.direct(TensorDiagonal)),
     ("MatrixBandPart", |n| n.direct(Band)),
-    ("MatrixDiag", |n| n.direct(FromDiagonals(alignment(n)?))),
-    ("MatrixDiagPart", |n| n.direct(GetDiagonals(alignment(n)?))),
-    ("MatrixDiagPartV2", |n| n.direct(GetDiagonals(alignment(n)?))),
-    ("MatrixDiagPartV3", |n| n.direct(GetDiagonals(alignment(n)?))),
-    ("MatrixDiagV2", |n| n.direct(FromDiagonals(alignment(n)?))),
-    ("MatrixDiagV3", |n| n.direct(FromDiagonals(alignment(n)?))),
-    ("MatrixSetDiag", |n| n.direct(SetDiagonals(alignment(n)?))),
-    ("MatrixSetDiagV2", |n| n.direct(SetDiagonals(alignment(n)?))),
-    ("MatrixSetDiagV3", |n| n.direct(SetDiagonals(alignment(n)?))),
+    ("MatrixDiag MatrixDiagV2 MatrixDiagV3", |n| n.direct(FromDiagonals(alignment(n)?))),
+    ("MatrixDiagPart MatrixDiagPartV2 MatrixDiagPartV3", |n| n.direct(GetDiagonals(alignment(n)?))),
+    ("MatrixSetDiag MatrixSetDiagV2 MatrixSetDiagV3", |n| n.direct(SetDiagonals(alignment(n)?))),
 ];
 
 /// The versions that lack the attribute align everything to the left.
-fn alignment(n: &Node<'_>) -> OpResult<Alignment> {
+fn alignment(n: &Node) -> OpResult<Alignment> {
     let sides = [
         ("LEFT_LEFT", (false, false)),
         ("LEFT_RIGHT", (false, true)),

@@ -8,17 +8,14 @@ use ops::elementwise::{
 use runtime::OpResult;
 use runtime::control::IsTrue;
 
-use super::Table;
-use crate::{Node, Ports};
+use super::{Node, Ports, Table};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("Abs", |n| n.direct(Unary::Abs)),
-    ("AccumulateNV2", add_n),
+    ("AccumulateNV2 AddN", add_n),
     ("Acos", |n| n.direct(Unary::Acos)),
     ("Acosh", |n| n.direct(Unary::Acosh)),
-    ("Add", |n| n.direct(Binary::Add)),
-    ("AddN", add_n),
-    ("AddV2", |n| n.direct(Binary::Add)),
+    ("Add AddV2", |n| n.direct(Binary::Add)),
     ("Angle", |n| complex_part(n, ComplexPart::Angle)),
     ("ApproximateEqual", approximately_equal),
     ("Asin", |n| n.direct(Unary::Asin)),
@@ -39,10 +36,9 @@ pub(super) const RULES: Table = &[
     ("BesselY0", |n| n.direct(Unary::Special(Function::BesselY(0)))),
     ("BesselY1", |n| n.direct(Unary::Special(Function::BesselY(1)))),
     ("Betainc", |n| n.direct(IncompleteBeta)),
-    ("BiasAdd", bias_add),
-    ("BiasAddV1", bias_add),
-    ("BitwiseAnd", |n| n.direct(Binary::And)),
-    ("BitwiseOr", |n| n.direct(Binary::Or)),
+    ("BiasAdd BiasAddV1", bias_add),
+    ("BitwiseAnd LogicalAnd", |n| n.direct(Binary::And)),
+    ("BitwiseOr LogicalOr", |n| n.direct(Binary::Or)),
     ("BitwiseXor", |n| n.direct(Binary::Xor)),
     ("Cast", cast),
     ("Ceil", |n| n.direct(Unary::Ceil)),
@@ -53,7 +49,7 @@ pub(super) const RULES: Table = &[
     ("Cos", |n| n.direct(Unary::Cos)),
     ("Cosh", |n| n.direct(Unary::Cosh)),
     ("Digamma", |n| n.direct(Unary::Digamma)),
-    ("Div", |n| n.direct(Binary::Div)),
+    ("Div RealDiv", |n| n.direct(Binary::Div)),
     ("DivNoNan", |n| n.direct(Binary::DivNoNan)),
     ("Elu", |n| n.direct(Unary::Elu { alpha: 1.0, scale: 1.0 })),
     ("Equal", |n| equality(n, Compare::Equal)),
@@ -70,8 +66,8 @@ pub(super) const RULES: Table = &[
     ("Igamma", |n| n.direct(Binary::Igamma)),
     ("Igammac", |n| n.direct(Binary::Igammac)),
     ("Imag", |n| complex_part(n, ComplexPart::Imaginary)),
-    ("Inv", |n| n.direct(Unary::Reciprocal)),
-    ("Invert", |n| n.direct(Unary::Not)),
+    ("Inv Reciprocal", |n| n.direct(Unary::Reciprocal)),
+    ("Invert LogicalNot", |n| n.direct(Unary::Not)),
     ("IsFinite", |n| n.direct(Classify::FINITE)),
     ("IsInf", |n| n.direct(Classify::infinite(true, true))),
     ("IsNan", |n| n.direct(Classify::NAN)),
@@ -82,12 +78,9 @@ pub(super) const RULES: Table = &[
     ("Lgamma", |n| n.direct(Unary::Lgamma)),
     ("Log", |n| n.direct(Unary::Log)),
     ("Log1p", |n| n.direct(Unary::Log1p)),
-    ("LogicalAnd", |n| n.direct(Binary::And)),
-    ("LogicalNot", |n| n.direct(Unary::Not)),
-    ("LogicalOr", |n| n.direct(Binary::Or)),
     ("Maximum", |n| n.direct(Binary::Max)),
     ("Minimum", |n| n.direct(Binary::Min)),
-    ("Mod", |n| n.direct(Binary::TruncateMod)),
+    ("Mod TruncateMod", |n| n.direct(Binary::TruncateMod)),
     ("Mul", |n| n.direct(Binary::Mul)),
     ("MulNoNan", |n| n.direct(Binary::MulNoNan)),
     ("Ndtri", |n| n.direct(Unary::Ndtri)),
@@ -98,13 +91,10 @@ pub(super) const RULES: Table = &[
     ("PopulationCount", |n| n.direct(CountOnes)),
     ("Pow", |n| n.direct(Binary::Pow)),
     ("Real", |n| complex_part(n, ComplexPart::Real)),
-    ("RealDiv", |n| n.direct(Binary::Div)),
-    ("Reciprocal", |n| n.direct(Unary::Reciprocal)),
     ("Relu", |n| n.direct(Unary::Relu)),
     ("Relu6", |n| n.direct(Unary::Relu6)),
     ("RightShift", |n| n.direct(Binary::ClampedShiftRight)),
-    ("Rint", |n| n.direct(Unary::Round)),
-    ("Round", |n| n.direct(Unary::Round)),
+    ("Rint Round", |n| n.direct(Unary::Round)),
     ("Rsqrt", |n| n.direct(Unary::Rsqrt)),
     ("Select", |n| n.direct(SelectRows)),
     ("SelectV2", |n| n.direct(Select)),
@@ -123,55 +113,54 @@ pub(super) const RULES: Table = &[
     ("Tanh", |n| n.direct(Unary::Tanh)),
     ("ToBool", |n| n.direct(IsTrue)),
     ("TruncateDiv", |n| n.direct(Binary::TruncateDiv)),
-    ("TruncateMod", |n| n.direct(Binary::TruncateMod)),
     ("Xdivy", |n| n.direct(Binary::Xdivy)),
     ("Xlog1py", |n| n.direct(Binary::Xlog1py)),
     ("Xlogy", |n| n.direct(Binary::Xlogy)),
     ("Zeta", |n| n.direct(Binary::Zeta)),
 ];
 
-fn add_n(n: &Node<'_>) -> OpResult<Ports> {
+fn add_n(n: &Node) -> OpResult<Ports> {
     n.ignore(&["shape"]);
     n.direct(AddN)
 }
 
-fn bias_add(n: &Node<'_>) -> OpResult<Ports> {
+fn bias_add(n: &Node) -> OpResult<Ports> {
     n.direct(BiasAdd { channels_first: is_channels_first(n)? })
 }
 
-pub(super) fn is_channels_first(n: &Node<'_>) -> OpResult<bool> {
+pub fn is_channels_first(n: &Node) -> OpResult<bool> {
     n.choice("data_format", &[("NHWC", false), ("NCHW", true)])
 }
 
-fn cast(n: &Node<'_>) -> OpResult<Ports> {
+fn cast(n: &Node) -> OpResult<Ports> {
     n.ignore(&["SrcT"]);
     let to = n.attr("DstT")?;
     if n.attr_or("Truncate", false)? { n.direct(TruncatingCast(to)) } else { n.direct(Cast(to)) }
 }
 
 /// Where the bounds cross, the lower one wins.
-fn clip(n: &Node<'_>) -> OpResult<Ports> {
+fn clip(n: &Node) -> OpResult<Ports> {
     let [x, low, high] = n.first_inputs()?;
     Ok(vec![n.emit(Binary::Max, [n.emit(Binary::Min, [x, high]), low])])
 }
 
-fn equality(n: &Node<'_>, test: Compare) -> OpResult<Ports> {
+fn equality(n: &Node, test: Compare) -> OpResult<Ports> {
     let must_broadcast = n.attr_or("incompatible_shape_error", true)?;
     if must_broadcast { n.direct(test) } else { n.direct(CompareAnyShapes(test)) }
 }
 
-fn approximately_equal(n: &Node<'_>) -> OpResult<Ports> {
+fn approximately_equal(n: &Node) -> OpResult<Ports> {
     let gap = n.emit(Unary::Abs, [n.emit(Binary::Sub, n.first_inputs::<2>()?)]);
     Ok(vec![n.emit(Compare::Less, [gap, n.scalar_like(n.attr::<f32>("tolerance")?, gap)])])
 }
 
 /// The operands' dtype decides the result's, here and in [`complex_part`].
-fn complex(n: &Node<'_>) -> OpResult<Ports> {
+fn complex(n: &Node) -> OpResult<Ports> {
     n.ignore(&["Tout"]);
     n.direct(MakeComplex)
 }
 
-fn complex_part(n: &Node<'_>, part: ComplexPart) -> OpResult<Ports> {
+fn complex_part(n: &Node, part: ComplexPart) -> OpResult<Ports> {
     n.ignore(&["Tout"]);
     n.direct(part)
 }

@@ -6,12 +6,11 @@ use ops::movement::Stack;
 use ops::state::list::Pattern;
 use runtime::{OpResult, bail};
 
-use super::Table;
+use super::own_ops::examples::{DecodeExamples, Form, ReadFeature};
 use super::sparse::regroup;
-use crate::tensorflow::own_ops::examples::{DecodeExamples, Form, ReadFeature};
-use crate::{Node, Ports};
+use super::{Node, Ports, Table};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("ParseExample", parse_v1),
     ("ParseExampleV2", parse),
     ("ParseSequenceExampleV2", parse_sequences),
@@ -80,12 +79,12 @@ impl<'a> Part<'a> {
     }
 }
 
-fn parse(n: &Node<'_>) -> OpResult<Ports> {
+fn parse(n: &Node) -> OpResult<Ports> {
     let (part, [_, _, sparse, dense, ragged]) = (Part::new(n)?, n.first_inputs()?);
     Ok([part.sparse(sparse)?, part.dense(dense, "Tdense", 5)?, part.ragged(ragged)?].concat())
 }
 
-fn parse_v1(n: &Node<'_>) -> OpResult<Ports> {
+fn parse_v1(n: &Node) -> OpResult<Ports> {
     let (part, inputs) = (Part::new(n)?, n.inputs()?);
     let (sparse, dense): (usize, usize) = (n.attr("Nsparse")?, n.attr("Ndense")?);
     let names = |first: usize, count: usize| match count {
@@ -100,7 +99,7 @@ fn parse_v1(n: &Node<'_>) -> OpResult<Ports> {
     .concat())
 }
 
-fn parse_single(n: &Node<'_>) -> OpResult<Ports> {
+fn parse_single(n: &Node) -> OpResult<Ports> {
     let names = |attr| {
         let names: Vec<Vec<u8>> = n.attr(attr)?;
         OpResult::Ok(n.constant(Tensor::vector(names.into_iter().map(ByteString::from).collect())))
@@ -110,7 +109,7 @@ fn parse_single(n: &Node<'_>) -> OpResult<Ports> {
         .concat())
 }
 
-fn parse_sequences(n: &Node<'_>) -> OpResult<Ports> {
+fn parse_sequences(n: &Node) -> OpResult<Ports> {
     let context = Part { prefix: "context_", ..Part::new(n)? };
     let lists = Part { prefix: "feature_list_", is_list: true, ..context };
     let outputs = [

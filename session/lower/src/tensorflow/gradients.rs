@@ -5,14 +5,12 @@ use ops::elementwise::Binary::{Add, Div, Mul, Sub};
 use ops::elementwise::{Compare, SELU_ALPHA, SELU_SCALE, Select, Unary};
 use runtime::OpResult;
 
-use super::Table;
-use crate::{Node, Ports};
+use super::{Node, Ports, Table};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("EluGrad", |n| exponential_linear(n, 1.0, 1.0)),
-    ("InvGrad", reciprocal),
+    ("InvGrad ReciprocalGrad", reciprocal),
     ("LeakyReluGrad", |n| rectifier(n, Some(n.attr("alpha")?))),
-    ("ReciprocalGrad", reciprocal),
     ("Relu6Grad", relu6),
     ("ReluGrad", |n| rectifier(n, None)),
     ("RsqrtGrad", |n| {
@@ -28,53 +26,53 @@ pub(super) const RULES: Table = &[
     ("TanhGrad", |n| from_result(n, |y| one_minus(n, n.emit(Unary::Square, [y])))),
 ];
 
-fn times(n: &Node<'_>, x: Port, factor: f32) -> Port {
+fn times(n: &Node, x: Port, factor: f32) -> Port {
     n.emit(Mul, [x, n.scalar_like(factor, x)])
 }
 
-fn one_minus(n: &Node<'_>, x: Port) -> Port {
+fn one_minus(n: &Node, x: Port) -> Port {
     n.emit(Sub, [n.scalar_like(1, x), x])
 }
 
-fn test(n: &Node<'_>, x: Port, relation: Compare, bound: i32) -> Port {
+fn test(n: &Node, x: Port, relation: Compare, bound: i32) -> Port {
     n.emit(relation, [x, n.scalar_like(bound, x)])
 }
 
 /// For the ops whose inputs are the function's result, and then the gradient of that.
-fn from_result(n: &Node<'_>, slope: impl Fn(Port) -> Port) -> OpResult<Ports> {
+fn from_result(n: &Node, slope: impl Fn(Port) -> Port) -> OpResult<Ports> {
     let [y, gradient] = n.first_inputs()?;
     Ok(vec![n.emit(Mul, [gradient, slope(y)])])
 }
 
 /// TensorFlow conjugates a complex result for powers, but not for other functions.
-fn from_power(n: &Node<'_>, slope: impl Fn(Port) -> Port) -> OpResult<Ports> {
+fn from_power(n: &Node, slope: impl Fn(Port) -> Port) -> OpResult<Ports> {
     from_result(n, |y| slope(n.emit(Unary::Conj, [y])))
 }
 
-fn reciprocal(n: &Node<'_>) -> OpResult<Ports> {
+fn reciprocal(n: &Node) -> OpResult<Ports> {
     from_power(n, |y| n.emit(Unary::Neg, [n.emit(Unary::Square, [y])]))
 }
 
-fn rectifier(n: &Node<'_>, leak: Option<f32>) -> OpResult<Ports> {
+fn rectifier(n: &Node, leak: Option<f32>) -> OpResult<Ports> {
     let [gradient, x] = n.first_inputs()?;
     let below = leak.map_or_else(|| n.scalar_like(0, x), |leak| times(n, gradient, leak));
     Ok(vec![n.emit(Select, [test(n, x, Compare::Greater, 0), gradient, below])])
 }
 
-fn relu6(n: &Node<'_>) -> OpResult<Ports> {
+fn relu6(n: &Node) -> OpResult<Ports> {
     let x = n.input(1)?;
     let branches = [test(n, x, Compare::Less, 6), rectifier(n, None)?[0], n.scalar_like(0, x)];
     Ok(vec![n.emit(Select, branches)])
 }
 
-fn exponential_linear(n: &Node<'_>, alpha: f32, scale: f32) -> OpResult<Ports> {
+fn exponential_linear(n: &Node, alpha: f32, scale: f32) -> OpResult<Ports> {
     let [gradient, y] = n.first_inputs()?;
     let below = n.emit(Add, [y, n.scalar_like(alpha * scale, y)]);
     let slope = n.emit(Select, [test(n, y, Compare::Less, 0), below, n.scalar_like(scale, y)]);
     Ok(vec![n.emit(Mul, [gradient, slope])])
 }
 
-fn softsign(n: &Node<'_>) -> OpResult<Ports> {
+fn softsign(n: &Node) -> OpResult<Ports> {
     let [gradient, x] = n.first_inputs()?;
     let divisor = n.emit(Add, [n.emit(Unary::Abs, [x]), n.scalar_like(1, x)]);
     Ok(vec![n.emit(Div, [gradient, n.emit(Unary::Square, [divisor])])])

@@ -11,25 +11,19 @@ use ops_extra::image::suppression::{Suppress, SuppressAndMerge};
 use ops_extra::image::warp::{ProjectiveTransform, Refill};
 use runtime::{OpResult, ensure};
 
-use super::Table;
 use super::window::{spatial, window};
-use crate::{Node, Ports};
+use super::{Node, Ports, Table};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("AdjustContrastv2", |n| n.direct(ScaleContrast)),
     ("AdjustHue", |n| n.direct(Recolor::TurnHue)),
     ("AdjustSaturation", |n| n.direct(Recolor::ScaleSaturation)),
     ("CombinedNonMaxSuppression", suppress_and_merge),
     ("CropAndResize", crop_and_resize),
-    ("ExtractImagePatches", extract_patches),
-    ("ExtractVolumePatches", extract_patches),
+    ("ExtractImagePatches ExtractVolumePatches", extract_patches),
     ("HSVToRGB", |n| n.direct(Recolor::HsvToRgb)),
-    ("ImageProjectiveTransformV2", projective_transform),
-    ("ImageProjectiveTransformV3", projective_transform),
-    ("NonMaxSuppression", suppress),
-    ("NonMaxSuppressionV2", suppress),
-    ("NonMaxSuppressionV3", suppress),
-    ("NonMaxSuppressionV4", suppress),
+    ("ImageProjectiveTransformV2 ImageProjectiveTransformV3", projective_transform),
+    ("NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4", suppress),
     ("NonMaxSuppressionV5", suppress),
     ("NonMaxSuppressionWithOverlaps", |n| n.direct(Suppress { takes_overlaps: true, pads: false })),
     ("RGBToHSV", |n| n.direct(Recolor::RgbToHsv)),
@@ -40,7 +34,7 @@ pub(super) const RULES: Table = &[
     ("ScaleAndTranslate", scale_and_translate),
 ];
 
-fn as_floats(n: &Node<'_>) -> OpResult<Port> {
+fn as_floats(n: &Node) -> OpResult<Port> {
     Ok(n.emit(Cast(DType::F32), [n.input(0)?]))
 }
 
@@ -48,34 +42,29 @@ fn over_height_and_width(method: Method, coordinates: Coordinates) -> Resize {
     Resize { axes: Some(vec![1, 2]), ..Resize::new(method, coordinates) }
 }
 
-fn resize(n: &Node<'_>, images: Port, method: Method) -> OpResult<Ports> {
+fn resize(n: &Node, images: Port, method: Method) -> OpResult<Ports> {
     let (aligns_corners, adds_half) =
         (n.attr("align_corners")?, n.attr_or("half_pixel_centers", false)?);
-    ensure!(
-        !(aligns_corners && adds_half),
-        "'align_corners' and 'half_pixel_centers' are both set"
-    );
+    let is_valid = !(aligns_corners && adds_half);
+    ensure!(is_valid, "'align_corners' and 'half_pixel_centers' are both set");
     let subtracts_half = adds_half && !matches!(method, Method::Nearest(_));
     let coordinates = Coordinates::Stepped { aligns_corners, adds_half, subtracts_half };
     Ok(vec![n.emit(over_height_and_width(method, coordinates), [images, n.input(1)?])])
 }
 
-fn resize_nearest(n: &Node<'_>) -> OpResult<Ports> {
+fn resize_nearest(n: &Node) -> OpResult<Ports> {
     let rounding = if n.attr("align_corners")? { Rounding::Round } else { Rounding::Down };
     resize(n, n.input(0)?, Method::Nearest(rounding))
 }
 
-fn resize_bicubic(n: &Node<'_>) -> OpResult<Ports> {
+fn resize_bicubic(n: &Node) -> OpResult<Ports> {
     let is_half_pixel = n.attr("half_pixel_centers")?;
     let filter = Filter::TabledCubic(if is_half_pixel { -0.5 } else { -0.75 });
-    resize(
-        n,
-        as_floats(n)?,
-        Method::Filtered { filter, antialias: false, drops_outside: is_half_pixel },
-    )
+    let method = Method::Filtered { filter, antialias: false, drops_outside: is_half_pixel };
+    resize(n, as_floats(n)?, method)
 }
 
-fn scale_and_translate(n: &Node<'_>) -> OpResult<Ports> {
+fn scale_and_translate(n: &Node) -> OpResult<Ports> {
     let filters = [
         ("lanczos1", Filter::Lanczos(1)),
         ("lanczos3", Filter::Lanczos(3)),
@@ -92,17 +81,17 @@ fn scale_and_translate(n: &Node<'_>) -> OpResult<Ports> {
     Ok(vec![n.emit(over_height_and_width(method, Coordinates::Translated), operands)])
 }
 
-fn crop_and_resize(n: &Node<'_>) -> OpResult<Ports> {
+fn crop_and_resize(n: &Node) -> OpResult<Ports> {
     let is_linear = n.choice("method", &[("bilinear", true), ("nearest", false)])?;
     n.direct(CropAndResize { is_linear, fill: n.attr("extrapolation_value")? })
 }
 
-fn extract_patches(n: &Node<'_>) -> OpResult<Ports> {
+fn extract_patches(n: &Node) -> OpResult<Ports> {
     let taps = spatial("ksizes", &n.attr::<Vec<usize>>("ksizes")?, false, 1)?;
     n.direct(ExtractPatches { window: window(n, "rates")?, taps })
 }
 
-fn projective_transform(n: &Node<'_>) -> OpResult<Ports> {
+fn projective_transform(n: &Node) -> OpResult<Ports> {
     n.ignore(&["dtype"]);
     let refills = [
         ("CONSTANT", Refill::Constant),
@@ -114,7 +103,7 @@ fn projective_transform(n: &Node<'_>) -> OpResult<Ports> {
     n.direct(ProjectiveTransform { is_linear, refill: n.choice("fill_mode", &refills)? })
 }
 
-fn suppress(n: &Node<'_>) -> OpResult<Ports> {
+fn suppress(n: &Node) -> OpResult<Ports> {
     let mut operands = n.inputs()?;
     operands.extend(n.optional_attr::<f32>("iou_threshold")?.map(|threshold| n.scalar(threshold)));
     let kernel =
@@ -128,7 +117,7 @@ fn suppress(n: &Node<'_>) -> OpResult<Ports> {
     Ok(outputs)
 }
 
-fn suppress_and_merge(n: &Node<'_>) -> OpResult<Ports> {
+fn suppress_and_merge(n: &Node) -> OpResult<Ports> {
     n.direct(SuppressAndMerge {
         pads_by_class: n.attr("pad_per_class")?,
         clips: n.attr("clip_boxes")?,

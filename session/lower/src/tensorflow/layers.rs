@@ -6,21 +6,16 @@ use ops::elementwise::{Binary, Cast, CastLike, Unary};
 use ops::nn::{ChannelMoments, LocalResponse, MatMul, Softmax};
 use runtime::OpResult;
 
-use super::Table;
 use super::window::channels_first;
+use super::{Node, Ports, Table};
 use crate::einsum::einsum;
 use crate::formulas::batch_norm;
-use crate::{Node, Ports};
 
-pub(super) const RULES: Table = &[
-    ("BatchMatMul", batch_matmul),
-    ("BatchMatMulV2", batch_matmul),
-    ("BatchMatMulV3", batch_matmul),
+pub const RULES: Table = &[
+    ("BatchMatMul BatchMatMulV2 BatchMatMulV3", batch_matmul),
     ("BatchNormWithGlobalNormalization", global_batch_norm),
     ("Einsum", einsum),
-    ("FusedBatchNorm", fused_batch_norm),
-    ("FusedBatchNormV2", fused_batch_norm),
-    ("FusedBatchNormV3", fused_batch_norm),
+    ("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", fused_batch_norm),
     ("LRN", local_response),
     ("LogSoftmax", |n| n.direct(Softmax { axis: -1, log: true })),
     ("MatMul", |n| n.direct(matmul(n)?)),
@@ -28,18 +23,18 @@ pub(super) const RULES: Table = &[
     ("SparseMatMul", sparse_matmul),
 ];
 
-fn matmul(n: &Node<'_>) -> OpResult<MatMul> {
+fn matmul(n: &Node) -> OpResult<MatMul> {
     n.ignore(&["grad_a", "grad_b"]);
     Ok(MatMul::new(n.attr("transpose_a")?, n.attr("transpose_b")?))
 }
 
-fn sparse_matmul(n: &Node<'_>) -> OpResult<Ports> {
+fn sparse_matmul(n: &Node) -> OpResult<Ports> {
     n.ignore(&["a_is_sparse", "b_is_sparse"]);
     let operands = n.first_inputs::<2>()?.map(|x| n.emit(Cast(DType::F32), [x]));
     Ok(vec![n.emit(matmul(n)?, operands)])
 }
 
-fn batch_matmul(n: &Node<'_>) -> OpResult<Ports> {
+fn batch_matmul(n: &Node) -> OpResult<Ports> {
     n.ignore(&["grad_x", "grad_y"]);
     let result: Option<DType> = n.optional_attr("Tout")?;
     let operand = |slot, dtype_attr, is_adjoint| -> OpResult<Port> {
@@ -55,7 +50,7 @@ fn batch_matmul(n: &Node<'_>) -> OpResult<Ports> {
     Ok(vec![n.emit(MatMul::new(transpose_a, transpose_b), operands)])
 }
 
-fn fused_batch_norm(n: &Node<'_>) -> OpResult<Ports> {
+fn fused_batch_norm(n: &Node) -> OpResult<Ports> {
     n.ignore(&["U"]);
     let [x, scale, offset, old_mean, old_variance] = n.first_inputs()?;
     let (epsilon, channels_first) = (n.attr("epsilon")?, channels_first(n)?);
@@ -79,7 +74,7 @@ fn fused_batch_norm(n: &Node<'_>) -> OpResult<Ports> {
     Ok(vec![y, running(old_mean, mean), running(old_variance, unbiased_variance), mean, variance])
 }
 
-fn global_batch_norm(n: &Node<'_>) -> OpResult<Ports> {
+fn global_batch_norm(n: &Node) -> OpResult<Ports> {
     let [x, mean, variance, offset, mut scale] = n.first_inputs()?;
     if !n.attr::<bool>("scale_after_normalization")? {
         scale = n.emit(CastLike, [n.scalar(1.0f32), scale]);
@@ -87,13 +82,8 @@ fn global_batch_norm(n: &Node<'_>) -> OpResult<Ports> {
     Ok(vec![batch_norm(n, x, [scale, offset, mean, variance], n.attr("variance_epsilon")?, false)])
 }
 
-fn local_response(n: &Node<'_>) -> OpResult<Ports> {
+fn local_response(n: &Node) -> OpResult<Ports> {
     let radius = n.attr("depth_radius")?;
-    n.direct(LocalResponse {
-        channels_first: false,
-        reach: (radius, radius),
-        bias: n.attr("bias")?,
-        alpha: n.attr("alpha")?,
-        beta: n.attr("beta")?,
-    })
+    let (bias, alpha, beta) = (n.attr("bias")?, n.attr("alpha")?, n.attr("beta")?);
+    n.direct(LocalResponse { channels_first: false, radius: (radius, radius), bias, alpha, beta })
 }

@@ -9,10 +9,9 @@ use ops_extra::linalg::LinearAlgebra::{
 };
 use runtime::OpResult;
 
-use super::Table;
-use crate::{Node, Ports};
+use super::{Node, Ports, Table};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("Cholesky", |n| n.direct(Cholesky)),
     ("ConjugateTranspose", |n| {
         Ok(vec![n.emit(Unary::Conj, [n.emit(Transpose, n.first_inputs::<2>()?)])])
@@ -34,20 +33,20 @@ pub(super) const RULES: Table = &[
     }),
 ];
 
-fn lu(n: &Node<'_>) -> OpResult<Ports> {
+fn lu(n: &Node) -> OpResult<Ports> {
     let results = n.emit_many(Lu, [n.input(0)?], 2);
     Ok(vec![results[0], n.emit(Cast(n.attr("output_idx_type")?), [results[1]])])
 }
 
 /// Vectors that the attribute does not ask for are undefined, and so left off.
-fn spectrum(n: &Node<'_>, has_vectors: &str, mut results: Ports) -> OpResult<Ports> {
+fn spectrum(n: &Node, has_vectors: &str, mut results: Ports) -> OpResult<Ports> {
     if !n.attr::<bool>(has_vectors)? {
         results.truncate(1);
     }
     Ok(results)
 }
 
-fn cross(n: &Node<'_>) -> OpResult<Ports> {
+fn cross(n: &Node) -> OpResult<Ports> {
     let [a, b] = n.first_inputs()?;
     let turned = |x, by: i64| {
         n.emit(Gather::STRICT, [x, n.ints(&[by, (by + 1) % 3, (by + 2) % 3]), n.scalar(-1i64)])

@@ -15,41 +15,27 @@ use ops_extra::sparse::boxed::OnBoxes;
 use runtime::{Op, OpResult};
 use tensorill_tensorflow::DataType;
 
-use super::Table;
-use crate::{Node, Ports};
+use super::{Node, Ports, Table};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("EmptyTensorList", |n| Ok(vec![new_list(n, [n.optional(0), None, n.optional(1)])?])),
     ("OptionalFromValue", optional),
     ("OptionalGetValue", optional_value),
     ("OptionalHasValue", |n| n.direct(HasValue)),
     ("OptionalNone", |n| n.direct(Nothing)),
-    ("Stack", stack),
-    ("StackClose", |n| on(n, OnArray::Close)),
-    ("StackCloseV2", |n| on(n, OnArray::Close)),
-    ("StackPop", |n| on(n, OnArray::Pop)),
-    ("StackPopV2", |n| on(n, OnArray::Pop)),
-    ("StackPush", |n| on(n, OnArray::Push)),
-    ("StackPushV2", |n| on(n, OnArray::Push)),
-    ("StackV2", stack),
-    ("TensorArrayCloseV2", |n| on(n, OnArray::Close)),
-    ("TensorArrayCloseV3", |n| on(n, OnArray::Close)),
-    ("TensorArrayConcatV2", concat_array),
-    ("TensorArrayConcatV3", concat_array),
+    ("Stack StackV2", stack),
+    ("StackClose StackCloseV2 TensorArrayCloseV2 TensorArrayCloseV3", |n| on(n, OnArray::Close)),
+    ("StackPop StackPopV2", |n| on(n, OnArray::Pop)),
+    ("StackPush StackPushV2", |n| on(n, OnArray::Push)),
+    ("TensorArrayConcatV2 TensorArrayConcatV3", concat_array),
     ("TensorArrayGatherV2", |n| on(n, OnArray::Gather(pattern(n, "element_shape")?))),
     ("TensorArrayGatherV3", |n| on(n, OnArray::Gather(pattern(n, "element_shape")?))),
-    ("TensorArrayReadV2", |n| on(n, OnArray::Read)),
-    ("TensorArrayReadV3", |n| on(n, OnArray::Read)),
-    ("TensorArrayScatterV2", |n| on(n, OnArray::Scatter)),
-    ("TensorArrayScatterV3", |n| on(n, OnArray::Scatter)),
-    ("TensorArraySizeV2", |n| on(n, OnArray::Size)),
-    ("TensorArraySizeV3", |n| on(n, OnArray::Size)),
-    ("TensorArraySplitV2", |n| on(n, OnArray::Split)),
-    ("TensorArraySplitV3", |n| on(n, OnArray::Split)),
-    ("TensorArrayV2", array),
-    ("TensorArrayV3", array),
-    ("TensorArrayWriteV2", |n| on(n, OnArray::Write)),
-    ("TensorArrayWriteV3", |n| on(n, OnArray::Write)),
+    ("TensorArrayReadV2 TensorArrayReadV3", |n| on(n, OnArray::Read)),
+    ("TensorArrayScatterV2 TensorArrayScatterV3", |n| on(n, OnArray::Scatter)),
+    ("TensorArraySizeV2 TensorArraySizeV3", |n| on(n, OnArray::Size)),
+    ("TensorArraySplitV2 TensorArraySplitV3", |n| on(n, OnArray::Split)),
+    ("TensorArrayV2 TensorArrayV3", array),
+    ("TensorArrayWriteV2 TensorArrayWriteV3", |n| on(n, OnArray::Write)),
     ("TensorListConcat", concat_list),
     ("TensorListConcatLists", |n| on(n, JoinLists)),
     ("TensorListConcatV2", |n| on(n, ConcatItems)),
@@ -62,36 +48,35 @@ pub(super) const RULES: Table = &[
     ("TensorListPushBack", |n| on(n, InsertItem)),
     ("TensorListReserve", |n| Ok(vec![new_list(n, [n.optional(0), n.optional(1), None])?])),
     ("TensorListResize", |n| on(n, ResizeList)),
-    ("TensorListScatter", scatter),
+    ("TensorListScatter TensorListScatterV2", scatter),
     ("TensorListScatterIntoExistingList", |n| on(n, ScatterItems)),
-    ("TensorListScatterV2", scatter),
     ("TensorListSetItem", |n| on(n, SetItem { grows: n.attr("resize_if_index_out_of_bounds")? })),
     ("TensorListSplit", split),
     ("TensorListStack", stack_list),
 ];
 
 /// The list itself knows its dtype, and everything stays in memory.
-fn on(n: &Node<'_>, kernel: impl Op) -> OpResult<Ports> {
+fn on(n: &Node, kernel: impl Op) -> OpResult<Ports> {
     n.ignore(&["element_dtype", "shape_type", "dtype", "elem_type", "swap_memory"]);
     n.direct(kernel)
 }
 
-fn pattern(n: &Node<'_>, name: &str) -> OpResult<Pattern> {
+fn pattern(n: &Node, name: &str) -> OpResult<Pattern> {
     Ok(Pattern::declared(n.attr(name)?))
 }
 
-fn new_list(n: &Node<'_>, shape_len_most: [Option<Port>; 3]) -> OpResult<Port> {
+fn new_list(n: &Node, shape_len_most: [Option<Port>; 3]) -> OpResult<Port> {
     n.ignore(&["shape_type"]);
     // A list of lists has no dtype of ours.
     Ok(n.emit(NewList(n.attr::<&Attr>("element_dtype")?.as_dtype()), shape_len_most))
 }
 
 /// Whether an attribute names the type of lists, ragged tensors and other wrapped values.
-pub(super) fn is_variant(n: &Node<'_>, name: &str) -> OpResult<bool> {
+pub fn is_variant(n: &Node, name: &str) -> OpResult<bool> {
     Ok(n.optional_attr(name)?.and_then(DataType::of_attr) == Some(DataType::VARIANT))
 }
 
-fn from_tensor(n: &Node<'_>) -> OpResult<Ports> {
+fn from_tensor(n: &Node) -> OpResult<Ports> {
     if is_variant(n, "element_dtype")? {
         n.ignore(&["shape_type"]);
         return Ok(vec![n.emit(OnBoxes::ToList, [n.input(0)?])]);
@@ -100,19 +85,19 @@ fn from_tensor(n: &Node<'_>) -> OpResult<Ports> {
     Ok(vec![n.emit(ScatterItems, [list, n.input(0)?])])
 }
 
-fn scatter(n: &Node<'_>) -> OpResult<Ports> {
+fn scatter(n: &Node) -> OpResult<Ports> {
     // A length of -1 leaves it to the indices.
     let len = n.optional(3).map(|len| n.emit(Binary::Max, [len, n.scalar(0)]));
     let list = new_list(n, [n.optional(2), len, None])?;
     Ok(vec![n.emit(ScatterItems, [list, n.input(0)?, n.input(1)?])])
 }
 
-fn split(n: &Node<'_>) -> OpResult<Ports> {
+fn split(n: &Node) -> OpResult<Ports> {
     let list = new_list(n, [n.optional(1), None, None])?;
     Ok(vec![n.emit(SplitIntoItems, [list, n.input(0)?, n.input(2)?])])
 }
 
-fn stack_list(n: &Node<'_>) -> OpResult<Ports> {
+fn stack_list(n: &Node) -> OpResult<Ports> {
     if is_variant(n, "element_dtype")? {
         n.ignore(&["num_elements"]);
         return on(n, OnBoxes::FromList);
@@ -120,19 +105,19 @@ fn stack_list(n: &Node<'_>) -> OpResult<Ports> {
     on(n, StackItems { len: usize::try_from(n.attr::<i64>("num_elements")?).ok() })
 }
 
-fn gather(n: &Node<'_>) -> OpResult<Ports> {
+fn gather(n: &Node) -> OpResult<Ports> {
     n.ignore(&["element_dtype"]);
     let [list, indices, shape] = n.first_inputs()?;
     Ok(vec![n.emit(StackItems { len: None }, [list, shape, indices])])
 }
 
-fn concat_list(n: &Node<'_>) -> OpResult<Ports> {
+fn concat_list(n: &Node) -> OpResult<Ports> {
     n.ignore(&["element_dtype"]);
     let shape = n.constant(pattern(n, "element_shape")?.to_tensor());
     Ok(n.emit_many(ConcatItems, [n.input(0)?, shape], 2))
 }
 
-fn array(n: &Node<'_>) -> OpResult<Ports> {
+fn array(n: &Node) -> OpResult<Ports> {
     n.ignore(&["tensor_array_name"]);
     let habits = Habits {
         grows: n.attr("dynamic_size")?,
@@ -142,23 +127,23 @@ fn array(n: &Node<'_>) -> OpResult<Ports> {
     n.direct(NewArray { dtype: n.attr("dtype")?, pattern: pattern(n, "element_shape")?, habits })
 }
 
-fn concat_array(n: &Node<'_>) -> OpResult<Ports> {
+fn concat_array(n: &Node) -> OpResult<Ports> {
     on(n, OnArray::Concat(pattern(n, "element_shape_except0")?.in_rows()))
 }
 
-fn stack(n: &Node<'_>) -> OpResult<Ports> {
+fn stack(n: &Node) -> OpResult<Ports> {
     n.ignore(&["stack_name"]);
     let (pattern, habits) = Default::default();
     let stack = NewArray { dtype: n.attr("elem_type")?, pattern, habits };
     Ok(vec![n.emit(stack, [None, n.optional(0)])])
 }
 
-fn optional(n: &Node<'_>) -> OpResult<Ports> {
+fn optional(n: &Node) -> OpResult<Ports> {
     n.ignore(&["Toutput_types"]);
     n.direct(ListOf)
 }
 
-fn optional_value(n: &Node<'_>) -> OpResult<Ports> {
+fn optional_value(n: &Node) -> OpResult<Ports> {
     n.ignore(&["output_types", "output_shapes"]);
     let count = n.output_count();
     Ok(n.emit_many(Spread(count), [n.emit(Unwrap, [n.input(0)?])], count))

@@ -7,15 +7,14 @@ use ops::nn::{NegativeLogLikelihood, Softmax, Summary};
 use ops::reduce::{Reduce, Reduction};
 use runtime::OpResult;
 
-use super::Table;
-use crate::{Node, Ports};
+use super::{Node, Ports, Table};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("SoftmaxCrossEntropyWithLogits", cross_entropy),
     ("SparseSoftmaxCrossEntropyWithLogits", sparse_cross_entropy),
 ];
 
-fn cross_entropy(n: &Node<'_>) -> OpResult<Ports> {
+fn cross_entropy(n: &Node) -> OpResult<Ports> {
     let [logits, labels] = n.first_inputs()?;
     let [logs, chances] = [true, false].map(|log| n.emit(Softmax { axis: -1, log }, [logits]));
     let sum = Reduce::new(Reduction::Sum);
@@ -23,7 +22,7 @@ fn cross_entropy(n: &Node<'_>) -> OpResult<Ports> {
     Ok(vec![n.emit(Unary::Neg, [likelihood]), n.emit(Binary::Sub, [chances, labels])])
 }
 
-fn sparse_cross_entropy(n: &Node<'_>) -> OpResult<Ports> {
+fn sparse_cross_entropy(n: &Node) -> OpResult<Ports> {
     let [logits, labels] = n.first_inputs()?;
     let [logs, chances] = [true, false].map(|log| n.emit(Softmax { axis: -1, log }, [logits]));
     let loss = NegativeLogLikelihood { summary: Summary::Each, ignored_label: None };

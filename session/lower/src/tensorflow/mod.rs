@@ -32,6 +32,7 @@ use std::sync::LazyLock;
 use graphpass::Attr;
 
 use crate::halves::OnF16;
+use crate::node::{Node, Ports};
 use crate::rules::{Rule, RuleSet};
 pub use variables::variable_of;
 

@@ -11,30 +11,28 @@ use ops::quant::ranged::{
 use runtime::{Fault, OpResult, ensure};
 use tensorill_tensorflow::{DataType, quantized_constant};
 
-use super::Table;
+use super::{Node, Ports, Table};
 use crate::structure::structural;
-use crate::{Node, Ports};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("Dequantize", dequantize),
     ("FakeQuantWithMinMaxArgs", |n| Ok(vec![n.emit(fake(n, None)?, with_range(n, "min", "max")?)])),
     ("FakeQuantWithMinMaxVars", |n| n.direct(fake(n, None)?)),
     ("FakeQuantWithMinMaxVarsPerChannel", |n| n.direct(fake(n, Some(-1))?)),
     ("QuantizeAndDequantize", round_by_attributes),
-    ("QuantizeAndDequantizeV2", |n| n.direct(round(n)?)),
-    ("QuantizeAndDequantizeV3", |n| n.direct(round(n)?)),
+    ("QuantizeAndDequantizeV2 QuantizeAndDequantizeV3", |n| n.direct(round(n)?)),
     ("QuantizeAndDequantizeV4", |n| n.direct(round(n)?)),
     ("QuantizeV2", quantize),
 ];
 
 /// The dtype that holds the type which an attribute names, quantised or not.
-fn stored_dtype(n: &Node<'_>, name: &str) -> OpResult<DType> {
+fn stored_dtype(n: &Node, name: &str) -> OpResult<DType> {
     let named = DataType::of_attr(n.attr::<&Attr>(name)?);
     named.and_then(DataType::quantized_as).map_or_else(|| n.attr(name), Ok)
 }
 
 /// Any other constant has a role, and does not get here.
-pub(super) fn constant(n: &Node<'_>) -> OpResult<Ports> {
+pub fn constant(n: &Node) -> OpResult<Ports> {
     let dtype = stored_dtype(n, "dtype")?;
     match quantized_constant(n.op()).transpose().map_err(Fault::new)? {
         Some(value) if value.dtype() == dtype => {
@@ -46,28 +44,28 @@ pub(super) fn constant(n: &Node<'_>) -> OpResult<Ports> {
 }
 
 /// This is how a graph gets from plain integers to quantised ones, and back.
-pub(super) fn bitcast(n: &Node<'_>) -> OpResult<Ports> {
+pub fn bitcast(n: &Node) -> OpResult<Ports> {
     stored_dtype(n, "T")?;
     n.direct(Bitcast { dtype: stored_dtype(n, "type")?, regroups: true })
 }
 
 /// The data, and the ends of a range that two attributes hold.
-fn with_range(n: &Node<'_>, least: &str, greatest: &str) -> OpResult<[Port; 3]> {
+fn with_range(n: &Node, least: &str, greatest: &str) -> OpResult<[Port; 3]> {
     Ok([n.input(0)?, n.scalar(n.attr::<f32>(least)?), n.scalar(n.attr::<f32>(greatest)?)])
 }
 
 /// -1 is no axis at all.
-fn axis(n: &Node<'_>) -> OpResult<Option<i64>> {
+fn axis(n: &Node) -> OpResult<Option<i64>> {
     Ok(n.optional_attr("axis")?.filter(|&axis| axis != -1))
 }
 
-fn fake(n: &Node<'_>, axis: Option<i64>) -> OpResult<FakeQuantize> {
+fn fake(n: &Node, axis: Option<i64>) -> OpResult<FakeQuantize> {
     let bits = n.attr("num_bits")?;
     ensure!((2..=16).contains(&bits), "the attribute 'num_bits' must be from 2 to 16");
     Ok(FakeQuantize { levels: Levels::new(bits, false, n.attr("narrow_range")?)?, axis })
 }
 
-fn round(n: &Node<'_>) -> OpResult<RoundToLevels> {
+fn round(n: &Node) -> OpResult<RoundToLevels> {
     Ok(RoundToLevels {
         bits: n.attr_or("num_bits", 8)?,
         is_signed: n.attr("signed_input")?,
@@ -78,11 +76,11 @@ fn round(n: &Node<'_>) -> OpResult<RoundToLevels> {
     })
 }
 
-fn round_by_attributes(n: &Node<'_>) -> OpResult<Ports> {
+fn round_by_attributes(n: &Node) -> OpResult<Ports> {
     Ok(vec![n.emit(round(n)?, with_range(n, "input_min", "input_max")?)])
 }
 
-fn mapping(n: &Node<'_>) -> OpResult<Mapping> {
+fn mapping(n: &Node) -> OpResult<Mapping> {
     let symmetric = Mapping::Symmetric { is_narrow: n.attr("narrow_range")? };
     n.choice(
         "mode",
@@ -94,18 +92,18 @@ fn mapping(n: &Node<'_>) -> OpResult<Mapping> {
     )
 }
 
-fn quantize(n: &Node<'_>) -> OpResult<Ports> {
+fn quantize(n: &Node) -> OpResult<Ports> {
     n.direct(QuantizeRange {
         dtype: stored_dtype(n, "T")?,
         mapping: mapping(n)?,
         ties_to_even: n
             .choice("round_mode", &[("HALF_AWAY_FROM_ZERO", false), ("HALF_TO_EVEN", true)])?,
-        least_width: n.attr("ensure_minimum_range")?,
+        min_width: n.attr("ensure_minimum_range")?,
         axis: axis(n)?,
     })
 }
 
-fn dequantize(n: &Node<'_>) -> OpResult<Ports> {
+fn dequantize(n: &Node) -> OpResult<Ports> {
     let [levels, least, greatest] = n.first_inputs()?;
     // Nothing has checked the dtype of a feed, and the mapping depends on it.
     let levels = n.emit(Cast(stored_dtype(n, "T")?), [levels]);

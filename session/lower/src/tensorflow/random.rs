@@ -11,15 +11,13 @@ use ops_extra::random::{
 };
 use runtime::{Op, OpResult};
 
-use super::Table;
+use super::{Node, Ports, Table};
 use crate::random::fresh_key;
-use crate::{Node, Ports};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("Multinomial", |n| categorical(n, stateful(n)?)),
     ("RandomGamma", |n| skewed_samples(n, Skewed::Gamma)),
-    ("RandomPoisson", |n| skewed_samples(n, Skewed::Poisson)),
-    ("RandomPoissonV2", |n| skewed_samples(n, Skewed::Poisson)),
+    ("RandomPoisson RandomPoissonV2", |n| skewed_samples(n, Skewed::Poisson)),
     ("RandomShuffle", |n| Ok(vec![draw(n, Shuffle, stateful(n)?)])),
     ("RandomStandardNormal", |n| floats(n, Normal, stateful(n)?)),
     ("RandomUniform", |n| floats(n, Uniform, stateful(n)?)),
@@ -49,40 +47,40 @@ pub(super) const RULES: Table = &[
 ];
 
 /// A key, a counter and then the node's other inputs, as from [`seeded`] and [`keyed`].
-fn stateful(n: &Node<'_>) -> OpResult<Ports> {
+fn stateful(n: &Node) -> OpResult<Ports> {
     let seed = [n.attr::<i64>("seed")? as u64, n.attr::<i64>("seed2")? as u64];
     Ok([fresh_key(n, (seed != [0, 0]).then_some(seed))?.to_vec(), n.inputs()?].concat())
 }
 
-fn seeded(n: &Node<'_>, slot: usize) -> OpResult<Ports> {
+fn seeded(n: &Node, slot: usize) -> OpResult<Ports> {
     let key = n.emit_many(KeyFromSeed, [n.input(slot)?], 2);
     let others = (0..n.input_count()).filter(|&other| other != slot).map(|other| n.input(other));
     key.into_iter().map(Ok).chain(others).collect()
 }
 
-fn keyed(n: &Node<'_>) -> OpResult<Ports> {
+fn keyed(n: &Node) -> OpResult<Ports> {
     let [first, key, counter, algorithm] = n.first_inputs()?;
     Ok([&[n.emit(EnsurePhilox, [key, algorithm]), counter, first], &n.inputs()?[4..]].concat())
 }
 
-fn draw(n: &Node<'_>, kernel: impl Op, operands: Ports) -> Port {
+fn draw(n: &Node, kernel: impl Op, operands: Ports) -> Port {
     n.ignore(&["R", "Rtype", "S", "shape_dtype"]);
     n.emit(kernel, operands)
 }
 
-fn floats(n: &Node<'_>, distribution: Distribution, operands: Ports) -> OpResult<Ports> {
+fn floats(n: &Node, distribution: Distribution, operands: Ports) -> OpResult<Ports> {
     Ok(vec![draw(n, RandomFloats { distribution, dtype: Some(n.attr("dtype")?) }, operands)])
 }
 
-fn integers(n: &Node<'_>, dtype: &str, operands: Ports) -> OpResult<Ports> {
+fn integers(n: &Node, dtype: &str, operands: Ports) -> OpResult<Ports> {
     Ok(vec![draw(n, RandomIntegers(n.attr(dtype)?), operands)])
 }
 
-fn categorical(n: &Node<'_>, operands: Ports) -> OpResult<Ports> {
+fn categorical(n: &Node, operands: Ports) -> OpResult<Ports> {
     Ok(vec![n.emit(Cast(n.attr("output_dtype")?), [draw(n, Categorical, operands)])])
 }
 
-fn skewed(n: &Node<'_>, kernel: Skewed, operands: Ports) -> OpResult<Ports> {
+fn skewed(n: &Node, kernel: Skewed, operands: Ports) -> OpResult<Ports> {
     let (parameters, draws) = (operands.get(3).copied(), draw(n, kernel, operands));
     Ok(vec![match n.optional_attr("dtype")? {
         Some(dtype) => n.emit(Cast(dtype), [draws]),
@@ -91,7 +89,7 @@ fn skewed(n: &Node<'_>, kernel: Skewed, operands: Ports) -> OpResult<Ports> {
 }
 
 /// The shape that is given is that of the draws for each parameter.
-fn skewed_samples(n: &Node<'_>, kernel: Skewed) -> OpResult<Ports> {
+fn skewed_samples(n: &Node, kernel: Skewed) -> OpResult<Ports> {
     let ([shape, parameters], mut operands) = (n.first_inputs()?, stateful(n)?);
     let sizes = [n.emit(Cast(DType::I64), [shape]), n.emit(Shape::whole(DType::I64), [parameters])];
     operands[2] = n.emit(Concat, [n.scalar(0i64), sizes[0], sizes[1]]);

@@ -7,17 +7,16 @@ use ops::nn::recurrent::block::BlockLstm;
 use ops::nn::recurrent::{GateOrder, LstmCell};
 use runtime::OpResult;
 
-use super::Table;
-use crate::{Node, Ports};
+use super::{Node, Ports, Table};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("BlockLSTM", |n| block_lstm(n, GateOrder::Icfo)),
     ("BlockLSTMV2", |n| block_lstm(n, GateOrder::Ifco)),
     ("GRUBlockCell", gru_cell),
     ("LSTMBlockCell", |n| n.direct(lstm(n, GateOrder::Icfo)?)),
 ];
 
-fn lstm(n: &Node<'_>, order: GateOrder) -> OpResult<BlockLstm> {
+fn lstm(n: &Node, order: GateOrder) -> OpResult<BlockLstm> {
     let cell = LstmCell {
         cell_clip: Some(n.attr("cell_clip")?).filter(|&clip: &f32| clip > 0.0),
         forget_bias: n.attr_or("forget_bias", 0.0)?,
@@ -26,13 +25,13 @@ fn lstm(n: &Node<'_>, order: GateOrder) -> OpResult<BlockLstm> {
     Ok(BlockLstm { cell, uses_peepholes: n.attr("use_peephole")?, packed: Default::default() })
 }
 
-fn block_lstm(n: &Node<'_>, order: GateOrder) -> OpResult<Ports> {
+fn block_lstm(n: &Node, order: GateOrder) -> OpResult<Ports> {
     let mut operands = n.first_inputs::<9>()?;
     operands.rotate_left(1);
     Ok(n.emit_many(lstm(n, order)?, operands, 7))
 }
 
-fn gru_cell(n: &Node<'_>) -> OpResult<Ports> {
+fn gru_cell(n: &Node) -> OpResult<Ports> {
     let [x, hidden, gate_weights, candidate_weights, gate_bias, candidate_bias] =
         n.first_inputs()?;
     let columns = n.scalar(1i64);

@@ -6,12 +6,11 @@ use ops::reduce::{
 };
 use runtime::OpResult;
 
-use super::Table;
-use crate::{Node, Ports};
+use super::{Node, Ports, Table};
 
-pub(super) const RULES: Table = &[
-    ("All", |n| reduce(n, Reduction::Min)),
-    ("Any", |n| reduce(n, Reduction::Max)),
+pub const RULES: Table = &[
+    ("All Min", |n| reduce(n, Reduction::Min)),
+    ("Any Max", |n| reduce(n, Reduction::Max)),
     ("ArgMax", |n| arg_extreme(n, true)),
     ("ArgMin", |n| arg_extreme(n, false)),
     ("Cumprod", |n| cumulative(n, Accumulation::Prod)),
@@ -19,21 +18,14 @@ pub(super) const RULES: Table = &[
     ("CumulativeLogsumexp", |n| cumulative(n, Accumulation::LogSumExp)),
     ("EuclideanNorm", |n| reduce(n, Reduction::L2)),
     ("L2Loss", l2_loss),
-    ("Max", |n| reduce(n, Reduction::Max)),
     ("Mean", |n| reduce(n, Reduction::Mean)),
-    ("Min", |n| reduce(n, Reduction::Min)),
     ("Prod", |n| reduce(n, Reduction::Prod)),
-    ("SegmentMax", |n| segment(n, Fold::Max, true)),
-    ("SegmentMaxV2", |n| segment(n, Fold::Max, true)),
+    ("SegmentMax SegmentMaxV2", |n| segment(n, Fold::Max, true)),
     ("SegmentMean", |n| n.direct(Segment { op: SegmentOp::Mean, is_sorted: true })),
-    ("SegmentMin", |n| segment(n, Fold::Min, true)),
-    ("SegmentMinV2", |n| segment(n, Fold::Min, true)),
-    ("SegmentProd", |n| segment(n, Fold::Prod, true)),
-    ("SegmentProdV2", |n| segment(n, Fold::Prod, true)),
-    ("SegmentSum", |n| segment(n, Fold::Sum, true)),
-    ("SegmentSumV2", |n| segment(n, Fold::Sum, true)),
-    ("SparseSegmentMean", |n| sparse_segment(n, SegmentOp::Mean)),
-    ("SparseSegmentMeanWithNumSegments", |n| sparse_segment(n, SegmentOp::Mean)),
+    ("SegmentMin SegmentMinV2", |n| segment(n, Fold::Min, true)),
+    ("SegmentProd SegmentProdV2", |n| segment(n, Fold::Prod, true)),
+    ("SegmentSum SegmentSumV2", |n| segment(n, Fold::Sum, true)),
+    ("SparseSegmentMean SparseSegmentMeanWithNumSegments", |n| sparse_segment(n, SegmentOp::Mean)),
     ("SparseSegmentSqrtN", |n| sparse_segment(n, SegmentOp::SqrtN)),
     ("SparseSegmentSqrtNWithNumSegments", |n| sparse_segment(n, SegmentOp::SqrtN)),
     ("SparseSegmentSum", |n| sparse_segment(n, SegmentOp::Fold(Fold::Sum))),
@@ -45,29 +37,29 @@ pub(super) const RULES: Table = &[
     ("UnsortedSegmentSum", |n| segment(n, Fold::Sum, false)),
 ];
 
-fn reduce(n: &Node<'_>, op: Reduction) -> OpResult<Ports> {
+fn reduce(n: &Node, op: Reduction) -> OpResult<Ports> {
     n.direct(Reduce { keep_dims: n.attr("keep_dims")?, ..Reduce::new(op) })
 }
 
-fn l2_loss(n: &Node<'_>) -> OpResult<Ports> {
+fn l2_loss(n: &Node) -> OpResult<Ports> {
     let kernel = Reduce { empty_is_all: true, ..Reduce::new(Reduction::SumSquare) };
     let sum = n.emit(kernel, [n.input(0)?]);
     Ok(vec![n.emit(Binary::Mul, [sum, n.scalar_like(0.5, sum)])])
 }
 
-fn arg_extreme(n: &Node<'_>, largest: bool) -> OpResult<Ports> {
+fn arg_extreme(n: &Node, largest: bool) -> OpResult<Ports> {
     n.direct(ArgExtreme { largest, last: false, keep_dims: false, dtype: n.attr("output_type")? })
 }
 
-fn cumulative(n: &Node<'_>, op: Accumulation) -> OpResult<Ports> {
+fn cumulative(n: &Node, op: Accumulation) -> OpResult<Ports> {
     n.direct(Cumulative { op, exclusive: n.attr("exclusive")?, reverse: n.attr("reverse")? })
 }
 
-fn segment(n: &Node<'_>, fold: Fold, is_sorted: bool) -> OpResult<Ports> {
+fn segment(n: &Node, fold: Fold, is_sorted: bool) -> OpResult<Ports> {
     n.direct(Segment { op: SegmentOp::Fold(fold), is_sorted })
 }
 
-fn sparse_segment(n: &Node<'_>, op: SegmentOp) -> OpResult<Ports> {
+fn sparse_segment(n: &Node, op: SegmentOp) -> OpResult<Ports> {
     n.ignore(&["sparse_gradient"]);
     let [data, rows, ids] = n.first_inputs()?.map(Some);
     Ok(vec![n.emit(Segment { op, is_sorted: true }, [data, ids, n.optional(3), rows])])

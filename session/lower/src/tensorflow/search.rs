@@ -9,10 +9,9 @@ use ops::reduce::{
 use ops_extra::ctc::{BeamDecoder, GreedyDecoder};
 use runtime::{OpResult, ensure};
 
-use super::Table;
-use crate::{Node, Ports};
+use super::{Node, Ports, Table};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("Bincount", |n| bincount(n, Grouping::Whole, &[0, 1, 2])),
     ("Bucketize", bucketize),
     ("CTCBeamSearchDecoder", beam_decoder),
@@ -28,52 +27,49 @@ pub(super) const RULES: Table = &[
     ("SparseBincount", |n| bincount(n, Grouping::Sparse, &[1, 3, 4, 0, 2])),
     ("TopK", |n| top_k(n, fixed_k(n)?)),
     ("TopKV2", |n| top_k(n, n.input(1)?)),
-    ("Unique", unique),
-    ("UniqueV2", unique),
-    ("UniqueWithCounts", unique),
-    ("UniqueWithCountsV2", unique),
+    ("Unique UniqueV2 UniqueWithCounts UniqueWithCountsV2", unique),
     ("UpperBound", |n| search_sorted(n, true)),
 ];
 
 /// `slots` are the inputs that hold the kernel's operands.
-fn bincount(n: &Node<'_>, grouping: Grouping, slots: &[usize]) -> OpResult<Ports> {
+fn bincount(n: &Node, grouping: Grouping, slots: &[usize]) -> OpResult<Ports> {
     let operands = slots.iter().map(|&slot| n.input(slot)).collect::<OpResult<Ports>>()?;
     Ok(vec![n.emit(Bincount { grouping, binary: n.attr_or("binary_output", false)? }, operands)])
 }
 
-fn bucketize(n: &Node<'_>) -> OpResult<Ports> {
+fn bucketize(n: &Node) -> OpResult<Ports> {
     let edges: Vec<f32> = n.attr("boundaries")?;
     ensure!(edges.is_sorted(), "the boundaries are not sorted");
     Ok(vec![n.emit(Bucketize, [n.input(0)?, n.constant(Tensor::vector(edges))])])
 }
 
-fn search_sorted(n: &Node<'_>, after_equals: bool) -> OpResult<Ports> {
+fn search_sorted(n: &Node, after_equals: bool) -> OpResult<Ports> {
     n.direct(SearchSorted { after_equals, index_dtype: n.attr("out_type")? })
 }
 
-fn fixed_k(n: &Node<'_>) -> OpResult<Port> {
+fn fixed_k(n: &Node) -> OpResult<Port> {
     Ok(n.scalar(n.attr::<i64>("k")?))
 }
 
-fn top_k(n: &Node<'_>, k: Port) -> OpResult<Ports> {
+fn top_k(n: &Node, k: Port) -> OpResult<Ports> {
     // Where any order will do, the sorted one does too.
     n.ignore(&["sorted"]);
     let index_dtype = n.attr_or("index_type", DType::I32)?;
     Ok(n.emit_many(TopK { axis: -1, largest: true, index_dtype }, [n.input(0)?, k], 2))
 }
 
-fn unique(n: &Node<'_>) -> OpResult<Ports> {
+fn unique(n: &Node) -> OpResult<Ports> {
     n.direct(Unique { sorted: false, equal_nans: false, index_dtype: n.attr("out_idx")? })
 }
 
-fn greedy_decoder(n: &Node<'_>) -> OpResult<Ports> {
+fn greedy_decoder(n: &Node) -> OpResult<Ports> {
     n.direct(GreedyDecoder {
         blank: n.attr("blank_index")?,
         merges_repeats: n.attr("merge_repeated")?,
     })
 }
 
-fn beam_decoder(n: &Node<'_>) -> OpResult<Ports> {
+fn beam_decoder(n: &Node) -> OpResult<Ports> {
     let (width, paths) = (n.attr("beam_width")?, n.attr("top_paths")?);
     n.direct(BeamDecoder { width, paths, merges_repeats: n.attr("merge_repeated")? })
 }

@@ -8,11 +8,10 @@ use ops::movement::{
 use ops_extra::sparse::boxed::OnBoxes;
 use runtime::OpResult;
 
-use super::Table;
 use super::lists::is_variant;
-use crate::{Node, Ports};
+use super::{Node, Ports, Table};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("Bitcast", super::quantize::bitcast),
     ("BroadcastArgs", |n| n.direct(BroadcastShapes)),
     ("BroadcastGradientArgs", |n| n.direct(BroadcastAxes)),
@@ -34,33 +33,33 @@ pub(super) const RULES: Table = &[
     ("ZerosLike", |n| n.direct(FillLike::Zeros)),
 ];
 
-fn fill(n: &Node<'_>) -> OpResult<Ports> {
+fn fill(n: &Node) -> OpResult<Ports> {
     n.ignore(&["index_type"]);
     n.direct(Fill)
 }
 
-fn shape(n: &Node<'_>) -> OpResult<Ports> {
+fn shape(n: &Node) -> OpResult<Ports> {
     if is_variant(n, "T")? { n.direct(OnBoxes::Shape(n.attr("out_type")?)) } else { shapes(n) }
 }
 
-fn shapes(n: &Node<'_>) -> OpResult<Ports> {
+fn shapes(n: &Node) -> OpResult<Ports> {
     let dtype: DType = n.attr("out_type")?;
     Ok(n.inputs()?.into_iter().map(|input| n.emit(Shape::whole(dtype), [input])).collect())
 }
 
-fn squeeze(n: &Node<'_>) -> OpResult<Ports> {
+fn squeeze(n: &Node) -> OpResult<Ports> {
     let axes: Vec<i64> = n.attr("squeeze_dims")?;
     let axes = (!axes.is_empty()).then(|| n.ints(&axes));
     Ok(vec![n.emit(Squeeze, [Some(n.input(0)?), axes])])
 }
 
-fn concat_offsets(n: &Node<'_>) -> OpResult<Ports> {
+fn concat_offsets(n: &Node) -> OpResult<Ports> {
     n.ignore(&["shape_type"]);
     n.direct(ConcatOffsets)
 }
 
 /// Zeros serve whether or not the model asks for them.
-fn empty(n: &Node<'_>) -> OpResult<Ports> {
+fn empty(n: &Node) -> OpResult<Ports> {
     n.ignore(&["init"]);
     let zero = n.constant(Tensor::zeros(n.attr("dtype")?, &[])?);
     Ok(vec![n.emit(Fill, [n.input(0)?, zero])])

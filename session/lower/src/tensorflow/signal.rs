@@ -7,10 +7,9 @@ use ops_extra::signal::mel::Cepstrum;
 use ops_extra::signal::wav::{DecodeWav, EncodeWav};
 use runtime::OpResult;
 
-use super::Table;
-use crate::{Node, Ports};
+use super::{Node, Ports, Table};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("AudioSpectrogram", spectrogram),
     ("DecodeWav", decode_wav),
     ("EncodeWav", |n| n.direct(EncodeWav)),
@@ -34,11 +33,11 @@ pub(super) const RULES: Table = &[
 ];
 
 /// The rank is passed over where an input names the axes.
-fn fourier(n: &Node<'_>, transform: Transform, rank: usize) -> OpResult<Ports> {
+fn fourier(n: &Node, transform: Transform, rank: usize) -> OpResult<Ports> {
     n.direct(Fourier { transformer: Transformer::new(transform), rank })
 }
 
-fn spectrogram(n: &Node<'_>) -> OpResult<Ports> {
+fn spectrogram(n: &Node) -> OpResult<Ports> {
     n.direct(Spectrogram {
         transformer: Transformer::new(RealForward),
         frame_len: n.attr("window_size")?,
@@ -47,7 +46,7 @@ fn spectrogram(n: &Node<'_>) -> OpResult<Ports> {
     })
 }
 
-fn cepstrum(n: &Node<'_>) -> OpResult<Ports> {
+fn cepstrum(n: &Node) -> OpResult<Ports> {
     n.direct(Cepstrum {
         lowest_hertz: n.attr::<f32>("lower_frequency_limit")?.into(),
         highest_hertz: n.attr::<f32>("upper_frequency_limit")?.into(),
@@ -56,7 +55,7 @@ fn cepstrum(n: &Node<'_>) -> OpResult<Ports> {
     })
 }
 
-fn decode_wav(n: &Node<'_>) -> OpResult<Ports> {
+fn decode_wav(n: &Node) -> OpResult<Ports> {
     let wanted = |name| if n.attr::<i64>(name)? == -1 { Ok(None) } else { n.attr(name).map(Some) };
     n.direct(DecodeWav {
         channels: wanted("desired_channels")?,

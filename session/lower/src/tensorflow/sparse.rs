@@ -8,21 +8,20 @@ use ops::movement::{Expand, FillLike};
 use ops::state::list::items::ListOf;
 use ops_extra::sparse::arithmetic::{Align, SparseProduct, SparseReduce};
 use ops_extra::sparse::boxed::{BoxRows, Unbox};
-use ops_extra::sparse::cross::{Cross, Form};
 use ops_extra::sparse::ragged::{
     Partition, RaggedGather, RaggedRange, RaggedToDense, RaggedToSparse,
 };
 use ops_extra::sparse::rearrange::{
     FillEmptyRows, Reorder, SparseConcat, SparseReshape, SparseSlice, SparseSplit, ToDense,
 };
+use ops_extra::text::cross::{Cross, Form};
 use runtime::{OpResult, bail, ensure};
 
-use super::Table;
-use crate::{Node, Ports};
+use super::{Node, Ports, Table};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("RaggedCross", ragged_cross),
-    ("RaggedFillEmptyRows", |n| n.direct(FillEmptyRows)),
+    ("RaggedFillEmptyRows SparseFillEmptyRows", |n| n.direct(FillEmptyRows)),
     ("RaggedGather", ragged_gather),
     ("RaggedRange", |n| n.direct(RaggedRange(n.attr("Tsplits")?))),
     ("RaggedTensorFromVariant", unbox),
@@ -31,12 +30,10 @@ pub(super) const RULES: Table = &[
     ("RaggedTensorToVariant", to_box),
     ("SparseAdd", add),
     ("SparseConcat", concat),
-    ("SparseCross", cross),
-    ("SparseCrossV2", cross),
+    ("SparseCross SparseCrossV2", cross),
     ("SparseDenseCwiseAdd", |n| with_dense(n, Binary::Add)),
     ("SparseDenseCwiseDiv", |n| with_dense(n, Binary::Div)),
     ("SparseDenseCwiseMul", |n| with_dense(n, Binary::Mul)),
-    ("SparseFillEmptyRows", |n| n.direct(FillEmptyRows)),
     ("SparseReduceMax", |n| reduce_to_dense(n, Combine::Max)),
     ("SparseReduceMaxSparse", |n| reduce(n, Combine::Max)),
     ("SparseReduceSum", |n| reduce_to_dense(n, Combine::Add)),
@@ -56,45 +53,45 @@ const TUPLES: Indexing = Indexing::Tuples { batch_dims: 0 };
 const AT_POINTS: Gather = Gather { indexing: TUPLES, bounds: Bounds::Strict };
 
 /// The columns of ports that are given row by row.
-pub(super) fn regroup(ports: &[Port], width: usize) -> impl Iterator<Item = Port> {
+pub fn regroup(ports: &[Port], width: usize) -> impl Iterator<Item = Port> {
     (0..width).flat_map(move |column| ports.iter().copied().skip(column).step_by(width))
 }
 
-fn concat(n: &Node<'_>) -> OpResult<Ports> {
+fn concat(n: &Node) -> OpResult<Ports> {
     let inputs = n.inputs()?;
     Ok(n.emit_many(SparseConcat(n.attr("concat_dim")?), regroup(&inputs, inputs.len() / 3), 3))
 }
 
-fn split(n: &Node<'_>) -> OpResult<Ports> {
+fn split(n: &Node) -> OpResult<Ports> {
     let [axis, coordinates, values, shape] = n.first_inputs()?;
     let kernel = SparseSplit(n.attr("num_split")?);
     Ok(regroup(&n.emit_many(kernel, [coordinates, values, shape, axis], n.output_count()), 3)
         .collect())
 }
 
-fn reduce(n: &Node<'_>, combine: Combine) -> OpResult<Ports> {
+fn reduce(n: &Node, combine: Combine) -> OpResult<Ports> {
     Ok(n.emit_many(SparseReduce { combine, keeps_dims: n.attr("keep_dims")? }, n.inputs()?, 3))
 }
 
-fn reduce_to_dense(n: &Node<'_>, combine: Combine) -> OpResult<Ports> {
+fn reduce_to_dense(n: &Node, combine: Combine) -> OpResult<Ports> {
     let sparse = reduce(n, combine)?;
     let zero = n.emit(CastLike, [n.scalar(0), sparse[1]]);
     Ok(vec![n.emit(ToDense { checks_order: false }, [sparse[0], sparse[2], sparse[1], zero])])
 }
 
-fn with_dense(n: &Node<'_>, op: Binary) -> OpResult<Ports> {
+fn with_dense(n: &Node, op: Binary) -> OpResult<Ports> {
     let [coordinates, values, shape, dense] = n.first_inputs()?;
     let dense = n.emit(Expand { mutual: false }, [dense, shape]);
     Ok(vec![n.emit(op, [values, n.emit(AT_POINTS, [dense, coordinates])])])
 }
 
-fn with_sparse(n: &Node<'_>, op: Binary) -> OpResult<Ports> {
+fn with_sparse(n: &Node, op: Binary) -> OpResult<Ports> {
     let aligned = n.emit_many(Align, n.first_inputs::<6>()?, 3);
     Ok(vec![aligned[0], n.emit(op, [aligned[1], aligned[2]])])
 }
 
 /// A sum of two entries is dropped if it is below the threshold. An entry that only one has stays.
-fn add(n: &Node<'_>) -> OpResult<Ports> {
+fn add(n: &Node) -> OpResult<Ports> {
     let [left, _, shape, right, _, _, threshold] = n.first_inputs()?;
     let sum = with_sparse(n, Binary::Add)?;
     let marks = |slot| n.emit(FillLike::Ones, [n.optional(slot)]);
@@ -106,13 +103,13 @@ fn add(n: &Node<'_>) -> OpResult<Ports> {
     Ok(vec![n.emit(AT_POINTS, [sum[0], kept]), n.emit(AT_POINTS, [sum[1], kept]), shape])
 }
 
-fn add_to_dense(n: &Node<'_>) -> OpResult<Ports> {
+fn add_to_dense(n: &Node) -> OpResult<Ports> {
     let [coordinates, values, _, dense] = n.first_inputs()?;
     let add = Scatter { indexing: TUPLES, bounds: Bounds::Strict, combine: Combine::Add };
     Ok(vec![n.emit(add, [dense, coordinates, values])])
 }
 
-fn product(n: &Node<'_>) -> OpResult<Ports> {
+fn product(n: &Node) -> OpResult<Ports> {
     let transposes = [n.attr("adjoint_a")?, n.attr("adjoint_b")?];
     let mut inputs = n.first_inputs::<4>()?;
     if n.attr::<DType>("T")?.is_complex() {
@@ -123,7 +120,7 @@ fn product(n: &Node<'_>) -> OpResult<Ports> {
     Ok(vec![n.emit(SparseProduct { transposes }, inputs)])
 }
 
-fn hashing(n: &Node<'_>, out_type: &str) -> OpResult<Option<(u64, u64)>> {
+fn hashing(n: &Node, out_type: &str) -> OpResult<Option<(u64, u64)>> {
     let buckets = Some(n.attr_or("num_buckets", 0i64)?).filter(|&buckets| buckets > 0);
     let hashing = (n.attr_or("hash_key", 0i64)? as u64, buckets.unwrap_or(i64::MAX) as u64);
     // TensorFlow picks its kernel by the type of the result, whatever the flag says.
@@ -131,7 +128,7 @@ fn hashing(n: &Node<'_>, out_type: &str) -> OpResult<Option<(u64, u64)>> {
     Ok((n.attr_or(out_type, DType::String)? != DType::String).then_some(hashing))
 }
 
-fn cross(n: &Node<'_>) -> OpResult<Ports> {
+fn cross(n: &Node) -> OpResult<Ports> {
     n.ignore(&["sparse_types", "dense_types", "internal_type"]);
     let (mut inputs, count) = (n.inputs()?, n.attr::<usize>("N")?);
     let given = inputs.pop_if(|_| n.op().name() == "SparseCrossV2");
@@ -145,7 +142,7 @@ fn cross(n: &Node<'_>) -> OpResult<Ports> {
     Ok(n.emit_many(Cross { forms, hashing: hashing(n, "out_type")?, splits: None }, operands, 3))
 }
 
-fn ragged_cross(n: &Node<'_>) -> OpResult<Ports> {
+fn ragged_cross(n: &Node) -> OpResult<Ports> {
     n.ignore(&["ragged_values_types", "ragged_splits_types", "sparse_values_types", "dense_types"]);
     n.ignore(&["Nsparse"]);
     let order: &[u8] = n.attr("input_order")?;
@@ -172,24 +169,24 @@ fn ragged_cross(n: &Node<'_>) -> OpResult<Ports> {
     Ok(n.emit_many(Cross { forms, hashing: hashing(n, "out_values_type")?, splits }, operands, 2))
 }
 
-fn to_box(n: &Node<'_>) -> OpResult<Ports> {
+fn to_box(n: &Node) -> OpResult<Ports> {
     n.ignore(&["RAGGED_RANK"]);
     if n.attr("batched_input")? { n.direct(BoxRows) } else { n.direct(ListOf) }
 }
 
-fn unbox(n: &Node<'_>) -> OpResult<Ports> {
+fn unbox(n: &Node) -> OpResult<Ports> {
     // The boxes themselves tell it.
     n.ignore(&["input_ragged_rank"]);
     let levels = n.attr("output_ragged_rank")?;
     n.direct(Unbox { levels, splits: n.attr("Tsplits")?, values: n.attr("Tvalues")? })
 }
 
-fn ragged_gather(n: &Node<'_>) -> OpResult<Ports> {
+fn ragged_gather(n: &Node) -> OpResult<Ports> {
     n.ignore(&["OUTPUT_RAGGED_RANK"]);
     n.direct(RaggedGather(n.attr("PARAMS_RAGGED_RANK")?))
 }
 
-fn ragged_to_dense(n: &Node<'_>) -> OpResult<Ports> {
+fn ragged_to_dense(n: &Node) -> OpResult<Ports> {
     n.ignore(&["num_row_partition_tensors"]);
     let partition = |name: Vec<u8>| match &name[..] {
         b"FIRST_DIM_SIZE" => Ok(Partition::Count),

@@ -18,24 +18,20 @@ use ops_extra::text::unicode::{
 };
 use runtime::{Fault, OpResult, bail, ensure};
 
-use super::Table;
-use crate::{Node, Ports};
+use super::{Node, Ports, Table};
 
-pub(super) const RULES: Table = &[
+pub const RULES: Table = &[
     ("AsString", as_string),
     ("DecodeBase64", |n| n.direct(Base64::Decode)),
     ("DecodeCSV", decode_csv),
-    ("DecodePaddedRaw", decode_raw),
-    ("DecodeRaw", decode_raw),
+    ("DecodePaddedRaw DecodeRaw", decode_raw),
     ("EncodeBase64", |n| n.direct(Base64::Encode { pads: n.attr("pad")? })),
     ("Fingerprint", |n| n.direct(Fingerprint)),
     ("Print", print_in_passing),
     ("PrintV2", print),
     ("ReduceJoin", reduce_join),
-    ("RegexFullMatch", full_match),
-    ("RegexReplace", replace),
-    ("StaticRegexFullMatch", full_match),
-    ("StaticRegexReplace", replace),
+    ("RegexFullMatch StaticRegexFullMatch", full_match),
+    ("RegexReplace StaticRegexReplace", replace),
     ("StringFormat", template),
     ("StringJoin", |n| n.direct(JoinStrings(n.attr("separator")?))),
     ("StringLength", |n| n.direct(StringLength(unit(n)?))),
@@ -50,56 +46,51 @@ pub(super) const RULES: Table = &[
     ("StringToNumber", |n| n.direct(ParseNumbers(n.attr("out_type")?))),
     ("StringUpper", |n| recase(n, true)),
     ("Substr", |n| n.direct(Substring(unit(n)?))),
-    ("UnicodeDecode", decode_unicode),
-    ("UnicodeDecodeWithOffsets", decode_unicode),
+    ("UnicodeDecode UnicodeDecodeWithOffsets", decode_unicode),
     ("UnicodeEncode", |n| n.direct(EncodeUnicode { to: output_encoding(n)?, errors: errors(n)? })),
     ("UnicodeTranscode", transcode),
     ("UnsortedSegmentJoin", |n| n.direct(SegmentJoin(n.attr("separator")?))),
 ];
 
-fn unit(n: &Node<'_>) -> OpResult<Unit> {
+fn unit(n: &Node) -> OpResult<Unit> {
     n.choice("unit", &[("BYTE", Unit::Byte), ("UTF8_CHAR", Unit::Utf8Char)])
 }
 
-fn recase(n: &Node<'_>, upper: bool) -> OpResult<Ports> {
+fn recase(n: &Node, upper: bool) -> OpResult<Ports> {
     n.direct(Recase { upper, is_utf8: n.choice("encoding", &[("", false), ("utf-8", true)])? })
 }
 
-fn reduce_join(n: &Node<'_>) -> OpResult<Ports> {
+fn reduce_join(n: &Node) -> OpResult<Ports> {
     n.direct(ReduceJoin { separator: n.attr("separator")?, keeps_dims: n.attr("keep_dims")? })
 }
 
-fn ngrams(n: &Node<'_>) -> OpResult<Ports> {
+fn ngrams(n: &Node) -> OpResult<Ports> {
     let widths: Vec<usize> = n.attr("ngram_widths")?;
     let is_sane = |width: &usize| (1..=i32::MAX as usize).contains(width);
     ensure!(widths.iter().all(is_sane), "n-grams cannot have the widths {widths:?}");
-    let most_pads = usize::try_from(n.attr::<i64>("pad_width")?.min(i32::MAX.into())).ok();
-    n.direct(NGrams {
-        separator: n.attr("separator")?,
-        widths,
-        pads: [n.attr("left_pad")?, n.attr("right_pad")?],
-        most_pads,
-        keeps_short: n.attr("preserve_short_sequences")?,
-    })
+    let max_pads = usize::try_from(n.attr::<i64>("pad_width")?.min(i32::MAX.into())).ok();
+    let (separator, pads) = (n.attr("separator")?, [n.attr("left_pad")?, n.attr("right_pad")?]);
+    let keeps_short = n.attr("preserve_short_sequences")?;
+    n.direct(NGrams { separator, widths, pads, max_pads, keeps_short })
 }
 
-fn split_at_bytes(n: &Node<'_>) -> OpResult<Ports> {
+fn split_at_bytes(n: &Node) -> OpResult<Ports> {
     n.direct(SplitToSparse(Cut::AnyByte { skips_empty: n.attr("skip_empty")? }))
 }
 
-fn split(n: &Node<'_>) -> OpResult<Ports> {
+fn split(n: &Node) -> OpResult<Ports> {
     let most = usize::try_from(n.attr::<i64>("maxsplit")?).unwrap_or(usize::MAX);
     n.direct(SplitToSparse(Cut::Whole { most, keeps_empty_rest: true }))
 }
 
-fn buckets(n: &Node<'_>, hash: Hash) -> OpResult<Ports> {
+fn buckets(n: &Node, hash: Hash) -> OpResult<Ports> {
     let Some(buckets) = NonZero::new(n.attr::<usize>("num_buckets")? as u64) else {
         bail!("it has no buckets");
     };
     n.direct(HashToBucket { hash, buckets })
 }
 
-fn keyed_buckets(n: &Node<'_>) -> OpResult<Ports> {
+fn keyed_buckets(n: &Node) -> OpResult<Ports> {
     match n.attr::<Vec<i64>>("key")?[..] {
         [first, second] => buckets(n, Hash::Sip([first as u64, second as u64])),
         _ => bail!("its key must be two integers"),
@@ -107,28 +98,28 @@ fn keyed_buckets(n: &Node<'_>) -> OpResult<Ports> {
 }
 
 /// An input, or the attribute that the op's static form has in its place.
-fn input_or_attr(n: &Node<'_>, slot: usize, name: &str) -> OpResult<Port> {
+fn input_or_attr(n: &Node, slot: usize, name: &str) -> OpResult<Port> {
     n.optional(slot).map_or_else(|| Ok(n.scalar(n.attr::<ByteString>(name)?)), Ok)
 }
 
-fn full_match(n: &Node<'_>) -> OpResult<Ports> {
+fn full_match(n: &Node) -> OpResult<Ports> {
     Ok(vec![n.emit(FullMatch::default(), [n.input(0)?, input_or_attr(n, 1, "pattern")?])])
 }
 
-fn replace(n: &Node<'_>) -> OpResult<Ports> {
+fn replace(n: &Node) -> OpResult<Ports> {
     let kernel =
         Replace { replaces_all: n.attr("replace_global")?, pattern: LastPattern::default() };
     let (pattern, rewrite) = (input_or_attr(n, 1, "pattern")?, input_or_attr(n, 2, "rewrite")?);
     Ok(vec![n.emit(kernel, [n.input(0)?, pattern, rewrite])])
 }
 
-fn as_string(n: &Node<'_>) -> OpResult<Ports> {
-    const LONGEST: i64 = 1 << 14;
+fn as_string(n: &Node) -> OpResult<Ports> {
+    const MAX_LEN: i64 = 1 << 14;
     let size = |name, default| match n.attr::<i64>(name)? {
         ..0 => Ok(default),
-        size @ 0..=LONGEST => Ok(size as u16),
+        size @ 0..=MAX_LEN => Ok(size as u16),
         size => {
-            Err(Fault::new(format_args!("its {name} of {size} is past the limit of {LONGEST}")))
+            Err(Fault::new(format_args!("its {name} of {size} is past the limit of {MAX_LEN}")))
         }
     };
     let notation = match (n.attr("scientific")?, n.attr("shortest")?) {
@@ -142,20 +133,20 @@ fn as_string(n: &Node<'_>) -> OpResult<Ports> {
     n.direct(Printf { notation, precision, width, flag: n.choice("fill", &flags)? })
 }
 
-fn template(n: &Node<'_>) -> OpResult<Ports> {
+fn template(n: &Node) -> OpResult<Ports> {
     let pieces = n.attr::<&str>("template")?.split(n.attr::<&str>("placeholder")?);
     let at_ends = usize::try_from(n.attr::<i64>("summarize")?).unwrap_or(usize::MAX);
     n.direct(Template { pieces: pieces.map(ByteString::from).collect(), at_ends })
 }
 
 /// Standard output belongs to the program that runs the model, and a model writes no file.
-fn print(n: &Node<'_>) -> OpResult<Ports> {
+fn print(n: &Node) -> OpResult<Ports> {
     let streams = ["stderr", "stdout", "log(info)", "log(warning)", "log(error)"];
     n.choice("output_stream", &streams.map(|stream| (stream, ())))?;
     n.direct(Print(n.attr("end")?))
 }
 
-fn print_in_passing(n: &Node<'_>) -> OpResult<Ports> {
+fn print_in_passing(n: &Node) -> OpResult<Ports> {
     // How often a line is shown has no bearing on results.
     n.ignore(&["U", "first_n"]);
     let inputs = n.inputs()?;
@@ -167,11 +158,11 @@ fn print_in_passing(n: &Node<'_>) -> OpResult<Ports> {
     Ok(vec![n.input(0)?])
 }
 
-fn decode_raw(n: &Node<'_>) -> OpResult<Ports> {
+fn decode_raw(n: &Node) -> OpResult<Ports> {
     n.direct(DecodeRaw { dtype: n.attr("out_type")?, is_little_endian: n.attr("little_endian")? })
 }
 
-fn decode_csv(n: &Node<'_>) -> OpResult<Ports> {
+fn decode_csv(n: &Node) -> OpResult<Ports> {
     n.ignore(&["OUT_TYPE"]);
     let &[delimiter] = n.attr::<&[u8]>("field_delim")? else {
         bail!("its delimiter is not one byte")
@@ -182,7 +173,7 @@ fn decode_csv(n: &Node<'_>) -> OpResult<Ports> {
     n.direct(DecodeCsv { delimiter, has_quotes, missing, selected })
 }
 
-fn input_encoding(n: &Node<'_>) -> OpResult<Encoding> {
+fn input_encoding(n: &Node) -> OpResult<Encoding> {
     let name: &str = n.attr("input_encoding")?;
     Ok(match &*name.to_lowercase().replace(['-', '_', ' '], "") {
         "utf8" => Encoding::Utf8,
@@ -196,7 +187,7 @@ fn input_encoding(n: &Node<'_>) -> OpResult<Encoding> {
     })
 }
 
-fn output_encoding(n: &Node<'_>) -> OpResult<Encoding> {
+fn output_encoding(n: &Node) -> OpResult<Encoding> {
     let encodings = [
         ("UTF-8", Encoding::Utf8),
         ("UTF-16-BE", Encoding::Utf16 { is_big_endian: true }),
@@ -205,7 +196,7 @@ fn output_encoding(n: &Node<'_>) -> OpResult<Encoding> {
     n.choice("output_encoding", &encodings)
 }
 
-fn errors(n: &Node<'_>) -> OpResult<Errors> {
+fn errors(n: &Node) -> OpResult<Errors> {
     let code: i64 = n.attr("replacement_char")?;
     let Some(replacement) = u32::try_from(code).ok().and_then(char::from_u32) else {
         bail!("its replacement, {code}, is not a character");
@@ -219,14 +210,11 @@ fn errors(n: &Node<'_>) -> OpResult<Errors> {
     Ok(Errors { action: n.choice("errors", &actions)?, include_controls })
 }
 
-fn decode_unicode(n: &Node<'_>) -> OpResult<Ports> {
-    n.direct(DecodeUnicode {
-        from: input_encoding(n)?,
-        errors: errors(n)?,
-        splits: n.attr("Tsplits")?,
-    })
+fn decode_unicode(n: &Node) -> OpResult<Ports> {
+    let (from, splits) = (input_encoding(n)?, n.attr("Tsplits")?);
+    n.direct(DecodeUnicode { from, errors: errors(n)?, splits })
 }
 
-fn transcode(n: &Node<'_>) -> OpResult<Ports> {
+fn transcode(n: &Node) -> OpResult<Ports> {
     n.direct(Transcode { from: input_encoding(n)?, to: output_encoding(n)?, errors: errors(n)? })
 }

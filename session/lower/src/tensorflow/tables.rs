@@ -5,42 +5,30 @@ use ops_extra::table::{Layout, OnTable, OpenTable, Table};
 use ops_extra::vocabulary::{Column, FillFromText};
 use runtime::{Dims, OpResult, bail, ensure};
 
-use super::Table as Rules;
+use super::own_ops::files::ReadFile;
 use super::variables::resource_name;
-use crate::tensorflow::own_ops::files::ReadFile;
-use crate::{Node, Ports};
+use super::{Node, Ports, Table as Rules};
 
-pub(super) const RULES: Rules = &[
+pub const RULES: Rules = &[
     ("AnonymousHashTable", |n| n.direct(OpenTable::New(layout(n, false)?))),
     ("AnonymousMutableDenseHashTable", |n| n.direct(OpenTable::New(layout(n, true)?))),
     ("AnonymousMutableHashTable", |n| n.direct(OpenTable::New(layout(n, true)?))),
     ("AnonymousMutableHashTableOfTensors", |n| n.direct(OpenTable::New(layout(n, true)?))),
-    ("HashTable", |n| shared(n, false)),
-    ("HashTableV2", |n| shared(n, false)),
-    ("InitializeTable", |n| on(n, OnTable::Fill)),
-    ("InitializeTableFromTextFile", from_text),
-    ("InitializeTableFromTextFileV2", from_text),
-    ("InitializeTableV2", |n| on(n, OnTable::Fill)),
-    ("LookupTableExport", |n| on(n, OnTable::Export)),
-    ("LookupTableExportV2", |n| on(n, OnTable::Export)),
-    ("LookupTableFind", |n| on(n, OnTable::Find)),
-    ("LookupTableFindV2", |n| on(n, OnTable::Find)),
-    ("LookupTableImport", |n| on(n, OnTable::Fill)),
+    ("HashTable HashTableV2", |n| shared(n, false)),
+    ("InitializeTable InitializeTableV2 LookupTableImport", |n| on(n, OnTable::Fill)),
+    ("InitializeTableFromTextFile InitializeTableFromTextFileV2", from_text),
+    ("LookupTableExport LookupTableExportV2", |n| on(n, OnTable::Export)),
+    ("LookupTableFind LookupTableFindV2", |n| on(n, OnTable::Find)),
     ("LookupTableImportV2", |n| on(n, OnTable::Fill)),
-    ("LookupTableInsert", |n| on(n, OnTable::Insert)),
-    ("LookupTableInsertV2", |n| on(n, OnTable::Insert)),
+    ("LookupTableInsert LookupTableInsertV2", |n| on(n, OnTable::Insert)),
     ("LookupTableRemoveV2", |n| on(n, OnTable::Remove)),
-    ("LookupTableSize", |n| on(n, OnTable::Size)),
-    ("LookupTableSizeV2", |n| on(n, OnTable::Size)),
-    ("MutableDenseHashTable", |n| shared(n, true)),
-    ("MutableDenseHashTableV2", |n| shared(n, true)),
-    ("MutableHashTable", |n| shared(n, true)),
-    ("MutableHashTableOfTensors", |n| shared(n, true)),
-    ("MutableHashTableOfTensorsV2", |n| shared(n, true)),
+    ("LookupTableSize LookupTableSizeV2", |n| on(n, OnTable::Size)),
+    ("MutableDenseHashTable MutableDenseHashTableV2 MutableHashTable", |n| shared(n, true)),
+    ("MutableHashTableOfTensors MutableHashTableOfTensorsV2", |n| shared(n, true)),
     ("MutableHashTableV2", |n| shared(n, true)),
 ];
 
-fn layout(n: &Node<'_>, is_mutable: bool) -> OpResult<Layout> {
+fn layout(n: &Node, is_mutable: bool) -> OpResult<Layout> {
     n.ignore(&["initial_num_buckets", "max_load_factor"]);
     let size = |dim: &Dim| usize::try_from(dim.known()?).ok();
     let dims = n.attr_or::<Option<&[Dim]>>("value_shape", Some(&[]))?;
@@ -52,7 +40,7 @@ fn layout(n: &Node<'_>, is_mutable: bool) -> OpResult<Layout> {
     Ok(Layout { key: n.attr("key_dtype")?, value: n.attr("value_dtype")?, value_shape, is_mutable })
 }
 
-fn shared(n: &Node<'_>, is_mutable: bool) -> OpResult<Ports> {
+fn shared(n: &Node, is_mutable: bool) -> OpResult<Ports> {
     n.ignore(&["container", "shared_name", "use_node_name_sharing"]);
     let (layout, (name, key)) = (layout(n, is_mutable)?, resource_name("table", n.op(), n.name()));
     let table = n.environment().resources.get_or_create(&key, || Table::new(layout.clone()))?;
@@ -60,12 +48,12 @@ fn shared(n: &Node<'_>, is_mutable: bool) -> OpResult<Ports> {
     n.direct(OpenTable::Shared(table))
 }
 
-fn on(n: &Node<'_>, kernel: OnTable) -> OpResult<Ports> {
+fn on(n: &Node, kernel: OnTable) -> OpResult<Ports> {
     n.ignore(&["Tout"]);
     n.direct(kernel)
 }
 
-fn from_text(n: &Node<'_>) -> OpResult<Ports> {
+fn from_text(n: &Node) -> OpResult<Ports> {
     let first = n.attr_or("offset", 0)?;
     let column = |name| match n.attr::<i64>(name)? {
         -2 => Ok(Column::WholeLine),

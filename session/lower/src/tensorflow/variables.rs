@@ -13,70 +13,48 @@ use ops::state::{
 use runtime::{Op, OpResult, bail};
 use tensorill_tensorflow::DataType;
 
-use super::Table;
 use super::indexing::scatter;
+use super::own_ops::files::{LastCheckpoint, ReadFile, Restore};
 use super::rearrange::strided_slice;
+use super::{Node, Ports, Table};
 use crate::environment::Environment;
-use crate::tensorflow::own_ops::files::{LastCheckpoint, ReadFile, Restore};
-use crate::{Node, Ports};
 
-pub(super) const RULES: Table = &[
-    ("Assign", assign),
-    ("AssignAdd", |n| through(n, Assign::Combine(Binary::Add))),
-    ("AssignAddVariableOp", |n| through(n, Assign::Combine(Binary::Add))),
-    ("AssignSub", |n| through(n, Assign::Combine(Binary::Sub))),
-    ("AssignSubVariableOp", |n| through(n, Assign::Combine(Binary::Sub))),
-    ("AssignVariableOp", assign),
-    ("CountUpTo", |n| through(n, CountUpTo(n.attr("limit")?))),
+pub const RULES: Table = &[
+    ("Assign AssignVariableOp", assign),
+    ("AssignAdd AssignAddVariableOp", |n| through(n, Assign::Combine(Binary::Add))),
+    ("AssignSub AssignSubVariableOp", |n| through(n, Assign::Combine(Binary::Sub))),
+    ("CountUpTo ResourceCountUpTo", |n| through(n, CountUpTo(n.attr("limit")?))),
     ("DestroyResourceOp", destroy),
-    ("DestroyTemporaryVariable", read),
+    ("DestroyTemporaryVariable ReadVariableOp", read),
     ("DisableCopyOnRead", |_| Ok(Ports::new())),
-    ("IsVariableInitialized", |n| through(n, IsInitialized)),
+    ("IsVariableInitialized VarIsInitializedOp", |n| through(n, IsInitialized)),
     ("ReadFile", |n| n.direct(ReadFile(n.environment().folder.clone()))),
-    ("ReadVariableOp", read),
-    ("ResourceCountUpTo", |n| through(n, CountUpTo(n.attr("limit")?))),
     ("ResourceGather", gather),
     ("ResourceGatherNd", |n| pick(n, Indexing::Tuples { batch_dims: 0 }, 0)),
-    ("ResourceScatterAdd", |n| rows(n, Combine::Add)),
-    ("ResourceScatterDiv", |n| rows(n, Combine::Div)),
-    ("ResourceScatterMax", |n| rows(n, Combine::Max)),
-    ("ResourceScatterMin", |n| rows(n, Combine::Min)),
-    ("ResourceScatterMul", |n| rows(n, Combine::Mul)),
-    ("ResourceScatterNdAdd", |n| tuples(n, Combine::Add)),
-    ("ResourceScatterNdMax", |n| tuples(n, Combine::Max)),
-    ("ResourceScatterNdMin", |n| tuples(n, Combine::Min)),
-    ("ResourceScatterNdSub", |n| tuples(n, Combine::Sub)),
-    ("ResourceScatterNdUpdate", |n| tuples(n, Combine::Replace)),
-    ("ResourceScatterSub", |n| rows(n, Combine::Sub)),
-    ("ResourceScatterUpdate", |n| rows(n, Combine::Replace)),
-    ("ResourceStridedSliceAssign", slice),
+    ("ResourceScatterAdd ScatterAdd", |n| rows(n, Combine::Add)),
+    ("ResourceScatterDiv ScatterDiv", |n| rows(n, Combine::Div)),
+    ("ResourceScatterMax ScatterMax", |n| rows(n, Combine::Max)),
+    ("ResourceScatterMin ScatterMin", |n| rows(n, Combine::Min)),
+    ("ResourceScatterMul ScatterMul", |n| rows(n, Combine::Mul)),
+    ("ResourceScatterNdAdd ScatterNdAdd", |n| tuples(n, Combine::Add)),
+    ("ResourceScatterNdMax ScatterNdMax", |n| tuples(n, Combine::Max)),
+    ("ResourceScatterNdMin ScatterNdMin", |n| tuples(n, Combine::Min)),
+    ("ResourceScatterNdSub ScatterNdSub", |n| tuples(n, Combine::Sub)),
+    ("ResourceScatterNdUpdate ScatterNdUpdate", |n| tuples(n, Combine::Replace)),
+    ("ResourceScatterSub ScatterSub", |n| rows(n, Combine::Sub)),
+    ("ResourceScatterUpdate ScatterUpdate", |n| rows(n, Combine::Replace)),
+    ("ResourceStridedSliceAssign StridedSliceAssign", slice),
     ("RestoreV2", restore),
-    ("ScatterAdd", |n| rows(n, Combine::Add)),
-    ("ScatterDiv", |n| rows(n, Combine::Div)),
-    ("ScatterMax", |n| rows(n, Combine::Max)),
-    ("ScatterMin", |n| rows(n, Combine::Min)),
-    ("ScatterMul", |n| rows(n, Combine::Mul)),
-    ("ScatterNdAdd", |n| tuples(n, Combine::Add)),
-    ("ScatterNdMax", |n| tuples(n, Combine::Max)),
-    ("ScatterNdMin", |n| tuples(n, Combine::Min)),
-    ("ScatterNdSub", |n| tuples(n, Combine::Sub)),
-    ("ScatterNdUpdate", |n| tuples(n, Combine::Replace)),
-    ("ScatterSub", |n| rows(n, Combine::Sub)),
-    ("ScatterUpdate", |n| rows(n, Combine::Replace)),
-    ("StridedSliceAssign", slice),
     ("TemporaryVariable", temporary),
-    ("VarHandleOp", variable),
-    ("VarIsInitializedOp", |n| through(n, IsInitialized)),
-    ("Variable", variable),
+    ("VarHandleOp Variable VariableV2", variable),
     ("VariableShape", shape),
-    ("VariableV2", variable),
 ];
 
 /// The shared name that asks for a new resource each time.
 const ANONYMOUS: &str = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
 
 /// The name that a node gives its resource, and the key under which the session keeps that.
-pub(super) fn resource_name<'a>(kind: &str, op: &'a NamedOp, node: &'a str) -> (&'a str, String) {
+pub fn resource_name<'a>(kind: &str, op: &'a NamedOp, node: &'a str) -> (&'a str, String) {
     let text = |name| op.attr(name).and_then(Attr::as_str).filter(|text| !text.is_empty());
     let name = text("shared_name").unwrap_or(node);
     (name, format!("{kind} {:?} {name}", text("container").unwrap_or("localhost")))
@@ -97,11 +75,11 @@ pub fn variable_of(
 }
 
 /// Such a variable is refused where it is read, so that a model may hold one that no fetch needs.
-fn has_unsupported_dtype(n: &Node<'_>) -> bool {
+fn has_unsupported_dtype(n: &Node) -> bool {
     n.op().attr("dtype").or(n.op().attr("T")).is_some_and(|dtype| dtype.as_dtype().is_none())
 }
 
-fn variable(n: &Node<'_>) -> OpResult<Ports> {
+fn variable(n: &Node) -> OpResult<Ports> {
     n.ignore(&["container", "shared_name", "dtype", "shape", "debug_name", "allowed_devices"]);
     if has_unsupported_dtype(n) {
         return n.direct(Handle(Arc::new(Unreadable)));
@@ -114,7 +92,7 @@ fn variable(n: &Node<'_>) -> OpResult<Ports> {
     }
 }
 
-fn temporary(n: &Node<'_>) -> OpResult<Ports> {
+fn temporary(n: &Node) -> OpResult<Ports> {
     n.ignore(&["var_name"]);
     let size = |dim: &Dim| usize::try_from(dim.known()?).ok();
     let shape = n.attr::<Option<&[Dim]>>("shape")?.and_then(|dims| dims.iter().map(size).collect());
@@ -122,7 +100,7 @@ fn temporary(n: &Node<'_>) -> OpResult<Ports> {
 }
 
 /// A kernel that takes the variable itself, and then the node's other inputs.
-fn through(n: &Node<'_>, kernel: impl Op) -> OpResult<Ports> {
+fn through(n: &Node, kernel: impl Op) -> OpResult<Ports> {
     // Every change is made under the variable's lock.
     n.ignore(&["use_locking", "Index"]);
     n.optional_attr::<DType>("dtype")?;
@@ -131,29 +109,29 @@ fn through(n: &Node<'_>, kernel: impl Op) -> OpResult<Ports> {
     Ok(n.emit_many(kernel, inputs, n.output_count()))
 }
 
-fn read(n: &Node<'_>) -> OpResult<Ports> {
+fn read(n: &Node) -> OpResult<Ports> {
     n.ignore(&["var_name"]);
     through(n, Dereference)
 }
 
-fn shape(n: &Node<'_>) -> OpResult<Ports> {
+fn shape(n: &Node) -> OpResult<Ports> {
     Ok(vec![n.emit(Shape::whole(n.attr("out_type")?), read(n)?)])
 }
 
-fn gather(n: &Node<'_>) -> OpResult<Ports> {
+fn gather(n: &Node) -> OpResult<Ports> {
     n.ignore(&["validate_indices"]);
     let axis: i64 = n.attr("batch_dims")?;
     pick(n, Indexing::Axis { batch_dims: n.attr("batch_dims")? }, axis)
 }
 
-fn pick(n: &Node<'_>, indexing: Indexing, axis: i64) -> OpResult<Ports> {
+fn pick(n: &Node, indexing: Indexing, axis: i64) -> OpResult<Ports> {
     n.optional_attr::<DType>("dtype")?;
     let [variable, indices] = n.first_inputs()?;
     let value = n.emit(Dereference, [variable, indices]);
     Ok(vec![n.emit(Gather { indexing, bounds: Bounds::Strict }, [value, indices, n.scalar(axis)])])
 }
 
-fn assign(n: &Node<'_>) -> OpResult<Ports> {
+fn assign(n: &Node) -> OpResult<Ports> {
     if has_unsupported_dtype(n) {
         // Nothing can read the value, so nothing need keep it.
         n.ignore_all();
@@ -162,24 +140,24 @@ fn assign(n: &Node<'_>) -> OpResult<Ports> {
     through(n, Assign::Replace { keeps_shape: n.attr_or("validate_shape", false)? })
 }
 
-fn rows(n: &Node<'_>, combine: Combine) -> OpResult<Ports> {
+fn rows(n: &Node, combine: Combine) -> OpResult<Ports> {
     through(n, Assign::Scatter(Scatter::rows(combine)))
 }
 
-fn tuples(n: &Node<'_>, combine: Combine) -> OpResult<Ports> {
+fn tuples(n: &Node, combine: Combine) -> OpResult<Ports> {
     through(n, Assign::Scatter(scatter(n, combine)?))
 }
 
-fn slice(n: &Node<'_>) -> OpResult<Ports> {
+fn slice(n: &Node) -> OpResult<Ports> {
     through(n, Assign::Slice(SliceUpdate(strided_slice(n)?)))
 }
 
-fn destroy(n: &Node<'_>) -> OpResult<Ports> {
+fn destroy(n: &Node) -> OpResult<Ports> {
     n.ignore(&["ignore_lookup_error"]);
     through(n, Assign::Clear)
 }
 
-fn restore(n: &Node<'_>) -> OpResult<Ports> {
+fn restore(n: &Node) -> OpResult<Ports> {
     let environment = n.environment();
     let last = environment.resources.get_or_create("checkpoint", LastCheckpoint::default)?;
     let Some(types) = DataType::list_of_attr(n.attr("dtypes")?) else {

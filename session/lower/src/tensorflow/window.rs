@@ -7,32 +7,26 @@ use ops::nn::conv::{Conv, ConvTranspose, Dilation, FilterLayout, ResultSize};
 use ops::nn::{ArgMaxPool, MaxPoolBy, Padding, PlaceIndex, Pool, Pooling, Window};
 use runtime::{OpResult, bail, ensure};
 
-use super::Table;
 use super::rearrange::MIRRORS;
-use crate::{Node, Ports};
+use super::{Node, Ports, Table};
 
-pub(super) const RULES: Table = &[
-    ("AvgPool", |n| n.direct(pool(n, Pooling::Mean { counts_padding: false })?)),
-    ("AvgPool3D", |n| n.direct(pool(n, Pooling::Mean { counts_padding: false })?)),
+pub const RULES: Table = &[
+    ("AvgPool AvgPool3D", |n| n.direct(pool(n, Pooling::Mean { counts_padding: false })?)),
     ("Conv", conv_of_any_rank),
-    ("Conv2D", |n| n.direct(conv(n, FilterLayout::OutputsLast)?)),
-    ("Conv2DBackpropInput", |n| conv_transpose(n, FilterLayout::OutputsLast)),
-    ("Conv2DBackpropInputV2", conv_transpose_like),
-    ("Conv3D", |n| n.direct(conv(n, FilterLayout::OutputsLast)?)),
-    ("Conv3DBackpropInput", conv_transpose_like),
-    ("Conv3DBackpropInputV2", |n| conv_transpose(n, FilterLayout::OutputsLast)),
+    ("Conv2D Conv3D", |n| n.direct(conv(n, FilterLayout::OutputsLast)?)),
+    ("Conv2DBackpropInput Conv3DBackpropInputV2", |n| conv_transpose(n, FilterLayout::OutputsLast)),
+    ("Conv2DBackpropInputV2 Conv3DBackpropInput", conv_transpose_like),
     ("DepthwiseConv2dNative", |n| n.direct(conv(n, FilterLayout::Depthwise)?)),
     ("DepthwiseConv2dNativeBackpropInput", |n| conv_transpose(n, FilterLayout::Depthwise)),
     ("Dilation2D", dilation),
     ("FusedPadConv2D", mirrored_conv),
-    ("MaxPool", max_pool),
-    ("MaxPool3D", max_pool),
+    ("MaxPool MaxPool3D", max_pool),
     ("MaxPoolV2", max_pool_by_operands),
     ("MaxPoolWithArgmax", max_pool_with_argmax),
 ];
 
 /// Reads `data_format`. An op that has none is channels-last.
-pub(super) fn channels_first(n: &Node<'_>) -> OpResult<bool> {
+pub fn channels_first(n: &Node) -> OpResult<bool> {
     let formats = [
         ("NHWC", false),
         ("NDHWC", false),
@@ -45,7 +39,7 @@ pub(super) fn channels_first(n: &Node<'_>) -> OpResult<bool> {
 }
 
 /// The spatial part of an attribute that has an entry for every axis. The others must be `neutral`.
-pub(super) fn spatial<T: Copy + PartialEq>(
+pub fn spatial<T: Copy + PartialEq>(
     name: &str,
     entries: &[T],
     channels_first: bool,
@@ -62,7 +56,7 @@ pub(super) fn spatial<T: Copy + PartialEq>(
     }
 }
 
-fn padding(n: &Node<'_>, channels_first: bool) -> OpResult<Padding> {
+fn padding(n: &Node, channels_first: bool) -> OpResult<Padding> {
     let amounts: Vec<usize> = n.attr_or("explicit_paddings", Vec::new())?;
     match (n.attr("padding")?, amounts.as_chunks()) {
         ("VALID", ([], [])) => Ok(Padding::default()),
@@ -77,62 +71,58 @@ fn padding(n: &Node<'_>, channels_first: bool) -> OpResult<Padding> {
     }
 }
 
-pub(super) fn window(n: &Node<'_>, dilations: &str) -> OpResult<Window> {
+pub fn window(n: &Node, dilations: &str) -> OpResult<Window> {
     let channels_first = channels_first(n)?;
     let steps =
         |name| spatial(name, &n.attr_or::<Vec<usize>>(name, Vec::new())?, channels_first, 1);
-    Ok(Window {
-        channels_first,
-        strides: steps("strides")?,
-        dilations: steps(dilations)?,
-        padding: padding(n, channels_first)?,
-        rounds_up: false,
-    })
+    let (strides, dilations) = (steps("strides")?, steps(dilations)?);
+    let padding = padding(n, channels_first)?;
+    Ok(Window { channels_first, strides, dilations, padding, rounds_up: false })
 }
 
-fn conv(n: &Node<'_>, layout: FilterLayout) -> OpResult<Conv> {
+fn conv(n: &Node, layout: FilterLayout) -> OpResult<Conv> {
     n.ignore(&["use_cudnn_on_gpu"]);
     Ok(Conv { window: window(n, "dilations")?, layout })
 }
 
-fn conv_of_any_rank(n: &Node<'_>) -> OpResult<Ports> {
+fn conv_of_any_rank(n: &Node) -> OpResult<Ports> {
     // The kernel finds both from the operands' shapes.
     n.ignore(&["groups", "batch_dims"]);
     n.direct(conv(n, FilterLayout::OutputsLast)?)
 }
 
-fn conv_transpose(n: &Node<'_>, layout: FilterLayout) -> OpResult<Ports> {
+fn conv_transpose(n: &Node, layout: FilterLayout) -> OpResult<Ports> {
     let [sizes, filter, images] = n.first_inputs()?;
     let kernel = ConvTranspose { forward: conv(n, layout)?, size: ResultSize::Operand };
     Ok(vec![n.emit(kernel, [images, filter, sizes])])
 }
 
 /// The first input has the result's shape.
-fn conv_transpose_like(n: &Node<'_>) -> OpResult<Ports> {
+fn conv_transpose_like(n: &Node) -> OpResult<Ports> {
     let ([like, filter, images], forward) =
         (n.first_inputs()?, conv(n, FilterLayout::OutputsLast)?);
     let kernel = ConvTranspose { forward, size: ResultSize::Operand };
     Ok(vec![n.emit(kernel, [images, filter, n.emit(Shape::whole(DType::I64), [like])])])
 }
 
-fn mirrored_conv(n: &Node<'_>) -> OpResult<Ports> {
+fn mirrored_conv(n: &Node) -> OpResult<Ports> {
     let ([images, pads, filter], mode) = (n.first_inputs()?, n.choice("mode", MIRRORS)?);
     let padded = n.emit(Pad { mode }, [images, n.emit(RefuseCrops, [pads])]);
     Ok(vec![n.emit(conv(n, FilterLayout::OutputsLast)?, [padded, filter])])
 }
 
-fn dilation(n: &Node<'_>) -> OpResult<Ports> {
+fn dilation(n: &Node) -> OpResult<Ports> {
     n.direct(Dilation(window(n, "rates")?))
 }
 
-fn pool(n: &Node<'_>, pooling: Pooling) -> OpResult<Pool> {
+fn pool(n: &Node, pooling: Pooling) -> OpResult<Pool> {
     let window = window(n, "dilations")?;
     let taps = spatial("ksize", &n.attr::<Vec<usize>>("ksize")?, window.channels_first, 1)?;
     // Only the maximum over two axes starts from a finite number.
     Ok(Pool { is_finite: taps.len() == 2, ..Pool::new(pooling, taps, window) })
 }
 
-fn max_pool(n: &Node<'_>) -> OpResult<Ports> {
+fn max_pool(n: &Node) -> OpResult<Ports> {
     let taps: Vec<i64> = n.attr("ksize")?;
     if channels_first(n)? || taps.last() == Some(&1) {
         return n.direct(pool(n, Pooling::Max)?);
@@ -141,16 +131,16 @@ fn max_pool(n: &Node<'_>) -> OpResult<Ports> {
     Ok(vec![n.emit(MaxPoolBy(window_of_operands(n)?), operands)])
 }
 
-fn max_pool_by_operands(n: &Node<'_>) -> OpResult<Ports> {
+fn max_pool_by_operands(n: &Node) -> OpResult<Ports> {
     n.direct(MaxPoolBy(window_of_operands(n)?))
 }
 
-fn window_of_operands(n: &Node<'_>) -> OpResult<Window> {
+fn window_of_operands(n: &Node) -> OpResult<Window> {
     let channels_first = channels_first(n)?;
     Ok(Window { channels_first, padding: padding(n, channels_first)?, ..Window::default() })
 }
 
-fn max_pool_with_argmax(n: &Node<'_>) -> OpResult<Ports> {
+fn max_pool_with_argmax(n: &Node) -> OpResult<Ports> {
     let index = PlaceIndex { counts_batch: n.attr("include_batch_in_index")?, column_major: false };
     let dtype: DType = n.attr("Targmax")?;
     ensure!(dtype.is_integer(), "the attribute 'Targmax' = {dtype} is not supported");

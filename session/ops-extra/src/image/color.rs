@@ -2,7 +2,7 @@
 
 use ndtensor::{DType, Element};
 use num_traits::Float;
-use runtime::{Args, Context, Op, OpResult, Outputs, bail, dispatch, ensure, is_half};
+use runtime::{Args, Context, Op, OpResult, Outputs, bail, dispatch, ensure, halves_via_f32};
 
 /// Changes each pixel of three channels by itself. Operand 1 is the amount of an adjustment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,11 +15,9 @@ pub enum Recolor {
 }
 
 impl Op for Recolor {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let dtype = args.tensor(0)?.dtype();
-        if is_half(dtype) {
-            return cx.run_in_f32(self, args, dtype);
-        }
+        halves_via_f32!(self, args, cx, dtype);
         ensure!(args.tensor(0)?.shape().last() == Some(&3), "a pixel must have three channels");
         dispatch!(dtype, float, T => self.apply::<T>(args, cx))
     }
@@ -28,8 +26,8 @@ impl Op for Recolor {
 impl Recolor {
     fn apply<T: Element + Float + From<u8>>(
         self,
-        args: &mut Args<'_>,
-        cx: &Context<'_>,
+        args: &mut Args,
+        cx: &Context,
     ) -> OpResult<Outputs> {
         let amount = if args.has(1) { args.scalar::<T>(1)? } else { T::zero() };
         let mut images = args.take(0)?;
@@ -85,7 +83,7 @@ fn rgb<T: Float + From<u8>>(hue: T, low: T, high: T) -> [T; 3] {
 pub struct ScaleContrast;
 
 impl Op for ScaleContrast {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (images, factor) = (args.tensor(0)?, args.scalar::<f32>(1)?);
         let &[.., height, width, channels] = images.shape() else {
             bail!("an image has three axes")

@@ -1,7 +1,7 @@
 //! Between images and the contents of a window that slides over them.
 
 use ops::nn::{Image, Window, for_each_tap};
-use runtime::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure, is_half};
+use runtime::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure, halves_via_f32};
 
 /// Each window of channels-last images as one pixel, whose channels are by tap and then by channel.
 #[derive(Debug)]
@@ -11,7 +11,7 @@ pub struct ExtractPatches {
 }
 
 impl Op for ExtractPatches {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         let image = Image::of(x.shape())?;
         let axes = self.window.place(image.spatial, &self.taps)?;
@@ -42,20 +42,16 @@ impl Op for ExtractPatches {
 pub struct Col2Im(pub Window);
 
 impl Op for Col2Im {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (x, size, taps) = (args.tensor(0)?, args.dims(1)?, args.dims(2)?);
-        if is_half(x.dtype()) {
-            return cx.run_in_f32(self, args, x.dtype());
-        }
+        halves_via_f32!(self, args, cx, x.dtype());
         let [batch, depth, places] = super::sizes_of(x, "the columns")?;
         Image::of(&[&[batch], &size[..], &[1]].concat())?;
         let axes = self.0.place(&size, &taps)?;
         let tap_count = taps.iter().fold(1usize, |count, &taps| count.saturating_mul(taps));
         let windows = axes.iter().fold(1usize, |count, axis| count.saturating_mul(axis.output));
-        ensure!(
-            depth.is_multiple_of(tap_count) && places == windows,
-            "the columns are not those of {windows} windows of {tap_count} taps"
-        );
+        let is_valid = depth.is_multiple_of(tap_count) && places == windows;
+        ensure!(is_valid, "the columns are not those of {windows} windows of {tap_count} taps");
         let mut result = cx.zeros(x.dtype(), &[&[batch, depth / tap_count], &size[..]].concat())?;
         let plane_len = size.iter().product();
         dispatch!(x.dtype(), float, T => {
@@ -84,7 +80,7 @@ pub struct MaxUnpool {
 }
 
 impl Op for MaxUnpool {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [x, places] = args.tensors()?;
         ensure!(x.shape() == places.shape(), "the values and the indices differ in shape");
         ensure!(x.rank() == self.taps.len() + 2, "the window does not fit the values");

@@ -3,7 +3,7 @@
 use ndtensor::{DType, Element, Tensor};
 use num_traits::Float;
 use ops::nn::resize::Between;
-use runtime::{Args, Context, Op, OpResult, Outputs, bail, dispatch, ensure, is_half};
+use runtime::{Args, Context, Op, OpResult, Outputs, bail, dispatch, ensure, halves_via_f32};
 
 use super::samples::{Beyond, Interpolation, Samples};
 use super::sizes_of;
@@ -16,10 +16,8 @@ fn owners(boxes: &Tensor, numbers: &[i64], batch: usize) -> OpResult<Vec<usize>>
 }
 
 fn owner(number: i64, batch: usize) -> OpResult<usize> {
-    ensure!(
-        (0..batch as i64).contains(&number),
-        "a box is in image {number}, but there are {batch}"
-    );
+    let is_valid = (0..batch as i64).contains(&number);
+    ensure!(is_valid, "a box is in image {number}, but there are {batch}");
     Ok(number as usize)
 }
 
@@ -32,7 +30,7 @@ pub struct CropAndResize {
 }
 
 impl Op for CropAndResize {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [images, boxes] = args.tensors()?;
         let [batch, height, width, channels] = sizes_of(images, "the images")?;
         let owners = owners(boxes, &args.ints(2)?, batch)?;
@@ -111,11 +109,9 @@ pub struct RoiAlign {
 }
 
 impl Op for RoiAlign {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [images, boxes] = args.tensors()?;
-        if is_half(images.dtype()) {
-            return cx.run_in_f32(self, args, images.dtype());
-        }
+        halves_via_f32!(self, args, cx, images.dtype());
         let [batch, channels, height, width] = sizes_of(images, "the images")?;
         let owners = owners(boxes, &args.ints(2)?, batch)?;
         let mut result =
@@ -140,7 +136,7 @@ impl Op for RoiAlign {
 impl RoiAlign {
     fn bins<T: Element + Float + Into<f64> + From<f32>>(
         &self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         corners: [T; 4],
         plane: [usize; 2],
     ) -> OpResult<Samples<T>> {
@@ -185,11 +181,9 @@ pub struct MaxRoiPool {
 }
 
 impl Op for MaxRoiPool {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [images, boxes] = args.tensors()?;
-        if is_half(images.dtype()) {
-            return cx.run_in_f32(self, args, images.dtype());
-        }
+        halves_via_f32!(self, args, cx, images.dtype());
         let [batch, channels, height, width] = sizes_of(images, "the images")?;
         let [count, 5] = sizes_of(boxes, "the boxes")? else { bail!("a box needs five numbers") };
         let (pixels, boxes) =

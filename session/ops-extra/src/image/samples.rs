@@ -51,7 +51,7 @@ pub(super) struct Samples<T> {
 
 impl<T: Element + Float> Samples<T> {
     /// With room for `count` samples of `terms_each` terms.
-    pub(super) fn new(cx: &mut Context<'_>, count: usize, terms_each: usize) -> OpResult<Self> {
+    pub(super) fn new(cx: &mut Context, count: usize, terms_each: usize) -> OpResult<Self> {
         let held = cx.step_bytes;
         cx.reserve(ndtensor::DType::C128, &[count, terms_each.saturating_add(1)])?;
         cx.step_bytes = held;
@@ -95,7 +95,7 @@ impl<T: Element + Float> Samples<T> {
     /// For each plane in `planes`, writes what `combine` makes of each sample's terms.
     pub(super) fn read(
         &self,
-        cx: &Context<'_>,
+        cx: &Context,
         planes: &[T],
         combine: impl Fn(T, T) -> T + Sync,
         output: &mut [T],

@@ -47,7 +47,7 @@ impl PartialOrd for Candidate {
 
 impl Rules {
     /// Reads the optional operands at these places. A negative limit is none at all.
-    fn read(args: &Args<'_>, [most, overlap, score]: [usize; 3]) -> OpResult<Self> {
+    fn read(args: &Args, [most, overlap, score]: [usize; 3]) -> OpResult<Self> {
         Ok(Self {
             most: if args.has(most) { args.int(most)?.max(0) as usize } else { 0 },
             overlap: number_or(args, overlap, 0.0)?,
@@ -65,7 +65,7 @@ impl Rules {
     /// The boxes that are kept, best first.
     fn select(
         &self,
-        cx: &Context<'_>,
+        cx: &Context,
         scores: impl Iterator<Item = f32>,
         overlap: &dyn Fn(usize, usize) -> f32,
     ) -> OpResult<Vec<Candidate>> {
@@ -94,7 +94,7 @@ impl Rules {
     }
 }
 
-fn number_or(args: &Args<'_>, index: usize, default: f32) -> OpResult<f32> {
+fn number_or(args: &Args, index: usize, default: f32) -> OpResult<f32> {
     if args.has(index) { args.scalar(index) } else { Ok(default) }
 }
 
@@ -125,7 +125,7 @@ pub struct Suppress {
 }
 
 impl Op for Suppress {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [boxes, scores] = args.tensors()?;
         let [count] = sizes_of(scores, "the scores")?;
         let wanted = [count, if self.takes_overlaps { count } else { 4 }];
@@ -162,13 +162,11 @@ pub struct SuppressByClass {
 }
 
 impl Op for SuppressByClass {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [boxes, scores] = args.tensors()?;
         let [batch, classes, count] = sizes_of(scores, "the scores")?;
-        ensure!(
-            boxes.shape() == [batch, count, 4],
-            "the boxes must have the shape [{batch}, {count}, 4]"
-        );
+        let fits = boxes.shape() == [batch, count, 4];
+        ensure!(fits, "the boxes must have the shape [{batch}, {count}, 4]");
         let rules = Rules::read(args, [2, 3, 4])?.for_boxes()?;
         let (mut boxes, scores) = (cx.cast(boxes, DType::F32)?, cx.cast(scores, DType::F32)?);
         if self.is_centred {
@@ -203,7 +201,7 @@ pub struct SuppressAndMerge {
 }
 
 impl Op for SuppressAndMerge {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [boxes, scores] = args.tensors()?;
         let [batch, count, classes] = sizes_of(scores, "the scores")?;
         let kinds = sizes_of::<4>(boxes, "the boxes")?[2];

@@ -3,7 +3,7 @@
 use ndtensor::{DType, Element, Tensor};
 use num_traits::Float;
 use ops::nn::{Axis, MatMul, Window};
-use runtime::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure, is_half};
+use runtime::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure, halves_via_f32};
 
 use super::samples::{Samples, coordinates};
 use super::sizes_of;
@@ -20,7 +20,7 @@ pub struct GridSample {
 }
 
 impl Op for GridSample {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [images, grid] = args.tensors()?;
         let ([batch, channels, spatial @ ..], [grids, points @ .., axes]) =
             (images.shape(), grid.shape())
@@ -42,7 +42,7 @@ impl Op for GridSample {
 impl GridSample {
     fn sample<T: Element + Float + Into<f64>>(
         &self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         images: &Tensor,
         grid: &Tensor,
         result: &mut Tensor,
@@ -81,7 +81,7 @@ pub struct AffineGrid {
 }
 
 impl Op for AffineGrid {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (matrices, shape) = (args.tensor(0)?, args.dims(1)?);
         let [batch, axes, columns] = sizes_of(matrices, "the matrices")?;
         let fits = axes > 0 && columns == axes + 1 && shape.len() == axes + 2 && shape[0] == batch;
@@ -117,11 +117,9 @@ pub struct DeformConv {
 }
 
 impl Op for DeformConv {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [images, filter, offsets] = args.tensors()?;
-        if is_half(images.dtype()) {
-            return cx.run_in_f32(self, args, images.dtype());
-        }
+        halves_via_f32!(self, args, cx, images.dtype());
         let (&[batch, channels, ref spatial @ ..], &[outputs, depth, ref taps @ ..]) =
             (images.shape(), filter.shape())
         else {
@@ -176,7 +174,7 @@ impl Moves<'_> {
     /// Fills `patches` by channel, tap and output. The channels come in `sets` that move alike.
     fn gather<T: Element + Float>(
         &self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         images: &[T],
         sets: usize,
         patches: &mut [T],
@@ -251,7 +249,7 @@ pub struct ProjectiveTransform {
 }
 
 impl Op for ProjectiveTransform {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [images, transforms] = args.tensors()?;
         let [batch, height, width, channels] = sizes_of(images, "the images")?;
         let [rows, columns] = args.dims(2)?[..] else { bail!("the size must have two entries") };
@@ -269,11 +267,8 @@ impl Op for ProjectiveTransform {
             8 * channels,
             |range, part| {
                 for (index, pixel) in range.zip(part.chunks_exact_mut(channels)) {
-                    let (image, y, x) = (
-                        index / columns / rows,
-                        (index / columns % rows) as f32,
-                        (index % columns) as f32,
-                    );
+                    let (line, x) = (index / columns, (index % columns) as f32);
+                    let (image, y) = (line / rows, (line % rows) as f32);
                     let t = transforms[image % transforms.len()];
                     let depth = t[6] * x + t[7] * y + 1.0;
                     let source_x =

@@ -51,7 +51,7 @@ pub enum LinearAlgebra {
 }
 
 impl Op for LinearAlgebra {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         match args.tensor(0)?.dtype() {
             dtype if dtype.is_complex() => self.run_as::<Complex64>(args, cx),
             dtype if dtype.is_float() => self.run_as::<f64>(args, cx),
@@ -69,7 +69,7 @@ struct Batch {
 }
 
 impl Batch {
-    fn new(cx: &mut Context<'_>, x: &Tensor, dtype: DType) -> OpResult<Self> {
+    fn new(cx: &mut Context, x: &Tensor, dtype: DType) -> OpResult<Self> {
         let &[ref sizes @ .., rows, columns] = x.shape() else {
             bail!("a matrix must have at least two axes");
         };
@@ -85,7 +85,7 @@ impl Batch {
 }
 
 impl LinearAlgebra {
-    fn run_as<T: Scalar>(self, args: &Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run_as<T: Scalar>(self, args: &Args, cx: &mut Context) -> OpResult<Outputs> {
         /// How many copies of a matrix an algorithm holds at most.
         const WORKING_COPIES: usize = 4;
         let (first, second) = (args.tensor(0)?, args.optional(1)?.unwrap_or(args.tensor(0)?));
@@ -138,7 +138,7 @@ impl LinearAlgebra {
 
     fn apply<T: Scalar>(
         self,
-        cx: &Context<'_>,
+        cx: &Context,
         [a, b]: [Matrix<T>; 2],
         damping: f64,
         precision: f64,

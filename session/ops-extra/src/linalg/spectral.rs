@@ -6,7 +6,7 @@ use super::matrix::{Matrix, Scalar, dot};
 use super::triangular::qr;
 
 /// Convergence is quadratic, so only a matrix that is not finite gets this far.
-const MOST_SWEEPS: usize = 60;
+const MAX_SWEEPS: usize = 60;
 
 /// The rotation that makes a Hermitian matrix of two rows diagonal.
 #[derive(Clone, Copy)]
@@ -27,29 +27,29 @@ impl<T: Scalar> Rotation<T> {
         Some(Self { cosine: T::real(cosine), sine: corner.phase() * T::real(tangent * cosine) })
     }
 
-    fn turn(self, x: T, y: T) -> (T, T) {
+    fn rotate(self, x: T, y: T) -> (T, T) {
         (self.cosine * x - self.sine * y, self.sine.conj() * x + self.cosine * y)
     }
 
-    fn turn_rows(self, matrix: &mut Matrix<T>, rows: [usize; 2]) {
-        matrix.pairs(rows, 0).for_each(|(x, y)| (*x, *y) = self.turn(*x, *y));
+    fn rotate_rows(self, matrix: &mut Matrix<T>, rows: [usize; 2]) {
+        matrix.pairs(rows, 0).for_each(|(x, y)| (*x, *y) = self.rotate(*x, *y));
     }
 }
 
-/// Calls `rotate` on every pair of rows, until it turns none. Gives all the turns together.
+/// Calls `rotate` on every pair of rows, until it changes none. Gives all the rotations together.
 fn sweep<T: Scalar>(
-    cx: &Context<'_>,
+    cx: &Context,
     size: usize,
     rotate: &mut dyn FnMut([usize; 2]) -> Option<Rotation<T>>,
 ) -> OpResult<Matrix<T>> {
-    let mut turns = Matrix::identity(size, size);
-    for _ in 0..MOST_SWEEPS {
+    let mut rotations = Matrix::identity(size, size);
+    for _ in 0..MAX_SWEEPS {
         let mut is_settled = true;
         for p in 0..size {
             cx.check_interrupt()?;
             for q in p + 1..size {
                 if let Some(rotation) = rotate([p, q]) {
-                    rotation.turn_rows(&mut turns, [p, q]);
+                    rotation.rotate_rows(&mut rotations, [p, q]);
                     is_settled = false;
                 }
             }
@@ -58,7 +58,7 @@ fn sweep<T: Scalar>(
             break;
         }
     }
-    Ok(turns)
+    Ok(rotations)
 }
 
 fn ascending(values: &[f64]) -> Vec<usize> {
@@ -72,26 +72,26 @@ fn as_row<T: Scalar>(values: &[f64], order: &[usize]) -> Matrix<T> {
 }
 
 /// The ascending eigenvalues of a Hermitian matrix, given by its lower triangle, and the vectors.
-pub(super) fn eigen<T: Scalar>(cx: &Context<'_>, lower: &Matrix<T>) -> OpResult<[Matrix<T>; 2]> {
+pub(super) fn eigen<T: Scalar>(cx: &Context, lower: &Matrix<T>) -> OpResult<[Matrix<T>; 2]> {
     let size = lower.rows;
     let mirrored = |i, j| if i >= j { lower[(i, j)] } else { lower[(j, i)].conj() };
     let mut a = Matrix::from_fn(size, size, &mirrored);
-    let turns = sweep(cx, size, &mut |[p, q]| {
+    let rotations = sweep(cx, size, &mut |[p, q]| {
         let rotation = Rotation::new(a[(p, p)].re(), a[(p, q)], a[(q, q)].re())?;
-        rotation.turn_rows(&mut a, [p, q]);
+        rotation.rotate_rows(&mut a, [p, q]);
         let adjoint = Rotation { sine: rotation.sine.conj(), ..rotation };
-        (0..size).for_each(|i| (a[(i, p)], a[(i, q)]) = adjoint.turn(a[(i, p)], a[(i, q)]));
+        (0..size).for_each(|i| (a[(i, p)], a[(i, q)]) = adjoint.rotate(a[(i, p)], a[(i, q)]));
         (a[(p, q)], a[(q, p)]) = (T::zero(), T::zero());
         Some(rotation)
     })?;
     let values: Vec<f64> = (0..size).map(|k| a[(k, k)].re()).collect();
     let order = ascending(&values);
-    Ok([as_row(&values, &order), turns.pick_rows(&order).adjoint()])
+    Ok([as_row(&values, &order), rotations.pick_rows(&order).adjoint()])
 }
 
 /// The descending singular values, and the left and the right vectors: all, or one for each value.
 pub(super) fn singular<T: Scalar>(
-    cx: &Context<'_>,
+    cx: &Context,
     a: &Matrix<T>,
     is_full: bool,
 ) -> OpResult<[Matrix<T>; 3]> {
@@ -101,9 +101,9 @@ pub(super) fn singular<T: Scalar>(
     }
     let mut a = a.clone();
     let square = |row: &[T]| dot(row, row).re();
-    let turns = sweep(cx, a.rows, &mut |[p, q]| {
+    let rotations = sweep(cx, a.rows, &mut |[p, q]| {
         let rotation = Rotation::new(square(a.row(p)), dot(a.row(q), a.row(p)), square(a.row(q)))?;
-        rotation.turn_rows(&mut a, [p, q]);
+        rotation.rotate_rows(&mut a, [p, q]);
         Some(rotation)
     })?;
     let values: Vec<f64> = (0..a.rows).map(|k| square(a.row(k)).sqrt()).collect();
@@ -114,5 +114,5 @@ pub(super) fn singular<T: Scalar>(
     for k in 0..a.rows {
         (0..a.columns).for_each(|i| right[(i, k)] *= r[(k, k)].phase());
     }
-    Ok([as_row(&values, &order), turns.pick_rows(&order).adjoint(), right])
+    Ok([as_row(&values, &order), rotations.pick_rows(&order).adjoint(), right])
 }

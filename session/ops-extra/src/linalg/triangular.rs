@@ -56,8 +56,8 @@ impl<T: Scalar> Lu<T> {
 
 /// Solves `a x = b`, and reads only one triangle of `a`.
 pub(super) fn substitute<T: Scalar>(a: &Matrix<T>, is_lower: bool, mut b: Matrix<T>) -> Matrix<T> {
-    for turn in 0..a.rows {
-        let i = if is_lower { turn } else { a.rows - 1 - turn };
+    for nth in 0..a.rows {
+        let i = if is_lower { nth } else { a.rows - 1 - nth };
         for k in if is_lower { 0..i } else { i + 1..a.rows } {
             let factor = a[(i, k)];
             b.pairs([i, k], 0).for_each(|(x, y)| *x -= factor * *y);

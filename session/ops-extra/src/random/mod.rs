@@ -36,7 +36,7 @@ pub struct RandomFloats {
 }
 
 impl Op for RandomFloats {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let dtype = self.dtype.map_or_else(|| args.tensor(3).map(Tensor::dtype), Ok)?;
         Ok(self.distribution.draw(cx, Philox::from_operands(args)?, dtype, &args.dims(2)?)?.into())
     }
@@ -45,7 +45,7 @@ impl Op for RandomFloats {
 impl Distribution {
     fn draw(
         self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         start: Philox,
         dtype: DType,
         shape: &[usize],
@@ -92,7 +92,7 @@ fn normal_pair(words: &mut Philox, bits: u32) -> [f64; 2] {
 pub struct RandomIntegers(pub DType);
 
 impl Op for RandomIntegers {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (mut words, shape) = (Philox::from_operands(args)?, args.dims(2)?);
         let range = if args.has(3) { Some(args.int(3)?..args.int(4)?) } else { None };
         let is_possible =
@@ -114,7 +114,7 @@ impl Op for RandomIntegers {
 pub struct Categorical;
 
 impl Op for Categorical {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let mut words = Philox::from_operands(args)?;
         let mut logits = cx.cast(args.tensor(2)?, DType::F64)?;
         let (&[rows, classes @ (1..)], &[count]) = (logits.shape(), &args.dims(3)?[..]) else {
@@ -143,7 +143,7 @@ impl Op for Categorical {
 pub struct Shuffle;
 
 impl Op for Shuffle {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (mut words, x) = (Philox::from_operands(args)?, args.tensor(2)?);
         if x.len() <= 1 {
             return Ok(x.clone().into());
@@ -163,7 +163,7 @@ impl Op for Shuffle {
 pub struct Dropout;
 
 impl Op for Dropout {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let x = args.tensor(2)?;
         let share = if args.has(3) { args.scalar::<f64>(3)? } else { 0.5 };
         if !args.scalar::<bool>(4)? || share == 0.0 {

@@ -29,7 +29,7 @@ impl Philox {
     }
 
     /// From the operands 0 and 1.
-    pub(super) fn from_operands(args: &Args<'_>) -> OpResult<Self> {
+    pub(super) fn from_operands(args: &Args) -> OpResult<Self> {
         let [key, counter] = args.tensors()?;
         let (&[key], &[low, high, ..]) = (key.as_bits::<u64>()?, counter.as_bits::<u64>()?) else {
             bail!("the key must be one number, and the counter two");
@@ -88,7 +88,7 @@ impl Philox {
 pub struct KeyFromSeed;
 
 impl Op for KeyFromSeed {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         const SCRAMBLING_KEY: u64 = 0x0246_1E29_3EC8_F720;
         let [low, high] = args.ints(0)?[..] else { bail!("the seed must be two integers") };
         let seed = u128::from(high as u64) << 64 | u128::from(low as u64);
@@ -113,7 +113,7 @@ impl EnsurePhilox {
 }
 
 impl Op for EnsurePhilox {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         Self::check(args.scalar(1)?)?;
         let key = args.take(0)?;
         ensure!(key.dtype() == DType::U64, "the key must be a u64");
@@ -145,7 +145,7 @@ impl Object for Stream {
 pub struct Advance(pub Arc<Stream>);
 
 impl Op for Advance {
-    fn run(&self, _: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, _: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         /// More than any tensor uses up.
         const BLOCKS_PER_DRAW: u128 = 1 << 44;
         let draw = self.0.draws.fetch_add(1, Ordering::Relaxed);
@@ -163,7 +163,7 @@ impl Op for Advance {
 pub struct AdvanceVariable;
 
 impl Op for AdvanceVariable {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         const BLOCKS_PER_NUMBER: u128 = 256;
         EnsurePhilox::check(args.scalar(1)?)?;
         let blocks = u128::from(args.scalar::<u64>(2)?) * BLOCKS_PER_NUMBER;

@@ -13,7 +13,7 @@ pub enum Skewed {
 }
 
 impl Op for Skewed {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (mut words, shape): (_, Dims) = (Philox::from_operands(args)?, args.dims(2)?);
         let parameters = cx.cast(args.tensor(3)?, DType::F64)?;
         ensure!(shape.ends_with(parameters.shape()), "the shape must end with the parameters' own");

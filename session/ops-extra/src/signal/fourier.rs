@@ -33,7 +33,7 @@ pub struct Fourier {
 }
 
 impl Op for Fourier {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (x, transform) = (args.tensor(0)?, self.transformer.transform);
         let dtype = match (transform, x.dtype()) {
             (Transform::RealForward, DType::F32) => DType::C64,
@@ -59,7 +59,7 @@ impl Op for Fourier {
 pub struct FourierOfPairs(pub Transformer);
 
 impl Op for FourierOfPairs {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let pairs = args.tensor(0)?;
         let x = from_pairs(cx, pairs)?;
         let axis = resolve_axis(args.int(2)?, pairs.rank())?;
@@ -76,7 +76,7 @@ impl Op for FourierOfPairs {
     }
 }
 
-pub(super) fn from_pairs(cx: &mut Context<'_>, pairs: &Tensor) -> OpResult<Tensor> {
+pub(super) fn from_pairs(cx: &mut Context, pairs: &Tensor) -> OpResult<Tensor> {
     ensure!(pairs.dtype().is_float(), "the signal must be of floats, not of {}", pairs.dtype());
     let Some((&parts @ (1 | 2), shape)) = pairs.shape().split_last() else {
         bail!("the last axis must have the size 1, for real numbers, or 2, for complex ones");
@@ -87,7 +87,7 @@ pub(super) fn from_pairs(cx: &mut Context<'_>, pairs: &Tensor) -> OpResult<Tenso
 }
 
 pub(super) fn to_pairs(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     numbers: &Tensor,
     parts: usize,
     dtype: DType,
@@ -114,15 +114,15 @@ impl Transformer {
     /// `axes`. The result is complex, in double precision.
     pub(super) fn apply(
         &self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         x: &Tensor,
         axes: &[usize],
         lengths: &[usize],
     ) -> OpResult<Tensor> {
         let mut x = cx.cast(x, DType::C128)?;
-        for turn in 0..axes.len() {
+        for nth in 0..axes.len() {
             // The halved axis goes first on the way out and last on the way back.
-            let at = if self.is_inverse() { turn } else { axes.len() - 1 - turn };
+            let at = if self.is_inverse() { nth } else { axes.len() - 1 - nth };
             let is_halved = at == axes.len() - 1
                 && matches!(self.transform, Transform::RealForward | Transform::RealInverse);
             let mut swapped: Dims = (0..x.rank()).collect();
@@ -142,7 +142,7 @@ impl Transformer {
 
     fn transform_rows(
         &self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         rows: Tensor,
         len: usize,
         is_halved: bool,
@@ -188,7 +188,7 @@ impl fmt::Debug for Transformer {
     }
 }
 
-fn resize_rows(cx: &mut Context<'_>, rows: Tensor, len: usize) -> OpResult<Tensor> {
+fn resize_rows(cx: &mut Context, rows: Tensor, len: usize) -> OpResult<Tensor> {
     let mut pads = vec![0; 2 * rows.rank()];
     pads[2 * rows.rank() - 1] = len as i64 - rows.shape()[rows.rank() - 1] as i64;
     let resized = pad(cx, &rows, &pads, PadMode::Constant, None);
@@ -196,7 +196,7 @@ fn resize_rows(cx: &mut Context<'_>, rows: Tensor, len: usize) -> OpResult<Tenso
     resized
 }
 
-fn convert(cx: &mut Context<'_>, x: Tensor, dtype: DType) -> OpResult<Tensor> {
+fn convert(cx: &mut Context, x: Tensor, dtype: DType) -> OpResult<Tensor> {
     let converted = cx.cast(&x, dtype);
     cx.recycle(x);
     converted

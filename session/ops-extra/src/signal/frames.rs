@@ -24,7 +24,7 @@ impl CosineWindow {
     pub const HAMMING: [f64; 3] = [25.0 / 46.0, -21.0 / 46.0, 0.0];
     pub const BLACKMAN: [f64; 3] = [0.42, -0.5, 0.08];
 
-    fn samples(self, cx: &mut Context<'_>, len: usize) -> OpResult<Tensor> {
+    fn samples(self, cx: &mut Context, len: usize) -> OpResult<Tensor> {
         let step = TAU / (len as f64 - f64::from(!self.is_periodic));
         let [level, first, second] = self.weights;
         let at = |angle: f64| level + first * angle.cos() + second * (2.0 * angle).cos();
@@ -33,7 +33,7 @@ impl CosineWindow {
 }
 
 impl Op for CosineWindow {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [len] = args.dims(0)?[..] else { bail!("the length must be one number") };
         Ok(self.samples(cx, len)?.into())
     }
@@ -45,7 +45,7 @@ impl Op for CosineWindow {
 pub struct ShortTimeFourier(pub Transformer);
 
 impl Op for ShortTimeFourier {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (pairs, window) = (args.tensor(0)?, args.optional(2)?);
         let signals = match pairs.rank() {
             2 => cx.cast(pairs, DType::C128)?,
@@ -74,7 +74,7 @@ pub struct Spectrogram {
 }
 
 impl Op for Spectrogram {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let audio = args.tensor(0)?;
         expect_rank(audio, 2, "the audio")?;
         ensure!(self.frame_len >= 2, "a window must have at least two samples");
@@ -93,7 +93,7 @@ impl Op for Spectrogram {
 
 /// From `[batch, time]` to `[batch, frames, len]`. Only whole frames count.
 fn frames(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     signals: &Tensor,
     len: usize,
     step: usize,

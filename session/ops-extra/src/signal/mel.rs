@@ -24,7 +24,7 @@ fn pitch(hertz: f64) -> f64 {
 pub struct MelWeights;
 
 impl Op for MelWeights {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (&[bands], &[len]) = (&args.dims(0)?[..], &args.dims(1)?[..]) else {
             bail!("the number of bands and the length must be one number each");
         };
@@ -38,10 +38,8 @@ impl Op for MelWeights {
         };
         for band in 0..bands {
             let [left, peak, right] = [band, band + 1, band + 2].map(corner);
-            ensure!(
-                left <= peak && peak <= right && peak < bins && right <= bins,
-                "the frequencies must ascend, and stay below half the sample rate"
-            );
+            let fits = left <= peak && peak <= right && peak < bins && right <= bins;
+            ensure!(fits, "the frequencies must ascend, and stay below half the sample rate");
             let rising = (left..peak).map(|bin| (bin, bin - left, peak - left));
             let falling = (peak + 1..right).map(|bin| (bin, right - bin, right - peak));
             for (bin, part, whole) in rising.chain([(peak, 1, 1)]).chain(falling) {
@@ -62,7 +60,7 @@ pub struct Cepstrum {
 }
 
 impl Op for Cepstrum {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let powers = args.tensor(0)?;
         expect_rank(powers, 3, "the spectrogram")?;
         ensure!(
@@ -82,7 +80,7 @@ impl Op for Cepstrum {
 
 impl Cepstrum {
     /// Weights as `[bins, bands]`: each bin is shared by the two bands that peak around it.
-    fn filters(&self, cx: &mut Context<'_>, bins: usize, rate: f64) -> OpResult<Tensor> {
+    fn filters(&self, cx: &mut Context, bins: usize, rate: f64) -> OpResult<Tensor> {
         let (lowest, highest) = (self.lowest_hertz, self.highest_hertz);
         ensure!(bins >= 2 && rate > 0.0, "there must be two bins or more, and a positive rate");
         ensure!(0.0 <= lowest && lowest < highest, "the frequency limits must ascend from zero");
@@ -99,7 +97,7 @@ impl Cepstrum {
     }
 
     /// The cosine transform of type II, as `[bands, coefficients]`.
-    fn cosines(&self, cx: &mut Context<'_>) -> OpResult<Tensor> {
+    fn cosines(&self, cx: &mut Context) -> OpResult<Tensor> {
         let (scale, step) = ((2.0 / self.bands as f64).sqrt(), PI / self.bands as f64);
         let row = |band: usize| {
             (0..self.coefficients)

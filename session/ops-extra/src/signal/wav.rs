@@ -18,7 +18,7 @@ pub struct DecodeWav {
 }
 
 impl Op for DecodeWav {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [file] = args.tensor(0)?.as_slice::<ByteString>()? else {
             bail!("the contents must be one string");
         };
@@ -67,7 +67,7 @@ fn chunk<'a>(file: &'a [u8], name: &[u8; 4]) -> OpResult<&'a [u8]> {
 pub struct EncodeWav;
 
 impl Op for EncodeWav {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         const HEADER_LEN: usize = 20 + FORMAT_LEN;
         let (audio, rate) = (args.tensor(0)?, args.int(1)?);
         let &[_, channels @ 1..0x8000] = audio.shape() else {

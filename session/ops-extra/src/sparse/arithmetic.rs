@@ -4,7 +4,7 @@ use ndtensor::{DType, Tensor};
 use ops::index::{Combine, Scatter};
 use ops::movement::concat;
 use ops::util::{Number, expect_same_dtype, resolve_axis};
-use runtime::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure, is_half};
+use runtime::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure, halves_via_f32};
 
 use super::{Sparse, check_point, pick, sizes};
 
@@ -16,7 +16,7 @@ pub struct SparseReduce {
 }
 
 impl Op for SparseReduce {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let sparse = Sparse::operands(args, 0)?;
         sparse.check_bounds()?;
         let rank = sparse.shape.len();
@@ -52,7 +52,7 @@ impl Op for SparseReduce {
 pub struct Align;
 
 impl Op for Align {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (left, right) = (Sparse::operands(args, 0)?, Sparse::operands(args, 3)?);
         ensure!(
             left.shape == right.shape,
@@ -83,12 +83,10 @@ pub struct SparseProduct {
 }
 
 impl Op for SparseProduct {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [coordinates, values, _, dense] = args.tensors()?;
         expect_same_dtype(values, dense)?;
-        if is_half(values.dtype()) {
-            return cx.run_in_f32(self, args, values.dtype());
-        }
+        halves_via_f32!(self, args, cx, values.dtype());
         let (shape, coordinates) = (args.dims(2)?, cx.cast(coordinates, DType::I64)?);
         let is_matrix = shape.len() == 2 && coordinates.shape() == [values.len(), 2];
         ensure!(is_matrix && dense.rank() == 2, "the operands must be matrices");
@@ -133,7 +131,7 @@ impl Sparse<'_> {
         groups
     }
 
-    fn points(&self, cx: &mut Context<'_>, entries: &[usize]) -> OpResult<Tensor> {
+    fn points(&self, cx: &mut Context, entries: &[usize]) -> OpResult<Tensor> {
         let points = entries.iter().flat_map(|&entry| self.point(entry));
         cx.collect(&[entries.len(), self.shape.len()], points.copied())
     }

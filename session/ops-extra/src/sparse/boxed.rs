@@ -34,7 +34,7 @@ pub enum OnBoxes {
 }
 
 impl Op for OnBoxes {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         Ok(match self {
             Self::FromList => Arc::new(Boxes(args.take_value(0).into_object()?)).into(),
             Self::ToList => Arc::clone(&args.object::<Boxes>(0)?.0).into(),
@@ -51,7 +51,7 @@ impl Op for OnBoxes {
 pub struct BoxRows;
 
 impl Op for BoxRows {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let operands = args.rest(0)?;
         let Some((values, splits)) = operands.split_last() else { bail!("it has no values") };
         let (mut levels, mut rows) = (Vec::new(), leading_size(values)?);
@@ -92,7 +92,7 @@ pub struct Unbox {
 }
 
 impl Op for Unbox {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let Ok(Boxes(boxes)) = args.object::<Boxes>(0) else {
             let parts = args.object::<List>(0)?.items();
             ensure!(parts.len() == self.levels + 1, "the box has another ragged rank");

@@ -4,7 +4,6 @@
 
 pub mod arithmetic;
 pub mod boxed;
-pub mod cross;
 pub mod ragged;
 pub mod rearrange;
 
@@ -15,15 +14,15 @@ use runtime::{Args, Context, Dims, OpResult, Outputs, ensure};
 pub use ops::util::sizes;
 
 /// Coordinates as `[count, rank]`, a value for each, and the shape that they lie in.
-struct Sparse<'a> {
-    coordinates: &'a [i64],
-    values: &'a Tensor,
-    shape: Dims,
+pub(crate) struct Sparse<'a> {
+    pub(crate) coordinates: &'a [i64],
+    pub(crate) values: &'a Tensor,
+    pub(crate) shape: Dims,
 }
 
 impl<'a> Sparse<'a> {
     /// The three operands from `first` on.
-    fn operands(args: &'a Args<'_>, first: usize) -> OpResult<Self> {
+    pub(crate) fn operands(args: &'a Args, first: usize) -> OpResult<Self> {
         let (coordinates, values, shape) =
             (args.tensor(first)?, args.tensor(first + 1)?, args.dims(first + 2)?);
         let fits = values.rank() == 1 && coordinates.shape() == [values.len(), shape.len()];
@@ -54,7 +53,7 @@ impl<'a> Sparse<'a> {
     /// A sparse tensor of some of the entries, with their coordinates moved by `shift`.
     fn select(
         &self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         entries: &[usize],
         shift: &[i64],
         shape: &[usize],
@@ -73,14 +72,14 @@ fn check_point(point: &[i64], shape: &[usize]) -> OpResult<()> {
     Ok(())
 }
 
-fn pick(cx: &mut Context<'_>, values: &Tensor, rows: &[usize]) -> OpResult<Tensor> {
+fn pick(cx: &mut Context, values: &Tensor, rows: &[usize]) -> OpResult<Tensor> {
     let rows = sizes(cx, rows)?;
     Gather::STRICT.gather(cx, values, &rows, 0)
 }
 
 /// Writes each of `values` to its row of `target`.
 pub fn place(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     mut target: Tensor,
     rows: &[usize],
     values: &Tensor,

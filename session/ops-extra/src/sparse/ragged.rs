@@ -20,7 +20,7 @@ pub(crate) fn row_splits(splits: &Tensor, len: usize) -> OpResult<Vec<usize>> {
 }
 
 /// The first `levels` operands as row splits, outermost first, and the values after them.
-fn nested<'a>(args: &'a Args<'_>, levels: usize) -> OpResult<(Vec<Vec<usize>>, &'a Tensor)> {
+fn nested<'a>(args: &'a Args, levels: usize) -> OpResult<(Vec<Vec<usize>>, &'a Tensor)> {
     let values = args.tensor(levels)?;
     ensure!(levels > 0 && values.rank() > 0, "the operands do not make a ragged tensor");
     let (mut splits, mut len) = (vec![Vec::new(); levels], values.shape()[0]);
@@ -37,7 +37,7 @@ fn nested<'a>(args: &'a Args<'_>, levels: usize) -> OpResult<(Vec<Vec<usize>>, &
 pub struct RaggedRange(pub DType);
 
 impl Op for RaggedRange {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let operands: [&Tensor; 3] = args.tensors()?;
         let mut shape = Dims::from_slice(&[1]);
         for operand in operands {
@@ -67,7 +67,7 @@ impl Op for RaggedRange {
 pub struct RaggedGather(pub usize);
 
 impl Op for RaggedGather {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let ((levels, values), indices) = (nested(args, self.0)?, args.tensor(self.0 + 1)?);
         let (dtype, mut outputs) = (args.tensor(0)?.dtype(), Outputs::none());
         // The axes of the indices become rows of equal length.
@@ -103,7 +103,7 @@ impl Op for RaggedGather {
 pub struct RaggedToSparse(pub usize);
 
 impl Op for RaggedToSparse {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (mut levels, values) = nested(args, self.0)?;
         let lengths =
             |splits: &[usize]| splits.windows(2).map(|bounds| bounds[1] - bounds[0]).max();
@@ -146,12 +146,10 @@ pub enum Partition {
 pub struct RaggedToDense(pub Vec<Partition>);
 
 impl Op for RaggedToDense {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let ([_, values, default], (outermost, levels)) = (args.tensors()?, self.rows(args, cx)?);
-        ensure!(
-            !levels.is_empty() && values.rank() > 0,
-            "the operands do not make a ragged tensor"
-        );
+        let fits = !levels.is_empty() && values.rank() > 0;
+        ensure!(fits, "the operands do not make a ragged tensor");
         let inner = &values.shape()[1..];
         let widest = |rows: &Dims| rows.chunk_by(|a, b| a == b).map(<[_]>::len).max().unwrap_or(0);
         let mut shape: Dims = [outermost].into_iter().chain(levels.iter().map(widest)).collect();
@@ -193,7 +191,7 @@ impl Op for RaggedToDense {
 
 impl RaggedToDense {
     /// The number of outermost rows, and for each ragged axis the row of each of its entries.
-    fn rows(&self, args: &Args<'_>, cx: &mut Context<'_>) -> OpResult<(usize, Vec<Dims>)> {
+    fn rows(&self, args: &Args, cx: &mut Context) -> OpResult<(usize, Vec<Dims>)> {
         let (mut outermost, mut levels) = (None, Vec::new());
         for (index, partition) in (3..).zip(&self.0) {
             match (partition, outermost) {

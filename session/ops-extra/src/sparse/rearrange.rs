@@ -15,7 +15,7 @@ pub struct ToDense {
 }
 
 impl Op for ToDense {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let ([coordinates, _, values, default], shape) = (args.tensors()?, args.dims(1)?);
         let (count, rank) = match *coordinates.shape() {
             [] => (1, 1),
@@ -45,7 +45,7 @@ impl Op for ToDense {
 pub struct SparseReshape;
 
 impl Op for SparseReshape {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (coordinates, old, wanted) = (args.tensor(0)?, args.dims(1)?, args.ints(2)?);
         let count = match *coordinates.shape() {
             [count, rank] if rank == old.len() => count,
@@ -87,7 +87,7 @@ impl Op for SparseReshape {
 pub struct FillEmptyRows;
 
 impl Op for FillEmptyRows {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let ([coordinates, values, _, default], shape) = (args.tensors()?, args.dims(2)?);
         let (count, rank) = (values.len(), shape.len());
         let are_rows = rank == 1 && coordinates.shape() == [count];
@@ -130,7 +130,7 @@ impl Op for FillEmptyRows {
 pub struct Reorder;
 
 impl Op for Reorder {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let sparse = Sparse::operands(args, 0)?;
         sparse.select(cx, &sparse.order(), &vec![0; sparse.shape.len()], &sparse.shape)
     }
@@ -141,7 +141,7 @@ impl Op for Reorder {
 pub struct SparseSlice;
 
 impl Op for SparseSlice {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         Sparse::operands(args, 0)?.slice(cx, &args.dims(3)?, &args.dims(4)?)
     }
 }
@@ -151,7 +151,7 @@ impl Op for SparseSlice {
 pub struct SparseSplit(pub usize);
 
 impl Op for SparseSplit {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (sparse, parts) = (Sparse::operands(args, 0)?, self.0);
         let axis = resolve_axis(args.int(3)?, sparse.shape.len())?;
         let size = sparse.shape[axis];
@@ -172,7 +172,7 @@ impl Op for SparseSplit {
 pub struct SparseConcat(pub i64);
 
 impl Op for SparseConcat {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let mut shape = args.dims(2)?;
         let axis = resolve_axis(self.0, shape.len())?;
         shape[axis] = 0;
@@ -202,12 +202,7 @@ impl Op for SparseConcat {
 }
 
 impl Sparse<'_> {
-    fn slice(
-        &self,
-        cx: &mut Context<'_>,
-        starts: &[usize],
-        lengths: &[usize],
-    ) -> OpResult<Outputs> {
+    fn slice(&self, cx: &mut Context, starts: &[usize], lengths: &[usize]) -> OpResult<Outputs> {
         let rank = self.shape.len();
         ensure!([starts.len(), lengths.len()] == [rank; 2], "the slice must have {rank} axes");
         let len = |axis: usize| lengths[axis].min(self.shape[axis].saturating_sub(starts[axis]));
@@ -218,12 +213,8 @@ impl Sparse<'_> {
         let is_inside =
             |&entry: &usize| (0..).zip(self.point(entry)).all(|(axis, &at)| covers(axis, at));
         let entries: Vec<usize> = (0..self.len()).filter(is_inside).collect();
-        self.select(
-            cx,
-            &entries,
-            &starts.iter().map(|&start| -(start as i64)).collect::<Ints>(),
-            &shape,
-        )
+        let shifts: Ints = starts.iter().map(|&start| -(start as i64)).collect();
+        self.select(cx, &entries, &shifts, &shape)
     }
 }
 

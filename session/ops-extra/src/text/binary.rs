@@ -16,7 +16,7 @@ pub enum Base64 {
 }
 
 impl Op for Base64 {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let config = GeneralPurposeConfig::new()
             .with_encode_padding(matches!(self, Self::Encode { pads: true }))
             .with_decode_padding_mode(DecodePaddingMode::Indifferent)
@@ -43,7 +43,7 @@ pub struct DecodeRaw {
 }
 
 impl Op for DecodeRaw {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (tensor, size) = (args.tensor(0)?, self.dtype.size());
         let texts = strings(tensor)?;
         let mut len = texts.first().map_or(0, |text| text.len());

@@ -20,7 +20,7 @@ pub struct DecodeCsv {
 }
 
 impl Op for DecodeCsv {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (records, defaults) = (args.tensor(0)?, args.rest(1)?);
         // For each column, the records that have a value, and those values.
         let mut columns = vec![(Vec::new(), Vec::new()); defaults.len()];
@@ -34,10 +34,8 @@ impl Op for DecodeCsv {
             for (index, (field, (rows, values))) in fields.into_iter().zip(&mut columns).enumerate()
             {
                 if field.is_empty() || field == self.missing {
-                    ensure!(
-                        !defaults[index].is_empty(),
-                        "record {number} lacks the required field {index}"
-                    );
+                    let is_valid = !defaults[index].is_empty();
+                    ensure!(is_valid, "record {number} lacks the required field {index}");
                 } else {
                     rows.push(number);
                     values.push(field);
@@ -50,13 +48,8 @@ impl Op for DecodeCsv {
                 return Ok(values.into_shape(records.shape())?);
             }
             let mut column = fill(cx, &[records.len()], &default.reshape(&[])?)?;
-            Scatter::rows(Combine::Replace).scatter(
-                cx,
-                &mut column,
-                &Tensor::vector(rows),
-                &values,
-                0,
-            )?;
+            let rows = Tensor::vector(rows);
+            Scatter::rows(Combine::Replace).scatter(cx, &mut column, &rows, &values, 0)?;
             Ok(column.into_shape(records.shape())?)
         };
         columns.into_iter().zip(defaults).map(column).collect()
@@ -88,10 +81,8 @@ impl DecodeCsv {
             let end = text.iter().position(|&byte| byte == self.delimiter).unwrap_or(text.len());
             let is_stray =
                 |&byte: &u8| matches!(byte, b'\n' | b'\r') || self.has_quotes && byte == b'"';
-            ensure!(
-                !text[..end].iter().any(is_stray),
-                "an unquoted field holds a quote or a line break"
-            );
+            let is_valid = !text[..end].iter().any(is_stray);
+            ensure!(is_valid, "an unquoted field holds a quote or a line break");
             return Ok((text[..end].into(), &text[end..]));
         };
         let mut field = Vec::new();

@@ -36,7 +36,7 @@ impl Unit {
 pub struct StringLength(pub Unit);
 
 impl Op for StringLength {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let texts = args.tensor(0)?;
         let lengths = strings(texts)?.iter().map(|text| self.0.count(text) as i64);
         Ok(index_tensor(cx, DType::I32, texts.shape(), lengths)?.into())
@@ -49,12 +49,10 @@ impl Op for StringLength {
 pub struct Substring(pub Unit);
 
 impl Op for Substring {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [texts, positions, lengths] = args.tensors()?;
-        ensure!(
-            positions.shape() == lengths.shape(),
-            "the positions and the lengths differ in shape"
-        );
+        let fits = positions.shape() == lengths.shape();
+        ensure!(fits, "the positions and the lengths differ in shape");
         ensure!(positions.dtype().is_integer(), "positions cannot be {}", positions.dtype());
         let shape = broadcast_shapes(texts.shape(), positions.shape())?;
         let texts = broadcast_to(cx, texts, &shape)?;
@@ -88,7 +86,7 @@ impl Substring {
 pub struct Strip;
 
 impl Op for Strip {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let stripped = map_strings(cx, args.tensor(0)?, |text, result| {
             result.extend_from_slice(trim(text));
             Ok(())
@@ -105,7 +103,7 @@ pub struct Recase {
 }
 
 impl Op for Recase {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let recased = map_strings(cx, args.tensor(0)?, |text, result| {
             self.write(text, result);
             Ok(())

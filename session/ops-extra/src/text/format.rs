@@ -29,13 +29,13 @@ pub struct Printf {
 }
 
 impl Op for Printf {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         Ok(self.texts(cx, args.tensor(0)?)?.into())
     }
 }
 
 impl Printf {
-    fn texts(self, cx: &mut Context<'_>, tensor: &Tensor) -> OpResult<Tensor> {
+    fn texts(self, cx: &mut Context, tensor: &Tensor) -> OpResult<Tensor> {
         let dtype = tensor.dtype();
         let wide = match dtype {
             DType::Bool | DType::String | DType::U64 => tensor.clone(),
@@ -128,7 +128,7 @@ pub struct Template {
 }
 
 impl Op for Template {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (places, count) = (self.pieces.len().saturating_sub(1), args.len());
         ensure!(places == count, "the template has {places} places for {count} tensors");
         let mut text = Vec::new();
@@ -163,12 +163,10 @@ impl Template {
         for (count, index) in shown.enumerate() {
             text.extend(gap.bytes().filter(|_| count > 0));
             match index {
-                Some(at) => self.show(
-                    &elements[at * (elements.len() / size)..][..elements.len() / size],
-                    inner,
-                    depth + 1,
-                    text,
-                ),
+                Some(at) => {
+                    let len = elements.len() / size;
+                    self.show(&elements[at * len..][..len], inner, depth + 1, text)
+                }
                 None => text.extend(b"..."),
             }
         }
@@ -189,10 +187,10 @@ fn quote(text: &[u8], quoted: &mut Vec<u8>) {
     quoted.push(b'"');
 }
 
-fn shown_elements(cx: &mut Context<'_>, tensor: &Tensor) -> OpResult<Tensor> {
+fn shown_elements(cx: &mut Context, tensor: &Tensor) -> OpResult<Tensor> {
     // Showing recurses once for each axis. This is TensorFlow's own limit.
-    const MOST_AXES: usize = 254;
-    ensure!(tensor.rank() <= MOST_AXES, "a tensor has more than {MOST_AXES} axes");
+    const MAX_AXES: usize = 254;
+    ensure!(tensor.rank() <= MAX_AXES, "a tensor has more than {MAX_AXES} axes");
     let precision = if tensor.dtype() == DType::F64 { 17 } else { 9 };
     let style = Printf { notation: Notation::Shortest, precision, width: 0, flag: None };
     match tensor.dtype() {
@@ -222,7 +220,7 @@ fn shown_elements(cx: &mut Context<'_>, tensor: &Tensor) -> OpResult<Tensor> {
 pub struct Print(pub ByteString);
 
 impl Op for Print {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         let line = [&args.tensor(0)?.to_scalar::<ByteString>()?[..], &self.0].concat();
         // A closed stream is no reason to fail a run.
         _ = std::io::stderr().write_all(&line);

@@ -42,7 +42,7 @@ pub struct HashToBucket {
 }
 
 impl Op for HashToBucket {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let texts = args.tensor(0)?;
         let bucket = |text: &ByteString| (self.hash.of(text) % self.buckets) as i64;
         Ok(cx.collect(texts.shape(), strings(texts)?.iter().map(bucket))?.into())
@@ -54,7 +54,7 @@ impl Op for HashToBucket {
 pub struct Fingerprint;
 
 impl Op for Fingerprint {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [data, method] = args.tensors()?;
         let method = method.to_scalar::<ByteString>()?;
         ensure!(*method == *b"farmhash64", "the method {method:?} is not supported");
@@ -119,7 +119,7 @@ fn word<const N: usize>(bytes: &[u8], at: usize) -> Word {
 }
 
 #[inline]
-fn turn(word: Word, bits: u32) -> Word {
+fn rotate(word: Word, bits: u32) -> Word {
     W(word.0.rotate_right(bits))
 }
 
@@ -136,8 +136,8 @@ fn farm(bytes: &[u8]) -> u64 {
     // The first and last 16 bytes, which strings of 17 to 64 bytes start with.
     let ends = |k| {
         let (a, b, c, d) = (at(0) * k, at(8), at(len - 8) * factor, at(len - 16) * K2);
-        let y = turn(a + b, 43) + turn(c, 30) + d;
-        (a, y, mix(y, a + turn(b + K2, 18) + c, factor))
+        let y = rotate(a + b, 43) + rotate(c, 30) + d;
+        (a, y, mix(y, a + rotate(b + K2, 18) + c, factor))
     };
     let hash = match len {
         0 => K2,
@@ -149,13 +149,13 @@ fn farm(bytes: &[u8]) -> u64 {
         4..8 => mix(size + (word::<4>(bytes, 0) << 3), word::<4>(bytes, len - 4), factor),
         8..=16 => {
             let (a, b) = (at(0) + K2, at(len - 8));
-            mix(turn(b, 37) * factor + a, (turn(a, 25) + b) * factor, factor)
+            mix(rotate(b, 37) * factor + a, (rotate(a, 25) + b) * factor, factor)
         }
         17..=32 => ends(K1).2,
         33..=64 => {
             let ((a, y, z), e, f) = (ends(K2), at(16) * factor, at(24));
             let (g, h) = ((y + at(len - 32)) * factor, (z + at(len - 24)) * factor);
-            mix(turn(e + f, 43) + turn(g, 30) + h, e + turn(f + a, 18) + g, factor)
+            mix(rotate(e + f, 43) + rotate(g, 30) + h, e + rotate(f + a, 18) + g, factor)
         }
         _ => farm_long(bytes),
     };
@@ -178,12 +178,12 @@ impl Blocks {
         let half = |start: usize, a: Word, b: Word| {
             let a = a + at(start);
             let sum = a + at(start + 8) + at(start + 16);
-            [sum + at(start + 24), turn(b + a + at(start + 24), 21) + turn(sum, 44) + a]
+            [sum + at(start + 24), rotate(b + a + at(start + 24), 21) + rotate(sum, 44) + a]
         };
         let Self { x, y, z, v, w } = *self;
-        let x = (turn(x + y + v[0] + at(8), 37) * factor) ^ (w[1] * weight);
-        let y = turn(y + v[1] + at(48), 42) * factor + v[0] * weight + at(40);
-        let z = turn(z + w[0], 33) * factor;
+        let x = (rotate(x + y + v[0] + at(8), 37) * factor) ^ (w[1] * weight);
+        let y = rotate(y + v[1] + at(48), 42) * factor + v[0] * weight + at(40);
+        let z = rotate(z + w[0], 33) * factor;
         let (v, w) = (half(0, v[1] * factor, x + w[0]), half(32, z + w[1], y + at(16)));
         *self = Self { x: z, y, z: x, v, w };
     }

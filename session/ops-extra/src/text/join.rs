@@ -9,7 +9,7 @@ use super::{append, build_strings, strings};
 use crate::sparse::ragged::row_splits;
 
 pub fn join<'a>(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     text: &mut Vec<u8>,
     parts: impl Iterator<Item = &'a ByteString>,
     separator: &[u8],
@@ -28,7 +28,7 @@ pub fn join<'a>(
 pub struct JoinStrings(pub ByteString);
 
 impl Op for JoinStrings {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let tensors = args.rest(0)?;
         let mut shapes = tensors.iter().map(|part| part.shape()).filter(|shape| !shape.is_empty());
         let shape = shapes.next().unwrap_or_default();
@@ -49,7 +49,7 @@ pub struct ReduceJoin {
 }
 
 impl Op for ReduceJoin {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let texts = args.tensor(0)?;
         let (sizes, joined) = (texts.shape(), resolve_axes(&args.ints(1)?, texts.rank())?);
         let kept = (0..sizes.len()).filter(|axis| !joined.contains(axis));
@@ -73,7 +73,7 @@ impl Op for ReduceJoin {
 pub struct SegmentJoin(pub ByteString);
 
 impl Op for SegmentJoin {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let ([texts, ids], count) = (args.tensors()?, args.int(2)?);
         let (Some(inner), Ok(count)) =
             (texts.shape().strip_prefix(ids.shape()), usize::try_from(count))
@@ -105,13 +105,13 @@ pub struct NGrams {
     /// What stands before a row, and after it.
     pub pads: [ByteString; 2],
     /// How many pads at most, if fewer than an n-gram has room for.
-    pub most_pads: Option<usize>,
+    pub max_pads: Option<usize>,
     /// Whether a row that is too short for any n-gram makes one of all its strings.
     pub keeps_short: bool,
 }
 
 impl Op for NGrams {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [texts, splits] = args.tensors()?;
         expect_rank(texts, 1, "the strings")?;
         if texts.is_empty() {
@@ -124,7 +124,7 @@ impl Op for NGrams {
                 self.push(cx, row, width, &mut grams, &mut text)?;
             }
             if self.keeps_short && grams.len() == before && !row.is_empty() {
-                let width = row.len() + 2 * self.most_pads.unwrap_or(0);
+                let width = row.len() + 2 * self.max_pads.unwrap_or(0);
                 self.push(cx, row, width, &mut grams, &mut text)?;
             }
             ends.push(grams.len() as i64);
@@ -136,7 +136,7 @@ impl Op for NGrams {
 
 impl NGrams {
     fn pad_count(&self, width: usize) -> usize {
-        self.most_pads.unwrap_or(usize::MAX).min(width - 1)
+        self.max_pads.unwrap_or(usize::MAX).min(width - 1)
     }
 
     fn count(&self, len: usize, width: usize) -> usize {
@@ -145,7 +145,7 @@ impl NGrams {
 
     fn push(
         &self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         row: &[ByteString],
         width: usize,
         grams: &mut Vec<ByteString>,

@@ -1,6 +1,7 @@
 //! Strings, which are bytes unless an op says otherwise.
 
 pub mod binary;
+pub mod cross;
 pub mod csv;
 pub mod edit;
 pub mod format;
@@ -23,9 +24,9 @@ pub fn strings(tensor: &Tensor) -> OpResult<&[ByteString]> {
 
 /// A tensor of the strings that `write` leaves, for each index, in one buffer that it finds empty.
 pub(crate) fn build_strings(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     shape: &[usize],
-    mut write: impl FnMut(&mut Context<'_>, usize, &mut Vec<u8>) -> OpResult<()>,
+    mut write: impl FnMut(&mut Context, usize, &mut Vec<u8>) -> OpResult<()>,
 ) -> OpResult<Tensor> {
     let (mut result, mut text) = (cx.alloc(DType::String, shape)?, Vec::new());
     for (index, place) in result.as_mut_slice::<ByteString>()?.iter_mut().enumerate() {
@@ -39,7 +40,7 @@ pub(crate) fn build_strings(
 
 /// [`build_strings`] for results that are at most a few times as long as the strings of `tensor`.
 pub(crate) fn map_strings(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     tensor: &Tensor,
     mut write: impl FnMut(&[u8], &mut Vec<u8>) -> OpResult<()>,
 ) -> OpResult<Tensor> {
@@ -53,7 +54,7 @@ pub(crate) fn map_strings(
 
 /// Appends to a string that could otherwise grow past the limits.
 #[inline]
-pub fn append(cx: &mut Context<'_>, text: &mut Vec<u8>, more: &[u8]) -> OpResult<()> {
+pub fn append(cx: &mut Context, text: &mut Vec<u8>, more: &[u8]) -> OpResult<()> {
     // The whole string is checked, and only its growth is counted.
     let before = cx.step_bytes;
     cx.count(DType::U8, &[text.len() + more.len()])?;

@@ -10,7 +10,7 @@ use runtime::{Args, Context, Fault, Op, OpResult, Outputs, dispatch};
 pub struct ParseNumbers(pub DType);
 
 impl Op for ParseNumbers {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         Ok(parse_numbers(args.tensor(0)?.clone(), self.0)?.into())
     }
 }

@@ -14,7 +14,7 @@ use super::{append, build_strings, is_continuation, strings};
 pub struct LastPattern(Mutex<Option<(ByteString, Arc<Regex>)>>);
 
 impl LastPattern {
-    fn compile(&self, args: &Args<'_>, is_anchored: bool) -> OpResult<Arc<Regex>> {
+    fn compile(&self, args: &Args, is_anchored: bool) -> OpResult<Arc<Regex>> {
         let (pattern, mut last) = (args.tensor(1)?.to_scalar::<ByteString>()?, lock(&self.0));
         if let Some((_, regex)) = last.as_ref().filter(|(known, _)| *known == pattern) {
             return Ok(Arc::clone(regex));
@@ -38,7 +38,7 @@ impl LastPattern {
 pub struct FullMatch(LastPattern);
 
 impl Op for FullMatch {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (texts, regex) = (args.tensor(0)?, self.0.compile(args, true)?);
         Ok(cx
             .collect(texts.shape(), strings(texts)?.iter().map(|text| regex.is_match(text)))?
@@ -55,7 +55,7 @@ pub struct Replace {
 }
 
 impl Op for Replace {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (texts, regex) = (args.tensor(0)?, self.pattern.compile(args, false)?);
         let rewrite = args.tensor(2)?.to_scalar::<ByteString>()?;
         let most = if self.replaces_all { usize::MAX } else { 1 };
@@ -82,7 +82,7 @@ impl Op for Replace {
 }
 
 fn expand(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     mut rewrite: &[u8],
     groups: &Captures<'_>,
     result: &mut Vec<u8>,

@@ -60,11 +60,7 @@ impl Cut {
     }
 
     /// All tokens of operand 0 by operand 1, and how many each string has.
-    fn tokens(
-        self,
-        args: &Args<'_>,
-        cx: &mut Context<'_>,
-    ) -> OpResult<(Vec<ByteString>, Vec<usize>)> {
+    fn tokens(self, args: &Args, cx: &mut Context) -> OpResult<(Vec<ByteString>, Vec<usize>)> {
         let (texts, separator) =
             (strings(args.tensor(0)?)?, args.tensor(1)?.to_scalar::<ByteString>()?);
         let (mut tokens, mut counts) = (Vec::new(), Vec::with_capacity(texts.len()));
@@ -85,7 +81,7 @@ impl Cut {
 pub struct SplitToSparse(pub Cut);
 
 impl Op for SplitToSparse {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         expect_rank(args.tensor(0)?, 1, "the strings")?;
         let (tokens, counts) = self.0.tokens(args, cx)?;
         let places =
@@ -103,7 +99,7 @@ impl Op for SplitToSparse {
 pub struct SplitToDense(pub Cut);
 
 impl Op for SplitToDense {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let ((tokens, counts), shape) = (self.0.tokens(args, cx)?, args.tensor(0)?.shape());
         let width = counts.iter().copied().max().unwrap_or(0);
         let mut padded = cx.zeros(DType::String, &[shape, &[width]].concat())?;

@@ -109,7 +109,7 @@ pub struct DecodeUnicode {
 }
 
 impl Op for DecodeUnicode {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (mut ends, mut codes, mut offsets) = (vec![0], Vec::new(), Vec::new());
         for text in strings(args.tensor(0)?)? {
             cx.reserve(DType::I64, &[text.len()])?;
@@ -135,7 +135,7 @@ pub struct EncodeUnicode {
 }
 
 impl Op for EncodeUnicode {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let codes = args.tensor(0)?.as_slice::<i32>()?;
         let splits = row_splits(args.tensor(1)?, codes.len())?;
         let texts = build_strings(cx, &[splits.len() - 1], |_, row, text| {
@@ -157,7 +157,7 @@ pub struct Transcode {
 }
 
 impl Op for Transcode {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let texts = map_strings(cx, args.tensor(0)?, |text, result| {
             self.from.decode(text, &mut |_, character| {
                 let character = self.errors.mend(character)?;

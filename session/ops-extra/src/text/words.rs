@@ -15,7 +15,7 @@ pub struct DropWords {
 }
 
 impl Op for DropWords {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         let row = args.tensor(0)?;
         ensure!(matches!(row.shape(), [_] | [1, _]), "the strings must make one row");
         let kept = strings(row)?.iter().filter(|word| !self.words.contains(&self.key(word)));
@@ -49,13 +49,13 @@ pub struct CountNGrams {
     pub column_count: usize,
     pub lengths: std::ops::RangeInclusive<usize>,
     /// The most tokens that may be skipped between two of an n-gram.
-    pub most_skipped: usize,
+    pub max_skipped: usize,
     /// Whether an n-gram's weight counts once, however often it comes.
     pub is_binary: bool,
 }
 
 impl Op for CountNGrams {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let tokens = args.tensor(0)?;
         let (batch, len) = match tokens.shape() {
             [] => (&[][..], 1),
@@ -76,9 +76,9 @@ impl Op for CountNGrams {
 }
 
 impl CountNGrams {
-    fn count(&self, cx: &Context<'_>, row: &[ByteString], counts: &mut [f32]) -> OpResult<()> {
+    fn count(&self, cx: &Context, row: &[ByteString], counts: &mut [f32]) -> OpResult<()> {
         let mut gram = Vec::new();
-        for step in 1..=self.most_skipped.min(row.len()) + 1 {
+        for step in 1..=self.max_skipped.min(row.len()) + 1 {
             cx.check_interrupt()?;
             for start in 0..row.len() {
                 gram.clear();

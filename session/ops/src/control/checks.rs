@@ -10,7 +10,7 @@ pub struct EnsureShape {
 }
 
 impl Op for EnsureShape {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         let shape = args.tensor(0)?.shape();
         let agrees = |(dim, &size): (&Dim, &usize)| !matches!(*dim, Dim::Known(known) if known != size as i64);
         if shape.len() != self.dims.len() || !self.dims.iter().zip(shape).all(agrees) {
@@ -28,7 +28,7 @@ pub struct EnsureFinite {
 }
 
 impl Op for EnsureFinite {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         let data = cx.cast(data, if is_half(data.dtype()) { DType::F32 } else { data.dtype() })?;
         let (has_nan, has_infinity) = dispatch!(data.dtype(), float, T => {
@@ -48,7 +48,7 @@ pub struct Assert {
 }
 
 impl Op for Assert {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         if args.tensor(0)?.to_scalar::<bool>()? {
             return Ok(Outputs::none());
         }

@@ -1,4 +1,4 @@
-//! Loops that count their turns and stack what each turn gives.
+//! Loops that count their iterations and stack what each iteration gives.
 
 use graphpass::Fact;
 use ndtensor::Tensor;
@@ -6,20 +6,20 @@ use runtime::{Args, Context, Dims, Op, OpResult, Outputs, Value, bail, ensure};
 
 use crate::movement::stack;
 
-/// Operands: the most turns and a condition (both optional), carried values, captured values.
+/// Operands: the most iterations and a condition (both optional), carried values, captured values.
 ///
-/// The body takes the turn's number and then all but the first of those. It gives the condition,
+/// The body takes the iteration's number and then all but the first of those. It gives the condition,
 /// the carried values and the scanned ones. The results are the last two, the scanned ones stacked.
 #[derive(Debug)]
 pub struct Loop {
     pub carried: usize,
-    /// What is declared of each scanned value, for a loop that makes no turn.
+    /// What is declared of each scanned value, for a loop that makes no iteration.
     pub scanned: Vec<Fact>,
 }
 
 impl Op for Loop {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
-        let most_turns = if args.has(0) { args.int(0)? } else { i64::MAX };
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
+        let trip_count = if args.has(0) { args.int(0)? } else { i64::MAX };
         let condition = args.optional(1)?.cloned().unwrap_or_else(|| Tensor::scalar(true));
         let mut state = vec![Value::from(condition)];
         state.extend((0..self.carried).map(|index| args.take_value(2 + index)));
@@ -27,15 +27,15 @@ impl Op for Loop {
 
         let mut stacks = Stacks::new(&self.scanned);
         let mut arguments = Vec::new();
-        let mut turn = 0;
-        while turn < most_turns && state[0].tensor()?.to_scalar::<bool>()? {
-            arguments.push(Tensor::scalar(turn).into());
+        let mut iteration = 0;
+        while iteration < trip_count && state[0].tensor()?.to_scalar::<bool>()? {
+            arguments.push(Tensor::scalar(iteration).into());
             // Moved in, so that a sequence grows in place.
             arguments.append(&mut state);
             arguments.extend(captured.clone());
             args.body(0)?.call(cx, &mut arguments.drain(..), &mut state)?;
             stacks.push_last(cx, &mut state, 1 + self.carried)?;
-            turn += 1;
+            iteration += 1;
         }
         let stacked = stacks.finish(cx, |cx| {
             let first = [Tensor::scalar(0i64).into()].into_iter();
@@ -45,15 +45,15 @@ impl Op for Loop {
     }
 }
 
-/// The results of a turn that is not really made, which tell their dtypes and shapes.
-pub fn trial(args: &Args<'_>, cx: &mut Context<'_>, arguments: Vec<Value>) -> Vec<Value> {
+/// The results of an iteration that is not really made, which tell their dtypes and shapes.
+pub fn trial(args: &Args, cx: &mut Context, arguments: Vec<Value>) -> Vec<Value> {
     let (body, mut results) = (args.body(0).ok().filter(|body| body.is_pure()), Vec::new());
     let failed =
         body.is_none_or(|body| body.call(cx, &mut arguments.into_iter(), &mut results).is_err());
     if failed { Vec::new() } else { results }
 }
 
-/// The scanned values of the turns so far.
+/// The scanned values of the iterations so far.
 pub struct Stacks<'a> {
     declared: &'a [Fact],
     stacks: Vec<Vec<Tensor>>,
@@ -66,10 +66,10 @@ impl<'a> Stacks<'a> {
         Self { declared, stacks: vec![Vec::new(); declared.len()], bytes: 0 }
     }
 
-    /// Takes a turn's scanned values, which follow the first `kept` of its results.
+    /// Takes an iteration's scanned values, which follow the first `kept` of its results.
     pub(crate) fn push_last(
         &mut self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         results: &mut Vec<Value>,
         kept: usize,
     ) -> OpResult<()> {
@@ -88,12 +88,12 @@ impl<'a> Stacks<'a> {
         self.stacks[index].reverse();
     }
 
-    /// Each stack as one tensor. `trial` is asked for a turn's results only if there was no turn,
+    /// Each stack as one tensor. `trial` is asked for an iteration's results only if there was no iteration,
     /// and the declarations leave a dtype or a rank open.
     pub fn finish(
         self,
-        cx: &mut Context<'_>,
-        trial: impl FnOnce(&mut Context<'_>) -> Vec<Value>,
+        cx: &mut Context,
+        trial: impl FnOnce(&mut Context) -> Vec<Value>,
     ) -> OpResult<Vec<Tensor>> {
         cx.held_bytes = cx.held_bytes.saturating_sub(self.bytes);
         if self.stacks.iter().all(|stack| !stack.is_empty()) {
@@ -116,7 +116,9 @@ impl<'a> Stacks<'a> {
 
 /// Sizes that are not known count as 0, as in ONNX Runtime.
 fn empty_stack(part: &Fact) -> OpResult<Tensor> {
-    let Some(dtype) = part.dtype() else { bail!("it makes no turn, and a result has no dtype") };
+    let Some(dtype) = part.dtype() else {
+        bail!("it makes no iteration, and a result has no dtype")
+    };
     let sizes =
         part.shape().unwrap_or_default().iter().map(|dim| dim.known().unwrap_or(0) as usize);
     Ok(Tensor::zeros(dtype, &[0].into_iter().chain(sizes).collect::<Dims>())?)

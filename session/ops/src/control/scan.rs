@@ -24,12 +24,12 @@ pub struct Scan {
     pub states: usize,
     pub inputs: Vec<Sweep>,
     pub outputs: Vec<Sweep>,
-    /// What is declared of a slice of each output, for a scan that makes no turn.
+    /// What is declared of a slice of each output, for a scan that makes no iteration.
     pub declared: Vec<Fact>,
 }
 
 impl Op for Scan {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let mut state: Vec<Value> = (0..self.states).map(|index| args.take_value(index)).collect();
         let input = |(index, sweep): (usize, &Sweep)| {
             let tensor = args.tensor(self.states + index)?;
@@ -37,16 +37,16 @@ impl Op for Scan {
         };
         let inputs: Vec<_> = self.inputs.iter().enumerate().map(input).collect::<OpResult<_>>()?;
         let mut lengths = inputs.iter().map(|&(tensor, axis, _)| tensor.shape()[axis]);
-        let turns = lengths.next().unwrap_or(0);
-        ensure!(lengths.all(|len| len == turns), "the scanned axes differ in length");
+        let iterations = lengths.next().unwrap_or(0);
+        ensure!(lengths.all(|len| len == iterations), "the scanned axes differ in length");
         let captured = (self.states + inputs.len()..args.len()).map(|at| args.value(at).clone());
 
         let mut stacks = Stacks::new(&self.declared);
         let mut arguments = Vec::new();
-        for turn in 0..turns {
+        for iteration in 0..iterations {
             arguments.append(&mut state);
             for &(tensor, axis, is_reversed) in &inputs {
-                let index = if is_reversed { turns - 1 - turn } else { turn };
+                let index = if is_reversed { iterations - 1 - iteration } else { iteration };
                 arguments.push(pick(cx, tensor, axis, index)?.into());
             }
             arguments.extend(captured.clone());
@@ -80,7 +80,7 @@ impl Op for Scan {
 pub struct BatchedScan(pub Scan);
 
 impl Op for BatchedScan {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (states, batched) = (self.0.states, self.0.states + self.0.inputs.len());
         let &[batch @ 1..=usize::MAX, longest, ..] = args.tensor(1 + states)?.shape() else {
             bail!("a scanned tensor needs a batch that is not empty, and a sequence axis");
@@ -115,7 +115,7 @@ impl Op for BatchedScan {
     }
 }
 
-fn padded(cx: &mut Context<'_>, x: &Tensor, len: usize) -> OpResult<Tensor> {
+fn padded(cx: &mut Context, x: &Tensor, len: usize) -> OpResult<Tensor> {
     let mut rest = Dims::from_slice(x.shape());
     rest[0] = len - rest[0];
     let zeros = cx.zeros(x.dtype(), &rest)?;

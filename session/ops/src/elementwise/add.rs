@@ -11,7 +11,7 @@ pub struct BiasAdd {
 }
 
 impl Op for BiasAdd {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [x, bias] = args.tensors()?;
         ensure!(x.rank() >= 2, "the input must have at least two axes");
         let axis = if self.channels_first { 1 } else { x.rank() - 1 };
@@ -45,7 +45,7 @@ impl Op for BiasAdd {
 pub struct AddN;
 
 impl Op for AddN {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let first = args.tensor(0)?;
         for term in args.rest(1)? {
             same_dtype(first, term)?;

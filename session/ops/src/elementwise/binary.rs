@@ -68,16 +68,16 @@ pub enum Binary {
 }
 
 /// Fewer elements do not repay the setting up of vector code.
-const LEAST_FOR_VECTOR_CODE: usize = 128;
+const MIN_FOR_VECTOR_CODE: usize = 128;
 
 /// What a call into the maths library costs, in additions.
 pub const LIBRARY_CALL_COST: usize = 64;
 
 impl Op for Binary {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         if let Some(op) = self.vectorized()
             && args.len() == 2
-            && args.tensors::<2>()?.iter().any(|x| x.len() >= LEAST_FOR_VECTOR_CODE)
+            && args.tensors::<2>()?.iter().any(|x| x.len() >= MIN_FOR_VECTOR_CODE)
             && let stage = (Stage::Binary { op, other: 1, is_reversed: false })
             && let Some(output) = run_stages(&[stage], args, cx)?
         {
@@ -175,7 +175,7 @@ impl Binary {
         })
     }
 
-    fn on_floats<T>(self, cx: &mut Context<'_>, operands: [&Tensor; 2]) -> OpResult<Tensor>
+    fn on_floats<T>(self, cx: &mut Context, operands: [&Tensor; 2]) -> OpResult<Tensor>
     where
         T: Number + Ordered + Float + Into<f64>,
         f64: AsPrimitive<T>,
@@ -225,7 +225,7 @@ impl Binary {
         })
     }
 
-    fn on_integers<T>(self, cx: &mut Context<'_>, operands: [&Tensor; 2]) -> OpResult<Tensor>
+    fn on_integers<T>(self, cx: &mut Context, operands: [&Tensor; 2]) -> OpResult<Tensor>
     where
         T: Number + Ordered + PrimInt,
     {
@@ -266,7 +266,7 @@ impl Binary {
         zip(cx, operands, 4, body)
     }
 
-    fn on_complex(self, cx: &mut Context<'_>, operands: [&Tensor; 2]) -> OpResult<Tensor> {
+    fn on_complex(self, cx: &mut Context, operands: [&Tensor; 2]) -> OpResult<Tensor> {
         let dtype = operands[0].dtype();
         dispatch!(dtype, [C64: Complex32, C128: Complex64], T => {
             if let Some(body) = self.ring_loop::<T>() {
@@ -289,7 +289,7 @@ impl Binary {
         cx.cast(&wide, dtype)
     }
 
-    fn on_bools(self, cx: &mut Context<'_>, operands: [&Tensor; 2]) -> OpResult<Tensor> {
+    fn on_bools(self, cx: &mut Context, operands: [&Tensor; 2]) -> OpResult<Tensor> {
         let body: ZipLoop<'_, bool, bool> = match self {
             Self::And | Self::Min => zip_loop!(|x, y| x & y),
             Self::Or | Self::Max => zip_loop!(|x, y| x | y),
@@ -350,7 +350,7 @@ fn integer_power<T: Number + PrimInt>(mut base: T, mut exponent: T) -> T {
 }
 
 /// A power whose exponent has another dtype. The result has the base's.
-fn mixed_power(cx: &mut Context<'_>, base: &Tensor, exponent: &Tensor) -> OpResult<Tensor> {
+fn mixed_power(cx: &mut Context, base: &Tensor, exponent: &Tensor) -> OpResult<Tensor> {
     let common = match base.dtype() {
         dtype if !dtype.is_integer() => {
             if is_half(dtype) {
@@ -379,7 +379,7 @@ fn clamped_shift_count<T: PrimInt>(count: T) -> usize {
     shift_count(count.max(T::zero())).unwrap_or(last_bit::<T>())
 }
 
-fn join_strings(cx: &mut Context<'_>, operands: [&Tensor; 2]) -> OpResult<Tensor> {
+fn join_strings(cx: &mut Context, operands: [&Tensor; 2]) -> OpResult<Tensor> {
     let lengths = zip(cx, operands, 1, &|xs: &[ByteString], ys, lengths: &mut [u64]| {
         for ((length, x), y) in lengths.iter_mut().zip(xs).zip(ys) {
             *length = (x.len() + y.len()) as u64;

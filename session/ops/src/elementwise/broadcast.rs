@@ -25,16 +25,16 @@ macro_rules! zip_loop {
 }
 pub(crate) use zip_loop;
 
-#[inline(always)]
+/// Not inlined, as a `dyn Fn` would hold the loop twice.
+#[inline(never)]
 pub(crate) fn zip_slices<T: Copy, U>(xs: &[T], ys: &[T], out: &mut [U], f: impl Fn(T, T) -> U) {
-    for ((place, &x), &y) in out.iter_mut().zip(xs).zip(ys) {
-        *place = f(x, y);
-    }
+    let (xs, ys) = (&xs[..out.len()], &ys[..out.len()]);
+    (0..out.len()).for_each(|at| out[at] = f(xs[at], ys[at]));
 }
 
 /// Runs `body` over two broadcast tensors. An element costs as much as `cost` additions.
 pub fn zip<T: Element, U: Element>(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     [x, y]: [&Tensor; 2],
     cost: usize,
     body: ZipLoop<'_, T, U>,

@@ -10,7 +10,7 @@ use super::unary::{map, map_loop};
 pub struct Cast(pub DType);
 
 impl Op for Cast {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         let output = match (x.dtype(), self.0) {
             (from, to) if from == to => args.take(0)?,
@@ -35,7 +35,7 @@ impl Op for Cast {
 pub struct CastLike;
 
 impl Op for CastLike {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         Cast(args.tensor(1)?.dtype()).run(args, cx)
     }
 
@@ -51,7 +51,7 @@ impl Op for CastLike {
 pub struct CastOnly(pub DType, pub DType);
 
 impl Op for CastOnly {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         match args.tensor(0)?.dtype() == self.0 {
             true => Cast(self.1).run(args, cx),
             false => Ok(args.take_value(0).into()),
@@ -68,7 +68,7 @@ impl Op for CastOnly {
 pub struct IntegersToF64;
 
 impl Op for IntegersToF64 {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let dtype = args.tensor(0)?.dtype();
         Cast(if dtype.is_integer() { DType::F64 } else { dtype }).run(args, cx)
     }
@@ -79,7 +79,7 @@ impl Op for IntegersToF64 {
 pub struct TruncatingCast(pub DType);
 
 impl Op for TruncatingCast {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         let kept_bits = match (x.dtype(), self.0) {
             (DType::F32 | DType::F64, DType::BF16) => 7,
@@ -99,7 +99,7 @@ impl Op for TruncatingCast {
     }
 }
 
-fn parse(cx: &mut Context<'_>, x: &Tensor, to: DType) -> OpResult<Tensor> {
+fn parse(cx: &mut Context, x: &Tensor, to: DType) -> OpResult<Tensor> {
     fn parse_all<T>(texts: &[ByteString], read: fn(&str) -> Option<T>) -> OpResult<Vec<T>> {
         let parse_one = |text: &ByteString| {
             let number = str::from_utf8(text).ok().and_then(|text| read(text.trim()));
@@ -121,7 +121,7 @@ fn parse(cx: &mut Context<'_>, x: &Tensor, to: DType) -> OpResult<Tensor> {
     cx.cast(&wide, to)
 }
 
-fn print(cx: &mut Context<'_>, x: &Tensor) -> OpResult<Tensor> {
+fn print(cx: &mut Context, x: &Tensor) -> OpResult<Tensor> {
     let wide = match x.dtype() {
         dtype if dtype.is_complex() => return Err(Fault::dtype(dtype)),
         dtype if dtype.is_float() => {

@@ -22,7 +22,7 @@ pub enum Compare {
 }
 
 impl Op for Compare {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let operands @ [x, y] = args.tensors()?;
         let output = match same_dtype(x, y)? {
             half if is_half(half) => return cx.run_in_f32(self, args, half),
@@ -44,23 +44,20 @@ impl Op for Compare {
     }
 
     fn on_scalars(&self) -> Option<ScalarOp> {
-        Some(ScalarOp::Compare(match self {
-            Self::Equal => [false, true, false, false],
-            Self::NotEqual => [true, false, true, true],
-            Self::Less => [true, false, false, false],
-            Self::LessEqual => [true, true, false, false],
-            Self::Greater => [false, false, true, false],
-            Self::GreaterEqual => [false, true, true, false],
-        }))
+        let outcomes = match self {
+            Self::Equal => 0b00100,
+            Self::NotEqual => 0b10011,
+            Self::Less => 0b00010,
+            Self::LessEqual => 0b00110,
+            Self::Greater => 0b10000,
+            Self::GreaterEqual => 0b10100,
+        };
+        Some(ScalarOp::Compare { outcomes })
     }
 }
 
 impl Compare {
-    fn on_ordered<T: Ordered>(
-        self,
-        cx: &mut Context<'_>,
-        [x, y]: [&Tensor; 2],
-    ) -> OpResult<Tensor> {
+    fn on_ordered<T: Ordered>(self, cx: &mut Context, [x, y]: [&Tensor; 2]) -> OpResult<Tensor> {
         let body: ZipLoop<'_, T, bool> = match self {
             Self::Less | Self::Greater => zip_loop!(|x, y| x < y),
             Self::LessEqual | Self::GreaterEqual => zip_loop!(|x, y| x <= y),
@@ -72,7 +69,7 @@ impl Compare {
 
     fn on_unordered<T: Element>(
         self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         operands: [&Tensor; 2],
     ) -> OpResult<Tensor> {
         let when_equal = match self {
@@ -93,7 +90,7 @@ impl Compare {
 pub struct CompareAnyShapes(pub Compare);
 
 impl Op for CompareAnyShapes {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [x, y] = args.tensors()?;
         match broadcast_shapes(x.shape(), y.shape()) {
             Ok(_) => self.0.run(args, cx),
@@ -111,7 +108,7 @@ impl Op for CompareAnyShapes {
 pub struct Select;
 
 impl Op for Select {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let operands @ [condition, x, y] = args.tensors()?;
         let dtype = same_dtype(x, y)?;
         let shape = broadcast_shapes(&broadcast_shapes(x.shape(), y.shape())?, condition.shape())?;
@@ -132,7 +129,7 @@ impl Op for Select {
 }
 
 fn select<T: Element>(
-    cx: &Context<'_>,
+    cx: &Context,
     [condition, x, y]: [&Tensor; 3],
     shape: &[usize],
     output: &mut [T],
@@ -159,16 +156,14 @@ fn select<T: Element>(
 pub struct SelectRows;
 
 impl Op for SelectRows {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [condition, x, y] = args.tensors()?;
         ensure!(x.shape() == y.shape(), "the two choices must have the same shape");
         if condition.rank() == 0 || condition.shape() == x.shape() {
             return Select.run(args, cx);
         }
-        ensure!(
-            x.shape().get(..1) == Some(condition.shape()),
-            "the condition must be a scalar, or match the choices' shape or first axis"
-        );
+        let fits = x.shape().get(..1) == Some(condition.shape());
+        ensure!(fits, "the condition must be a scalar, or match the choices' shape or first axis");
         let mut column = Dims::from_elem(1, x.rank());
         column[0] = condition.len();
         Ok(cx.apply(&Select, &[&condition.reshape(&column)?, x, y])?.into())

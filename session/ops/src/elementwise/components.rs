@@ -2,7 +2,7 @@
 //! and counts of bits.
 
 use ndtensor::{Complex32, Complex64, DType, Tensor};
-use runtime::{Args, Context, Op, OpResult, Outputs, dispatch, is_half};
+use runtime::{Args, Context, Op, OpResult, Outputs, dispatch, halves_via_f32};
 
 use super::binary::{LIBRARY_CALL_COST, same_dtype};
 use super::broadcast::{zip, zip_loop};
@@ -18,7 +18,7 @@ pub enum ComplexPart {
 }
 
 impl Op for ComplexPart {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         let part = dispatch!(x.dtype(), [C64: Complex32, C128: Complex64], T => match self {
             Self::Real => map(cx, x, 1, map_loop!(|z: T| z.re)),
@@ -40,7 +40,7 @@ impl Op for ComplexPart {
 pub struct MakeComplex;
 
 impl Op for MakeComplex {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let parts @ [re, im] = args.tensors()?;
         dispatch!(same_dtype(re, im)?, [F32: Complex32, F64: Complex64], T => {
             Ok(zip(cx, parts, 1, zip_loop!(T::new))?.into())
@@ -67,11 +67,9 @@ impl Classify {
 }
 
 impl Op for Classify {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (x, kinds) = (args.tensor(0)?, *self);
-        if is_half(x.dtype()) {
-            return cx.run_in_f32(self, args, x.dtype());
-        }
+        halves_via_f32!(self, args, cx, x.dtype());
         let flags: Tensor = dispatch!(x.dtype(), float, T => {
             let test = |x: T| {
                 (kinds.finite & x.is_finite())
@@ -90,7 +88,7 @@ impl Op for Classify {
 pub struct CountOnes;
 
 impl Op for CountOnes {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         dispatch!(x.dtype(), [I8 | U8: u8, I16 | U16: u16, I32 | U32: u32, I64 | U64: u64], T => {
             let counts = x.as_bits::<T>()?.iter().map(|bits| bits.count_ones() as u8);

@@ -9,7 +9,6 @@ mod components;
 pub mod special;
 mod stages;
 mod unary;
-mod unary_f32;
 
 pub use self::{
     add::*, binary::*, broadcast::*, cast::*, compare::*, components::*, stages::*, unary::*,

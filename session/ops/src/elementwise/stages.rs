@@ -12,11 +12,7 @@ const BLOCK_LEN: usize = 2048;
 
 /// Takes operand 0 through the stages. Gives nothing, and takes no operand, unless all of them are
 /// f32 and broadcast simply.
-pub fn run_stages(
-    stages: &[Stage],
-    args: &mut Args<'_>,
-    cx: &mut Context<'_>,
-) -> OpResult<Option<Tensor>> {
+pub fn run_stages(stages: &[Stage], args: &mut Args, cx: &mut Context) -> OpResult<Option<Tensor>> {
     let len = |index| args.floats(index).map_or(0, |(_, values)| values.len());
     let merit = |index| (len(index), args.is_spare(index));
     let mut stages = SmallVec::<[Stage; 4]>::from(stages);

@@ -11,7 +11,7 @@ use crate::util::{around, expect_rank, expect_same_dtype, index_tensor, resolve_
 pub struct NonZero;
 
 impl Op for NonZero {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         let mask = match data.dtype() {
             DType::String => cx.collect(
@@ -68,7 +68,7 @@ pub struct OneHot {
 }
 
 impl Op for OneHot {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [indices, _, on, off] = args.tensors()?;
         let depth = args.scalar::<i64>(1)?;
         ensure!(depth >= 0, "the depth {depth} is negative");
@@ -104,7 +104,7 @@ impl Op for OneHot {
 pub struct Unravel;
 
 impl Op for Unravel {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (given, positions, sizes) = (args.tensor(0)?, args.dims(0)?, args.dims(1)?);
         ensure!(given.rank() <= 1, "the indices must be a scalar or a vector");
         let len = sizes.iter().try_fold(1usize, |len, &size| len.checked_mul(size));
@@ -124,7 +124,7 @@ impl Op for Unravel {
 pub struct InvertPermutation;
 
 impl Op for InvertPermutation {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         const UNSET: i64 = -1;
         let given = args.tensor(0)?;
         expect_rank(given, 1, "a permutation")?;

@@ -6,10 +6,9 @@
 use ndtensor::Tensor;
 use runtime::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure};
 
-use super::scatter::make_writable;
 use super::triangle::matrices;
 use crate::movement::{Axis, Strided, fill};
-use crate::util::{expect_same_dtype, volume};
+use crate::util::{expect_same_dtype, make_writable, volume};
 
 /// Which short diagonals are padded at the front, and not at the back.
 #[derive(Clone, Copy, Debug)]
@@ -19,7 +18,7 @@ pub struct Alignment {
 }
 
 /// The lowest and the highest diagonal, from an operand that holds one or two numbers.
-fn diagonal_range(args: &Args<'_>, index: usize) -> OpResult<(i64, i64)> {
+fn diagonal_range(args: &Args, index: usize) -> OpResult<(i64, i64)> {
     if !args.has(index) {
         return Ok((0, 0));
     }
@@ -106,12 +105,7 @@ fn copy_cells(
 }
 
 /// A tensor of the value that an operand holds, or of zeros without it.
-fn padding(
-    cx: &mut Context<'_>,
-    args: &Args<'_>,
-    index: usize,
-    shape: &[usize],
-) -> OpResult<Tensor> {
+fn padding(cx: &mut Context, args: &Args, index: usize, shape: &[usize]) -> OpResult<Tensor> {
     match args.optional(index)? {
         Some(value) => fill(cx, shape, value),
         None => cx.zeros(args.tensor(0)?.dtype(), shape),
@@ -123,7 +117,7 @@ fn padding(
 pub struct GetDiagonals(pub Alignment);
 
 impl Op for GetDiagonals {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         let (batch, rows, columns) = matrices(data)?;
         let packing = Packing::new(rows, columns, diagonal_range(args, 1)?, self.0)?;
@@ -139,7 +133,7 @@ impl Op for GetDiagonals {
 pub struct SetDiagonals(pub Alignment);
 
 impl Op for SetDiagonals {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (batch, rows, columns) = matrices(args.tensor(0)?)?;
         let packing = Packing::new(rows, columns, diagonal_range(args, 2)?, self.0)?;
         let (batch, mut data) = (Dims::from_slice(batch), args.take(0)?);
@@ -155,30 +149,27 @@ impl Op for SetDiagonals {
 pub struct FromDiagonals(pub Alignment);
 
 impl Op for FromDiagonals {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (packed, (lowest, highest)) = (args.tensor(0)?, diagonal_range(args, 1)?);
         let (batch, longest) = match (packed.shape(), lowest == highest) {
             ([batch @ .., len], true) | ([batch @ .., _, len], false) => (batch, *len),
             (shape, _) => bail!("the shape {shape:?} has too few axes for these diagonals"),
         };
-        let least_rows = longest + highest.min(0).unsigned_abs() as usize;
-        let least_columns = longest + lowest.max(0) as usize;
+        let min_rows = longest + highest.min(0).unsigned_abs() as usize;
+        let min_columns = longest + lowest.max(0) as usize;
         let size = |index| match if args.has(index) { args.int(index)? } else { -1 } {
             -1 => Ok(None),
             size @ 0.. => Ok(Some(size as usize)),
             size => bail!("a matrix cannot have the size {size}"),
         };
         let (rows, columns) = match (size(2)?, size(3)?) {
-            (None, None) => (least_rows.max(least_columns), least_rows.max(least_columns)),
-            (rows, columns) => (rows.unwrap_or(least_rows), columns.unwrap_or(least_columns)),
+            (None, None) => (min_rows.max(min_columns), min_rows.max(min_columns)),
+            (rows, columns) => (rows.unwrap_or(min_rows), columns.unwrap_or(min_columns)),
         };
         let shape: Dims = batch.iter().copied().chain([rows, columns]).collect();
         let mut result = padding(cx, args, 4, &shape)?;
-        Packing::new(rows, columns, (lowest, highest), self.0)?.write(
-            &mut result,
-            packed,
-            batch,
-        )?;
+        let packing = Packing::new(rows, columns, (lowest, highest), self.0)?;
+        packing.write(&mut result, packed, batch)?;
         Ok(result.into())
     }
 }
@@ -194,7 +185,7 @@ fn main_diagonal(half: &[usize]) -> Strided {
 pub struct FromTensorDiagonal;
 
 impl Op for FromTensorDiagonal {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let diagonal = args.tensor(0)?;
         ensure!(diagonal.rank() > 0, "the diagonal must have at least one axis");
         let mut result = cx.zeros(diagonal.dtype(), &diagonal.shape().repeat(2))?;
@@ -208,7 +199,7 @@ impl Op for FromTensorDiagonal {
 pub struct TensorDiagonal;
 
 impl Op for TensorDiagonal {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         let (front, back) = data.shape().split_at(data.rank() / 2);
         ensure!(front == back, "the shape {:?} is not one shape twice over", data.shape());

@@ -21,7 +21,7 @@ impl Gather {
 
     pub fn gather(
         self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         data: &Tensor,
         indices: &Tensor,
         axis: i64,
@@ -42,7 +42,7 @@ impl Gather {
 }
 
 impl Op for Gather {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [data, indices] = args.tensors()?;
         let axis = if args.has(2) { args.int(2)? } else { 0 };
         Ok(self.gather(cx, data, indices, axis)?.into())
@@ -54,7 +54,7 @@ impl Op for Gather {
 pub struct Columns;
 
 impl Op for Columns {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [data, indices] = args.tensors()?;
         let data = if data.rank() == 1 { &data.reshape(&[1, data.len()])? } else { data };
         Ok(Gather::STRICT.gather(cx, data, &indices.reshape(&[indices.len()])?, -1)?.into())

@@ -60,7 +60,7 @@ pub struct Picks {
 impl Picks {
     /// Checks every index. `axis` means nothing to [`Indexing::Tuples`].
     pub fn new(
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         data: &[usize],
         indices: &Tensor,
         (indexing, axis): (Indexing, i64),
@@ -83,7 +83,7 @@ impl Picks {
     }
 
     fn along_axis(
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         data: &[usize],
         indices: &Tensor,
         axis: usize,
@@ -110,7 +110,7 @@ impl Picks {
     }
 
     fn by_tuples(
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         data: &[usize],
         indices: &Tensor,
         common: usize,
@@ -143,7 +143,7 @@ impl Picks {
     }
 
     fn of_elements(
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         data: &[usize],
         indices: &Tensor,
         axis: usize,

@@ -14,7 +14,7 @@ pub struct Partition {
 }
 
 impl Op for Partition {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [data, numbers] = args.tensors()?;
         let rows = data.reshape(&with_rows(volume(numbers.shape()), row_shape(data, numbers)?))?;
         let mut members = vec![Vec::new(); self.parts];
@@ -36,7 +36,7 @@ impl Op for Partition {
 pub struct Stitch;
 
 impl Op for Stitch {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let operands = args.rest(0)?;
         let (numbers, parts) = operands.split_at(operands.len() / 2);
         ensure!(!parts.is_empty() && numbers.len() == parts.len(), "each part needs its indices");

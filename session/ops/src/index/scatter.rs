@@ -5,7 +5,9 @@ use runtime::{Args, Context, Fault, Op, OpResult, Outputs, dispatch, ensure};
 
 use super::indexing::{Bounds, Indexing, Picks};
 use crate::movement::fill;
-use crate::util::{around, copy_runs, expect_same_dtype, resolve_axis, with_short_len};
+use crate::util::{
+    around, copy_runs, expect_same_dtype, make_writable, resolve_axis, with_short_len,
+};
 
 /// What becomes of an element and its update. Updates of one element apply in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +39,7 @@ impl Scatter {
     /// Changes `data`, in place unless it is shared. After a fault it is as it was.
     pub fn scatter(
         self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         data: &mut Tensor,
         indices: &Tensor,
         updates: &Tensor,
@@ -65,27 +67,12 @@ impl Scatter {
 }
 
 impl Op for Scatter {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let axis = if args.has(3) { args.int(3)? } else { 0 };
         let mut data = args.take(0)?;
         self.scatter(cx, &mut data, args.tensor(1)?, args.tensor(2)?, axis)?;
         Ok(data.into())
     }
-}
-
-/// If `tensor` is shared, replaces it with a copy in the run's own memory.
-pub(crate) fn make_writable(cx: &mut Context<'_>, tensor: &mut Tensor) -> OpResult<()> {
-    if !tensor.is_unique() {
-        let mut copy = cx.alloc(tensor.dtype(), tensor.shape())?;
-        dispatch!(tensor.dtype(), width, T => {
-            let source = tensor.as_bits::<T>()?;
-            cx.cpu.for_each_rows(copy.as_bits_mut()?, 1, 1, |places, part| {
-                part.clone_from_slice(&source[places]);
-            });
-        });
-        *tensor = copy;
-    }
-    Ok(())
 }
 
 /// Calls `apply` with each picked run and its updates, of which there must be some.
@@ -181,7 +168,7 @@ pub struct ScatterMean {
 }
 
 impl Op for ScatterMean {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [data, indices, updates] = args.tensors()?;
         let axis = if args.has(3) { args.int(3)? } else { 0 };
         let dtype = data.dtype();
@@ -216,7 +203,7 @@ pub struct Overwrite {
 }
 
 impl Op for Overwrite {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let mut data = args.take(0)?;
         let update = args.tensor(1)?;
         expect_same_dtype(&data, update)?;

@@ -3,9 +3,8 @@
 use ndtensor::{DType, Tensor};
 use runtime::{Args, Context, Op, OpResult, Outputs, bail, dispatch, ensure};
 
-use super::scatter::make_writable;
 use crate::movement::fill;
-use crate::util::expect_rank;
+use crate::util::{expect_rank, make_writable};
 
 /// Operands: matrices, and how many diagonals to keep below and above the main one. A negative
 /// number keeps all.
@@ -13,7 +12,7 @@ use crate::util::expect_rank;
 pub struct Band;
 
 impl Op for Band {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (_, rows, columns) = matrices(args.tensor(0)?)?;
         let (below, above) = (args.int(1)?, args.int(2)?);
         let fits = below <= rows as i64 && above <= columns as i64;
@@ -31,7 +30,7 @@ pub struct Triangle {
 }
 
 impl Op for Triangle {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let edge = if args.has(1) { args.int(1)? } else { 0 };
         let (lowest, highest) = if self.upper { (edge, i64::MAX) } else { (i64::MIN, edge) };
         Ok(keep_band(cx, args.take(0)?, lowest, highest)?.into())
@@ -47,7 +46,7 @@ pub struct Eye {
 }
 
 impl Op for Eye {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let like = args.tensor(0)?;
         expect_rank(like, 2, "the operand")?;
         let one = Tensor::scalar(1u8).cast(self.dtype.unwrap_or(like.dtype()))?;
@@ -65,12 +64,7 @@ pub fn matrices(tensor: &Tensor) -> OpResult<(&[usize], usize, usize)> {
 }
 
 /// Diagonals are numbered by column minus row.
-fn keep_band(
-    cx: &mut Context<'_>,
-    mut data: Tensor,
-    lowest: i64,
-    highest: i64,
-) -> OpResult<Tensor> {
+fn keep_band(cx: &mut Context, mut data: Tensor, lowest: i64, highest: i64) -> OpResult<Tensor> {
     let (_, rows, columns) = matrices(&data)?;
     make_writable(cx, &mut data)?;
     let column = |row: usize, diagonal: i64| {

@@ -11,7 +11,7 @@ pub struct Bitcast {
 }
 
 impl Op for Bitcast {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (data, to) = (args.tensor(0)?, self.dtype);
         let (from, bytes) = (data.dtype(), data.as_bytes()?);
         ensure!(self.regroups || from.size() == to.size(), "{from} and {to} differ in width");

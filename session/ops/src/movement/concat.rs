@@ -13,7 +13,7 @@ use crate::util::{copy_cost, copy_runs, expect_same_dtype, resolve_axis, volume}
 pub struct Concat;
 
 impl Op for Concat {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         Ok(concat(cx, &args.rest(1)?, args.int(0)?)?.into())
     }
 
@@ -24,7 +24,7 @@ impl Op for Concat {
 
 /// Joins `parts` along an axis that they have. An empty vector, or a part with no length along that
 /// axis, joins with anything: exporters and loops of no iterations use them for "nothing yet".
-pub fn concat(cx: &mut Context<'_>, parts: &[&Tensor], axis: i64) -> OpResult<Tensor> {
+pub fn concat(cx: &mut Context, parts: &[&Tensor], axis: i64) -> OpResult<Tensor> {
     let shapes = || parts.iter().map(|part| part.shape()).filter(|&shape| shape != [0]);
     let any = shapes().next().unwrap_or(&[0]);
     let axis = resolve_axis(axis, any.len())?;
@@ -48,13 +48,13 @@ pub struct Stack {
 }
 
 impl Op for Stack {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         Ok(stack(cx, &args.rest(0)?, self.axis)?.into())
     }
 }
 
 /// Joins `parts`, of which there must be some, along a new axis.
-pub fn stack(cx: &mut Context<'_>, parts: &[&Tensor], axis: i64) -> OpResult<Tensor> {
+pub fn stack(cx: &mut Context, parts: &[&Tensor], axis: i64) -> OpResult<Tensor> {
     let first = parts.first().map_or(&[][..], |part| part.shape());
     let axis = resolve_axis(axis, first.len() + 1)?;
     if let Some(other) = parts.iter().find(|part| part.shape() != first) {
@@ -65,7 +65,7 @@ pub fn stack(cx: &mut Context<'_>, parts: &[&Tensor], axis: i64) -> OpResult<Ten
     join(cx, parts, &shape, axis)
 }
 
-fn join(cx: &mut Context<'_>, parts: &[&Tensor], shape: &[usize], axis: usize) -> OpResult<Tensor> {
+fn join(cx: &mut Context, parts: &[&Tensor], shape: &[usize], axis: usize) -> OpResult<Tensor> {
     let Some(first) = parts.first() else { bail!("there is nothing to join") };
     parts.iter().try_for_each(|part| expect_same_dtype(first, part))?;
     let mut filled = parts.iter().filter(|part| !part.is_empty());
@@ -157,7 +157,7 @@ impl Split {
 }
 
 impl Op for Split {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         let axis = resolve_axis(args.int(1)?, data.rank())?;
         let lengths = match args.has(2) {
@@ -187,7 +187,7 @@ pub struct Unstack {
 }
 
 impl Op for Unstack {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         let axis = resolve_axis(self.axis, data.rank())?;
         let size = data.shape()[axis];
@@ -197,7 +197,7 @@ impl Op for Unstack {
 }
 
 /// What lies at one index of an axis. Both must exist.
-pub fn pick(cx: &mut Context<'_>, data: &Tensor, axis: usize, index: usize) -> OpResult<Tensor> {
+pub fn pick(cx: &mut Context, data: &Tensor, axis: usize, index: usize) -> OpResult<Tensor> {
     let mut view = Strided::whole(data.shape());
     view.narrow(axis, index, 1, 1);
     view.axes.remove(axis);

@@ -32,7 +32,7 @@ pub struct Pad {
 }
 
 impl Op for Pad {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [data, pads] = args.tensors()?;
         let (rank, given) = (data.rank(), pads.shape());
         ensure!(given == [rank, 2], "the pads must have the shape [{rank}, 2], not {given:?}");
@@ -46,7 +46,7 @@ impl Op for Pad {
 
 /// [`Pad`], with two amounts for each axis in `pads`.
 pub fn pad(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     data: &Tensor,
     pads: &[i64],
     mode: PadMode,
@@ -202,7 +202,7 @@ fn fill_row<T: Clone>(row: &mut [T], data: &[T], axis: &PaddedAxis, mode: PadMod
 pub struct PairPads;
 
 impl Op for PairPads {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let amounts = args.ints(0)?;
         let (axes, rank) = if args.has(1) {
             let rank = args.int(2)? as usize;
@@ -225,7 +225,7 @@ impl Op for PairPads {
 pub struct RefuseCrops;
 
 impl Op for RefuseCrops {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         let pads = args.ints(0)?;
         ensure!(pads.iter().all(|&amount| amount >= 0), "the pads {pads:?} include a negative one");
         Ok(args.take(0)?.into())
@@ -238,7 +238,7 @@ impl Op for RefuseCrops {
 pub struct CenterPads;
 
 impl Op for CenterPads {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (shape, window) = (args.ints(0)?, args.dims(1)?);
         let rank = shape.len();
         let axes =

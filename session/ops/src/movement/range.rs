@@ -2,7 +2,7 @@
 
 use ndtensor::{DType, Element, Tensor};
 use num_traits::{AsPrimitive, Float};
-use runtime::{Args, Context, Op, OpResult, Outputs, dispatch, ensure, is_half};
+use runtime::{Args, Context, Op, OpResult, Outputs, dispatch, ensure, halves_via_f32};
 
 use crate::util::expect_same_dtype;
 
@@ -20,14 +20,12 @@ pub struct Range {
 }
 
 impl Op for Range {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [start, limit, step] = args.tensors()?;
         expect_same_dtype(start, limit)?;
         expect_same_dtype(start, step)?;
         let dtype = start.dtype();
-        if is_half(dtype) {
-            return cx.run_in_f32(self, args, dtype);
-        }
+        halves_via_f32!(self, args, cx, dtype);
         if dtype.is_integer() {
             return Ok(self.integers(cx, args, dtype)?.into());
         }
@@ -42,7 +40,7 @@ impl Range {
         Ok(())
     }
 
-    fn integers(&self, cx: &mut Context<'_>, args: &Args<'_>, dtype: DType) -> OpResult<Tensor> {
+    fn integers(&self, cx: &mut Context, args: &Args, dtype: DType) -> OpResult<Tensor> {
         let (start, limit, step) = (args.int(0)?, args.int(1)?, args.int(2)?);
         let leads_away = if step > 0 { limit < start } else { limit > start };
         self.check_direction(step == 0, leads_away)?;
@@ -55,7 +53,7 @@ impl Range {
         cx.cast(&wide, dtype)
     }
 
-    fn floats<T>(&self, cx: &mut Context<'_>, args: &Args<'_>) -> OpResult<Tensor>
+    fn floats<T>(&self, cx: &mut Context, args: &Args) -> OpResult<Tensor>
     where
         T: Element + Float + Into<f64>,
         usize: AsPrimitive<T>,
@@ -80,11 +78,9 @@ impl Range {
 pub struct LinSpace;
 
 impl Op for LinSpace {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (dtype, len) = (args.tensor(0)?.dtype(), args.int(2)?);
-        if is_half(dtype) {
-            return cx.run_in_f32(self, args, dtype);
-        }
+        halves_via_f32!(self, args, cx, dtype);
         ensure!(len > 0, "the number of values must be positive, not {len}");
         dispatch!(dtype, float, T => {
             let (first, last) = (args.scalar::<T>(0)?, args.scalar::<T>(1)?);

@@ -12,7 +12,7 @@ use crate::util::{AxisFlags, axis_flags, resolve_axis, strides};
 pub struct Reverse;
 
 impl Op for Reverse {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [data, axes] = args.tensors()?;
         if data.rank() == 0 {
             return Ok(data.clone().into());
@@ -38,7 +38,7 @@ pub struct ReverseSequence {
 }
 
 impl Op for ReverseSequence {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (data, lengths) = (args.tensor(0)?, args.dims(1)?);
         let shape = data.shape();
         let batch = resolve_axis(self.batch_axis, shape.len())?;
@@ -74,7 +74,7 @@ impl Op for ReverseSequence {
 pub struct Roll;
 
 impl Op for Roll {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (mut data, shifts, axes) = (args.tensor(0)?.clone(), args.ints(1)?, args.ints(2)?);
         ensure!(shifts.len() == axes.len(), "the shifts and the axes differ in number");
         let shape = Dims::from_slice(data.shape());

@@ -20,7 +20,7 @@ impl Shape {
 }
 
 impl Op for Shape {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let shape = args.tensor(0)?.shape();
         let rank = shape.len() as i64;
         let clamp = |at: i64| (if at < 0 { at + rank } else { at }).clamp(0, rank) as usize;
@@ -42,7 +42,7 @@ pub struct Size {
 }
 
 impl Op for Size {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         Ok(index_tensor(cx, self.dtype, &[], [args.tensor(0)?.len() as i64])?.into())
     }
 }
@@ -52,7 +52,7 @@ impl Op for Size {
 pub struct Rank;
 
 impl Op for Rank {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         Ok(Tensor::scalar(args.tensor(0)?.rank() as i32).into())
     }
 }

@@ -4,7 +4,7 @@ use runtime::{Args, Context, Dims, Ints, Op, OpResult, Outputs, ensure};
 
 use crate::util::{broadcast_shapes, expect_rank, index_tensor, resolve_axis};
 
-fn shape_operand(args: &Args<'_>, index: usize) -> OpResult<Dims> {
+fn shape_operand(args: &Args, index: usize) -> OpResult<Dims> {
     expect_rank(args.tensor(index)?, 1, "a shape")?;
     args.dims(index)
 }
@@ -14,7 +14,7 @@ fn shape_operand(args: &Args<'_>, index: usize) -> OpResult<Dims> {
 pub struct BroadcastShapes;
 
 impl Op for BroadcastShapes {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let shape = broadcast_shapes(&shape_operand(args, 0)?, &shape_operand(args, 1)?)?;
         let sizes = shape.iter().map(|&size| size as i64);
         Ok(index_tensor(cx, args.tensor(0)?.dtype(), &[shape.len()], sizes)?.into())
@@ -27,7 +27,7 @@ impl Op for BroadcastShapes {
 pub struct BroadcastAxes;
 
 impl Op for BroadcastAxes {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (left, right) = (shape_operand(args, 0)?, shape_operand(args, 1)?);
         let (rank, dtype) = (broadcast_shapes(&left, &right)?.len(), args.tensor(0)?.dtype());
         let axes_of = |shape: &Dims| {
@@ -47,7 +47,7 @@ impl Op for BroadcastAxes {
 pub struct ConcatOffsets;
 
 impl Op for ConcatOffsets {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (first, dtype) = (shape_operand(args, 1)?, args.tensor(1)?.dtype());
         let (rank, axis) = (first.len(), resolve_axis(args.int(0)?, first.len())?);
         let (mut outputs, mut start) = (Outputs::none(), 0i64);

@@ -6,8 +6,7 @@ use runtime::{Args, Context, Dims, Input, Op, OpResult, Outputs, Role, bail, ens
 
 use super::strided::Strided;
 use super::tile::broadcast_to;
-use crate::index::make_writable;
-use crate::util::{expect_same_dtype, from_either_end, resolve_axes, volume};
+use crate::util::{expect_same_dtype, from_either_end, make_writable, resolve_axes, volume};
 
 /// Operands: data, starts, ends, and optionally axes (else the leading ones) and steps. Negative
 /// bounds count from the end, and all are clamped.
@@ -15,7 +14,7 @@ use crate::util::{expect_same_dtype, from_either_end, resolve_axes, volume};
 pub struct Slice;
 
 impl Op for Slice {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (data, starts, ends) = (args.tensor(0)?, args.ints(1)?, args.ints(2)?);
         let count = starts.len();
         let axes = if args.has(3) { args.ints(3)? } else { (0..count as i64).collect() };
@@ -64,7 +63,7 @@ fn narrow(
 pub struct SliceBySize;
 
 impl Op for SliceBySize {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (data, starts, sizes) = (args.tensor(0)?, args.dims(1)?, args.ints(2)?);
         let rank = data.rank();
         ensure!(starts.len() == rank && sizes.len() == rank, "it needs {rank} starts and sizes");
@@ -92,7 +91,7 @@ pub struct StridedSlice {
 
 impl StridedSlice {
     /// What operands 1 to 3 select from a tensor of this shape, and the shape that it takes.
-    fn select(&self, from: &[usize], args: &Args<'_>) -> OpResult<(Strided, Dims)> {
+    fn select(&self, from: &[usize], args: &Args) -> OpResult<(Strided, Dims)> {
         let (starts, ends, steps) = (args.ints(1)?, args.ints(2)?, args.ints(3)?);
         let (masks, count) = (self.masks, starts.len());
         let agree = ends.len() == count && steps.len() == count;
@@ -133,7 +132,7 @@ impl StridedSlice {
 }
 
 impl Op for StridedSlice {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         let (view, shape) = self.select(data.shape(), args)?;
         Ok(view.read_as(cx, data, &shape)?.into())
@@ -146,7 +145,7 @@ pub struct SliceUpdate(pub StridedSlice);
 
 impl SliceUpdate {
     /// Changes `data`, which stands in for operand 0, in place unless it is shared.
-    pub fn assign(&self, cx: &mut Context<'_>, data: &mut Tensor, args: &Args<'_>) -> OpResult<()> {
+    pub fn assign(&self, cx: &mut Context, data: &mut Tensor, args: &Args) -> OpResult<()> {
         let (view, shape) = self.0.select(data.shape(), args)?;
         let value = args.tensor(4)?;
         expect_same_dtype(data, value)?;
@@ -160,7 +159,7 @@ impl SliceUpdate {
 }
 
 impl Op for SliceUpdate {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let mut data = args.take(0)?;
         self.assign(cx, &mut data, args)?;
         Ok(data.into())

@@ -69,7 +69,7 @@ impl Blocks {
 
 /// Reads `data` as the axes `from`, whose sizes `sizes` lists by number, in the order `to`.
 fn regroup(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     data: &Tensor,
     sizes: &[usize],
     (from, to): (&[usize], &[usize]),
@@ -89,7 +89,7 @@ fn regroup(
 pub struct DepthToSpace(pub Blocks);
 
 impl Op for DepthToSpace {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (blocks, size, image) = (self.0, self.0.size, args.tensor(0)?);
         let ([batch, rows, columns, depth], area) = blocks.measure(image)?;
         ensure!(depth % area == 0, "{depth} channels do not make blocks of {size} by {size}");
@@ -104,7 +104,7 @@ impl Op for DepthToSpace {
 pub struct SpaceToDepth(pub Blocks);
 
 impl Op for SpaceToDepth {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (blocks, size, image) = (self.0, self.0.size, args.tensor(0)?);
         let ([batch, rows, columns, channels], area) = blocks.measure(image)?;
         let divides = rows % size == 0 && columns % size == 0;
@@ -125,13 +125,11 @@ struct BatchBlocks {
 }
 
 impl BatchBlocks {
-    fn new(args: &Args<'_>) -> OpResult<Self> {
+    fn new(args: &Args) -> OpResult<Self> {
         let (rank, sizes) = (args.tensor(0)?.rank(), args.dims(1)?);
         let count = sizes.len();
-        ensure!(
-            count < rank && !sizes.contains(&0),
-            "the blocks {sizes:?} do not suit rank {rank}"
-        );
+        let fits = count < rank && !sizes.contains(&0);
+        ensure!(fits, "the blocks {sizes:?} do not suit rank {rank}");
         ensure!(args.tensor(2)?.shape() == [count, 2], "the margins must have shape [{count}, 2]");
         let mut margins: Ints = smallvec::smallvec![0; 2];
         margins.extend(args.dims(2)?.iter().map(|&amount| amount as i64));
@@ -167,7 +165,7 @@ impl BatchBlocks {
 pub struct SpaceToBatch;
 
 impl Op for SpaceToBatch {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let blocks = BatchBlocks::new(args)?;
         let padded = pad(cx, args.tensor(0)?, &blocks.margins, PadMode::Constant, None)?;
         let mut shape = Dims::from_slice(padded.shape());
@@ -188,7 +186,7 @@ impl Op for SpaceToBatch {
 pub struct BatchToSpace;
 
 impl Op for BatchToSpace {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (data, blocks) = (args.tensor(0)?, BatchBlocks::new(args)?);
         let mut shape = Dims::from_slice(data.shape());
         let (batch, area) = (shape[0], blocks.area());

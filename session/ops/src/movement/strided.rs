@@ -66,14 +66,14 @@ impl Strided {
 
     /// The view's elements, in its own shape.
     #[inline]
-    pub fn read(&self, cx: &mut Context<'_>, source: &Tensor) -> OpResult<Tensor> {
+    pub fn read(&self, cx: &mut Context, source: &Tensor) -> OpResult<Tensor> {
         self.read_as(cx, source, &self.shape())
     }
 
     /// The view's elements, in a shape that has as many. Consecutive ones are not copied.
     pub(crate) fn read_as(
         &self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         source: &Tensor,
         shape: &[usize],
     ) -> OpResult<Tensor> {
@@ -186,12 +186,8 @@ fn read_rows<T: Clone>(target: &mut [T], source: &[T], start: usize, down: isize
         for column in (0..across.len).step_by(width) {
             let (corner, end) = (locate(start, &[across], column), across.len.min(column + width));
             for (index, row) in (first..).zip(band.chunks_exact_mut(across.len)) {
-                read_row(
-                    &mut row[column..end],
-                    source,
-                    locate(corner, &axes, index),
-                    across.stride,
-                );
+                let start = locate(corner, &axes, index);
+                read_row(&mut row[column..end], source, start, across.stride);
             }
         }
     }

@@ -11,14 +11,14 @@ use crate::util::broadcast_shapes;
 pub struct Fill;
 
 impl Op for Fill {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         ensure!(args.tensor(0)?.rank() <= 1, "the shape must be a vector");
         Ok(fill(cx, &args.dims(0)?, args.tensor(1)?)?.into())
     }
 }
 
 /// A tensor with the one element of `value` throughout.
-pub fn fill(cx: &mut Context<'_>, shape: &[usize], value: &Tensor) -> OpResult<Tensor> {
+pub fn fill(cx: &mut Context, shape: &[usize], value: &Tensor) -> OpResult<Tensor> {
     ensure!(value.len() == 1, "the value must be a scalar, not of shape {:?}", value.shape());
     let axes = shape.iter().map(|&len| Axis::repeat(len)).collect();
     Strided { offset: 0, axes }.read_as(cx, value, shape)
@@ -32,7 +32,7 @@ pub struct Expand {
 }
 
 impl Op for Expand {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (data, mut shape) = (args.tensor(0)?, args.dims(1)?);
         if self.mutual {
             shape = broadcast_shapes(data.shape(), &shape)?;
@@ -42,7 +42,7 @@ impl Op for Expand {
 }
 
 /// NumPy's `broadcast_to`. If nothing repeats, nothing is copied.
-pub fn broadcast_to(cx: &mut Context<'_>, data: &Tensor, shape: &[usize]) -> OpResult<Tensor> {
+pub fn broadcast_to(cx: &mut Context, data: &Tensor, shape: &[usize]) -> OpResult<Tensor> {
     let own = data.shape();
     let fits = own.len() <= shape.len()
         && own.iter().rev().zip(shape.iter().rev()).all(|(&own, &size)| own == size || own == 1);
@@ -62,7 +62,7 @@ pub fn broadcast_to(cx: &mut Context<'_>, data: &Tensor, shape: &[usize]) -> OpR
 pub struct Tile;
 
 impl Op for Tile {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (data, repeats) = (args.tensor(0)?, args.dims(1)?);
         ensure!(repeats.len() == data.rank(), "the repeats {repeats:?} are not one for each axis");
         let whole = Strided::whole(data.shape());
@@ -81,7 +81,7 @@ pub enum FillLike {
 }
 
 impl Op for FillLike {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let like = args.tensor(0)?;
         let shape = if args.has(1) { args.dims(1)? } else { like.shape().into() };
         let value = match self {

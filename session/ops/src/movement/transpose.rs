@@ -12,7 +12,7 @@ use crate::util::resolve_axes;
 pub struct Transpose;
 
 impl Op for Transpose {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         let perm: Dims = match args.has(1) {
             true => resolve_axes(&args.ints(1)?, data.rank())?,
@@ -31,7 +31,7 @@ impl Op for Transpose {
 pub struct BatchAxesFirst;
 
 impl Op for BatchAxesFirst {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         ensure!(data.rank() >= 3, "matrices of the shape {:?} have no batch axes", data.shape());
         let last = data.rank() - 1;
@@ -41,7 +41,7 @@ impl Op for BatchAxesFirst {
 
 /// `data` with axis `perm[i]` as axis `i`. No axis may come twice. If only axes of size 1 move,
 /// nothing is copied.
-pub fn transpose(cx: &mut Context<'_>, data: &Tensor, perm: &[usize]) -> OpResult<Tensor> {
+pub fn transpose(cx: &mut Context, data: &Tensor, perm: &[usize]) -> OpResult<Tensor> {
     let rank = data.rank();
     let fits = perm.len() == rank && perm.iter().all(|&axis| axis < rank);
     ensure!(fits, "{perm:?} does not permute the {rank} axes of {:?}", data.shape());

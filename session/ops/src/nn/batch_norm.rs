@@ -3,7 +3,7 @@
 use ndtensor::{DType, Tensor};
 use runtime::{
     Args, ChannelsLast, Context, Dims, Op, OpResult, Outputs, Role, Site, Stages, bail, ensure,
-    is_half,
+    halves_via_f32,
 };
 
 use crate::elementwise::Binary;
@@ -15,11 +15,9 @@ pub struct ScaleShift {
 }
 
 impl Op for ScaleShift {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [x, scale, shift] = args.tensors()?;
-        if is_half(x.dtype()) {
-            return cx.run_in_f32(self, args, x.dtype());
-        }
+        halves_via_f32!(self, args, cx, x.dtype());
         let channels = from_channels(x, self.channels_first)?;
         let mut along_channels = |values: &Tensor| {
             let fits = channels.starts_with(values.shape());
@@ -59,7 +57,7 @@ pub struct ChannelMoments {
 }
 
 impl Op for ChannelMoments {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         let sizes = from_channels(x, self.channels_first)?;
         let (channels, run) = (sizes[0], sizes[1..].iter().product::<usize>());

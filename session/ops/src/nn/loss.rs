@@ -1,7 +1,7 @@
 //! The loss of a classifier on given labels.
 
 use ndtensor::{DType, Tensor};
-use runtime::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure, is_half};
+use runtime::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure, halves_via_f32};
 
 use crate::util::volume;
 
@@ -22,11 +22,9 @@ pub struct NegativeLogLikelihood {
 }
 
 impl Op for NegativeLogLikelihood {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [x, labels] = args.tensors()?;
-        if is_half(x.dtype()) {
-            return cx.run_in_f32(self, args, x.dtype());
-        }
+        halves_via_f32!(self, args, cx, x.dtype());
         let &[batch, classes, ref rest @ ..] = x.shape() else {
             bail!("the scores must have at least two axes");
         };

@@ -1,7 +1,7 @@
 //! The matrix product of two operands, neither of which need be constant.
 
 use ndtensor::{DType, Tensor};
-use runtime::{Args, Context, Dims, Op, OpResult, Outputs, Role, dispatch, ensure, is_half};
+use runtime::{Args, Context, Dims, Op, OpResult, Outputs, Role, dispatch, ensure, halves_via_f32};
 use tensorill_kernels::{Matrix, matmul_batched};
 
 use crate::movement::{broadcast_to, transpose};
@@ -17,12 +17,10 @@ pub struct MatMul {
 }
 
 impl Op for MatMul {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [a, b] = args.tensors()?;
         ensure!(a.dtype() == b.dtype(), "the operands' dtypes differ");
-        if is_half(a.dtype()) {
-            return cx.run_in_f32(self, args, a.dtype());
-        }
+        halves_via_f32!(self, args, cx, a.dtype());
         let sizes = match self.sizes(a.shape(), b.shape()) {
             Err(_) if self.broadcasts_depth => return self.broadcast_and_multiply(cx, a, b),
             sizes => sizes?,
@@ -67,7 +65,7 @@ impl MatMul {
 
     fn broadcast_and_multiply(
         &self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         a: &Tensor,
         b: &Tensor,
     ) -> OpResult<Outputs> {
@@ -104,7 +102,7 @@ impl MatMul {
 
     fn multiply_f32(
         &self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         sizes: &Sizes<'_>,
         a: &Tensor,
         b: &Tensor,
@@ -128,7 +126,7 @@ impl MatMul {
 
     fn multiply<T: Number>(
         &self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         sizes: &Sizes<'_>,
         a: &Tensor,
         b: &Tensor,
@@ -169,7 +167,7 @@ pub fn matrix(data: &[f32], rows: usize, columns: usize, transposed: bool) -> Ma
     }
 }
 
-fn untransposed(cx: &mut Context<'_>, x: &Tensor, is_transposed: bool) -> OpResult<Tensor> {
+fn untransposed(cx: &mut Context, x: &Tensor, is_transposed: bool) -> OpResult<Tensor> {
     let mut order: Dims = (0..x.rank()).collect();
     if let (true, [.., rows, columns]) = (is_transposed, &mut order[..]) {
         std::mem::swap(rows, columns);

@@ -2,7 +2,8 @@
 
 use ndtensor::{DType, Tensor};
 use runtime::{
-    Args, ChannelsLast, Context, Dims, Fault, Op, OpResult, Outputs, Site, bail, ensure, is_half,
+    Args, ChannelsLast, Context, Dims, Fault, Op, OpResult, Outputs, Site, bail, ensure,
+    halves_via_f32,
 };
 use tensorill_kernels::{Norm, Normalization};
 
@@ -26,7 +27,7 @@ pub struct LayerNorm {
 }
 
 impl Op for LayerNorm {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         if let Some(scale) =
             args.optional(1)?.filter(|scale| !self.centers && scale.dtype() != x.dtype())
@@ -37,9 +38,7 @@ impl Op for LayerNorm {
             let result = cx.apply(self, &[&x?, &wide_scale?])?;
             return Ok(cx.cast(&result, scale.dtype())?.into());
         }
-        if is_half(x.dtype()) {
-            return cx.run_in_f32(self, args, x.dtype());
-        }
+        halves_via_f32!(self, args, cx, x.dtype());
         let axis = resolve_axis(self.axis, x.rank())?;
         let statistics =
             if self.gives_statistics { self.statistics(cx, x, axis)? } else { Vec::new() };
@@ -63,7 +62,7 @@ impl LayerNorm {
     /// Only f32 takes a scale and a bias here.
     fn normalize(
         &self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         mut x: Tensor,
         row_len: usize,
         scale: Option<&[f32]>,
@@ -98,7 +97,7 @@ impl LayerNorm {
         [mean, (variance + f64::from(self.epsilon)).sqrt().recip()]
     }
 
-    fn statistics(&self, cx: &mut Context<'_>, x: &Tensor, axis: usize) -> OpResult<Vec<Tensor>> {
+    fn statistics(&self, cx: &mut Context, x: &Tensor, axis: usize) -> OpResult<Vec<Tensor>> {
         let row_len: usize = x.shape()[axis..].iter().product();
         let mut shape = Dims::from_slice(&x.shape()[..axis]);
         shape.resize(x.rank(), 1);
@@ -111,7 +110,7 @@ impl LayerNorm {
 }
 
 fn scale_and_shift(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     x: Tensor,
     scale: Option<&Tensor>,
     bias: Option<&Tensor>,
@@ -135,19 +134,15 @@ pub struct GroupNorm {
 }
 
 impl Op for GroupNorm {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [x, scale, bias] = args.tensors()?;
-        if is_half(x.dtype()) {
-            return cx.run_in_f32(self, args, x.dtype());
-        }
+        halves_via_f32!(self, args, cx, x.dtype());
         let shape = Dims::from_slice(x.shape());
         let [batch, channels, ..] = shape[..] else { bail!("images need a batch and channels") };
         let (groups, parts) = (self.groups.unwrap_or(channels), scale.len());
         ensure!(channels.is_multiple_of(groups), "{channels} channels do not make {groups} groups");
-        ensure!(
-            [channels, groups].contains(&parts) && bias.len() == parts,
-            "the scale and the bias do not have one value for each channel"
-        );
+        let fits = [channels, groups].contains(&parts) && bias.len() == parts;
+        ensure!(fits, "the scale and the bias do not have one value for each channel");
         let (scale, bias) = (scale.reshape(&[parts, 1])?, bias.reshape(&[parts, 1])?);
         let x = args.take(0)?;
         if x.is_empty() {
@@ -167,18 +162,16 @@ impl Op for GroupNorm {
 pub struct LocalResponse {
     pub channels_first: bool,
     /// How many channels before and after count as nearby.
-    pub reach: (usize, usize),
+    pub radius: (usize, usize),
     pub bias: f32,
     pub alpha: f32,
     pub beta: f32,
 }
 
 impl Op for LocalResponse {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
-        if is_half(x.dtype()) {
-            return cx.run_in_f32(self, args, x.dtype());
-        }
+        halves_via_f32!(self, args, cx, x.dtype());
         ensure!(x.rank() >= 2, "images need a batch and channels");
         Ok(in_channels_last(cx, self.channels_first, x, |cx, x| self.normalize(cx, x))?.into())
     }
@@ -192,7 +185,7 @@ impl Op for LocalResponse {
 }
 
 impl LocalResponse {
-    fn normalize(&self, cx: &mut Context<'_>, x: &Tensor) -> OpResult<Tensor> {
+    fn normalize(&self, cx: &mut Context, x: &Tensor) -> OpResult<Tensor> {
         let (values, channels) = (x.as_slice::<f32>()?, x.shape()[x.rank() - 1]);
         let mut result = cx.alloc(DType::F32, x.shape())?;
         cx.cpu.for_each_rows(
@@ -203,8 +196,8 @@ impl LocalResponse {
                 for (pixel, results) in pixels.zip(block.chunks_exact_mut(channels)) {
                     let values = &values[pixel * channels..][..channels];
                     for (channel, result) in results.iter_mut().enumerate() {
-                        let last = channel.saturating_add(self.reach.1).min(channels - 1);
-                        let nearby = &values[channel.saturating_sub(self.reach.0)..=last];
+                        let last = channel.saturating_add(self.radius.1).min(channels - 1);
+                        let nearby = &values[channel.saturating_sub(self.radius.0)..=last];
                         let energy: f32 = nearby.iter().map(|x| x * x).sum();
                         *result =
                             values[channel] * (self.bias + self.alpha * energy).powf(-self.beta);

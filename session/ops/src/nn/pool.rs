@@ -3,7 +3,8 @@
 use ndtensor::{DType, Element, Tensor};
 use num_traits::Bounded;
 use runtime::{
-    Args, ChannelsLast, Context, Dims, Op, OpResult, Outputs, Site, bail, dispatch, ensure, is_half,
+    Args, ChannelsLast, Context, Dims, Op, OpResult, Outputs, Site, bail, dispatch, ensure,
+    halves_via_f32,
 };
 use tensorill_kernels as kernels;
 
@@ -12,8 +13,8 @@ use super::window::{
     kernel_windows, to_channels_first, to_channels_last,
 };
 use crate::movement::transpose;
-use crate::quant::is_byte;
 use crate::reduce::{Reduce, Reduction};
+use crate::util::is_byte;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Pooling {
@@ -43,11 +44,9 @@ pub enum Overhang {
 }
 
 impl Op for Pool {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let images = args.tensor(0)?;
-        if is_half(images.dtype()) {
-            return cx.run_in_f32(self, args, images.dtype());
-        }
+        halves_via_f32!(self, args, cx, images.dtype());
         Ok(in_channels_last(cx, self.window.channels_first, images, |cx, x| self.pool(cx, x))?
             .into())
     }
@@ -78,7 +77,7 @@ impl Pool {
         Ok(axes)
     }
 
-    fn pool(&self, cx: &mut Context<'_>, images: &Tensor) -> OpResult<Tensor> {
+    fn pool(&self, cx: &mut Context, images: &Tensor) -> OpResult<Tensor> {
         let image = Image::of(images.shape())?;
         let axes = self.place(image.spatial)?;
         // The vector kernel visits padding too, which a window far larger than its image is made of.
@@ -103,20 +102,13 @@ impl Pool {
         let mut result = cx.alloc(DType::F32, &pooled_shape(&image, &axes))?;
         let (windows, extents) = (kernel_windows(&axes), kernel_extents(&axes));
         let (input, output) = (images.as_slice()?, result.as_mut_slice()?);
-        kernels::pool(
-            cx.cpu,
-            pooling,
-            [image.batch, image.channels],
-            &windows,
-            &extents,
-            input,
-            output,
-        );
+        let sizes = [image.batch, image.channels];
+        kernels::pool(cx.cpu, pooling, sizes, &windows, &extents, input, output);
         Ok(result)
     }
 
     /// Means and norms by their definitions, in f64.
-    fn sums(&self, cx: &mut Context<'_>, axes: &[Axis], images: &Tensor) -> OpResult<Tensor> {
+    fn sums(&self, cx: &mut Context, axes: &[Axis], images: &Tensor) -> OpResult<Tensor> {
         ensure!(images.dtype().is_float(), "the dtype {} is not supported here", images.dtype());
         let image = Image::of(images.shape())?;
         let wide = cx.cast(images, DType::F64)?;
@@ -170,7 +162,7 @@ fn taps_on_padded(axes: &[Axis], mut position: usize) -> f64 {
 
 /// Signed bytes are compared as unsigned ones with their top bit flipped, which any processor can do
 /// by vectors.
-fn byte_maxima(cx: &mut Context<'_>, axes: &[Axis], images: &Tensor) -> OpResult<Tensor> {
+fn byte_maxima(cx: &mut Context, axes: &[Axis], images: &Tensor) -> OpResult<Tensor> {
     let (image, bytes) = (Image::of(images.shape())?, images.as_bits::<u8>()?);
     let flip = if images.dtype() == DType::I8 { 0x80 } else { 0 };
     let mut result = cx.alloc(images.dtype(), &pooled_shape(&image, axes))?;
@@ -193,7 +185,7 @@ fn byte_maxima(cx: &mut Context<'_>, axes: &[Axis], images: &Tensor) -> OpResult
 /// The maxima by their definition, and the spatial place of the first occurrence of each.
 /// As in both frameworks, a NaN wins only as the first value of a maximum that need not be finite.
 fn maxima<T: Element + Copy + PartialOrd + Bounded>(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     axes: &[Axis],
     images: &Tensor,
     is_finite: bool,
@@ -237,11 +229,9 @@ pub struct PlaceIndex {
 }
 
 impl Op for ArgMaxPool {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let images = args.tensor(0)?;
-        if is_half(images.dtype()) {
-            return cx.run_in_f32(self, args, images.dtype());
-        }
+        halves_via_f32!(self, args, cx, images.dtype());
         let (rank, channels_first) = (images.rank(), self.pool.window.channels_first);
         let images =
             if channels_first { &transpose(cx, images, &to_channels_last(rank))? } else { images };
@@ -283,17 +273,14 @@ fn column_major(mut row_major: usize, sizes: &[usize]) -> usize {
 pub struct MaxPoolBy(pub Window);
 
 impl Op for MaxPoolBy {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (images, taps, strides) = (args.tensor(0)?, args.dims(1)?, args.dims(2)?);
         let ([1, taps @ ..], [1, strides @ ..]) = (&taps[..], &strides[..]) else {
             bail!("pooling across the batch is not supported");
         };
-        let pool = |taps: &[usize], strides: &[usize], channels_first| Pool {
-            pooling: Pooling::Max,
-            taps: taps.to_vec(),
-            window: Window { channels_first, strides: strides.to_vec(), ..self.0.clone() },
-            overhang: Overhang::NoOutput,
-            is_finite: true,
+        let pool = |taps: &[usize], strides: &[usize], channels_first| {
+            let window = Window { channels_first, strides: strides.to_vec(), ..self.0.clone() };
+            Pool { is_finite: true, ..Pool::new(Pooling::Max, taps.to_vec(), window) }
         };
         let result = match (self.0.channels_first, taps, strides) {
             (first @ true, [1, taps @ ..], [1, strides @ ..])
@@ -327,7 +314,7 @@ impl GlobalPool {
 }
 
 impl Op for GlobalPool {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let images = args.tensor(0)?;
         let [_, _, spatial @ ..] = images.shape() else {
             bail!("images need a batch and channels")

@@ -2,7 +2,7 @@
 
 use ndtensor::{DType, Tensor};
 use runtime::{
-    Args, ChannelsLast, Context, Dims, Fault, Op, OpResult, Outputs, Role, Site, is_half,
+    Args, ChannelsLast, Context, Dims, Fault, Op, OpResult, Outputs, Role, Site, halves_via_f32,
 };
 use tensorill_kernels::{Normalization, normalize, normalize_in_place};
 
@@ -16,11 +16,9 @@ pub struct Softmax {
 }
 
 impl Op for Softmax {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
-        if is_half(x.dtype()) {
-            return cx.run_in_f32(self, args, x.dtype());
-        }
+        halves_via_f32!(self, args, cx, x.dtype());
         let axis = resolve_axis(self.axis, x.rank())?;
         let row_len = x.shape()[axis];
         if x.shape()[axis + 1..].iter().all(|&size| size == 1) {
@@ -54,17 +52,15 @@ pub struct TrailingSoftmax {
 }
 
 impl Op for TrailingSoftmax {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
-        if is_half(x.dtype()) {
-            return cx.run_in_f32(self, args, x.dtype());
-        }
+        halves_via_f32!(self, args, cx, x.dtype());
         let row_len = x.shape()[resolve_axis(self.axis, x.rank())?..].iter().product();
         Ok(softmax_rows(cx, args.take(0)?, row_len, self.log)?.into())
     }
 }
 
-fn softmax_rows(cx: &mut Context<'_>, x: Tensor, row_len: usize, log: bool) -> OpResult<Tensor> {
+fn softmax_rows(cx: &mut Context, x: Tensor, row_len: usize, log: bool) -> OpResult<Tensor> {
     match x.dtype() {
         DType::F32 | DType::F64 if x.is_empty() => Ok(x),
         DType::F32 => {
@@ -82,7 +78,7 @@ fn softmax_rows(cx: &mut Context<'_>, x: Tensor, row_len: usize, log: bool) -> O
 
 /// Runs a vector kernel over the rows of an f32 tensor, in place if nothing else holds it.
 pub fn normalize_rows(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     kind: Normalization<'_>,
     row_len: usize,
     mut x: Tensor,

@@ -8,7 +8,7 @@ use tensorill_kernels as kernels;
 use crate::movement::transpose;
 
 /// Sizes past this are refused, so that no arithmetic on a window's geometry can overflow.
-const LONGEST: usize = i32::MAX as usize;
+const MAX_LEN: usize = i32::MAX as usize;
 
 /// Each list has one entry for each spatial axis, or is empty for the default.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -84,7 +84,7 @@ impl Window {
         ensure!(
             [taps, stride, dilation, taps.saturating_mul(dilation)]
                 .iter()
-                .all(|size| (1..=LONGEST).contains(size)),
+                .all(|size| (1..=MAX_LEN).contains(size)),
             "a window of size {taps}, stride {stride} and dilation {dilation} is not possible"
         );
         Ok((stride, dilation, (taps - 1) * dilation + 1))
@@ -92,11 +92,11 @@ impl Window {
 
     fn place_axis(&self, axis: usize, input: usize, taps: usize) -> OpResult<Axis> {
         let (stride, dilation, span) = self.steps(axis, taps)?;
-        ensure!(input <= LONGEST, "an axis of {input} is too long to slide over");
+        ensure!(input <= MAX_LEN, "an axis of {input} is too long to slide over");
         let same =
             || (input.div_ceil(stride).saturating_sub(1) * stride + span).saturating_sub(input);
         let (before, after) = self.padding.split(axis, same);
-        ensure!(before.max(after) <= LONGEST, "a padding of {} is too large", before.max(after));
+        ensure!(before.max(after) <= MAX_LEN, "a padding of {} is too large", before.max(after));
 
         let padded = before + input + after;
         // TensorFlow divides toward zero, so it lets a window overhang by this much, for no output.
@@ -159,11 +159,8 @@ pub struct Image<'a> {
 impl<'a> Image<'a> {
     pub fn of(shape: &'a [usize]) -> OpResult<Self> {
         // `for_each_tap` recurses once for each.
-        const MOST_AXES: usize = 16;
-        ensure!(
-            (3..=MOST_AXES).contains(&shape.len()),
-            "the shape {shape:?} is not that of images"
-        );
+        const MAX_AXES: usize = 16;
+        ensure!((3..=MAX_AXES).contains(&shape.len()), "the shape {shape:?} is not that of images");
         let last = shape.len() - 1;
         Ok(Self { batch: shape[0], spatial: &shape[1..last], channels: shape[last] })
     }
@@ -192,10 +189,10 @@ pub fn to_channels_first(rank: usize) -> Dims {
 
 /// Runs `work`, which is written for channels-last images, on images of either layout.
 pub(crate) fn in_channels_last(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     channels_first: bool,
     images: &Tensor,
-    work: impl FnOnce(&mut Context<'_>, &Tensor) -> OpResult<Tensor>,
+    work: impl FnOnce(&mut Context, &Tensor) -> OpResult<Tensor>,
 ) -> OpResult<Tensor> {
     if !channels_first {
         return work(cx, images);
@@ -215,11 +212,8 @@ pub fn has_vector_kernels(spatial_rank: usize) -> bool {
 
 /// The axes in the terms of the vector kernels: what holds for any input.
 pub(crate) fn kernel_windows(axes: &[Axis]) -> SmallVec<[kernels::Window; 3]> {
-    let window = |axis: &Axis| kernels::Window {
-        size: axis.taps,
-        stride: axis.stride,
-        dilation: axis.dilation,
-    };
+    let window =
+        |&Axis { taps: size, stride, dilation, .. }| kernels::Window { size, stride, dilation };
     axes.iter().map(window).collect()
 }
 

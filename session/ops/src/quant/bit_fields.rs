@@ -13,7 +13,7 @@ pub struct UnpackBits {
 }
 
 impl Op for UnpackBits {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (packed, bits) = (args.tensor(0)?, self.bits);
         if packed.dtype().is_float() {
             return Ok(packed.clone().into());

@@ -11,8 +11,10 @@ use num_traits::AsPrimitive;
 use runtime::{Args, ChannelsLast, Context, Op, OpResult, Outputs, Site, dispatch, ensure};
 use tensorill_kernels::{self as kernels, Quantization};
 
-pub use spread::Granularity;
+use crate::util::{fit_bytes, is_byte};
 use spread::Spread;
+
+pub use spread::Granularity;
 
 /// Operands: floats, scales, and optionally zero points. Ties round to even, and results saturate.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,12 +25,10 @@ pub struct Quantize {
 }
 
 impl Op for Quantize {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let dtype = args.optional(2)?.map(Tensor::dtype).or(self.dtype).unwrap_or(DType::U8);
-        ensure!(
-            self.dtype.is_none_or(|wanted| wanted == dtype),
-            "the zero point's dtype is not the result's"
-        );
+        let is_valid = self.dtype.is_none_or(|wanted| wanted == dtype);
+        ensure!(is_valid, "the zero point's dtype is not the result's");
         let x = cx.cast(args.tensor(0)?, DType::F32)?;
         let mut result = cx.alloc(dtype, x.shape())?;
         if let Some(whole) = for_all_bytes(args, dtype)? {
@@ -55,7 +55,7 @@ impl Op for Quantize {
 pub struct QuantizeLike;
 
 impl Op for QuantizeLike {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [x, scale, like] = args.tensors()?;
         let quantize = Quantize { dtype: Some(like.dtype()), ..Quantize::default() };
         Ok(cx.apply(&quantize, &[x, scale])?.into())
@@ -71,7 +71,7 @@ pub struct Dequantize {
 }
 
 impl Op for Dequantize {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [x, scales] = args.tensors()?;
         let fits = args
             .optional(2)?
@@ -106,12 +106,8 @@ pub fn byte_dtype(meaning: Quantization) -> DType {
     if meaning.signed { DType::I8 } else { DType::U8 }
 }
 
-pub fn is_byte(dtype: DType) -> bool {
-    matches!(dtype, DType::U8 | DType::I8)
-}
-
 /// Operands 1 and 2, if they are one scale and one zero point for 8-bit integers.
-fn for_all_bytes(args: &Args<'_>, dtype: DType) -> OpResult<Option<Quantization>> {
+fn for_all_bytes(args: &Args, dtype: DType) -> OpResult<Option<Quantization>> {
     let has_float_zero = args.optional(2)?.is_some_and(|zero| zero.dtype().is_float());
     if !is_byte(dtype) || args.tensor(1)?.len() != 1 || has_float_zero {
         return Ok(None);
@@ -125,7 +121,7 @@ fn for_all_bytes(args: &Args<'_>, dtype: DType) -> OpResult<Option<Quantization>
 pub struct FitBytes;
 
 impl Op for FitBytes {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let Quantization { scale, zero_point, .. } = fit_bytes(cx.cpu, args.tensor(0)?.as_slice()?);
         Ok([Tensor::scalar(scale), Tensor::scalar(zero_point)].into())
     }
@@ -133,11 +129,4 @@ impl Op for FitBytes {
     fn infer(&self, _: &[Option<&Fact>]) -> Option<Vec<Fact>> {
         Some([DType::F32, DType::U8].map(|dtype| Fact::of_dtype(dtype).with_shape([])).into())
     }
-}
-
-pub(crate) fn fit_bytes(cpu: &kernels::Cpu, values: &[f32]) -> Quantization {
-    let [least, greatest] = kernels::min_max(cpu, values);
-    let (least, greatest) = (least.min(0.0), greatest.max(0.0));
-    let scale = if least == greatest { 1.0 } else { (greatest - least) / 255.0 };
-    Quantization { scale, zero_point: (-least / scale).round_ties_even() as u8, signed: false }
 }

@@ -10,13 +10,14 @@ use tensorill_kernels::{
     Cpu, Encoding, Epilogue, IntegerConvolution, IntegerMatrix, IntegerOutput, integer_matmul,
 };
 
-use super::{Quantize, is_byte};
+use super::Quantize;
 use crate::elementwise::Binary;
 use crate::movement::broadcast_to;
 use crate::nn::conv::Conv;
 use crate::nn::{
     MatMul, has_vector_kernels, in_channels_last, kernel_extents, kernel_windows, source_index,
 };
+use crate::util::is_byte;
 
 /// The places of the operands. All but the first two are optional.
 pub mod slot {
@@ -45,7 +46,7 @@ pub struct IntegerProduct {
 }
 
 impl Op for IntegerProduct {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         if !self.has_row_scales(args) {
             return Ok(self.compute(args, cx, Epilogue::NONE)?.into());
         }
@@ -82,13 +83,13 @@ impl IntegerProduct {
     }
 
     /// Whether the scales differ from row to row, which [`Self::compute`] does not take.
-    pub fn has_row_scales(&self, args: &Args<'_>) -> bool {
+    pub fn has_row_scales(&self, args: &Args) -> bool {
         let varies = |scales: &Tensor| scales.shape().iter().rev().skip(1).any(|&size| size != 1);
         self.conv.is_none() && args.optional(slot::SCALES).ok().flatten().is_some_and(varies)
     }
 
     /// The result's shape, given that any images have their channels last.
-    pub fn channels_last_shape(&self, args: &Args<'_>) -> OpResult<Dims> {
+    pub fn channels_last_shape(&self, args: &Args) -> OpResult<Dims> {
         let [x, weights] = args.tensors()?;
         Ok(match &self.conv {
             Some(conv) => conv.geometry(x.shape(), weights.shape())?.output_shape(),
@@ -99,19 +100,15 @@ impl IntegerProduct {
     /// The `epilogue` is for results that are floats.
     pub fn compute(
         &self,
-        args: &Args<'_>,
-        cx: &mut Context<'_>,
+        args: &Args,
+        cx: &mut Context,
         epilogue: Epilogue<'_>,
     ) -> OpResult<Tensor> {
         let scales =
             args.optional(slot::SCALES)?.map(|scales| cx.cast(scales, DType::F32)).transpose()?;
         let scales = scales.as_ref().map(Tensor::as_slice).transpose()?;
-        let sink = Sink {
-            bias: args.optional(slot::BIAS)?.map(Tensor::as_slice).transpose()?,
-            scales,
-            zero_point: args.optional(slot::OUTPUT_ZERO)?,
-            epilogue,
-        };
+        let bias = args.optional(slot::BIAS)?.map(Tensor::as_slice).transpose()?;
+        let sink = Sink { bias, scales, zero_point: args.optional(slot::OUTPUT_ZERO)?, epilogue };
         let Some(conv) = &self.conv else { return self.multiply(args, cx, &sink) };
         in_channels_last(cx, conv.window.channels_first, args.tensor(slot::INPUT)?, |cx, images| {
             self.convolve(args, cx, conv, images, &sink)
@@ -120,8 +117,8 @@ impl IntegerProduct {
 
     fn convolve(
         &self,
-        args: &Args<'_>,
-        cx: &mut Context<'_>,
+        args: &Args,
+        cx: &mut Context,
         conv: &Conv,
         images: &Tensor,
         sink: &Sink<'_>,
@@ -147,19 +144,13 @@ impl IntegerProduct {
                 false => &pack()?,
             };
             let (extents, all) = (kernel_extents(&geometry.axes), 0..result.len());
-            packed.run(
-                cx.cpu,
-                geometry.batch,
-                &extents,
-                input,
-                sink.bias,
-                sink.output(&mut result, all)?,
-            );
+            let output = sink.output(&mut result, all)?;
+            packed.run(cx.cpu, geometry.batch, &extents, input, sink.bias, output);
         }
         Ok(result)
     }
 
-    fn multiply(&self, args: &Args<'_>, cx: &mut Context<'_>, sink: &Sink<'_>) -> OpResult<Tensor> {
+    fn multiply(&self, args: &Args, cx: &mut Context, sink: &Sink<'_>) -> OpResult<Tensor> {
         let [a, b] = args.tensors()?;
         let sizes = MatMul::default().sizes(a.shape(), b.shape())?;
         let (mut rows, depth, columns) = (sizes.rows, sizes.depth, sizes.columns);
@@ -200,7 +191,7 @@ impl IntegerProduct {
 pub struct RowScales;
 
 impl Op for RowScales {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         let scales = args.take(0)?;
         Ok(match *scales.shape() {
             [rows @ 2..=usize::MAX] => scales.into_shape(&[rows, 1])?.into(),
@@ -209,7 +200,7 @@ impl Op for RowScales {
     }
 }
 
-fn weight_sources(args: &Args<'_>) -> Vec<Tensor> {
+fn weight_sources(args: &Args) -> Vec<Tensor> {
     [slot::WEIGHTS, slot::WEIGHTS_ZERO]
         .iter()
         .flat_map(|&slot| args.tensor(slot))
@@ -217,13 +208,13 @@ fn weight_sources(args: &Args<'_>) -> Vec<Tensor> {
         .collect()
 }
 
-fn has_constant_weights(args: &Args<'_>) -> bool {
+fn has_constant_weights(args: &Args) -> bool {
     let has_constant_zero = !args.has(slot::WEIGHTS_ZERO) || args.is_constant(slot::WEIGHTS_ZERO);
     args.is_constant(slot::WEIGHTS) && has_constant_zero
 }
 
 /// How the input or the weights are encoded. They must have one of `counts` zero points.
-fn encoding<'a>(args: &'a Args<'_>, operand: usize, counts: &[usize]) -> OpResult<Encoding<'a>> {
+fn encoding<'a>(args: &'a Args, operand: usize, counts: &[usize]) -> OpResult<Encoding<'a>> {
     let dtype = args.tensor(operand)?.dtype();
     ensure!(is_byte(dtype), "operand {operand} must hold 8-bit integers");
     let signed = dtype == DType::I8;
@@ -254,7 +245,7 @@ struct Sink<'a> {
 }
 
 impl Sink<'_> {
-    fn allocate(&self, cx: &mut Context<'_>, shape: &[usize], columns: usize) -> OpResult<Tensor> {
+    fn allocate(&self, cx: &mut Context, shape: &[usize], columns: usize) -> OpResult<Tensor> {
         ensure!(
             self.bias.is_none_or(|bias| bias.len() == columns),
             "the bias must have {columns} values"

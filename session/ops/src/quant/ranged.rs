@@ -53,12 +53,7 @@ struct Ranged {
 
 impl Ranged {
     /// With `measures`, the ranges are those of the values, and the operands are not read.
-    fn read(
-        args: &Args<'_>,
-        cx: &mut Context<'_>,
-        axis: Option<i64>,
-        measures: bool,
-    ) -> OpResult<Self> {
+    fn read(args: &Args, cx: &mut Context, axis: Option<i64>, measures: bool) -> OpResult<Self> {
         let values = cx.cast(args.tensor(0)?, DType::F32)?;
         let (_, count, run) = match axis {
             Some(axis) => around(values.shape(), resolve_axis(axis, values.rank())?),
@@ -74,10 +69,8 @@ impl Ranged {
         } else {
             let (least, greatest) =
                 (cx.cast(args.tensor(1)?, DType::F32)?, cx.cast(args.tensor(2)?, DType::F32)?);
-            ensure!(
-                least.len() == count && greatest.len() == count,
-                "each end of the range needs {count} value(s)"
-            );
+            let fits = least.len() == count && greatest.len() == count;
+            ensure!(fits, "each end of the range needs {count} value(s)");
             least.to_vec()?.into_iter().zip(greatest.to_vec()?).collect()
         };
         Ok(Self { values, ranges, run: run.max(1) })
@@ -124,7 +117,7 @@ pub struct FakeQuantize {
 }
 
 impl Op for FakeQuantize {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let Levels { lowest, highest } = self.levels;
         let result = Ranged::read(args, cx, self.axis, false)?.map(|(least, greatest)| {
             let (step, per_unit) = (
@@ -160,7 +153,7 @@ pub struct RoundToLevels {
 }
 
 impl Op for RoundToLevels {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let bits = if args.has(3) { args.int(3)? } else { self.bits };
         let levels = Levels::new(bits, self.is_signed, self.is_narrow && self.is_signed)?;
         let ranged = Ranged::read(args, cx, self.axis, !self.is_range_given)?;
@@ -217,12 +210,12 @@ pub struct QuantizeRange {
     /// Otherwise ties round away from zero.
     pub ties_to_even: bool,
     /// The range is at least this fraction of its larger end, or of 1.
-    pub least_width: f32,
+    pub min_width: f32,
     pub axis: Option<i64>,
 }
 
 impl Op for QuantizeRange {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let levels = self.mapping.levels(self.dtype)?;
         let mut ranged = Ranged::read(args, cx, self.axis, false)?;
         ranged.check_order()?;
@@ -234,7 +227,7 @@ impl Op for QuantizeRange {
             _ => (f64::from(levels.steps()) / f64::from(range.1 - range.0)) as f32,
         };
         for (least, greatest) in &mut ranged.ranges {
-            let width = least.abs().max(greatest.abs()).max(1.0) * self.least_width;
+            let width = least.abs().max(greatest.abs()).max(1.0) * self.min_width;
             *least = least.min(0.0);
             *greatest = greatest.max(*least + width).max(0.0);
         }
@@ -276,7 +269,7 @@ pub struct DequantizeRange {
 }
 
 impl Op for DequantizeRange {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let dtype = args.tensor(0)?.dtype();
         let levels = self.mapping.levels(dtype)?;
         let result = Ranged::read(args, cx, self.axis, false)?.map(|(least, greatest)| {

@@ -25,11 +25,7 @@ pub(super) struct Spread {
 
 impl Spread {
     /// Reads the data's shape, the scales and the zero points from operands 0 to 2.
-    pub(super) fn new(
-        args: &Args<'_>,
-        cx: &mut Context<'_>,
-        granularity: Granularity,
-    ) -> OpResult<Self> {
+    pub(super) fn new(args: &Args, cx: &mut Context, granularity: Granularity) -> OpResult<Self> {
         let ([x, scales], mut block) = (args.tensors()?, granularity.block);
         let (mut size, mut inner) = (1, x.len());
         if scales.len() == 1 {
@@ -55,7 +51,7 @@ impl Spread {
     /// Sets each output to `convert(input, scale, zero point)`.
     pub(super) fn map<S: Copy + Sync, T: Send>(
         &self,
-        cx: &Context<'_>,
+        cx: &Context,
         input: &[S],
         output: &mut [T],
         convert: impl Fn(S, f32, f32) -> T + Sync,

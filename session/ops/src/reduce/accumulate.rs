@@ -12,7 +12,7 @@ use crate::util::{Number, Ordered};
 /// How many running results a row is spread over, so that its loop vectorises.
 const LANES: usize = 16;
 /// The most elements that go into one running result.
-const MOST_STEPS: usize = 128;
+const MAX_STEPS: usize = 128;
 /// Rows shorter than this are folded several at a time.
 const WIDE_ROW: usize = 64;
 /// How many columns' running results are kept at once.
@@ -29,7 +29,7 @@ pub enum Fold {
 
 /// The loops of one [`Fold`] for one type.
 #[derive(Clone, Copy)]
-pub struct Folder<T> {
+pub struct Reducer<T> {
     pub identity: T,
     /// Combines a row into as many running results.
     pub accumulate: fn(&mut [T], &[T]),
@@ -39,7 +39,7 @@ pub struct Folder<T> {
 
 macro_rules! folder {
     ($identity:expr, $combine:expr) => {
-        Folder {
+        Reducer {
             identity: $identity,
             accumulate: |results, row| accumulate(results, row, $combine),
             fold_rows: |rows, results| fold_rows(rows, results, $identity, $combine),
@@ -48,11 +48,11 @@ macro_rules! folder {
 }
 
 impl Fold {
-    pub fn arithmetic<T: Number>(self) -> Folder<T> {
+    pub fn arithmetic<T: Number>(self) -> Reducer<T> {
         if self == Self::Sum { folder!(T::ZERO, T::plus) } else { folder!(T::ONE, T::times) }
     }
 
-    pub(crate) fn extreme<T: Ordered>(self) -> Folder<T> {
+    pub(crate) fn extreme<T: Ordered>(self) -> Reducer<T> {
         if self == Self::Max {
             folder!(T::LOWEST, T::larger)
         } else {
@@ -65,8 +65,8 @@ impl Fold {
     }
 }
 
-/// Evaluates `$body` with `$folder` set to the [`Folder`] of `$fold` for `$dtype`.
-macro_rules! with_folder {
+/// Evaluates `$body` with `$folder` set to the [`Reducer`] of `$fold` for `$dtype`.
+macro_rules! with_reducer {
     ($fold:expr, $dtype:expr, $folder:ident => $body:expr) => {
         match ($fold, $dtype) {
             (fold, dtype) if fold.is_arithmetic() => runtime::dispatch!(dtype, number, T => {
@@ -85,23 +85,23 @@ macro_rules! with_folder {
     };
 }
 
-pub(crate) use with_folder;
+pub(crate) use with_reducer;
 
 /// Folds the middle axis of `x`, seen as `[outer, len, inner]`, into `[outer, inner]`.
 pub(crate) fn fold_axis(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     fold: Fold,
     x: &Tensor,
     sizes: [usize; 3],
 ) -> OpResult<Tensor> {
     let dtype: DType = x.dtype();
-    with_folder!(fold, dtype, folder => folder.fold_axis(cx, x.as_slice()?, sizes))
+    with_reducer!(fold, dtype, folder => folder.fold_axis(cx, x.as_slice()?, sizes))
 }
 
-impl<T: Element + Copy> Folder<T> {
+impl<T: Element + Copy> Reducer<T> {
     fn fold_axis(
         &self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         data: &[T],
         [outer, len, inner]: [usize; 3],
     ) -> OpResult<Tensor> {
@@ -109,7 +109,7 @@ impl<T: Element + Copy> Folder<T> {
             return cx.collect(&[outer, inner], std::iter::repeat(self.identity));
         }
         let side_by_side = if inner == 1 { LANES } else { (WIDE_ROW / inner).max(1) };
-        let block_len = len.min(MOST_STEPS * side_by_side);
+        let block_len = len.min(MAX_STEPS * side_by_side);
         let blocks = len.div_ceil(block_len);
         let block = |index: usize| {
             let (matrix, first) = (index / blocks, index % blocks * block_len);

@@ -19,7 +19,7 @@ pub struct ArgExtreme {
 }
 
 impl Op for ArgExtreme {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         let axis = resolve_axis(args.int(1)?, x.rank())?;
         let places = self.find(cx, x, axis)?;
@@ -37,7 +37,7 @@ impl Op for ArgExtreme {
 
 impl ArgExtreme {
     /// The places as i64. The axis stays, with size 1.
-    fn find(self, cx: &mut Context<'_>, x: &Tensor, axis: usize) -> OpResult<Tensor> {
+    fn find(self, cx: &mut Context, x: &Tensor, axis: usize) -> OpResult<Tensor> {
         let (_, len, inner) = around(x.shape(), axis);
         ensure!(len > 0, "the axis {axis} is empty, so it has no extreme");
         let mut shape = Dims::from_slice(x.shape());
@@ -116,7 +116,7 @@ pub struct Hardmax {
 }
 
 impl Op for Hardmax {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         let (outer, len, inner) = around(x.shape(), resolve_axis(self.axis, x.rank())?);
         let (len, inner) = if self.spans_trailing_axes { (len * inner, 1) } else { (len, inner) };

@@ -1,7 +1,7 @@
 //! Running sums and products along an axis.
 
 use ndtensor::{DType, Element, Tensor};
-use runtime::{Args, Context, Op, OpResult, Outputs, dispatch, is_half};
+use runtime::{Args, Context, Op, OpResult, Outputs, dispatch, halves_via_f32};
 
 use crate::util::{Number, around, resolve_axis};
 
@@ -22,11 +22,9 @@ pub enum Accumulation {
 }
 
 impl Op for Cumulative {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (x, dtype) = (args.tensor(0)?, args.tensor(0)?.dtype());
-        if is_half(dtype) {
-            return cx.run_in_f32(self, args, dtype);
-        }
+        halves_via_f32!(self, args, cx, dtype);
         let axis = resolve_axis(args.int(1)?, x.rank())?;
         let output = match self.op {
             Accumulation::Sum => {
@@ -58,15 +56,15 @@ use step;
 impl Cumulative {
     fn scan<T: Element + Copy>(
         self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         x: &Tensor,
         axis: usize,
         identity: T,
         step: Step<T>,
     ) -> OpResult<Tensor> {
         let ((_, len, inner), data) = (around(x.shape(), axis), x.as_slice::<T>()?);
-        let row = |turn: usize| {
-            let start = inner * if self.reverse { len - 1 - turn } else { turn };
+        let row = |nth: usize| {
+            let start = inner * if self.reverse { len - 1 - nth } else { nth };
             start..start + inner
         };
         let mut output = cx.alloc(T::DTYPE, x.shape())?;
@@ -78,11 +76,10 @@ impl Cumulative {
                     true => results[row(0)].fill(identity),
                     false => results[row(0)].copy_from_slice(&xs[row(0)]),
                 }
-                for turn in 1..len {
-                    if let Ok([next, earlier]) =
-                        results.get_disjoint_mut([row(turn), row(turn - 1)])
+                for nth in 1..len {
+                    if let Ok([next, earlier]) = results.get_disjoint_mut([row(nth), row(nth - 1)])
                     {
-                        step(next, earlier, &xs[row(turn - usize::from(self.exclusive))]);
+                        step(next, earlier, &xs[row(nth - usize::from(self.exclusive))]);
                     }
                 }
             }

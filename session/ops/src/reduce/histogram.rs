@@ -1,7 +1,7 @@
 //! Finding the bin of each value, and counting the values in each bin.
 
 use ndtensor::{DType, Tensor};
-use runtime::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure, is_half};
+use runtime::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure, halves_via_f32};
 
 use crate::index::{Bounds, Combine, Scatter};
 use crate::util::{expect_rank, expect_same_dtype, narrow_indices};
@@ -16,12 +16,10 @@ pub struct SearchSorted {
 }
 
 impl Op for SearchSorted {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [sorted, values] = args.tensors()?;
         expect_same_dtype(sorted, values)?;
-        if is_half(values.dtype()) {
-            return cx.run_in_f32(self, args, values.dtype());
-        }
+        halves_via_f32!(self, args, cx, values.dtype());
         let (size, width) = match (sorted.shape(), values.shape()) {
             (&[rows, size], &[same, width]) if rows == same => (size, width),
             _ => bail!("the operands must be matrices with the same number of rows"),
@@ -53,7 +51,7 @@ fn search<T: PartialOrd>(sorted: &[T], value: &T, after_equals: bool) -> usize {
 pub struct Bucketize;
 
 impl Op for Bucketize {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [values, edges] = args.tensors()?;
         let dtype = if values.dtype() == DType::F64 { DType::F64 } else { DType::F32 };
         let (values, edges) = (cx.cast(values, dtype)?, cx.cast(edges, dtype)?);
@@ -90,7 +88,7 @@ pub struct Bincount {
 
 impl Bincount {
     /// The number of groups and the group of each value, unless all are counted together.
-    fn groups(&self, args: &Args<'_>, values: &Tensor) -> OpResult<Option<(usize, Dims)>> {
+    fn groups(&self, args: &Args, values: &Tensor) -> OpResult<Option<(usize, Dims)>> {
         let len = values.len();
         let (count, groups): (usize, Dims) = match (self.grouping, values.shape()) {
             (Grouping::Whole, _) | (Grouping::Dense, [] | [_]) => return Ok(None),
@@ -122,7 +120,7 @@ impl Bincount {
 }
 
 impl Op for Bincount {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let ([values, _, weights], bins) = (args.tensors()?, args.int(1)?);
         ensure!(bins >= 0, "the number of bins is negative");
         let is_weighted = !weights.is_empty();
@@ -157,7 +155,7 @@ pub struct Histogram {
 }
 
 impl Op for Histogram {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let ([values, range], bins) = (args.tensors()?, args.int(2)?);
         ensure!(bins > 0, "the number of bins must be positive");
         expect_rank(range, 1, "the range")?;

@@ -1,7 +1,7 @@
 //! Reductions over any set of axes.
 
 use ndtensor::{DType, Tensor};
-use runtime::{Args, Context, Dims, Input, Op, OpResult, Outputs, Role, is_half};
+use runtime::{Args, Context, Dims, Input, Op, OpResult, Outputs, Role, halves_via_f32};
 use smallvec::SmallVec;
 
 use super::accumulate::{Fold, fold_axis};
@@ -45,11 +45,9 @@ pub enum Reduction {
 type Mask = SmallVec<[bool; 8]>;
 
 impl Op for Reduce {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
-        if is_half(x.dtype()) {
-            return cx.run_in_f32(self, args, x.dtype());
-        }
+        halves_via_f32!(self, args, cx, x.dtype());
         let axes = args.has(1).then(|| args.ints(1)).transpose()?;
         let is_all = axes.as_ref().is_none_or(|axes| axes.is_empty() && self.empty_is_all);
         let mut reduced = Mask::from_elem(is_all, x.rank());
@@ -75,7 +73,7 @@ impl Op for Reduce {
 
 impl Reduction {
     /// The reduced axes stay, with size 1.
-    pub fn apply(self, cx: &mut Context<'_>, x: &Tensor, reduced: &[bool]) -> OpResult<Tensor> {
+    pub fn apply(self, cx: &mut Context, x: &Tensor, reduced: &[bool]) -> OpResult<Tensor> {
         let dtype = x.dtype();
         if let Some(wider) = self.working_dtype(dtype).filter(|&wider| wider != dtype) {
             let wide = cx.cast(x, wider)?;
@@ -121,14 +119,14 @@ impl Reduction {
     }
 }
 
-fn sum_of(cx: &mut Context<'_>, term: Unary, x: Tensor, reduced: &[bool]) -> OpResult<Tensor> {
+fn sum_of(cx: &mut Context, term: Unary, x: Tensor, reduced: &[bool]) -> OpResult<Tensor> {
     let terms = cx.run(&term, [x.into()])?.into_first()?;
     let sum = fold_axes(cx, Fold::Sum, &terms, reduced);
     cx.recycle(terms);
     sum
 }
 
-fn log_sum_exp(cx: &mut Context<'_>, x: &Tensor, reduced: &[bool]) -> OpResult<Tensor> {
+fn log_sum_exp(cx: &mut Context, x: &Tensor, reduced: &[bool]) -> OpResult<Tensor> {
     let largest = fold_axes(cx, Fold::Max, x, reduced)?;
     // An infinite shift would turn an infinite term into NaN.
     let finite = if x.dtype() == DType::F32 { f32::MAX.into() } else { f64::MAX };
@@ -141,7 +139,7 @@ fn log_sum_exp(cx: &mut Context<'_>, x: &Tensor, reduced: &[bool]) -> OpResult<T
 }
 
 /// Folds one stretch of neighbouring axes at a time, the innermost first.
-fn fold_axes(cx: &mut Context<'_>, fold: Fold, x: &Tensor, reduced: &[bool]) -> OpResult<Tensor> {
+fn fold_axes(cx: &mut Context, fold: Fold, x: &Tensor, reduced: &[bool]) -> OpResult<Tensor> {
     let mut shape = Dims::from_slice(x.shape());
     let mut output = x.clone();
     while let Some(last) = (0..shape.len()).rfind(|&axis| reduced[axis] && shape[axis] != 1) {

@@ -3,7 +3,7 @@
 use ndtensor::{DType, Element, Tensor, bf16, f16};
 use runtime::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure, is_half};
 
-use super::accumulate::{Fold, Folder, with_folder};
+use super::accumulate::{Fold, Reducer, with_reducer};
 use crate::elementwise::Binary;
 use crate::movement::fill;
 use crate::util::{expect_rank, volume};
@@ -27,7 +27,7 @@ pub enum SegmentOp {
 }
 
 impl Op for Segment {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [data, ids] = args.tensors()?;
         let (ids, rows) = (wide(cx, ids)?, args.optional(3)?.map(|x| wide(cx, x)).transpose()?);
         let row_shape = self.row_shape(data, &ids, rows.as_ref())?;
@@ -42,7 +42,7 @@ impl Op for Segment {
         if !result.is_empty() {
             let rows = rows.as_ref().map(Tensor::as_slice).transpose()?;
             let work = Rows { ids, rows, len: volume(row_shape), overwrites: self.is_sorted };
-            with_folder!(fold, dtype, folder => {
+            with_reducer!(fold, dtype, folder => {
                 work.fold(folder, source.as_slice()?, result.as_mut_slice()?)
             });
             result = self.scale(cx, result, ids)?;
@@ -91,7 +91,7 @@ impl Segment {
         Ok(count as usize)
     }
 
-    fn scale(self, cx: &mut Context<'_>, sums: Tensor, ids: &[i64]) -> OpResult<Tensor> {
+    fn scale(self, cx: &mut Context, sums: Tensor, ids: &[i64]) -> OpResult<Tensor> {
         let divisor: fn(f64) -> f64 = match self.op {
             SegmentOp::Fold(_) => return Ok(sums),
             SegmentOp::Mean => |count| count.max(1.0),
@@ -118,7 +118,7 @@ struct Rows<'a> {
 }
 
 impl Rows<'_> {
-    fn fold<T: Element + Copy>(&self, folder: Folder<T>, data: &[T], results: &mut [T]) {
+    fn fold<T: Element + Copy>(&self, folder: Reducer<T>, data: &[T], results: &mut [T]) {
         let mut previous = -1;
         for (at, &id) in self.ids.iter().enumerate().filter(|&(_, &id)| id >= 0) {
             let row =
@@ -148,12 +148,12 @@ fn vacant_value(fold: Fold, dtype: DType, is_counted: bool) -> OpResult<Tensor> 
         DType::BF16 => bf16::MAX.into(),
         DType::F32 => f32::MAX.into(),
         DType::F64 => f64::MAX,
-        _ => return with_folder!(fold, dtype, folder => Ok(Tensor::scalar(folder.identity))),
+        _ => return with_reducer!(fold, dtype, folder => Ok(Tensor::scalar(folder.identity))),
     };
     Ok(Tensor::scalar(sign * limit))
 }
 
-fn wide(cx: &mut Context<'_>, indices: &Tensor) -> OpResult<Tensor> {
+fn wide(cx: &mut Context, indices: &Tensor) -> OpResult<Tensor> {
     ensure!(indices.dtype().is_integer(), "indices must be integers, not {}", indices.dtype());
     cx.cast(indices, DType::I64)
 }

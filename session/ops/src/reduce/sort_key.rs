@@ -40,7 +40,7 @@ fn float_key(value: f64) -> u64 {
 }
 
 /// As `dispatch!`, over the types that are [`SortKey`].
-macro_rules! dispatch_ordered {
+macro_rules! dispatch_sortable {
     ($dtype:expr, $($rest:tt)+) => {
         runtime::dispatch!($dtype, [
             F16: ndtensor::f16, BF16: ndtensor::bf16, F32: f32, F64: f64, Bool: bool,
@@ -48,13 +48,13 @@ macro_rules! dispatch_ordered {
         ], $($rest)+)
     };
 }
-pub(crate) use dispatch_ordered;
+pub(crate) use dispatch_sortable;
 
 /// The key of each element.
-pub fn keys(cx: &mut Context<'_>, tensor: &Tensor) -> OpResult<Tensor> {
+pub fn keys(cx: &mut Context, tensor: &Tensor) -> OpResult<Tensor> {
     let mut keys = cx.alloc(DType::U64, tensor.shape())?;
     let places = keys.as_mut_slice::<u64>()?.iter_mut();
-    dispatch_ordered!(tensor.dtype(), T => {
+    dispatch_sortable!(tensor.dtype(), T => {
         places.zip(tensor.as_slice::<T>()?).for_each(|(place, value)| *place = value.key());
     });
     Ok(keys)

@@ -3,7 +3,7 @@
 use ndtensor::{DType, Tensor};
 use runtime::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure};
 
-use super::sort_key::{SortKey, dispatch_ordered};
+use super::sort_key::{SortKey, dispatch_sortable};
 use crate::index::{Bounds, Gather, Indexing};
 use crate::movement::{pick, transpose};
 use crate::util::{expect_rank, narrow_indices, resolve_axis};
@@ -18,7 +18,7 @@ pub struct TopK {
 }
 
 impl Op for TopK {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         let axis = resolve_axis(self.axis, data.rank())?;
         let indices = best_indices(cx, data, axis, args.int(1)?, self.largest)?;
@@ -30,7 +30,7 @@ impl Op for TopK {
 const ELEMENTS: Gather = Gather { indexing: Indexing::Elements, bounds: Bounds::Strict };
 
 fn best_indices(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     data: &Tensor,
     axis: usize,
     k: i64,
@@ -50,7 +50,7 @@ fn best_indices(
         cx.reserve(DType::U64, &[Shortlist::capacity(k).min(size), 2])?;
     }
     let places = best.as_mut_slice::<i64>()?;
-    dispatch_ordered!(data.dtype(), T => {
+    dispatch_sortable!(data.dtype(), T => {
         let values = rows.as_slice::<T>()?;
         cx.cpu.for_each_rows(places, k, size, |rows, places| {
             let mut shortlist = Shortlist { k, entries: Vec::new() };
@@ -121,7 +121,7 @@ pub struct NthElement {
 }
 
 impl Op for NthElement {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (data, place) = (args.tensor(0)?, args.int(1)?);
         ensure!(place >= 0, "the place {place} is negative");
         let last = resolve_axis(-1, data.rank())?;
@@ -137,7 +137,7 @@ impl Op for NthElement {
 pub struct InTopK;
 
 impl Op for InTopK {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (scores, classes, k) = (args.tensor(0)?, args.ints(1)?, args.int(2)?);
         expect_rank(scores, 2, "the predictions")?;
         let (rows, width) = (scores.shape()[0], scores.shape()[1]);

@@ -33,7 +33,7 @@ struct Groups {
 }
 
 impl Op for Unique {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         let axis = match args.optional(1)?.map(|_| args.ints(1)).transpose()?.as_deref() {
             None | Some([]) => expect_rank(data, 1, "the operand").map(|()| 0)?,
@@ -116,7 +116,7 @@ pub struct Difference {
 }
 
 impl Op for Difference {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [data, removed] = args.tensors()?;
         expect_same_dtype(data, removed)?;
         [data, removed].iter().try_for_each(|operand| expect_rank(operand, 1, "each operand"))?;
@@ -124,11 +124,8 @@ impl Op for Difference {
             DType::String => missing::<ByteString>(data.as_slice()?, removed.as_slice()?, None)?,
             dtype => {
                 let (data, removed) = (keys(cx, data)?, keys(cx, removed)?);
-                missing(
-                    data.as_slice()?,
-                    removed.as_slice()?,
-                    dtype.is_float().then_some(&NAN_KEY),
-                )?
+                let nan = dtype.is_float().then_some(&NAN_KEY);
+                missing(data.as_slice()?, removed.as_slice()?, nan)?
             }
         };
         let indices = index_tensor(cx, self.index_dtype, &[kept.len()], kept)?;

@@ -12,7 +12,7 @@ use crate::movement::SliceUpdate;
 use crate::util::expect_same_dtype;
 
 /// Each change to a frozen variable costs a new plan, so one that keeps changing stays a variable.
-const MOST_THAWS: u8 = 2;
+const MAX_THAWS: u8 = 2;
 
 /// Both a reference and a resource handle point at one of these.
 #[derive(Debug)]
@@ -52,7 +52,7 @@ impl Variable {
     /// changed under its plans too often declines.
     pub fn freeze(&self, watcher: &Arc<AtomicU64>) -> Option<(u64, Option<Tensor>)> {
         let mut state = lock(&self.state);
-        (state.thaws < MOST_THAWS).then(|| {
+        (state.thaws < MAX_THAWS).then(|| {
             (state.is_frozen, state.watcher) = (state.value.is_some(), Some(Arc::clone(watcher)));
             (self.version(), state.value.clone())
         })
@@ -98,7 +98,7 @@ impl Object for Unreadable {
 }
 
 /// The variable in operand 0.
-fn variable<'a>(args: &'a Args<'_>) -> OpResult<&'a Variable> {
+fn variable<'a>(args: &'a Args) -> OpResult<&'a Variable> {
     ensure!(
         args.tensor(0).is_err(),
         "its operand is a constant or another plain tensor, and not a variable: was the graph frozen?"
@@ -111,7 +111,7 @@ fn variable<'a>(args: &'a Args<'_>) -> OpResult<&'a Variable> {
 pub struct Handle(pub Arc<dyn Object>);
 
 impl Op for Handle {
-    fn run(&self, _: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, _: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         Ok(Value::Object(Arc::clone(&self.0)).into())
     }
 }
@@ -125,7 +125,7 @@ pub struct NewVariable {
 }
 
 impl Op for NewVariable {
-    fn run(&self, _: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, _: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let variable = Variable::new(&self.name, self.dtype);
         let zeros = self.shape.as_ref().map(|shape| cx.zeros(self.dtype, shape));
         lock(&variable.state).value = zeros.transpose()?;
@@ -142,7 +142,7 @@ impl Op for NewVariable {
 pub struct Dereference;
 
 impl Op for Dereference {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         Ok(match args.object::<Variable>(0) {
             Ok(variable) => variable.read()?.into(),
             // The oldest tables and stacks are references to their own handles.
@@ -159,7 +159,7 @@ impl Op for Dereference {
 pub struct IsInitialized;
 
 impl Op for IsInitialized {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         Ok(Tensor::scalar(lock(&variable(args)?.state).value.is_some()).into())
     }
 
@@ -184,7 +184,7 @@ pub enum Assign {
 }
 
 impl Op for Assign {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         self.apply(variable(args)?, args, cx)?;
         Ok(args.take_value(0).into())
     }
@@ -195,7 +195,7 @@ impl Op for Assign {
 }
 
 impl Assign {
-    fn apply(&self, variable: &Variable, args: &Args<'_>, cx: &mut Context<'_>) -> OpResult<()> {
+    fn apply(&self, variable: &Variable, args: &Args, cx: &mut Context) -> OpResult<()> {
         match self {
             Self::Replace { keeps_shape } => variable.change(|value| {
                 let (new, name, dtype) = (args.tensor(1)?, &variable.name, variable.dtype);
@@ -233,7 +233,7 @@ fn expect_same_shape(old: &Tensor, new: &Tensor) -> OpResult<()> {
 pub struct CountUpTo(pub i64);
 
 impl Op for CountUpTo {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         variable(args)?.update(|value| {
             let count: i64 = value.cast(DType::I64)?.to_scalar()?;
             ensure!(count < self.0, "the count has reached its limit of {}", self.0);

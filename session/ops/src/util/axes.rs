@@ -78,7 +78,7 @@ pub fn broadcast_shapes(left: &[usize], right: &[usize]) -> OpResult<Dims> {
 /// A tensor of sizes or positions in an integer dtype, which must be able to hold them.
 #[inline]
 pub fn index_tensor(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     dtype: DType,
     shape: &[usize],
     values: impl IntoIterator<Item = i64>,
@@ -88,7 +88,7 @@ pub fn index_tensor(
 }
 
 /// A tensor of i64 in another integer dtype, which must be able to hold its values.
-pub fn narrow_indices(cx: &mut Context<'_>, wide: Tensor, dtype: DType) -> OpResult<Tensor> {
+pub fn narrow_indices(cx: &mut Context, wide: Tensor, dtype: DType) -> OpResult<Tensor> {
     if dtype == DType::I64 {
         return Ok(wide);
     }
@@ -120,6 +120,10 @@ pub fn expect_same_dtype(first: &Tensor, second: &Tensor) -> OpResult<()> {
 }
 
 /// A vector of i64.
-pub fn sizes(cx: &mut Context<'_>, sizes: &[usize]) -> OpResult<Tensor> {
+pub fn sizes(cx: &mut Context, sizes: &[usize]) -> OpResult<Tensor> {
     cx.collect(&[sizes.len()], sizes.iter().map(|&size| size as i64))
+}
+
+pub fn is_byte(dtype: DType) -> bool {
+    matches!(dtype, DType::U8 | DType::I8)
 }

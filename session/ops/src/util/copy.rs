@@ -25,6 +25,8 @@ macro_rules! with_short_len {
         }
     };
 }
+use ndtensor::Tensor;
+use runtime::{Context, OpResult, dispatch};
 pub(crate) use with_short_len;
 
 /// Copies `count` runs of `len` elements, which lie at regular distances on either side.
@@ -37,4 +39,19 @@ pub(crate) fn copy_runs<T: Clone>(
     with_short_len!(len => for run in 0..count {
         target[run * target_stride..][..len].clone_from_slice(&source[run * source_stride..][..len]);
     });
+}
+
+/// If `tensor` is shared, replaces it with a copy in the run's own memory.
+pub(crate) fn make_writable(cx: &mut Context, tensor: &mut Tensor) -> OpResult<()> {
+    if !tensor.is_unique() {
+        let mut copy = cx.alloc(tensor.dtype(), tensor.shape())?;
+        dispatch!(tensor.dtype(), width, T => {
+            let source = tensor.as_bits::<T>()?;
+            cx.cpu.for_each_rows(copy.as_bits_mut()?, 1, 1, |places, part| {
+                part.clone_from_slice(&source[places]);
+            });
+        });
+        *tensor = copy;
+    }
+    Ok(())
 }

@@ -3,6 +3,7 @@
 use std::ops::{Add, Mul, Sub};
 
 use ndtensor::{Complex32, Complex64, Element};
+use tensorill_kernels::{Cpu, Quantization, min_max};
 
 pub trait Number: Element + Copy {
     const ZERO: Self;
@@ -73,3 +74,11 @@ macro_rules! ordered {
 ordered!(i8, i16, i32, i64, u8, u16, u32, u64: Self::MIN, Self::MAX);
 ordered!(f32, f64: Self::NEG_INFINITY, Self::INFINITY);
 ordered!(bool: false, true);
+
+/// The scale and the zero point with which u8 just covers these values, and zero.
+pub(crate) fn fit_bytes(cpu: &Cpu, values: &[f32]) -> Quantization {
+    let [least, greatest] = min_max(cpu, values);
+    let (least, greatest) = (least.min(0.0), greatest.max(0.0));
+    let scale = if least == greatest { 1.0 } else { (greatest - least) / 255.0 };
+    Quantization { scale, zero_point: (-least / scale).round_ties_even() as u8, signed: false }
+}

@@ -12,8 +12,8 @@ impl<'a> Weights<'a> {
     /// `matrix` lies in the operand at `slot`. If there is no memory to pack it, it is used as it is.
     pub fn new(
         hold: &'a Packed<PackedMatrix>,
-        (args, slot): (&Args<'_>, usize),
-        cx: &Context<'_>,
+        (args, slot): (&Args, usize),
+        cx: &Context,
         matrix: Matrix<'a>,
     ) -> Self {
         let source = args.floats(slot).filter(|_| args.is_constant(slot));

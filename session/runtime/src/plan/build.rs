@@ -84,7 +84,7 @@ struct Builder<'a> {
     /// Only what something reads is here.
     sources: FxHashMap<Source, Operand>,
     constants: Vec<Value>,
-    /// For each slot, the frame for whose one turn its value lasts.
+    /// For each slot, the frame for whose one iteration its value lasts.
     slot_frames: Vec<FrameId>,
     /// For each slot, the item of that frame after which it expires; none for the plan's results.
     last_readers: Vec<Option<Item>>,
@@ -129,8 +129,8 @@ impl Builder<'_> {
             }
             kind => {
                 let placement = self.schedule.placements[&node];
-                let outlasts_turns = matches!(kind, Kind::Enter { is_constant: true, .. });
-                self.slot_frames.push(if outlasts_turns {
+                let outlasts_iterations = matches!(kind, Kind::Enter { is_constant: true, .. });
+                self.slot_frames.push(if outlasts_iterations {
                     placement.runs_in
                 } else {
                     placement.feeds
@@ -155,11 +155,8 @@ impl Builder<'_> {
         let mut results = Vec::new();
         for &port in self.graph.results().iter().rev() {
             if self.schedule.placements[&port.node].feeds != ROOT {
-                return Err(misplaced(
-                    self.graph,
-                    port.node,
-                    "is inside a loop, so has no one value",
-                ));
+                let fault = "is inside a loop, so has no one value";
+                return Err(misplaced(self.graph, port.node, fault));
             }
             results.push(match self.locate(Source::Output(port)) {
                 Operand::Slot(slot) if taken.insert(slot) => {

@@ -14,7 +14,7 @@ impl Plan {
     /// Runs the plan, and appends its results to `results`. A result in an untaken branch is dead.
     pub fn run(
         &self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         arguments: &mut dyn Iterator<Item = Value>,
         results: &mut Vec<Value>,
     ) -> Result<(), Error> {
@@ -49,7 +49,7 @@ impl Plan {
 impl Body for Plan {
     fn call(
         &self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         arguments: &mut dyn ExactSizeIterator<Item = Value>,
         results: &mut Vec<Value>,
     ) -> OpResult<()> {
@@ -69,7 +69,7 @@ struct Frame<'a> {
 }
 
 impl Frame<'_> {
-    fn run_steps(&mut self, cx: &mut Context<'_>, steps: &[Step]) -> Result<(), Error> {
+    fn run_steps(&mut self, cx: &mut Context, steps: &[Step]) -> Result<(), Error> {
         for step in steps {
             if !step.guards.iter().any(|&slot| self.slot(slot).is_dead())
                 && let Err(fault) = self.run_step(cx, step)
@@ -91,7 +91,7 @@ impl Frame<'_> {
     }
 
     #[inline(always)]
-    fn run_step(&mut self, cx: &mut Context<'_>, step: &Step) -> OpResult<()> {
+    fn run_step(&mut self, cx: &mut Context, step: &Step) -> OpResult<()> {
         match &step.action {
             Action::Compute(kernel, short_cut) => {
                 if short_cut.and_then(|op| self.run_on_scalars(cx, step, op)).is_none() {
@@ -129,7 +129,7 @@ impl Frame<'_> {
     }
 
     #[inline(always)]
-    fn run_on_scalars(&mut self, cx: &Context<'_>, step: &Step, op: ScalarOp) -> Option<()> {
+    fn run_on_scalars(&mut self, cx: &Context, step: &Step, op: ScalarOp) -> Option<()> {
         let (&[Some(slot)], None) = (&step.outputs[..], &cx.recorder) else { return None };
         let args = self.args(&step.operands);
         op.apply(args.value(0), args.value(1))?.write_to(&mut self.slots[slot as usize]);
@@ -137,7 +137,7 @@ impl Frame<'_> {
     }
 
     #[inline(never)]
-    fn run_op(&mut self, cx: &mut Context<'_>, step: &Step, kernel: &dyn Op) -> OpResult<()> {
+    fn run_op(&mut self, cx: &mut Context, step: &Step, kernel: &dyn Op) -> OpResult<()> {
         cx.check_interrupt()?;
         cx.step_bytes = 0;
         let held_before = self.held_in(&step.expiring);
@@ -160,7 +160,7 @@ impl Frame<'_> {
     }
 
     #[inline(always)]
-    fn forward(&mut self, cx: &mut Context<'_>, step: &Step, operand: usize, output: usize) {
+    fn forward(&mut self, cx: &mut Context, step: &Step, operand: usize, output: usize) {
         match (step.operands.get(operand), step.outputs.get(output)) {
             (Some(&Operand::LastUse(from)), Some(&Some(to))) => {
                 self.slots[to as usize] = mem::take(&mut self.slots[from as usize]);
@@ -174,7 +174,7 @@ impl Frame<'_> {
     }
 
     #[inline(always)]
-    fn expire(&mut self, cx: &mut Context<'_>, slot: u32) {
+    fn expire(&mut self, cx: &mut Context, slot: u32) {
         let value = &mut self.slots[slot as usize];
         match value.held_bytes() {
             _ if value.is_dead() => {}
@@ -195,8 +195,8 @@ impl Frame<'_> {
         bytes
     }
 
-    #[inline]
-    fn store(&mut self, cx: &mut Context<'_>, slot: Option<u32>, value: Value) {
+    #[inline(always)]
+    fn store(&mut self, cx: &mut Context, slot: Option<u32>, value: Value) {
         match slot {
             Some(slot) => {
                 cx.held_bytes = cx.held_bytes.saturating_add(value.held_bytes());
@@ -219,10 +219,10 @@ impl Frame<'_> {
 
 #[cold]
 fn run_recorded(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     step: &Step,
     kernel: &dyn Op,
-    args: &mut Args<'_>,
+    args: &mut Args,
 ) -> OpResult<Outputs> {
     let shape =
         |value: &Value| value.tensor().map(|x| Dims::from_slice(x.shape())).unwrap_or_default();

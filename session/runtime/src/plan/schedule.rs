@@ -10,7 +10,7 @@ use crate::lowered::{Kind, LoweredOp};
 use crate::{Error, Result};
 
 /// The executor recurses once for each level.
-const DEEPEST_FRAME: usize = 64;
+const MAX_FRAME_DEPTH: usize = 64;
 
 /// An index into [`Schedule::frames`].
 pub(super) type FrameId = usize;
@@ -33,7 +33,7 @@ pub(super) struct Frame {
 
 #[derive(Clone, Copy)]
 pub(super) struct Placement {
-    /// The frame in whose turns the node runs.
+    /// The frame in whose iterations the node runs.
     pub(super) runs_in: FrameId,
     /// The frame that sees its outputs. It differs for Enter and Exit.
     pub(super) feeds: FrameId,
@@ -79,8 +79,8 @@ impl Schedule {
                 .unwrap_or(ROOT);
             let Frame { parent, depth, .. } = self.frames[runs_in];
             let feeds = match &graph.op(node).kind {
-                Kind::Enter { .. } if depth == DEEPEST_FRAME => {
-                    let fault = format!("nests loops more than {DEEPEST_FRAME} deep");
+                Kind::Enter { .. } if depth == MAX_FRAME_DEPTH => {
+                    let fault = format!("nests loops more than {MAX_FRAME_DEPTH} deep");
                     return Err(misplaced(graph, node, &fault));
                 }
                 Kind::Enter { frame, .. } => {
@@ -113,7 +113,8 @@ impl Schedule {
             };
             if !allowed {
                 let source = &graph.op(source).origin.node;
-                let fault = format!("reads '{source}' across the border of a loop or of its turns");
+                let fault =
+                    format!("reads '{source}' across the border of a loop or of its iterations");
                 return Err(misplaced(graph, node, &fault));
             }
         }
@@ -162,7 +163,7 @@ impl Schedule {
             return Err(Error::InvalidGraph("a loop's input depends on its own result".into()));
         }
 
-        // A value for the next turn is written once this turn's Merge has taken the old one.
+        // A value for the next iteration is written once this iteration's Merge has taken the old one.
         let is_back_edge = |item: &Item| matches!(item, &Item::Node(node) if matches!(graph.op(node).kind, Kind::NextIteration));
         self.frames.iter_mut().for_each(|frame| frame.items.sort_by_key(is_back_edge));
         Ok(())

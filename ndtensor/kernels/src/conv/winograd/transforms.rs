@@ -128,7 +128,7 @@ impl Winograd<'_> {
                         // SAFETY: there is a plane for each point, and its rows are whole vectors.
                         unsafe { values[i].store(target.add((i * across + j) * plane_len)) };
                     }
-                    // Every input has a part in one of the corners.
+                    // Each input adds to one of the four corner points, so a NaN shows there.
                     if j == 0 || j + 1 == across {
                         probe = probe + (values[0] + values[down - 1]);
                     }

@@ -14,10 +14,9 @@ use super::layers::plus_input;
 use super::quantized::scaled_product;
 use super::refuse_inputs;
 use crate::onnx::attention::{count, factor, rotary};
-use crate::onnx::{Keep, Table};
-use crate::{Node, Ports};
+use crate::onnx::{Keep, Node, Ports, Table};
 
-pub(crate) const RULES: Table = &[
+pub const RULES: Table = &[
     ("com.microsoft.Attention", Keep, projected),
     ("com.microsoft.GroupQueryAttention", Keep, grouped),
     ("com.microsoft.MultiHeadAttention", Keep, multi_head),
@@ -25,7 +24,7 @@ pub(crate) const RULES: Table = &[
     ("com.microsoft.RotaryEmbedding", Keep, rotary_embedding),
 ];
 
-fn rotary_embedding(n: &Node<'_>) -> OpResult<Ports> {
+fn rotary_embedding(n: &Node) -> OpResult<Ports> {
     n.require("is_packed_batching", false)?;
     n.require("scale", 1.0f32)?;
     let [x, positions, cosines, sines] = n.first_inputs()?;
@@ -33,13 +32,13 @@ fn rotary_embedding(n: &Node<'_>) -> OpResult<Ports> {
 }
 
 /// The kernel for the attributes that the forms without groups share.
-fn ungrouped(n: &Node<'_>) -> OpResult<Attention> {
+fn ungrouped(n: &Node) -> OpResult<Attention> {
     let heads = Some(n.attr("num_heads")?);
     Ok(Attention {
         query_heads: heads,
         key_heads: heads,
         scale: factor(n, "scale")?,
-        reach: (None, n.attr_or("unidirectional", false)?.then_some(0)),
+        window: (None, n.attr_or("unidirectional", false)?.then_some(0)),
         last_sees_all: true,
         gives_cache: n.is_used(1) || n.is_used(2),
         ..Attention::default()
@@ -48,7 +47,7 @@ fn ungrouped(n: &Node<'_>) -> OpResult<Attention> {
 
 /// What is added to the scores: a mask of the keys that are padding, and `bias`.
 fn score_bias(
-    n: &Node<'_>,
+    n: &Node,
     mask: Option<Port>,
     bias: Option<Port>,
     keys: [Option<Port>; 2],
@@ -58,27 +57,27 @@ fn score_bias(
     Ok(padding.into_iter().chain(bias).reduce(|a, b| n.emit(Binary::Add, [a, b])))
 }
 
-fn thirds(n: &Node<'_>, x: Port, axis: i64, sizes: Option<Port>) -> [Port; 3] {
+fn thirds(n: &Node, x: Port, axis: i64, sizes: Option<Port>) -> [Port; 3] {
     let parts =
         n.emit_many(Split { parts: 3, uneven: false }, [Some(x), Some(n.scalar(axis)), sizes], 3);
     [parts[0], parts[1], parts[2]]
 }
 
-fn projected(n: &Node<'_>) -> OpResult<Ports> {
+fn projected(n: &Node) -> OpResult<Ports> {
     refuse_inputs(n, [6])?;
     let joined = plus_input(n, n.emit(MatMul::default(), n.first_inputs::<2>()?), 2);
     attend_to_self(n, joined, [n.optional(3), n.optional(5), n.optional(4)])
 }
 
-fn quantized(n: &Node<'_>) -> OpResult<Ports> {
+fn quantized(n: &Node) -> OpResult<Ports> {
     let [x, weights, _, scale, scales] = n.first_inputs()?;
     let product = scaled_product(n, [(x, scale, n.optional(6)), (weights, scales, n.optional(7))]);
     attend_to_self(n, plus_input(n, product, 2), [n.optional(5), None, n.optional(8)])
 }
 
-/// `joined` has the queries, keys and values side by side, and `past` earlier keys above values.
+/// `joined` has the queries, keys and values side by side, and `past` past keys above values.
 fn attend_to_self(
-    n: &Node<'_>,
+    n: &Node,
     joined: Port,
     [mask, bias, past]: [Option<Port>; 3],
 ) -> OpResult<Ports> {
@@ -94,7 +93,7 @@ fn attend_to_self(
     Ok([results[0]].into_iter().chain(present).collect())
 }
 
-fn multi_head(n: &Node<'_>) -> OpResult<Ports> {
+fn multi_head(n: &Node) -> OpResult<Ports> {
     refuse_inputs(n, 8..n.input_count())?;
     let mut heads = n.first_inputs::<3>()?.to_vec();
     if let Some(bias) = n.optional(3) {
@@ -102,21 +101,16 @@ fn multi_head(n: &Node<'_>) -> OpResult<Ports> {
     }
     let ([q, k, v], past_keys) = ([0, 1, 2].map(|index| Some(heads[index])), n.optional(6));
     let bias = score_bias(n, n.optional(4), n.optional(5), [k, past_keys])?;
-    Ok(n.emit_many(
-        ungrouped(n)?,
-        [q, k, v, bias, past_keys, n.optional(7)],
-        n.output_count().min(3),
-    ))
+    let operands = [q, k, v, bias, past_keys, n.optional(7)];
+    Ok(n.emit_many(ungrouped(n)?, operands, n.output_count().min(3)))
 }
 
-fn grouped(n: &Node<'_>) -> OpResult<Ports> {
+fn grouped(n: &Node) -> OpResult<Ports> {
     refuse_inputs(n, 11..n.input_count())?;
     n.require("qk_output", false)?;
     n.require("causal", true)?;
-    ensure!(
-        n.attr_or("smooth_softmax", 0i64)? <= 0,
-        "the attribute 'smooth_softmax' is not supported"
-    );
+    let fits = n.attr_or("smooth_softmax", 0i64)? <= 0;
+    ensure!(fits, "the attribute 'smooth_softmax' is not supported");
     let (query_heads, key_heads) = (count(n, "num_heads")?, count(n, "kv_num_heads")?);
     let [q, mut k, v] = match n.optional(1) {
         Some(_) => n.first_inputs()?,
@@ -128,10 +122,10 @@ fn grouped(n: &Node<'_>) -> OpResult<Ports> {
     let is_interleaved = n.attr_or("rotary_interleaved", false)?;
     if n.attr_or("do_rotary", false)? {
         let (cosines, sines) = (n.input(7)?, n.input(8)?);
-        let turn = |x, heads| {
-            n.emit(Rotary { heads, turned: None, is_interleaved }, [x, cosines, sines, positions])
+        let rotate = |x, heads| {
+            n.emit(Rotary { heads, rotated: None, is_interleaved }, [x, cosines, sines, positions])
         };
-        (q, k) = (turn(q, query_heads), turn(k, key_heads));
+        (q, k) = (rotate(q, query_heads), rotate(k, key_heads));
     }
     // The window counts a query's own place.
     let window = usize::try_from(n.attr_or("local_window_size", -1i64)?.max(0) - 1).ok();
@@ -140,7 +134,7 @@ fn grouped(n: &Node<'_>) -> OpResult<Ports> {
         key_heads,
         scale: factor(n, "scale")?,
         cap: factor(n, "softcap")?,
-        reach: (window, Some(0)),
+        window: (window, Some(0)),
         gives_cache: n.is_used(1) || n.is_used(2),
         ..Attention::default()
     };
@@ -149,7 +143,7 @@ fn grouped(n: &Node<'_>) -> OpResult<Ports> {
 }
 
 /// Queries, keys and values that lie side by side, with heads of one size.
-fn unpack_heads(n: &Node<'_>, joined: Port, query_heads: i64, key_heads: i64) -> [Port; 3] {
+fn unpack_heads(n: &Node, joined: Port, query_heads: i64, key_heads: i64) -> [Port; 3] {
     let reshape = |x, shape: &[i64]| n.emit(Reshape { zero_copies: true }, [x, n.ints(shape)]);
     let by_head =
         reshape(joined, &[0, 0, query_heads.saturating_add(key_heads.saturating_mul(2)), -1]);

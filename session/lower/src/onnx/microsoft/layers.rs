@@ -12,10 +12,9 @@ use runtime::{OpResult, bail, ensure};
 use crate::onnx::image::grid_sample;
 use crate::onnx::layers::{gemm, times};
 use crate::onnx::window::conv;
-use crate::onnx::{Keep, Table, Widen};
-use crate::{Node, Ports};
+use crate::onnx::{Keep, Node, Ports, Table, Widen};
 
-pub(crate) const RULES: Table = &[
+pub const RULES: Table = &[
     ("com.microsoft.BiasGelu", Keep, |n| biased(n, Unary::Gelu)),
     ("com.microsoft.EmbedLayerNormalization", Keep, embed_and_norm),
     ("com.microsoft.FastGelu", Keep, |n| biased(n, Unary::GeluTanh)),
@@ -30,26 +29,26 @@ pub(crate) const RULES: Table = &[
 ];
 
 /// `x`, plus the input at `slot` if there is one.
-pub(super) fn plus_input(n: &Node<'_>, x: Port, slot: usize) -> Port {
+pub fn plus_input(n: &Node, x: Port, slot: usize) -> Port {
     n.optional(slot).map_or(x, |addend| n.emit(Binary::Add, [x, addend]))
 }
 
 /// The size of one axis of `x`, as a scalar.
-pub(super) fn size_of(n: &Node<'_>, x: Port, axis: i64) -> Port {
+pub fn size_of(n: &Node, x: Port, axis: i64) -> Port {
     n.emit(Gather::STRICT, [n.emit(Shape::whole(DType::I64), [x]), n.scalar(axis)])
 }
 
-fn biased(n: &Node<'_>, function: Unary) -> OpResult<Ports> {
+fn biased(n: &Node, function: Unary) -> OpResult<Ports> {
     Ok(vec![n.emit(function, [plus_input(n, n.input(0)?, 1)])])
 }
 
-fn quick_gelu(n: &Node<'_>) -> OpResult<Ports> {
+fn quick_gelu(n: &Node) -> OpResult<Ports> {
     let x = n.input(0)?;
     let gate = n.emit(Unary::Sigmoid, [times(n, x, n.attr_or("alpha", 1.702)?)]);
     Ok(vec![n.emit(Binary::Mul, [x, gate])])
 }
 
-fn fused_matmul(n: &Node<'_>) -> OpResult<Ports> {
+fn fused_matmul(n: &Node) -> OpResult<Ports> {
     let operand = |slot, flag| {
         let x = n.input(slot)?;
         OpResult::Ok(if n.attr_or(flag, false)? { n.emit(BatchAxesFirst, [x]) } else { x })
@@ -60,19 +59,19 @@ fn fused_matmul(n: &Node<'_>) -> OpResult<Ports> {
     Ok(vec![times(n, product, n.attr_or("alpha", 1.0)?)])
 }
 
-fn fused_conv(n: &Node<'_>) -> OpResult<Ports> {
+fn fused_conv(n: &Node) -> OpResult<Ports> {
     let images = n.emit(conv(n)?, n.first_inputs::<2>()?);
     let add = |bias| n.emit(BiasAdd { channels_first: true }, [images, bias]);
     let sum = plus_input(n, n.optional(2).map_or(images, add), 3);
     activated(n, sum, &n.attr_or::<Vec<f32>>("activation_params", Vec::new())?)
 }
 
-fn fused_gemm(n: &Node<'_>) -> OpResult<Ports> {
+fn fused_gemm(n: &Node) -> OpResult<Ports> {
     let given = [n.optional_attr("activation_alpha")?, n.optional_attr("activation_beta")?];
     activated(n, gemm(n)?[0], &given.into_iter().map_while(|x| x).collect::<Vec<f32>>())
 }
 
-fn activated(n: &Node<'_>, x: Port, parameters: &[f32]) -> OpResult<Ports> {
+fn activated(n: &Node, x: Port, parameters: &[f32]) -> OpResult<Ports> {
     let function = match (n.attr_or("activation", "")?, parameters) {
         ("", _) => return Ok(vec![x]),
         ("Clip", &[min, max]) => {
@@ -92,12 +91,12 @@ fn activated(n: &Node<'_>, x: Port, parameters: &[f32]) -> OpResult<Ports> {
     Ok(vec![n.emit(function, [x])])
 }
 
-fn row_norm(n: &Node<'_>, centers: bool) -> OpResult<LayerNorm> {
+fn row_norm(n: &Node, centers: bool) -> OpResult<LayerNorm> {
     let epsilon = n.attr_or("epsilon", 1e-12)?;
     Ok(LayerNorm { axis: -1, epsilon, centers, gives_statistics: false })
 }
 
-fn skip_and_norm(n: &Node<'_>, centers: bool) -> OpResult<Ports> {
+fn skip_and_norm(n: &Node, centers: bool) -> OpResult<Ports> {
     ensure!(!n.is_used(1) && !n.is_used(2), "the statistics for training are not supported");
     let [x, skip, scale] = n.first_inputs()?;
     let (shift, bias_slot) = if centers { (n.optional(3), 4) } else { (None, 3) };
@@ -106,7 +105,7 @@ fn skip_and_norm(n: &Node<'_>, centers: bool) -> OpResult<Ports> {
     Ok([normalized, sum, sum, sum].into_iter().take(n.output_count()).collect())
 }
 
-fn embed_and_norm(n: &Node<'_>) -> OpResult<Ports> {
+fn embed_and_norm(n: &Node) -> OpResult<Ports> {
     // It describes the second output, which holds lengths whatever it says.
     n.ignore(&["mask_index_type"]);
     let tokens = n.input(0)?;

@@ -16,10 +16,9 @@ use crate::onnx::layers::times;
 use crate::onnx::quantize::{dequantize, quantize, quantize_to_fit};
 use crate::onnx::recurrent::lstm;
 use crate::onnx::window::pool;
-use crate::onnx::{Keep, Table};
-use crate::{Node, Ports};
+use crate::onnx::{Keep, Node, Ports, Table};
 
-pub(crate) const RULES: Table = &[
+pub const RULES: Table = &[
     ("com.microsoft.DequantizeLinear", Keep, dequantize),
     ("com.microsoft.DynamicQuantizeLSTM", Keep, dynamic_lstm),
     ("com.microsoft.DynamicQuantizeMatMul", Keep, dynamic_matmul),
@@ -39,11 +38,11 @@ pub(crate) const RULES: Table = &[
 ];
 
 /// The floats that the bytes at `slot` stand for, by the scale and the zero point after them.
-fn floats(n: &Node<'_>, slot: usize) -> OpResult<Port> {
+fn floats(n: &Node, slot: usize) -> OpResult<Port> {
     floats_along(n, slot, 0)
 }
 
-fn floats_along(n: &Node<'_>, slot: usize, axis: i64) -> OpResult<Port> {
+fn floats_along(n: &Node, slot: usize, axis: i64) -> OpResult<Port> {
     let operands = [Some(n.input(slot)?), Some(n.input(slot + 1)?), n.optional(slot + 2)];
     Ok(n.emit(along(axis, 0), operands))
 }
@@ -54,31 +53,31 @@ fn along(axis: i64, block: usize) -> Dequantize {
 
 /// `x` as bytes, by the scale at `slot` and the zero point after it. Without a zero point, they
 /// have the dtype of the input at `like`.
-fn bytes(n: &Node<'_>, x: Port, slot: usize, like: usize) -> OpResult<Ports> {
+fn bytes(n: &Node, x: Port, slot: usize, like: usize) -> OpResult<Ports> {
     Ok(vec![match n.optional(slot + 1) {
         Some(zero) => n.emit(Quantize::default(), [x, n.input(slot)?, zero]),
         None => n.emit(QuantizeLike, [x, n.input(slot)?, n.input(like)?]),
     }])
 }
 
-fn unary(n: &Node<'_>, function: impl FnOnce(Port) -> Port) -> OpResult<Ports> {
+fn unary(n: &Node, function: impl FnOnce(Port) -> Port) -> OpResult<Ports> {
     bytes(n, function(floats(n, 0)?), 3, 0)
 }
 
-fn binary(n: &Node<'_>, op: Binary) -> OpResult<Ports> {
+fn binary(n: &Node, op: Binary) -> OpResult<Ports> {
     bytes(n, n.emit(op, [floats(n, 0)?, floats(n, 3)?]), 6, 0)
 }
 
-fn select(n: &Node<'_>) -> OpResult<Ports> {
+fn select(n: &Node) -> OpResult<Ports> {
     bytes(n, n.emit(Select, [n.input(0)?, floats(n, 1)?, floats(n, 4)?]), 7, 1)
 }
 
-fn leaky_relu(n: &Node<'_>) -> OpResult<Ports> {
+fn leaky_relu(n: &Node) -> OpResult<Ports> {
     let function = Unary::LeakyRelu(n.attr_or("alpha", 0.01)?);
     unary(n, |x| n.emit(function, [x]))
 }
 
-fn softmax(n: &Node<'_>) -> OpResult<Ports> {
+fn softmax(n: &Node) -> OpResult<Ports> {
     let axis = n.attr_or("axis", -1)?;
     match n.attr::<i64>("opset")? {
         ..13 => unary(n, |x| n.emit(TrailingSoftmax { axis, log: false }, [x])),
@@ -86,19 +85,19 @@ fn softmax(n: &Node<'_>) -> OpResult<Ports> {
     }
 }
 
-fn average_pool(n: &Node<'_>) -> OpResult<Ports> {
+fn average_pool(n: &Node) -> OpResult<Ports> {
     let mean = Pooling::Mean { counts_padding: n.attr_or("count_include_pad", false)? };
     let mut pool = pool(n, mean)?;
     pool.window.channels_first = !n.attr_or("channels_last", false)?;
     unary(n, |x| n.emit(pool, [x]))
 }
 
-fn global_average_pool(n: &Node<'_>) -> OpResult<Ports> {
+fn global_average_pool(n: &Node) -> OpResult<Ports> {
     n.require("channels_last", false)?;
     unary(n, |x| n.emit(GlobalPool(Pooling::Mean { counts_padding: false }), [x]))
 }
 
-fn concat(n: &Node<'_>) -> OpResult<Ports> {
+fn concat(n: &Node) -> OpResult<Ports> {
     let mut operands = vec![n.scalar(n.attr::<i64>("axis")?)];
     for slot in (2..n.input_count()).step_by(3) {
         operands.push(floats(n, slot)?);
@@ -106,7 +105,7 @@ fn concat(n: &Node<'_>) -> OpResult<Ports> {
     bytes(n, n.emit(Concat, operands), 0, 2)
 }
 
-fn gemm(n: &Node<'_>) -> OpResult<Ports> {
+fn gemm(n: &Node) -> OpResult<Ports> {
     let (transpose_a, transpose_b) = (n.attr_or("transA", false)?, n.attr_or("transB", false)?);
     let operands = [floats(n, 0)?, floats_along(n, 3, i64::from(!transpose_b))?];
     let mut sum = n.emit(MatMul::new(transpose_a, transpose_b), operands);
@@ -119,26 +118,26 @@ fn gemm(n: &Node<'_>) -> OpResult<Ports> {
 }
 
 /// The product of two tensors of bytes, each with its scales and zero points, as floats.
-pub(super) fn scaled_product(n: &Node<'_>, operands: [(Port, Port, Option<Port>); 2]) -> Port {
+pub fn scaled_product(n: &Node, operands: [(Port, Port, Option<Port>); 2]) -> Port {
     let [(a, a_scale, a_zero), (b, b_scales, b_zeros)] = operands;
     let scales = n.emit(Binary::Mul, [a_scale, b_scales]);
     n.emit(IntegerProduct::new(None), [Some(a), Some(b), a_zero, b_zeros, None, Some(scales)])
 }
 
-fn dynamic_matmul(n: &Node<'_>) -> OpResult<Ports> {
+fn dynamic_matmul(n: &Node) -> OpResult<Ports> {
     let [x, weights, scales] = n.first_inputs()?;
     let [x, scale, zero] = quantize_to_fit(n, x);
     let product = scaled_product(n, [(x, scale, Some(zero)), (weights, scales, n.optional(3))]);
     Ok(vec![plus_input(n, product, 4)])
 }
 
-fn matmul_to_float(n: &Node<'_>) -> OpResult<Ports> {
+fn matmul_to_float(n: &Node) -> OpResult<Ports> {
     let [a, b, a_scale, b_scales] = n.first_inputs()?;
     let product = scaled_product(n, [(a, a_scale, n.optional(4)), (b, b_scales, n.optional(5))]);
     Ok(vec![plus_input(n, product, 6)])
 }
 
-fn dynamic_lstm(n: &Node<'_>) -> OpResult<Ports> {
+fn dynamic_lstm(n: &Node) -> OpResult<Ports> {
     let layer = Recurrent { rounds_to_bytes: true, ..lstm(n)? };
     let by_direction = n.ints(&[layer.directions.len() as i64, 1, -1]);
     let mut operands: Vec<_> = (0..8).map(|slot| n.optional(slot)).collect();
@@ -154,7 +153,7 @@ fn dynamic_lstm(n: &Node<'_>) -> OpResult<Ports> {
 }
 
 /// The weights have a few bits each, and a scale for each block of a row.
-fn matmul_by_blocks(n: &Node<'_>) -> OpResult<Ports> {
+fn matmul_by_blocks(n: &Node) -> OpResult<Ports> {
     // It allows a product that is less accurate than this one.
     n.ignore(&["accuracy_level"]);
     n.require("weight_prepacked", false)?;

@@ -26,10 +26,10 @@ impl Object for Records {
 
 /// Decodes one record or a vector of them, once for all their features.
 #[derive(Debug)]
-pub(crate) struct DecodeExamples;
+pub struct DecodeExamples;
 
 impl Op for DecodeExamples {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         let records = args.tensor(0)?;
         ensure!(records.rank() <= 1, "the records must be a scalar or a vector");
         let examples =
@@ -43,7 +43,7 @@ impl Op for DecodeExamples {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Form {
+pub enum Form {
     /// Results: coordinates, values and a shape.
     Sparse,
     /// Results: values, then row splits of this dtype.
@@ -56,16 +56,16 @@ pub(crate) enum Form {
 /// Operands: the records, names, and for a dense feature its default. In its place a feature list
 /// has a flag for each name, which says whether the list may be missing.
 #[derive(Debug)]
-pub(crate) struct ReadFeature {
+pub struct ReadFeature {
     /// Which of the names.
-    pub(crate) index: usize,
-    pub(crate) is_list: bool,
-    pub(crate) dtype: DType,
-    pub(crate) form: Form,
+    pub index: usize,
+    pub is_list: bool,
+    pub dtype: DType,
+    pub form: Form,
 }
 
 impl Op for ReadFeature {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let records = args.object::<Records>(0)?;
         let Some(name) = strings(args.tensor(1)?)?.get(self.index) else {
             bail!("it has too few names")
@@ -93,11 +93,11 @@ impl Found {
         self.steps.iter().map(|steps| steps.as_deref().unwrap_or_default())
     }
 
-    fn most_steps(&self) -> usize {
+    fn max_steps(&self) -> usize {
         self.records().map(<[_]>::len).max().unwrap_or(0)
     }
 
-    fn most_values(&self) -> usize {
+    fn max_values(&self) -> usize {
         self.records().flatten().copied().max().unwrap_or(0)
     }
 
@@ -145,19 +145,19 @@ impl ReadFeature {
         Ok(Found { name: name.clone(), values, steps })
     }
 
-    fn sparse(&self, cx: &mut Context<'_>, found: Found, is_batch: bool) -> OpResult<Outputs> {
+    fn sparse(&self, cx: &mut Context, found: Found, is_batch: bool) -> OpResult<Outputs> {
         let has_axis = [is_batch, self.is_list, true];
         let kept = |point: [usize; 3]| {
             point.into_iter().zip(has_axis).filter_map(|(at, has)| has.then_some(at))
         };
         let shape: Vec<usize> =
-            kept([found.steps.len(), found.most_steps(), found.most_values()]).collect();
+            kept([found.steps.len(), found.max_steps(), found.max_values()]).collect();
         let points = found.points().flat_map(kept).map(|at| at as i64);
         let coordinates = cx.collect(&[found.values.len(), shape.len()], points)?;
         Ok([coordinates, found.values, sizes(cx, &shape)?].into())
     }
 
-    fn ragged(&self, cx: &mut Context<'_>, found: Found, dtype: DType) -> OpResult<Outputs> {
+    fn ragged(&self, cx: &mut Context, found: Found, dtype: DType) -> OpResult<Outputs> {
         let mut splits = |lengths: Vec<usize>| {
             let mut ends = vec![0];
             lengths.into_iter().for_each(|len| ends.push(ends[ends.len() - 1] + len as i64));
@@ -175,7 +175,7 @@ impl ReadFeature {
 
     fn dense(
         &self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         found: Found,
         pattern: &Pattern,
         batch: &[usize],
@@ -195,10 +195,8 @@ impl ReadFeature {
             false => is_padded || !default.is_empty(),
         };
         for (record, steps) in found.steps.iter().enumerate() {
-            ensure!(
-                steps.is_some() || is_optional,
-                "example {record} lacks the required feature {name:?}"
-            );
+            let is_valid = steps.is_some() || is_optional;
+            ensure!(is_valid, "example {record} lacks the required feature {name:?}");
             for &len in steps.iter().flatten() {
                 let fits = if is_padded { len.is_multiple_of(unit) } else { len == unit };
                 ensure!(
@@ -208,8 +206,8 @@ impl ReadFeature {
             }
         }
         let longest = match (self.is_list, is_padded) {
-            (true, _) => vec![found.most_steps()],
-            (_, true) => vec![found.most_values() / unit.max(1)],
+            (true, _) => vec![found.max_steps()],
+            (_, true) => vec![found.max_values() / unit.max(1)],
             _ => Vec::new(),
         };
         let shape = [batch, &longest, &fixed].concat();

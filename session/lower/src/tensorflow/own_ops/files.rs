@@ -14,15 +14,15 @@ use crate::folder::Folder;
 
 /// Operands: a checkpoint's prefix, the names of tensors, and the slice wanted of each.
 #[derive(Debug)]
-pub(crate) struct Restore {
-    pub(crate) folder: Folder,
+pub struct Restore {
+    pub folder: Folder,
     /// `None` for one that no tensor can hold, which must not keep the others from loading.
-    pub(crate) dtypes: Vec<Option<DType>>,
-    pub(crate) last: Arc<LastCheckpoint>,
+    pub dtypes: Vec<Option<DType>>,
+    pub last: Arc<LastCheckpoint>,
 }
 
 impl Op for Restore {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [prefix, names, slices] = args.tensors()?;
         let (names, slices) = (names.as_slice::<ByteString>()?, slices.as_slice::<ByteString>()?);
         let count = self.dtypes.len();
@@ -51,7 +51,7 @@ impl Op for Restore {
 
 /// Older graphs restore each variable by an op of its own, and the index should be read once.
 #[derive(Debug, Default)]
-pub(crate) struct LastCheckpoint(Mutex<Option<(PathBuf, SystemTime, Arc<Checkpoint>)>>);
+pub struct LastCheckpoint(Mutex<Option<(PathBuf, SystemTime, Arc<Checkpoint>)>>);
 
 impl LastCheckpoint {
     fn open(&self, prefix: PathBuf, maps_files: bool) -> OpResult<Arc<Checkpoint>> {
@@ -78,10 +78,10 @@ impl Object for LastCheckpoint {
 
 /// The contents of the file that operand 0 names, as one string.
 #[derive(Debug)]
-pub(crate) struct ReadFile(pub(crate) Folder);
+pub struct ReadFile(pub Folder);
 
 impl Op for ReadFile {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let path = self.0.file(&args.tensor(0)?.to_scalar::<ByteString>()?)?;
         let len = fs::metadata(&path).map_err(io(&path))?.len();
         cx.reserve(DType::U8, &[usize::try_from(len).unwrap_or(usize::MAX)])?;

@@ -1,4 +1,4 @@
 //! The ops that know TensorFlow's files and records.
 
-pub(super) mod examples;
-pub(super) mod files;
+pub mod examples;
+pub mod files;

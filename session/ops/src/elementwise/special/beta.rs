@@ -10,7 +10,7 @@ use super::gamma::incomplete_beta;
 pub struct IncompleteBeta;
 
 impl Op for IncompleteBeta {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let operands @ [a, b, x] = args.tensors()?;
         let mut shapes = operands.into_iter().map(Tensor::shape).filter(|shape| !shape.is_empty());
         let shape = Dims::from_slice(shapes.next().unwrap_or_default());

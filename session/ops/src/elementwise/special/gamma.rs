@@ -10,7 +10,7 @@ const BERNOULLI: [f64; 7] =
 /// From here on, series in the Bernoulli numbers reach full precision.
 const FAR: f64 = 16.0;
 /// A sum that has not settled after this many terms gives NaN.
-const MOST_TERMS: u32 = 100_000;
+const MAX_TERMS: u32 = 100_000;
 
 pub(crate) fn digamma(mut x: f64) -> f64 {
     if x == 0.0 {
@@ -51,7 +51,7 @@ pub(crate) fn zeta(s: f64, mut q: f64) -> f64 {
     if s == 1.0 || (is_pole && s > 1.0 && (s / 2.0).floor() == s / 2.0) {
         return f64::INFINITY;
     }
-    if s < 1.0 || is_pole || (q < 0.0 && s.floor() != s) || q < -f64::from(MOST_TERMS) {
+    if s < 1.0 || is_pole || (q < 0.0 && s.floor() != s) || q < -f64::from(MAX_TERMS) {
         return f64::NAN;
     }
     let (mut sum, end) = (0.0, FAR + s.min(FAR * FAR));
@@ -129,7 +129,7 @@ pub(crate) fn incomplete_beta(a: f64, b: f64, x: f64) -> f64 {
 fn continued_fraction(first: f64, term: impl Fn(u32) -> (f64, f64)) -> f64 {
     let off_zero = |x: f64| if x == 0.0 { 1e-300 } else { x };
     let (mut value, mut top, mut bottom) = (off_zero(first), off_zero(first), 0.0);
-    for (a, b) in (1..MOST_TERMS).map(term) {
+    for (a, b) in (1..MAX_TERMS).map(term) {
         top = off_zero(b + a / top);
         bottom = off_zero(b + a * bottom).recip();
         value *= top * bottom;

@@ -12,7 +12,7 @@ use crate::elementwise::Binary;
 pub struct ProjectionBias;
 
 impl Op for ProjectionBias {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [queries, keys, values, bias] = args.tensors()?;
         let (&[_, _, width], &[len]) = (queries.shape(), bias.shape()) else {
             bail!("the queries must have three axes, and the bias one")

@@ -30,14 +30,8 @@ impl<'a> Heads<'a> {
             (shape, Some(count)) => bail!("the shape {shape:?} is not that of {count} heads"),
             (shape, None) => bail!("the shape {shape:?} needs the number of heads, or four axes"),
         };
-        Ok(Self {
-            data: tensor.as_slice()?,
-            batch,
-            count,
-            len,
-            size,
-            is_joined: tensor.rank() == 3,
-        })
+        let (data, is_joined) = (tensor.as_slice()?, tensor.rank() == 3);
+        Ok(Self { data, batch, count, len, size, is_joined })
     }
 
     pub(super) fn strided(&self) -> tensorill_kernels::Heads<'a> {

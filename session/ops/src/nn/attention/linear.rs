@@ -1,7 +1,7 @@
-//! The two parts of a layer that keeps a state of fixed size in place of earlier keys and values.
+//! The two parts of a layer that keeps a state of fixed size in place of past keys and values.
 
 use ndtensor::{DType, Tensor};
-use runtime::{Args, Context, Op, OpResult, Outputs, Value, bail, ensure, is_half};
+use runtime::{Args, Context, Op, OpResult, Outputs, Value, bail, ensure, halves_via_f32};
 
 use super::heads::Heads;
 use crate::movement::concat;
@@ -22,7 +22,7 @@ pub struct LinearAttention {
 }
 
 impl Op for LinearAttention {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let dtype = args.tensor(0)?.dtype();
         let state_dtype = args.optional(3)?.map_or(dtype, Tensor::dtype);
         let mut wide = |index| args.optional(index)?.map(|x| cx.cast(x, DType::F32)).transpose();
@@ -36,15 +36,11 @@ impl Op for LinearAttention {
         let fits = |other: &Heads<'_>| other.is_joined && (other.batch, other.len) == (batch, len);
         ensure!([q, k, v].iter().all(fits) && q.size == k.size, "the operands do not fit together");
         let decays = decays.as_ref().map(|all| Heads::of(all, Some(heads))).transpose()?;
-        ensure!(
-            decays.iter().all(|all| fits(all) && [1, k.size].contains(&all.size)),
-            "the decays do not fit"
-        );
+        let is_valid = decays.iter().all(|all| fits(all) && [1, k.size].contains(&all.size));
+        ensure!(is_valid, "the decays do not fit");
         let rates = rates.as_ref().map(|all| Heads::of(all, Some(1))).transpose()?;
-        ensure!(
-            rates.iter().all(|all| fits(all) && [1, heads].contains(&all.size)),
-            "the rates do not fit"
-        );
+        let is_valid = rates.iter().all(|all| fits(all) && [1, heads].contains(&all.size));
+        ensure!(is_valid, "the rates do not fit");
 
         let state_shape = [batch, heads, k.size, size];
         let mut state = first_state.map_or_else(|| cx.zeros(DType::F32, &state_shape), Ok)?;
@@ -63,13 +59,8 @@ impl Op for LinearAttention {
                 let decay = decays.map(|all| all.vector(entry, head, step));
                 let rate = rates.map(|all| all.vector(entry, 0, step)[head % all.size]);
                 v.vector(entry, head, step).clone_into(&mut update);
-                remember(
-                    matrix,
-                    k.vector(entry, head * k.count / heads, step),
-                    &mut update,
-                    decay,
-                    rate,
-                );
+                let key = k.vector(entry, head * k.count / heads, step);
+                remember(matrix, key, &mut update, decay, rate);
                 for reader in head * readers / heads..(head + 1) * readers / heads {
                     let sums =
                         &mut outputs[((entry * len + step) * readers + reader) * size..][..size];
@@ -128,11 +119,9 @@ pub struct CausalConv {
 }
 
 impl Op for CausalConv {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [x, filter] = args.tensors()?;
-        if is_half(x.dtype()) {
-            return cx.run_in_f32(self, args, x.dtype());
-        }
+        halves_via_f32!(self, args, cx, x.dtype());
         let (&[batch, channels, len], &[_, _, taps @ 1..=usize::MAX]) = (x.shape(), filter.shape())
         else {
             bail!("the input and the filter must have three axes");
@@ -141,13 +130,9 @@ impl Op for CausalConv {
         let bias = args.has(2).then(|| shaped(args, 2, "the bias", &[channels])).transpose()?;
         let memory = (taps - 1).saturating_mul(self.dilation);
         let mut state = cx.zeros(DType::F32, &[batch, channels, memory])?;
-        let earlier = args.optional(3)?.unwrap_or(&state);
-        ensure!(
-            earlier.shape() == state.shape(),
-            "the state must have the shape {:?}",
-            state.shape()
-        );
-        let joined = concat(cx, &[earlier, x], 2)?;
+        let past = args.optional(3)?.unwrap_or(&state);
+        ensure!(past.shape() == state.shape(), "the state must have the shape {:?}", state.shape());
+        let joined = concat(cx, &[past, x], 2)?;
         let mut output = cx.alloc(DType::F32, x.shape())?;
         let (outputs, states) = (output.as_mut_slice::<f32>()?, state.as_mut_slice::<f32>()?);
         for (row, inputs) in joined.as_slice::<f32>()?.chunks((memory + len).max(1)).enumerate() {

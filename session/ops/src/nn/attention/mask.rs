@@ -9,11 +9,11 @@ use tensorill_kernels::Heads;
 use crate::util::strides;
 
 pub(super) struct Visibility {
-    pub(super) reach: (Option<usize>, Option<usize>),
+    pub(super) window: (Option<usize>, Option<usize>),
     /// For each entry, how many keys are valid. The queries are then the last of those places.
     pub(super) valid: Option<Dims>,
     /// Otherwise, how many keys come before the first query.
-    pub(super) earlier: usize,
+    pub(super) past: usize,
     pub(super) last_sees_all: bool,
     pub(super) queries: usize,
     pub(super) keys: usize,
@@ -30,18 +30,18 @@ impl Visibility {
     pub(super) fn keys_of(&self, entry: usize, query: usize) -> Range<usize> {
         let (first_place, keys) = match &self.valid {
             Some(valid) => (valid[entry] as i128 - self.queries as i128, valid[entry]),
-            None => (self.earlier as i128, self.keys),
+            None => (self.past as i128, self.keys),
         };
         let key =
             |offset: i128| (first_place + query as i128 + offset).clamp(0, keys as i128) as usize;
-        let start = self.reach.0.map_or(0, |before| key(-(before as i128)));
-        let after = self.reach.1.filter(|_| !(self.last_sees_all && query + 1 == self.queries));
+        let start = self.window.0.map_or(0, |before| key(-(before as i128)));
+        let after = self.window.1.filter(|_| !(self.last_sees_all && query + 1 == self.queries));
         start..after.map_or(keys, |after| key(after as i128 + 1))
     }
 }
 
 /// A mask of truth values becomes 0 and minus infinity.
-pub(super) fn as_bias(cx: &mut Context<'_>, mask: &Tensor) -> OpResult<Tensor> {
+pub(super) fn as_bias(cx: &mut Context, mask: &Tensor) -> OpResult<Tensor> {
     let Ok(flags) = mask.as_slice::<bool>() else { return cx.cast(mask, DType::F32) };
     cx.collect(mask.shape(), flags.iter().map(|&sees| if sees { 0.0 } else { f32::NEG_INFINITY }))
 }

@@ -9,7 +9,7 @@ pub mod rotary;
 mod scores;
 
 use ndtensor::{DType, Tensor};
-use runtime::{Args, Context, Op, OpResult, Outputs, Value, ensure, is_half};
+use runtime::{Args, Context, Op, OpResult, Outputs, Value, ensure, halves_via_f32};
 
 use crate::movement::{concat, transpose};
 use heads::Heads;
@@ -17,7 +17,7 @@ use mask::{Bias, Visibility};
 use scores::Problem;
 pub use scores::Stage;
 
-/// Operands: queries, keys, values, and optionally a mask, earlier keys, earlier values, and how
+/// Operands: queries, keys, values, and optionally a mask, past keys, past values, and how
 /// many of each entry's keys are valid.
 ///
 /// The first three are `[batch, heads, length, size]` or `[batch, length, heads * size]`.
@@ -31,7 +31,7 @@ pub struct Attention {
     /// Scores are squashed into plus or minus this.
     pub cap: Option<f32>,
     /// How many keys before and after its own place a query sees. Causal is none after.
-    pub reach: (Option<usize>, Option<usize>),
+    pub window: (Option<usize>, Option<usize>),
     /// Whether the last query sees every later key all the same, as a decoding step needs.
     pub last_sees_all: bool,
     pub gives_cache: bool,
@@ -39,15 +39,13 @@ pub struct Attention {
 }
 
 impl Op for Attention {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [queries, keys, values] = args.tensors()?;
-        if is_half(queries.dtype()) {
-            return cx.run_in_f32(self, args, queries.dtype());
-        }
-        ensure!(args.has(4) == args.has(5), "earlier keys and earlier values go together");
-        ensure!(!(args.has(4) && args.has(6)), "valid lengths do not go with earlier keys");
-        let keys = self.with_earlier(cx, keys, args.optional(4)?)?;
-        let values = self.with_earlier(cx, values, args.optional(5)?)?;
+        halves_via_f32!(self, args, cx, queries.dtype());
+        ensure!(args.has(4) == args.has(5), "past keys and past values go together");
+        ensure!(!(args.has(4) && args.has(6)), "valid lengths do not go with past keys");
+        let keys = self.with_past(cx, keys, args.optional(4)?)?;
+        let values = self.with_past(cx, values, args.optional(5)?)?;
         let [q, k, v] =
             [(queries, self.query_heads), (&keys, self.key_heads), (&values, self.key_heads)]
                 .map(|(tensor, count)| Heads::of(tensor, count));
@@ -70,7 +68,7 @@ impl Op for Attention {
             .as_ref()
             .is_none_or(|all| all.len() == q.batch && all.iter().all(|&len| len <= k.len));
         ensure!(fits, "the valid lengths do not fit {} entries of {} keys", q.batch, k.len);
-        let earlier = args.optional(4)?.map_or(0, |earlier| earlier.shape()[2]);
+        let past = args.optional(4)?.map_or(0, |past| past.shape()[2]);
         let mask = args.optional(3)?.map(|mask| mask::as_bias(cx, mask)).transpose()?;
         let shape = [q.batch, q.count, q.len, k.len];
         let problem = Problem {
@@ -78,9 +76,9 @@ impl Op for Attention {
             cap: self.cap,
             bias: mask.as_ref().map(|mask| Bias::new(mask, shape)).transpose()?,
             visibility: Visibility {
-                reach: self.reach,
+                window: self.window,
                 valid,
-                earlier,
+                past,
                 last_sees_all: self.last_sees_all,
                 queries: q.len,
                 keys: k.len,
@@ -97,7 +95,7 @@ impl Op for Attention {
 
     fn flops(&self, operands: &[&[usize]], result: &[usize]) -> u64 {
         let len = |shape: &[usize]| shape.len().checked_sub(2).map_or(0, |axis| shape[axis]);
-        let keys = len(operands[1]) + operands.get(4).map_or(0, |earlier| len(earlier));
+        let keys = len(operands[1]) + operands.get(4).map_or(0, |past| len(past));
         2 * keys as u64
             * (operands[0].iter().product::<usize>() + result.iter().product::<usize>()) as u64
     }
@@ -105,19 +103,14 @@ impl Op for Attention {
 
 impl Attention {
     /// All keys, or all values. They are by head if they must be joined or given back.
-    fn with_earlier(
-        &self,
-        cx: &mut Context<'_>,
-        new: &Tensor,
-        earlier: Option<&Tensor>,
-    ) -> OpResult<Tensor> {
+    fn with_past(&self, cx: &mut Context, new: &Tensor, past: Option<&Tensor>) -> OpResult<Tensor> {
         let mut all = cx.cast(new, DType::F32)?;
-        if all.rank() == 3 && (self.gives_cache || earlier.is_some()) {
+        if all.rank() == 3 && (self.gives_cache || past.is_some()) {
             let Heads { batch, count, len, size, .. } = Heads::of(&all, self.key_heads)?;
             all = transpose(cx, &all.reshape(&[batch, len, count, size])?, &[0, 2, 1, 3])?;
         }
-        let Some(earlier) = earlier else { return Ok(all) };
-        ensure!(earlier.rank() == 4, "earlier keys and values must have four axes");
-        concat(cx, &[earlier, &all], 2)
+        let Some(past) = past else { return Ok(all) };
+        ensure!(past.rank() == 4, "past keys and values must have four axes");
+        concat(cx, &[past, &all], 2)
     }
 }

@@ -5,7 +5,7 @@ use runtime::{Args, Context, Op, OpResult, Outputs, bail, ensure};
 
 /// Turns a description of the padding into addends for the scores.
 ///
-/// Operands: the description, the keys, and optionally earlier keys. The description is each entry's
+/// Operands: the description, the keys, and optionally past keys. The description is each entry's
 /// length, or all ends and then all starts, or a flag for each key, or one for each query and key.
 #[derive(Debug)]
 pub struct KeyPadding {
@@ -14,10 +14,10 @@ pub struct KeyPadding {
 }
 
 impl Op for KeyPadding {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [mask, keys] = args.tensors()?;
         let &[batch, .., len, _] = keys.shape() else { bail!("the keys have too few axes") };
-        let len = len.saturating_add(earlier_length(args.optional(2)?)?);
+        let len = len.saturating_add(past_length(args.optional(2)?)?);
         let addend = |is_seen| if is_seen { 0.0 } else { self.hidden };
         let numbers = args.ints(0)?;
         let flags = numbers.iter().map(|&flag| addend(flag > 0));
@@ -48,19 +48,19 @@ impl Op for KeyPadding {
 pub struct CachedLength;
 
 impl Op for CachedLength {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let &[_, len, _] = args.tensor(0)?.shape() else {
             bail!("the queries must have three axes")
         };
-        let earlier = earlier_length(args.optional(1)?)?;
-        let (total, lasts) = (earlier.saturating_add(len), cx.cast(args.tensor(2)?, DType::I64)?);
+        let past = past_length(args.optional(1)?)?;
+        let (total, lasts) = (past.saturating_add(len), cx.cast(args.tensor(2)?, DType::I64)?);
         ensure!(
             lasts.as_slice::<i64>()?.iter().all(|&last| last == total as i64 - 1),
             "padded sequences and caches with spare room are not supported: each entry must have {total} keys"
         );
         let positions = match args.optional(3)? {
-            None => Tensor::scalar(earlier as i64),
-            Some(given) if earlier > 0 => given.clone(),
+            None => Tensor::scalar(past as i64),
+            Some(given) if past > 0 => given.clone(),
             // A prompt counts on from the first position, whatever the others say.
             Some(given) => given.reshape(&[given.len()])?.rows(0..1)?,
         };
@@ -68,10 +68,10 @@ impl Op for CachedLength {
     }
 }
 
-fn earlier_length(keys: Option<&Tensor>) -> OpResult<usize> {
+fn past_length(keys: Option<&Tensor>) -> OpResult<usize> {
     match keys.map(Tensor::shape) {
         None => Ok(0),
         Some(&[_, _, len, _]) => Ok(len),
-        Some(_) => bail!("earlier keys must have four axes"),
+        Some(_) => bail!("past keys must have four axes"),
     }
 }

@@ -1,6 +1,6 @@
-//! Rotary position embedding: pairs of a head's elements turn by angles that depend on their place.
+//! Rotary position embedding: pairs of a head's elements rotate by angles that depend on their place.
 
-use runtime::{Args, Context, Ints, Op, OpResult, Outputs, bail, ensure, is_half};
+use runtime::{Args, Context, Ints, Op, OpResult, Outputs, bail, ensure, halves_via_f32};
 
 use super::heads::Heads;
 
@@ -12,29 +12,25 @@ use super::heads::Heads;
 pub struct Rotary {
     /// If it is needed and not given, the tables cover whole heads.
     pub heads: Option<usize>,
-    /// How many of a head's first elements turn. By default as many as the tables cover.
-    pub turned: Option<usize>,
-    /// Whether neighbours pair up, and not elements half of the turned ones apart.
+    /// How many of a head's first elements rotate. By default as many as the tables cover.
+    pub rotated: Option<usize>,
+    /// Whether neighbours pair up, and not elements half of the rotated ones apart.
     pub is_interleaved: bool,
 }
 
 impl Op for Rotary {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [x, cosines, sines] = args.tensors()?;
-        if is_half(x.dtype()) {
-            return cx.run_in_f32(self, args, x.dtype());
-        }
+        halves_via_f32!(self, args, cx, x.dtype());
         let (Some(&width), &[.., pairs @ 1..=usize::MAX]) = (x.shape().last(), cosines.shape())
         else {
             bail!("the tables have no columns");
         };
         let Heads { batch, count, len, size, is_joined, .. } =
             Heads::of(x, self.heads.or(Some(width / (2 * pairs))))?;
-        let turned = self.turned.unwrap_or(2 * pairs);
-        ensure!(
-            turned <= size && turned == 2 * pairs && cosines.shape() == sines.shape(),
-            "tables of {pairs} columns cannot turn {turned} of {size} elements"
-        );
+        let rotated = self.rotated.unwrap_or(2 * pairs);
+        let fits = rotated <= size && rotated == 2 * pairs && cosines.shape() == sines.shape();
+        ensure!(fits, "tables of {pairs} columns cannot rotate {rotated} of {size} elements");
         let rows = table_rows(args, batch, len, cosines.len() / pairs)?;
         let mut result = args.take(0)?;
         let (cosines, sines) =
@@ -50,14 +46,14 @@ impl Op for Rotary {
                         .0
                         .iter_mut()
                         .zip(angles)
-                        .for_each(|([a, b], angle)| turn(a, b, angle));
+                        .for_each(|([a, b], angle)| rotate(a, b, angle));
                 } else {
                     let (front, back) = head.split_at_mut(pairs);
                     front
                         .iter_mut()
                         .zip(back)
                         .zip(angles)
-                        .for_each(|((a, b), angle)| turn(a, b, angle));
+                        .for_each(|((a, b), angle)| rotate(a, b, angle));
                 }
             }
         });
@@ -66,12 +62,12 @@ impl Op for Rotary {
 }
 
 #[inline]
-fn turn(a: &mut f32, b: &mut f32, (cosine, sine): (&f32, &f32)) {
+fn rotate(a: &mut f32, b: &mut f32, (cosine, sine): (&f32, &f32)) {
     (*a, *b) = (cosine * *a - sine * *b, sine * *a + cosine * *b);
 }
 
 /// The row of the tables for each entry and place.
-fn table_rows(args: &Args<'_>, batch: usize, len: usize, available: usize) -> OpResult<Ints> {
+fn table_rows(args: &Args, batch: usize, len: usize, available: usize) -> OpResult<Ints> {
     let tokens = 0..(batch * len).min(args.tensor(0)?.len()) as i64;
     let rows: Ints = match args.optional(3)? {
         None => {

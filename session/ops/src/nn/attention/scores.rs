@@ -45,7 +45,7 @@ struct Block {
 
 impl Problem<'_> {
     /// The output, in the queries' layout.
-    pub(super) fn attend(&self, cx: &mut Context<'_>) -> OpResult<Tensor> {
+    pub(super) fn attend(&self, cx: &mut Context) -> OpResult<Tensor> {
         let (Heads { batch, count, len, is_joined, .. }, size) = (self.queries, self.values.size);
         cx.reserve(DType::F32, &[cx.cpu.threads(), BLOCK_QUERIES.min(len), self.keys.len])?;
         let mut output = cx.alloc(DType::F32, &[batch, count, len, size])?;
@@ -83,7 +83,7 @@ impl Problem<'_> {
         })
     }
 
-    fn attend_by_head(&self, cx: &Context<'_>, output: &mut [f32]) {
+    fn attend_by_head(&self, cx: &Context, output: &mut [f32]) {
         let (len, size) = (self.queries.len, self.values.size);
         let block_len = BLOCK_QUERIES.min(len);
         let (cpu, cost) = (cx.cpu.serial(), (len * size).saturating_mul(self.keys.len) / 4);
@@ -99,7 +99,7 @@ impl Problem<'_> {
     }
 
     /// The scores of every query against every key.
-    pub(super) fn all_scores(&self, cx: &mut Context<'_>, stage: Stage) -> OpResult<Tensor> {
+    pub(super) fn all_scores(&self, cx: &mut Context, stage: Stage) -> OpResult<Tensor> {
         let Heads { batch, count, len, .. } = self.queries;
         let mut scores = cx.alloc(DType::F32, &[batch, count, len, self.keys.len])?;
         let heads = scores.as_mut_slice::<f32>()?.chunks_mut((len * self.keys.len).max(1));

@@ -10,7 +10,7 @@ use crate::nn::window::{Image, Window, for_each_tap};
 pub struct Dilation(pub Window);
 
 impl Op for Dilation {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [images, filter] = args.tensors()?;
         let image = Image::of(images.shape())?;
         let [taps @ .., channels] = filter.shape() else { bail!("a scalar is no filter") };

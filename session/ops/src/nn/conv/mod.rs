@@ -7,7 +7,8 @@ mod transposed;
 
 use ndtensor::{DType, Tensor};
 use runtime::{
-    Args, ChannelsLast, Context, Dims, Op, OpResult, Outputs, Site, dispatch, ensure, is_half,
+    Args, ChannelsLast, Context, Dims, Op, OpResult, Outputs, Site, dispatch, ensure,
+    halves_via_f32,
 };
 
 use super::window::{Window, for_each_tap, has_vector_kernels, in_channels_last};
@@ -31,22 +32,17 @@ impl Conv {
 }
 
 impl Op for Conv {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [images, filter] = args.tensors()?;
         ensure!(images.dtype() == filter.dtype(), "the images and the filter differ in dtype");
-        if is_half(images.dtype()) {
-            return cx.run_in_f32(self, args, images.dtype());
-        }
+        halves_via_f32!(self, args, cx, images.dtype());
         let rank = filter.rank().max(3);
         ensure!(images.rank() >= rank, "the images have too few axes for the filter");
         let (batch, image) = images.shape().split_at(images.rank() + 1 - rank);
         let flat: Dims = [batch.iter().product()].iter().chain(image).copied().collect();
-        let result = in_channels_last(
-            cx,
-            self.window.channels_first,
-            &images.reshape(&flat)?,
-            |cx, images| self.convolve(cx, images, filter),
-        )?;
+        let convolve = |cx: &mut Context, images: &Tensor| self.convolve(cx, images, filter);
+        let result =
+            in_channels_last(cx, self.window.channels_first, &images.reshape(&flat)?, convolve)?;
         let shape: Dims = batch.iter().chain(&result.shape()[1..]).copied().collect();
         Ok(result.into_shape(&shape)?.into())
     }
@@ -63,7 +59,7 @@ impl Op for Conv {
 }
 
 impl Conv {
-    fn convolve(&self, cx: &mut Context<'_>, images: &Tensor, filter: &Tensor) -> OpResult<Tensor> {
+    fn convolve(&self, cx: &mut Context, images: &Tensor, filter: &Tensor) -> OpResult<Tensor> {
         let geometry = self.geometry(images.shape(), filter.shape())?;
         if images.is_empty() || filter.is_empty() {
             return cx.zeros(images.dtype(), &geometry.output_shape());
@@ -79,7 +75,7 @@ impl Conv {
 
 /// The definition, for the dtypes and ranks that have no vector kernel.
 fn convolve<T: Number>(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     geometry: &Geometry,
     images: &Tensor,
     filter: &Tensor,

@@ -72,7 +72,7 @@ impl PackedFilter {
 
     /// For a filter that may be another in the next run.
     pub(super) fn run_once(
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         geometry: &Geometry,
         images: &Tensor,
         filter: &Tensor,

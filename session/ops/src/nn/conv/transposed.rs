@@ -2,7 +2,8 @@
 
 use ndtensor::{DType, Tensor};
 use runtime::{
-    Args, ChannelsLast, Context, Dims, Op, OpResult, Outputs, Site, bail, dispatch, ensure, is_half,
+    Args, ChannelsLast, Context, Dims, Op, OpResult, Outputs, Site, bail, dispatch, ensure,
+    halves_via_f32,
 };
 
 use super::{Conv, FilterShape, Geometry, PackedFilter};
@@ -29,12 +30,10 @@ pub enum ResultSize {
 }
 
 impl Op for ConvTranspose {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [images, filter] = args.tensors()?;
         ensure!(images.dtype() == filter.dtype(), "the images and the filter differ in dtype");
-        if is_half(images.dtype()) {
-            return cx.run_in_f32(self, args, images.dtype());
-        }
+        halves_via_f32!(self, args, cx, images.dtype());
         let given = if args.has(2) { args.dims(2)? } else { Dims::new() };
         let result = in_channels_last(
             cx,
@@ -98,13 +97,8 @@ impl ConvTranspose {
                 let wanted = &wanted[wanted.len().saturating_sub(rank)..];
                 let axes = (0..rank).map(|axis| {
                     let extra = extra.get(axis).copied().unwrap_or(0);
-                    self.derive_axis(
-                        axis,
-                        image.spatial[axis],
-                        shape.taps[axis],
-                        extra,
-                        wanted.get(axis).copied(),
-                    )
+                    let wanted = wanted.get(axis).copied();
+                    self.derive_axis(axis, image.spatial[axis], shape.taps[axis], extra, wanted)
                 });
                 Geometry::new(image.batch, axes.collect::<OpResult<_>>()?, channels, shape)?
             }
@@ -148,7 +142,7 @@ impl ConvTranspose {
 
 /// The definition, for the dtypes and ranks that have no vector kernel.
 fn spread<T: Number>(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     geometry: &Geometry,
     images: &Tensor,
     filter: &Tensor,

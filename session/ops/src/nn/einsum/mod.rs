@@ -3,7 +3,9 @@
 pub mod equation;
 
 use ndtensor::Tensor;
-use runtime::{Args, Context, Dims, Op, OpResult, Outputs, Role, View, bail, ensure, is_half};
+use runtime::{
+    Args, Context, Dims, Op, OpResult, Outputs, Role, View, bail, ensure, halves_via_f32,
+};
 use rustc_hash::FxHashMap;
 
 use super::matmul::MatMul;
@@ -17,11 +19,9 @@ use equation::{Equation, Label, Labels, Roles, is_better_swapped, order};
 pub struct Einsum(pub Equation);
 
 impl Op for Einsum {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (first, operands) = (args.tensor(0)?, args.rest(0)?);
-        if is_half(first.dtype()) {
-            return cx.run_in_f32(self, args, first.dtype());
-        }
+        halves_via_f32!(self, args, cx, first.dtype());
         let ranks: Dims = operands.iter().map(|operand| operand.rank()).collect();
         let Equation { inputs, output } = self.0.for_ranks(&ranks)?;
         let (mut sizes, mut terms) = (FxHashMap::default(), Vec::new());
@@ -58,7 +58,7 @@ struct Term {
 
 impl Term {
     /// Takes the diagonal where a label repeats.
-    fn new(cx: &mut Context<'_>, operand: &Tensor, given: &[Label]) -> OpResult<Self> {
+    fn new(cx: &mut Context, operand: &Tensor, given: &[Label]) -> OpResult<Self> {
         let mut view = Strided::whole(operand.shape());
         let mut labels = Labels::new();
         for (axis, label) in std::mem::take(&mut view.axes).into_iter().zip(given) {
@@ -80,7 +80,7 @@ impl Term {
         order(&self.labels, labels).iter().map(|&axis| self.values.shape()[axis]).collect()
     }
 
-    fn sum(self, cx: &mut Context<'_>, is_summed: impl Fn(&Label) -> bool) -> OpResult<Self> {
+    fn sum(self, cx: &mut Context, is_summed: impl Fn(&Label) -> bool) -> OpResult<Self> {
         let summed: AxisFlags = self.labels.iter().map(&is_summed).collect();
         if !summed.contains(&true) {
             return Ok(self);
@@ -90,7 +90,7 @@ impl Term {
         Ok(Self { values: sums.into_shape(&self.sizes(&labels))?, labels })
     }
 
-    fn arrange(self, cx: &mut Context<'_>, labels: &[Label]) -> OpResult<Tensor> {
+    fn arrange(self, cx: &mut Context, labels: &[Label]) -> OpResult<Tensor> {
         let arranged = transpose(cx, &self.values, &order(&self.labels, labels));
         cx.recycle(self.values);
         arranged
@@ -99,7 +99,7 @@ impl Term {
     /// The term as a batch of matrices, and whether they are stored transposed.
     fn matrices(
         self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         roles: &Roles,
         [mut down, mut across]: [&[Label]; 2],
     ) -> OpResult<(Tensor, bool)> {
@@ -113,7 +113,7 @@ impl Term {
     }
 
     /// The product, summed over all labels but those that are `kept`.
-    fn times(self, cx: &mut Context<'_>, other: Self, kept: &[Label]) -> OpResult<Self> {
+    fn times(self, cx: &mut Context, other: Self, kept: &[Label]) -> OpResult<Self> {
         let mut left = self.sum(cx, |x| !kept.contains(x) && !other.labels.contains(x))?;
         let mut right = other.sum(cx, |x| !kept.contains(x) && !left.labels.contains(x))?;
         if is_better_swapped(&left.labels, &right.labels, kept) {
@@ -155,7 +155,7 @@ impl View for ReshapeTail {
 pub struct BroadcastTail(pub ReshapeTail);
 
 impl Op for BroadcastTail {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (mut x, from) = (args.take(0)?, &self.0.from);
         if let Some(head) = x.rank().checked_sub(from.len()).filter(|_| !x.shape().ends_with(from))
         {

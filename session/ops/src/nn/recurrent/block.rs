@@ -1,7 +1,7 @@
 //! An LSTM with one joint weight matrix, which gives the value of every gate at every step.
 
 use ndtensor::DType;
-use runtime::{Args, Context, Op, OpResult, Outputs, Packed, bail, ensure, is_half};
+use runtime::{Args, Context, Op, OpResult, Outputs, Packed, bail, ensure, halves_via_f32};
 use tensorill_kernels::{Epilogue, Matrix, MatrixMut, PackedMatrix};
 
 use super::lstm::LstmCell;
@@ -21,11 +21,9 @@ pub struct BlockLstm {
 }
 
 impl Op for BlockLstm {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [x, first_cell] = args.tensors()?;
-        if is_half(x.dtype()) {
-            return cx.run_in_f32(self, args, x.dtype());
-        }
+        halves_via_f32!(self, args, cx, x.dtype());
         let (steps, batch, features, units) = match (x.shape(), first_cell.shape()) {
             (&[batch, features], &[_, units]) if !args.has(8) => (1, batch, features, units),
             (&[len, batch, features], &[_, units]) if args.has(8) => {

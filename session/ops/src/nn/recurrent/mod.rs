@@ -7,7 +7,7 @@ mod lstm;
 mod pass;
 
 use ndtensor::{DType, Tensor};
-use runtime::{Args, Context, Dims, Op, OpResult, Outputs, Packed, bail, ensure, is_half};
+use runtime::{Args, Context, Dims, Op, OpResult, Outputs, Packed, bail, ensure, halves_via_f32};
 use tensorill_kernels::{Epilogue, PackedMatrix, Residual};
 
 use crate::movement::transpose;
@@ -83,11 +83,9 @@ struct Sizes {
 }
 
 impl Op for Recurrent {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let dtype = args.tensor(0)?.dtype();
-        if is_half(dtype) {
-            return cx.run_in_f32(self, args, dtype);
-        }
+        halves_via_f32!(self, args, cx, dtype);
         let x = self.swap_batch(cx, args.tensor(0)?)?;
         let (&[steps, batch, features], &[_, _, units]) = (x.shape(), args.tensor(2)?.shape())
         else {
@@ -136,14 +134,14 @@ impl Op for Recurrent {
 
 impl Recurrent {
     /// Between the operands' layout and the one that has the batch second.
-    fn swap_batch(&self, cx: &mut Context<'_>, x: &Tensor) -> OpResult<Tensor> {
+    fn swap_batch(&self, cx: &mut Context, x: &Tensor) -> OpResult<Tensor> {
         if self.batch_first { transpose(cx, x, &[1, 0, 2]) } else { Ok(x.clone()) }
     }
 
     fn first_state(
         &self,
-        args: &Args<'_>,
-        cx: &mut Context<'_>,
+        args: &Args,
+        cx: &mut Context,
         operand: usize,
         sizes: Sizes,
     ) -> OpResult<Tensor> {
@@ -157,7 +155,7 @@ impl Recurrent {
 
 /// The floats of an operand, which must have this shape.
 pub fn shaped<'a>(
-    args: &'a Args<'_>,
+    args: &'a Args,
     operand: usize,
     what: &str,
     shape: &[usize],

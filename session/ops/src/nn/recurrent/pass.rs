@@ -8,8 +8,7 @@ use tensorill_kernels::{Cpu, Epilogue, Matrix, MatrixMut, dequantize, lstm_cell,
 
 use super::gate::add_products;
 use super::{ADD_TO_OUTPUT, Cell, Direction, GruCell, Recurrent, Sizes, shaped};
-use crate::quant::fit_bytes;
-use crate::util::Weights;
+use crate::util::{Weights, fit_bytes};
 
 pub(super) struct States<'a> {
     pub(super) hidden: &'a mut [f32],
@@ -41,7 +40,7 @@ pub(super) struct Pass<'a> {
 
 impl<'a> Pass<'a> {
     pub(super) fn new(
-        args: &'a Args<'_>,
+        args: &'a Args,
         cx: &Context<'a>,
         layer: &'a Recurrent,
         index: usize,
@@ -83,12 +82,7 @@ impl<'a> Pass<'a> {
         })
     }
 
-    pub(super) fn run(
-        &self,
-        cx: &mut Context<'_>,
-        x: &[f32],
-        mut states: States<'_>,
-    ) -> OpResult<()> {
+    pub(super) fn run(&self, cx: &mut Context, x: &[f32], mut states: States<'_>) -> OpResult<()> {
         let Sizes { steps, batch, features, units, directions } = self.sizes;
         let (width, rows) = (self.width, steps * batch);
         let mut gates = cx.alloc(DType::F32, &[steps, batch, width])?;
@@ -96,16 +90,12 @@ impl<'a> Pass<'a> {
         let (all_sums, scratch) = (gates.as_mut_slice::<f32>()?, spare.as_mut_slice::<f32>()?);
         let epilogue = Epilogue { bias: self.joint_bias(&mut scratch[..width]), ..Epilogue::NONE };
         let output = MatrixMut::new(all_sums, rows, width);
-        self.for_input.multiply(
-            self.cpu,
-            Matrix::new(&self.rounded(x), rows, features),
-            &epilogue,
-            output,
-        );
+        let x = self.rounded(x);
+        self.for_input.multiply(self.cpu, Matrix::new(&x, rows, features), &epilogue, output);
 
-        for turn in 0..steps {
+        for nth in 0..steps {
             cx.check_interrupt()?;
-            let step = if self.direction.is_reversed { steps - 1 - turn } else { turn };
+            let step = if self.direction.is_reversed { steps - 1 - nth } else { nth };
             let sums = &mut all_sums[step * batch * width..][..batch * width];
             self.step(step, sums, &mut scratch[..batch * units], &mut states);
             let results = &mut states.all[(step * directions + self.index) * batch * units..];

@@ -45,7 +45,7 @@ impl<'a> Plane<'a> {
         fits.then_some(Self { axes, rows, columns, channels })
     }
 
-    pub(super) fn resize(&self, cx: &mut Context<'_>, x: &Tensor) -> OpResult<Tensor> {
+    pub(super) fn resize(&self, cx: &mut Context, x: &Tensor) -> OpResult<Tensor> {
         let shape: Dims = self.axes.iter().map(|axis| axis.output).collect();
         let mut result = cx.alloc(DType::F32, &shape)?;
         let neighbours = |axis: &Stretch| -> Vec<Between> {

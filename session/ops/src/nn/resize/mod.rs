@@ -11,11 +11,12 @@ use runtime::{
     Args, ChannelsLast, Context, Dims, Op, OpResult, Outputs, Site, bail, ensure, is_half,
 };
 
+use position::Stretch;
+
 pub use bilinear::Between;
 pub use filter::Filter;
 pub use nearest::Rounding;
 pub use position::Coordinates;
-use position::Stretch;
 
 /// Operands: the data, then sizes, scales and a region, each optional and with entries for `axes`.
 ///
@@ -62,7 +63,7 @@ pub enum Fit {
 }
 
 impl Op for Resize {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let stretches = self.stretches(args)?;
         let x = args.tensor(0)?;
         let shape: Dims = stretches.iter().map(|stretch| stretch.output).collect();
@@ -94,7 +95,7 @@ impl Resize {
         Self { method, coordinates, axes: None, fit: Fit::Stretch, fill: 0.0, order: None }
     }
 
-    fn interpolate(&self, cx: &mut Context<'_>, x: &Tensor, axes: &[Stretch]) -> OpResult<Tensor> {
+    fn interpolate(&self, cx: &mut Context, x: &Tensor, axes: &[Stretch]) -> OpResult<Tensor> {
         let dtype = x.dtype();
         ensure!(dtype.is_float() || dtype.is_integer(), "{dtype} cannot be interpolated");
         let is_narrow = dtype == DType::F32 || is_half(dtype) || dtype.size() <= 2;
@@ -115,7 +116,7 @@ impl Resize {
     }
 
     /// What happens to each axis of the data.
-    fn stretches(&self, args: &Args<'_>) -> OpResult<Vec<Stretch>> {
+    fn stretches(&self, args: &Args) -> OpResult<Vec<Stretch>> {
         let shape = args.tensor(0)?.shape();
         let axes = self.data_axes(shape.len())?;
         let floats = |index| match args.optional(index)? {

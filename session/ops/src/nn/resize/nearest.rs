@@ -42,7 +42,7 @@ impl Rounding {
 type Offsets = Vec<Option<usize>>;
 
 pub(super) fn resize(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     x: &Tensor,
     axes: &[Stretch],
     rounding: Rounding,
@@ -74,7 +74,7 @@ pub(super) fn resize(
 
 /// A row is the last axis that changes, with the `block` of elements that each of its places has.
 fn copy_rows<T: Element>(
-    cx: &Context<'_>,
+    cx: &Context,
     input: &[T],
     offsets: &[Offsets],
     block: usize,

@@ -10,7 +10,7 @@ use super::Method;
 use super::position::Stretch;
 
 pub(super) fn resize(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     x: &Tensor,
     axes: &[Stretch],
     method: Method,
@@ -54,7 +54,7 @@ where
         taps
     }
 
-    fn apply(&self, cx: &mut Context<'_>, x: &Tensor, axis: usize, fill: T) -> OpResult<Tensor> {
+    fn apply(&self, cx: &mut Context, x: &Tensor, axis: usize, fill: T) -> OpResult<Tensor> {
         let mut shape = Dims::from_slice(x.shape());
         let size = std::mem::replace(&mut shape[axis], self.spans.len());
         let block: usize = shape[axis + 1..].iter().product();

@@ -33,15 +33,9 @@ impl Object for Array {
 
 impl Habits {
     #[inline]
-    fn write(
-        self,
-        cx: &mut Context<'_>,
-        list: &mut List,
-        index: i64,
-        item: Tensor,
-    ) -> OpResult<()> {
+    fn write(self, cx: &mut Context, list: &mut List, index: i64, item: Tensor) -> OpResult<()> {
         if self.grows {
-            list.reach(cx, index)?;
+            list.grow_to(cx, index)?;
         }
         let index = list.index(index)?;
         ensure!(list.items[index].is_dead(), "item {index} has been written already");
@@ -72,13 +66,13 @@ pub struct NewArray {
 }
 
 impl Op for NewArray {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let mut list = List::new(Some(self.dtype), self.pattern.clone());
         if args.has(0) {
             list.resize(cx, args.int(0)?)?;
         }
         if args.has(1) {
-            list.most_items = usize::try_from(args.int(1)?).ok();
+            list.max_items = usize::try_from(args.int(1)?).ok();
         }
         let array = Arc::new(Array { habits: self.habits, list: Mutex::new(list) });
         Ok([Value::from(array), Tensor::scalar(0f32).into()].into())
@@ -112,7 +106,7 @@ pub enum OnArray {
 }
 
 impl Op for OnArray {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let array = args.object::<Array>(0)?;
         self.apply(array.habits, &mut lock(&array.list), args, cx)
     }
@@ -127,8 +121,8 @@ impl OnArray {
         &self,
         habits: Habits,
         list: &mut List,
-        args: &Args<'_>,
-        cx: &mut Context<'_>,
+        args: &Args,
+        cx: &mut Context,
     ) -> OpResult<Outputs> {
         match self {
             Self::Read => {

@@ -14,19 +14,19 @@ use crate::movement::{concat, stack};
 pub struct ScatterItems;
 
 impl Op for ScatterItems {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let list = List::edit(args, |list, args| {
             let tensor = args.tensor(1)?;
             let rows = row_count(tensor)?;
             if args.has(2) {
                 let indices = args.ints(2)?;
-                list.reach(cx, indices.iter().copied().max().unwrap_or(-1))?;
+                list.grow_to(cx, indices.iter().copied().max().unwrap_or(-1))?;
                 return for_each_row(tensor, indices.into_iter(), |index, row| {
                     list.set(list.index(index)?, row.into()).map(drop)
                 });
             }
             list.pattern.merge(&Pattern::exactly(&tensor.shape()[1..]))?;
-            list.reach(cx, rows as i64 - 1)?;
+            list.grow_to(cx, rows as i64 - 1)?;
             for_each_row(tensor, (0..rows).map(|row| row as i64), |index, row| {
                 list.set(index as usize, row.into()).map(drop)
             })
@@ -44,7 +44,7 @@ impl Op for ScatterItems {
 pub struct SplitIntoItems;
 
 impl Op for SplitIntoItems {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         let list = List::edit(args, |list, args| {
             let parts = stretches(args.tensor(1)?, &args.dims(2)?)?;
             parts.into_iter().try_for_each(|part| list.push(part.into()))
@@ -61,7 +61,7 @@ pub struct StackItems {
 }
 
 impl Op for StackItems {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (list, hint) = (args.object::<List>(0)?, Pattern::operand(args, 1)?);
         if let Some(len) = self.len {
             ensure!(list.items.len() == len, "the list has {} items, not {len}", list.items.len());
@@ -87,7 +87,7 @@ impl Op for StackItems {
 pub struct ConcatItems;
 
 impl Op for ConcatItems {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let row_counts = if args.has(2) { args.dims(2)? } else { Dims::new() };
         Ok(args.object::<List>(0)?.concat(cx, &Pattern::operand(args, 1)?, &row_counts)?.into())
     }
@@ -126,7 +126,7 @@ pub(super) fn stretches(tensor: &Tensor, lengths: &[usize]) -> OpResult<Vec<Tens
 impl List {
     pub(super) fn stack<'a>(
         &'a self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         items: impl Iterator<Item = &'a Value> + Clone,
         hint: &Pattern,
     ) -> OpResult<Tensor> {
@@ -145,7 +145,7 @@ impl List {
 
     pub(super) fn concat(
         &self,
-        cx: &mut Context<'_>,
+        cx: &mut Context,
         hint: &Pattern,
         row_counts: &[usize],
     ) -> OpResult<[Tensor; 2]> {

@@ -13,13 +13,13 @@ use crate::util::{from_either_end, index_tensor};
 pub struct NewList(pub Option<DType>);
 
 impl Op for NewList {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let mut list = List::new(self.0, Pattern::operand(args, 0)?);
         if args.has(1) {
             list.resize(cx, args.int(1)?)?;
         }
         if args.has(2) {
-            list.most_items = usize::try_from(args.int(2)?).ok();
+            list.max_items = usize::try_from(args.int(2)?).ok();
         }
         Ok(Arc::new(list).into())
     }
@@ -30,7 +30,7 @@ impl Op for NewList {
 pub struct ListOf;
 
 impl Op for ListOf {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         Ok(Arc::new(List::of((0..args.len()).map(|index| args.take_value(index)))?).into())
     }
 }
@@ -39,7 +39,7 @@ impl Op for ListOf {
 pub struct ListLength(pub DType);
 
 impl Op for ListLength {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let len = args.object::<List>(0)?.items.len();
         Ok(index_tensor(cx, self.0, &[], [len as i64])?.into())
     }
@@ -50,7 +50,7 @@ impl Op for ListLength {
 pub struct ItemShape(pub DType);
 
 impl Op for ItemShape {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         Ok(args.object::<List>(0)?.pattern.to_tensor().cast(self.0)?.into())
     }
 }
@@ -63,7 +63,7 @@ pub struct GetItem {
 }
 
 impl Op for GetItem {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (list, index) = (args.object::<List>(0)?, args.int(1)?);
         let index = if self.wraps { list.wrapped_index(index) } else { list.index(index) }?;
         Ok(match &list.items[index] {
@@ -80,11 +80,11 @@ pub struct SetItem {
 }
 
 impl Op for SetItem {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let index = args.int(1)?;
         let list = List::edit(args, |list, args| {
             if self.grows {
-                list.reach(cx, index)?;
+                list.grow_to(cx, index)?;
             }
             cx.discard(list.set(list.index(index)?, args.take_value(2))?);
             Ok(())
@@ -102,7 +102,7 @@ impl Op for SetItem {
 pub struct InsertItem;
 
 impl Op for InsertItem {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         let list = List::edit(args, |list, args| {
             let len = list.items.len();
             let place = if args.has(2) { args.int(2)? } else { len as i64 };
@@ -123,7 +123,7 @@ impl Op for InsertItem {
 pub struct RemoveItem;
 
 impl Op for RemoveItem {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let mut item = Value::Dead;
         let list = List::edit(args, |list, args| {
             ensure!(!list.items.is_empty(), "the list is empty");
@@ -146,7 +146,7 @@ impl Op for RemoveItem {
 pub struct ResizeList;
 
 impl Op for ResizeList {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         Ok(List::edit(args, |list, args| list.resize(cx, args.int(1)?))?.into())
     }
 
@@ -160,7 +160,7 @@ impl Op for ResizeList {
 pub struct JoinLists;
 
 impl Op for JoinLists {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         let list = List::edit(args, |list, args| {
             let other = args.object::<List>(1)?;
             if let (Some(ours), Some(theirs)) = (list.dtype, other.dtype)

@@ -14,7 +14,7 @@ pub use pattern::Pattern;
 use runtime::{Args, Context, Object, OpResult, Value, bail, ensure};
 
 /// Dropping a list recurses once for each level of lists in it.
-const DEEPEST: usize = 32;
+const MAX_DEPTH: usize = 32;
 
 #[derive(Clone, Debug, Default)]
 pub struct List {
@@ -24,7 +24,7 @@ pub struct List {
     pattern: Pattern,
     /// An item that was never set is dead, and reads as zeros.
     items: Vec<Value>,
-    most_items: Option<usize>,
+    max_items: Option<usize>,
     item_bytes: usize,
     depth: usize,
 }
@@ -44,8 +44,8 @@ impl List {
     /// Changes the list in operand 0, and gives it.
     #[inline]
     fn edit(
-        args: &mut Args<'_>,
-        edit: impl FnOnce(&mut Self, &mut Args<'_>) -> OpResult<()>,
+        args: &mut Args,
+        edit: impl FnOnce(&mut Self, &mut Args) -> OpResult<()>,
     ) -> OpResult<Value> {
         let mut shared = args.take_value(0).into_object::<Self>()?;
         if Arc::strong_count(&shared) > 1 {
@@ -89,7 +89,7 @@ impl List {
                 "the list holds the shape {pattern}, not {value}"
             );
         } else if let Ok(inner) = value.object::<Self>() {
-            ensure!(inner.depth < DEEPEST, "lists nest more than {DEEPEST} deep");
+            ensure!(inner.depth < MAX_DEPTH, "lists nest more than {MAX_DEPTH} deep");
             self.depth = self.depth.max(inner.depth + 1);
         }
         self.item_bytes = self.item_bytes.saturating_add(value.byte_len() + value.text_bytes());
@@ -110,7 +110,7 @@ impl List {
     #[inline]
     fn insert(&mut self, index: usize, value: Value) -> OpResult<()> {
         let len = self.items.len();
-        ensure!(self.most_items.is_none_or(|most| len < most), "the list is full at {len} items");
+        ensure!(self.max_items.is_none_or(|most| len < most), "the list is full at {len} items");
         self.items.try_reserve(1)?;
         self.admit(&value)?;
         self.items.insert(index, value);
@@ -130,7 +130,7 @@ impl List {
         self.release(old)
     }
 
-    fn resize(&mut self, cx: &mut Context<'_>, len: i64) -> OpResult<()> {
+    fn resize(&mut self, cx: &mut Context, len: i64) -> OpResult<()> {
         let Ok(len) = usize::try_from(len) else { bail!("a list cannot have {len} items") };
         cx.count(DType::U8, &[len, size_of::<Value>()])?;
         self.items.try_reserve(len.saturating_sub(self.items.len()))?;
@@ -142,7 +142,7 @@ impl List {
     }
 
     /// Makes the list long enough to have this index.
-    fn reach(&mut self, cx: &mut Context<'_>, index: i64) -> OpResult<()> {
+    fn grow_to(&mut self, cx: &mut Context, index: i64) -> OpResult<()> {
         if index >= self.items.len() as i64 {
             // The list as a whole is checked, but only its growth is new memory.
             let before = cx.step_bytes;
@@ -153,7 +153,7 @@ impl List {
     }
 
     /// What an item that was never set reads as. The other items may have to tell its shape.
-    fn zeros(&self, cx: &mut Context<'_>, hint: &Pattern) -> OpResult<Tensor> {
+    fn zeros(&self, cx: &mut Context, hint: &Pattern) -> OpResult<Tensor> {
         let mut pattern = self.pattern.merge(hint)?;
         if pattern.sizes().is_none() {
             for item in self.items.iter().filter_map(|item| item.tensor().ok()) {

@@ -12,7 +12,7 @@ use super::List;
 pub struct Nothing;
 
 impl Op for Nothing {
-    fn run(&self, _: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, _: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         Ok(Arc::new(Self).into())
     }
 }
@@ -27,7 +27,7 @@ impl Object for Nothing {
 pub struct HasValue;
 
 impl Op for HasValue {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         Ok(Tensor::scalar(has_value(args)).into())
     }
 }
@@ -37,7 +37,7 @@ impl Op for HasValue {
 pub struct Unwrap;
 
 impl Op for Unwrap {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         ensure!(has_value(args), "the optional has no value");
         Ok(args.take_value(0).into())
     }
@@ -48,13 +48,13 @@ impl Op for Unwrap {
 pub struct Spread(pub usize);
 
 impl Op for Spread {
-    fn run(&self, args: &mut Args<'_>, _: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         let items = args.object::<List>(0)?.items();
         ensure!(items.len() == self.0, "it holds {} values, not {}", items.len(), self.0);
         Ok(items.iter().cloned().collect())
     }
 }
 
-fn has_value(args: &Args<'_>) -> bool {
+fn has_value(args: &Args) -> bool {
     args.has(0) && args.object::<Nothing>(0).is_err()
 }

@@ -22,7 +22,7 @@ impl Pattern {
     }
 
     /// An operand that is a vector of sizes, or the scalar -1, or left out.
-    pub fn operand(args: &Args<'_>, index: usize) -> OpResult<Self> {
+    pub fn operand(args: &Args, index: usize) -> OpResult<Self> {
         let Some(tensor) = args.optional(index)? else { return Ok(Self(None)) };
         let sizes = ints(tensor)?;
         if tensor.rank() == 0 && sizes[0] == UNKNOWN {

@@ -18,7 +18,7 @@ pub struct SplitToList {
 }
 
 impl Op for SplitToList {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         let size = data.shape()[resolve_axis(self.axis, data.rank())?];
         cx.reserve(DType::U8, &[size, size_of::<Value>()])?;
@@ -51,7 +51,7 @@ pub struct JoinList {
 }
 
 impl Op for JoinList {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let items = args.object::<List>(0)?.items.iter().map(Value::tensor);
         let parts = items.collect::<OpResult<Vec<_>>>()?;
         ensure!(!parts.is_empty(), "the list is empty");
@@ -73,7 +73,7 @@ pub struct MapList {
 }
 
 impl Op for MapList {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let len = args.object::<List>(0)?.items.len();
         let list = |index| args.object::<List>(index).ok().filter(|_| index < self.mapped);
         let agree = (0..args.len()).filter_map(list).all(|list| list.items.len() == len);

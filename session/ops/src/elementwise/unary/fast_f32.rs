@@ -4,13 +4,13 @@ use ndtensor::{DType, Tensor};
 use runtime::{Args, Context, Map, OpResult};
 use tensorill_kernels::{self as kernels, Activation, Cpu};
 
-use super::binary::LIBRARY_CALL_COST;
-use super::unary::{Unary, map_slice};
+use super::{Unary, map_slice};
+use crate::elementwise::LIBRARY_CALL_COST;
 
 /// Functions that take several passes go through blocks of this many elements.
 const BLOCK: usize = 256;
 
-pub fn run(op: Unary, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Tensor> {
+pub fn run(op: Unary, args: &mut Args, cx: &mut Context) -> OpResult<Tensor> {
     if let Some(function) = op.vectorized() {
         return run_vector_code(function, args, cx);
     }
@@ -44,8 +44,8 @@ impl Map for Unary {
 
 pub(crate) fn run_vector_code(
     function: kernels::Unary,
-    args: &mut Args<'_>,
-    cx: &mut Context<'_>,
+    args: &mut Args,
+    cx: &mut Context,
 ) -> OpResult<Tensor> {
     let cpu = cx.cpu;
     with_output(args, cx, |input, output| match input {
@@ -56,8 +56,8 @@ pub(crate) fn run_vector_code(
 
 /// Calls `compute` with the input and a new output, or with `None` and the input to overwrite.
 fn with_output(
-    args: &mut Args<'_>,
-    cx: &mut Context<'_>,
+    args: &mut Args,
+    cx: &mut Context,
     compute: impl FnOnce(Option<&[f32]>, &mut [f32]),
 ) -> OpResult<Tensor> {
     let x = args.tensor(0)?;

@@ -1,6 +1,8 @@
 //! Functions of each element that keep the dtype.
 
 use std::f64::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, SQRT_2};
+mod fast_f32;
+
 use std::sync::Arc;
 
 use ndtensor::{Complex64, DType, Element, Tensor};
@@ -12,7 +14,7 @@ use runtime::{
 use tensorill_kernels::{self as kernels, Activation};
 
 use super::binary::{Binary, LIBRARY_CALL_COST, complex_quotient};
-use super::{special, unary_f32};
+use super::special;
 use crate::util::{Number, Ordered};
 
 pub const SELU_ALPHA: f32 = 1.673_263_2;
@@ -89,13 +91,13 @@ pub enum Unary {
 }
 
 impl Op for Unary {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         let output = match x.dtype() {
             DType::Bool if *self == Self::Not => map(cx, x, 1, map_loop!(|x: bool| !x)),
             dtype if dtype.is_float() && *self == Self::Not => Err(Fault::dtype(dtype)),
             half if is_half(half) => return cx.run_in_f32(self, args, half),
-            DType::F32 => unary_f32::run(*self, args, cx),
+            DType::F32 => fast_f32::run(*self, args, cx),
             DType::F64 => map(cx, x, LIBRARY_CALL_COST, map_loop!(|x| self.at(x))),
             DType::C64 | DType::C128 => self.on_complex(cx, x),
             dtype => dispatch!(dtype, integer, T => self.on_integers::<T>(cx, x)),
@@ -243,7 +245,7 @@ impl Unary {
         }
     }
 
-    fn on_integers<T>(self, cx: &mut Context<'_>, x: &Tensor) -> OpResult<Tensor>
+    fn on_integers<T>(self, cx: &mut Context, x: &Tensor) -> OpResult<Tensor>
     where
         T: Number + PrimInt,
     {
@@ -265,7 +267,7 @@ impl Unary {
         map(cx, x, 1, body)
     }
 
-    fn on_complex(self, cx: &mut Context<'_>, x: &Tensor) -> OpResult<Tensor> {
+    fn on_complex(self, cx: &mut Context, x: &Tensor) -> OpResult<Tensor> {
         const ONE: Complex64 = Complex64::new(1.0, 0.0);
         let function: fn(Complex64) -> Complex64 = match self {
             Self::Neg => |z| -z,
@@ -309,7 +311,7 @@ impl Unary {
 pub struct Clip;
 
 impl Op for Clip {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let x = args.tensor(0)?;
         let bound = |index, default: f32| match args.optional(index) {
             Ok(None) => Some(default),
@@ -322,7 +324,7 @@ impl Op for Clip {
             && let (Some(min), Some(max)) = (bound(1, f32::NEG_INFINITY), bound(2, f32::INFINITY))
         {
             let clamp = kernels::Unary::from(Activation::Clamp { min, max });
-            return Ok(unary_f32::run_vector_code(clamp, args, cx)?.into());
+            return Ok(fast_f32::run_vector_code(clamp, args, cx)?.into());
         }
         let mut clipped = args.take(0)?;
         for (index, limit) in [(1, Binary::Max), (2, Binary::Min)] {
@@ -362,7 +364,7 @@ macro_rules! map_loop {
 }
 pub(crate) use map_loop;
 
-#[inline(always)]
+#[inline(never)]
 pub(crate) fn map_slice<T: Copy, U>(xs: &[T], output: &mut [U], function: impl Fn(T) -> U) {
     for (place, &x) in output.iter_mut().zip(xs) {
         *place = function(x);
@@ -371,7 +373,7 @@ pub(crate) fn map_slice<T: Copy, U>(xs: &[T], output: &mut [U], function: impl F
 
 /// Runs `body` over a tensor. An element costs as much as `cost` additions.
 pub fn map<T: Element, U: Element>(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     x: &Tensor,
     cost: usize,
     body: MapLoop<'_, T, U>,

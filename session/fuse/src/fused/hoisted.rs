@@ -1,33 +1,33 @@
-//! The input product of a recurrent layer, done for many turns of its loop at once.
+//! The input product of a recurrent layer, done for many iterations of its loop at once.
 //!
-//! One turn has too few rows to keep a processor busy, and reads all the weights for them. No loop
+//! One iteration has too few rows to keep a processor busy, and reads all the weights for them. No loop
 //! is rewritten: the step sees that it is asked for one item after another, and works ahead.
 
 use ndtensor::{DType, Tensor};
 use ops::state::list::List;
 use runtime::{Args, Context, OpResult, Operand, Value};
 
-use super::{FastPath, ProductStep};
+use super::{FastPath, PackedGemm};
 
 /// How many items are multiplied on first sight, before it is known that they will be wanted.
 const FIRST_GUESS: usize = 32;
 /// More rows at a time gain nothing, and would push the weights out of the cache.
-const MOST_ROWS: usize = 128;
+const MAX_ROWS: usize = 128;
 
 /// A list's item times constant weights. Operands: the list, the index, and the item's shape.
 #[derive(Debug)]
-pub(crate) struct ItemProduct(pub(crate) ProductStep);
+pub struct HoistedGemm(pub PackedGemm);
 
-/// What one [`ItemProduct`] has worked out in this run.
-struct WorkedAhead {
+/// What one [`HoistedGemm`] has worked out in this run.
+struct Lookahead {
     first: usize,
     /// While they are held here, nothing can write to them.
     items: Vec<Tensor>,
     products: Tensor,
 }
 
-impl FastPath for ItemProduct {
-    fn try_run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Option<Tensor>> {
+impl FastPath for HoistedGemm {
+    fn try_run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Option<Tensor>> {
         let (Ok(list), Ok(Ok(index))) = (args.object::<List>(0), args.int(1).map(usize::try_from))
         else {
             return Ok(None);
@@ -39,16 +39,15 @@ impl FastPath for ItemProduct {
 
         let step_address = std::ptr::from_ref(self).addr();
         let own = cx.memos.iter().position(|memo| memo.0 == step_address);
-        let ahead = match own
-            .and_then(|at| cx.memos.swap_remove(at).1.downcast::<WorkedAhead>().ok())
+        let ahead = match own.and_then(|at| cx.memos.swap_remove(at).1.downcast::<Lookahead>().ok())
         {
             Some(ahead) if ahead.has(index, item) => ahead,
             earlier => {
                 let count = earlier.as_ref().map_or(FIRST_GUESS, |ahead| ahead.next_count(index));
                 earlier.into_iter().for_each(|ahead| cx.recycle(ahead.products));
-                let items = like_the_first(items, count.min(MOST_ROWS.div_ceil(rows)));
+                let items = like_the_first(items, count.min(MAX_ROWS.div_ceil(rows)));
                 let Some(products) = self.multiply(cx, &items)? else { return Ok(None) };
-                Box::new(WorkedAhead { first: index, items, products })
+                Box::new(Lookahead { first: index, items, products })
             }
         };
         let mut result = cx.alloc(DType::F32, &[rows, self.0.outputs])?;
@@ -69,8 +68,8 @@ impl FastPath for ItemProduct {
     }
 }
 
-impl ItemProduct {
-    fn multiply(&self, cx: &mut Context<'_>, items: &[Tensor]) -> OpResult<Option<Tensor>> {
+impl HoistedGemm {
+    fn multiply(&self, cx: &mut Context, items: &[Tensor]) -> OpResult<Option<Tensor>> {
         let Some(first) = items.first() else { return Ok(None) };
         let mut stacked =
             cx.alloc(DType::F32, &[items.len() * first.shape()[0], first.shape()[1]])?;
@@ -84,7 +83,7 @@ impl ItemProduct {
     }
 }
 
-impl WorkedAhead {
+impl Lookahead {
     fn has(&self, index: usize, item: &Tensor) -> bool {
         let known = index.checked_sub(self.first).and_then(|at| self.items.get(at));
         known.is_some_and(|known| {

@@ -8,8 +8,8 @@ use ndtensor::{ByteString, Tensor};
 use crate::Model;
 
 /// No path is longer, and a vocabulary of more words is no list of files.
-const MOST_BYTES: usize = 4096;
-const MOST_NAMES: usize = 64;
+const MAX_BYTES: usize = 4096;
+const MAX_NAMES: usize = 64;
 
 impl Model {
     /// The files that the model needs, apart from a GraphDef's or an ONNX model's own: external
@@ -34,8 +34,8 @@ impl Model {
 }
 
 fn possible_names(tensor: &Tensor) -> impl Iterator<Item = &str> {
-    let texts = tensor.as_slice::<ByteString>().ok().filter(|texts| texts.len() <= MOST_NAMES);
-    let short = texts.into_iter().flatten().filter(|text| text.len() <= MOST_BYTES);
+    let texts = tensor.as_slice::<ByteString>().ok().filter(|texts| texts.len() <= MAX_NAMES);
+    let short = texts.into_iter().flatten().filter(|text| text.len() <= MAX_BYTES);
     short.filter_map(|text| str::from_utf8(text).ok())
 }
 

@@ -4,11 +4,11 @@ use ndtensor::{ByteString, DType, Tensor};
 use ops::util::{expect_rank, index_tensor};
 use runtime::{Args, Context, Op, OpResult, Outputs, bail, ensure};
 
-use super::ragged::row_splits;
-use super::{Sparse, sizes};
-use crate::text::hash::{Hash, chain};
-use crate::text::join::join;
-use crate::text::{build_strings, strings};
+use super::hash::{Hash, chain};
+use super::join::join;
+use super::{build_strings, strings};
+use crate::sparse::ragged::row_splits;
+use crate::sparse::{Sparse, sizes};
 
 /// How one of the crossed tensors is given.
 #[derive(Clone, Copy, Debug)]
@@ -32,13 +32,11 @@ pub struct Cross {
 }
 
 impl Op for Cross {
-    fn run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Outputs> {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let columns = self.columns(args, cx)?;
         let rows = columns.first().map_or(0, |column| column.splits.len() - 1);
-        ensure!(
-            columns.iter().all(|column| column.splits.len() == rows + 1),
-            "the batch sizes differ"
-        );
+        let fits = columns.iter().all(|column| column.splits.len() == rows + 1);
+        ensure!(fits, "the batch sizes differ");
         let range = |column: &Column, row: usize| column.splits[row]..column.splits[row + 1];
         let count = |row| {
             columns
@@ -82,12 +80,8 @@ impl Op for Cross {
                 .map(|column| strings(&column.values))
                 .collect::<OpResult<Vec<_>>>()?;
             build_strings(cx, &[total], |cx, index, text| {
-                join(
-                    cx,
-                    text,
-                    cross(index).iter().zip(&texts).map(|(&entry, texts)| &texts[entry]),
-                    &separator,
-                )
+                let parts = cross(index).iter().zip(&texts).map(|(&entry, texts)| &texts[entry]);
+                join(cx, text, parts, &separator)
             })?
         };
         if let Some(dtype) = self.splits {
@@ -114,7 +108,7 @@ struct Column {
 }
 
 impl Cross {
-    fn columns(&self, args: &Args<'_>, cx: &mut Context<'_>) -> OpResult<Vec<Column>> {
+    fn columns(&self, args: &Args, cx: &mut Context) -> OpResult<Vec<Column>> {
         let (mut columns, mut first) = (Vec::new(), 1);
         for form in &self.forms {
             let (values, splits, operands) = match form {
@@ -151,7 +145,7 @@ impl Cross {
     }
 
     /// Values as what is hashed, or as what is joined.
-    fn comparable(&self, cx: &mut Context<'_>, values: &Tensor) -> OpResult<Tensor> {
+    fn comparable(&self, cx: &mut Context, values: &Tensor) -> OpResult<Tensor> {
         match (values.dtype(), self.hashing) {
             (DType::String, Some(_)) => cx.collect(
                 &[values.len()],

@@ -14,7 +14,7 @@ use tensorill_kernels::{
 use super::FastPath;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Product {
+pub enum Product {
     /// The weights are a matrix, on the right.
     Dense { is_transposed: bool },
     /// Channels last.
@@ -27,25 +27,25 @@ pub(crate) enum Product {
 ///
 /// Operands: `x`, the residual if there is one, and the second operand of the view if it has one.
 #[derive(Debug)]
-pub(crate) struct ProductStep {
-    pub(crate) product: Product,
-    pub(crate) source: Tensor,
+pub struct PackedGemm {
+    pub product: Product,
+    pub source: Tensor,
     /// A factor for each output channel, which packing multiplies in.
-    pub(crate) scale: Option<Vec<f32>>,
+    pub scale: Option<Vec<f32>>,
     /// Weights in a branch that is never taken are never packed.
-    pub(crate) packed: Packed<PackedWeights>,
-    pub(crate) outputs: usize,
-    pub(crate) bias: Option<Vec<f32>>,
+    pub packed: Packed<PackedWeights>,
+    pub outputs: usize,
+    pub bias: Option<Vec<f32>>,
     /// A reshape of some kind.
-    pub(crate) view: Option<Arc<dyn Op>>,
+    pub view: Option<Arc<dyn Op>>,
     /// The axes that it is expected to end in, for the constants that were folded in after it.
-    pub(crate) viewed_channels: Dims,
-    pub(crate) activation: Activation,
+    pub viewed_channels: Dims,
+    pub activation: Activation,
     /// The constants that were folded in would broadcast a result of lower rank.
-    pub(crate) least_rank: usize,
+    pub min_rank: usize,
 }
 
-pub(crate) enum PackedWeights {
+pub enum PackedWeights {
     Matrix(PackedMatrix),
     Filter(PackedFilter),
 }
@@ -53,8 +53,8 @@ pub(crate) enum PackedWeights {
 const RESIDUAL: usize = 1;
 const VIEW_OPERAND: usize = 2;
 
-impl FastPath for ProductStep {
-    fn try_run(&self, args: &mut Args<'_>, cx: &mut Context<'_>) -> OpResult<Option<Tensor>> {
+impl FastPath for PackedGemm {
+    fn try_run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Option<Tensor>> {
         let Some((shape, geometry)) = args.floats(0).and_then(|(x, _)| self.place(x.shape()))
         else {
             return Ok(None);
@@ -125,7 +125,7 @@ impl FastPath for ProductStep {
     }
 }
 
-impl ProductStep {
+impl PackedGemm {
     /// The product's shape, and the geometry if it is a convolution.
     #[inline]
     fn place(&self, x: &[usize]) -> Option<(Dims, Option<Geometry>)> {
@@ -143,7 +143,7 @@ impl ProductStep {
     }
 
     #[inline]
-    fn pack(&self, cx: &mut Context<'_>, geometry: Option<&Geometry>) -> OpResult<&PackedWeights> {
+    fn pack(&self, cx: &mut Context, geometry: Option<&Geometry>) -> OpResult<&PackedWeights> {
         let (cpu, scale) = (cx.cpu, self.scale.as_deref());
         let key = || (vec![self.source.clone()], (self.product.clone(), self.scale.clone()));
         let pack = |weights: &[f32]| match geometry {
@@ -163,17 +163,17 @@ impl ProductStep {
 
     /// The shape after the view, if it is as expected.
     #[inline]
-    fn viewed(&self, mut shape: Dims, args: &Args<'_>) -> Option<Dims> {
+    fn viewed(&self, mut shape: Dims, args: &Args) -> Option<Dims> {
         if let Some(view) = &self.view {
             shape = view.as_view()?.shape(&shape, args.optional(VIEW_OPERAND).ok()?).ok()?;
         }
-        (shape.ends_with(&self.viewed_channels) && shape.len() >= self.least_rank).then_some(shape)
+        (shape.ends_with(&self.viewed_channels) && shape.len() >= self.min_rank).then_some(shape)
     }
 }
 
 /// Reads weights that are needed this once, so that a file's stay out of the process's memory.
 fn with_floats<R>(
-    cx: &mut Context<'_>,
+    cx: &mut Context,
     weights: &Tensor,
     read: impl FnOnce(&[f32]) -> R,
 ) -> OpResult<R> {
