@@ -74,10 +74,9 @@ impl Compiler {
         let mut lowered = self.lower(&graph, optimizes)?;
         drop(graph);
         see("lower", &lowered, Vec::new());
-        for (stage, rewrites) in
-            [("recognize", RECOGNIZE), ("fuse", FUSE)].iter().filter(|_| optimizes)
-        {
-            for rewrite in *rewrites {
+        let stages = [("recognize", RECOGNIZE), ("fuse", FUSE)];
+        for (stage, rewrites) in stages.into_iter().filter(|_| optimizes) {
+            for rewrite in rewrites {
                 let declined = rewrite.apply(&mut lowered, &self.environment.runtime);
                 see(rewrite.0, &lowered, declined);
             }
@@ -93,10 +92,8 @@ impl Compiler {
     }
 
     pub(crate) fn lower(&self, graph: &Graph<NamedOp>, folds: bool) -> Result<Graph<LoweredOp>> {
-        lower(
-            graph,
-            Settings { rules: self.frontend.rules(), environment: &self.environment, folds },
-        )
+        let (rules, environment) = (self.frontend.rules(), &self.environment);
+        lower(graph, Settings { rules, environment, folds })
     }
 
     fn simplify(&self, graph: &mut Graph<NamedOp>) -> Result<()> {
@@ -140,7 +137,7 @@ impl Evaluator<NamedOp> for Compiler {
             .nodes()
             .any(|node| lowered.op(node).computation().is_some_and(|op| op.waits_for_fusion()));
         (!waits && Effects::of_graph(&lowered) == Effects::Pure).then_some(())?;
-        Plan::new(&lowered).ok()?.evaluate(&self.environment.runtime, max_bytes).ok()
+        self.environment.runtime.evaluate(&Plan::new(&lowered).ok()?, max_bytes).ok()
     }
 }
 

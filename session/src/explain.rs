@@ -1,5 +1,7 @@
 //! What the stages make of a request, for people to read.
 
+use std::fmt::Display;
+
 use crate::{Error, Request, Result, Session};
 
 /// The graph after one stage of compiling. Its text is for people, and may change.
@@ -17,22 +19,15 @@ impl Session {
     /// `recognize`, `fuse` or `plan`, or any one rewrite. The error for another name lists them all.
     pub fn explain(&self, request: &Request, stage: &str) -> Result<Explanation> {
         let (mut found, mut stages, mut declined) = (None, Vec::new(), Vec::new());
-        self.0.compiler.compile(
-            &self.0.model,
-            request,
-            self.0.effort,
-            &mut |name, graph, reasons| {
-                stages.push(name);
-                declined.extend(reasons);
-                if name == stage {
-                    found =
-                        Some(Explanation { graph: graph.to_string(), declined: declined.clone() });
-                }
-            },
-        )?;
-        let stages = stages.join(", ");
-        found.ok_or_else(|| {
-            Error::InvalidGraph(format!("there is no stage '{stage}', only {stages}"))
-        })
+        let mut see = |name, graph: &dyn Display, reasons| {
+            stages.push(name);
+            declined.extend(reasons);
+            if name == stage {
+                found = Some(Explanation { graph: graph.to_string(), declined: declined.clone() });
+            }
+        };
+        self.0.compiler.compile(&self.0.model, request, self.0.effort, &mut see)?;
+        let reason = format!("there is no stage '{stage}', only {}", stages.join(", "));
+        found.ok_or(Error::InvalidGraph(reason))
     }
 }

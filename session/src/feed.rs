@@ -37,11 +37,10 @@ impl Feed {
         let inputs: FxHashSet<_> =
             inputs.map(|input| model.graph().find_tensor(&input.tensor)).collect();
         let feed = |(name, &parameter): (&String, _)| {
+            let is_input = inputs.contains(&model.graph().find_tensor(name));
             let casting = match truncates {
                 None => Casting::Refused,
-                Some(true) if !inputs.contains(&model.graph().find_tensor(name)) => {
-                    Casting::Truncating
-                }
+                Some(true) if !is_input => Casting::Truncating,
                 Some(_) => Casting::Exact,
             };
             Self { name: name.clone(), fact: cut.op(parameter).output_fact(0), casting }
@@ -67,15 +66,14 @@ impl Feed {
         let loses_meaning =
             [from, to].contains(&DType::String) || from.is_complex() && !to.is_complex();
         let may_cast = self.casting != Casting::Refused;
+        let failed = |error: ndtensor::Error| self.refuse(error.to_string());
         if tensor.is_empty() && may_cast {
             // NumPy calls an empty list float64, whatever it was meant to hold.
-            return Tensor::zeros(to, tensor.shape())
-                .map_err(|error| self.refuse(error.to_string()));
+            return Tensor::zeros(to, tensor.shape()).map_err(failed);
         }
         if loses_meaning || !may_cast {
             return Err(self.refuse(format!("is {from}, but must be {to}")));
         }
-        let failed = |error: ndtensor::Error| self.refuse(error.to_string());
         let cast = tensor.cast(to).map_err(failed)?;
         match first_misfit(tensor, &cast, self.casting == Casting::Truncating).map_err(failed)? {
             Some(value) => Err(self.refuse(format!("holds {value}, which {to} cannot"))),

@@ -17,10 +17,8 @@ impl Model {
     pub fn files<'a>(&self, feeds: impl IntoIterator<Item = &'a Tensor>) -> Vec<PathBuf> {
         let mut names = self.parts.clone();
         if let Some(folder) = &self.folder.path {
-            let constants = self.graph.with_bodies().into_iter();
-            let constants = constants.flat_map(|graph| {
-                graph.nodes().filter_map(move |node| graph.constant(node.into()))
-            });
+            let graphs = self.graph.with_bodies().into_iter();
+            let constants = graphs.flat_map(|x| x.nodes().filter_map(|at| x.constant(at.into())));
             for tensor in constants.chain(feeds.into_iter().cloned()) {
                 names.extend(possible_names(&tensor).map(|name| folder.join(name)));
             }

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
-use runtime::{Workspaces, lock};
+use runtime::lock;
 
 use crate::compile::{Compiler, Effort, Program};
 use crate::{Model, Request, Result};
@@ -18,7 +18,6 @@ pub(crate) struct Shared {
     pub(crate) model: Model,
     pub(crate) compiler: Compiler,
     pub(crate) effort: Effort,
-    pub(crate) workspaces: Workspaces,
     /// The most recently used comes first.
     pub(crate) plans: Mutex<VecDeque<Arc<Entry>>>,
 }
@@ -73,5 +72,53 @@ impl Shared {
         let program = Arc::clone(newest.insert(Arc::new(program)));
         self.compiler.environment.runtime.weights.sweep();
         Ok(program)
+    }
+}
+
+#[cfg(feature = "tensorflow")]
+#[cfg(test)]
+mod tests {
+    use std::thread;
+
+    use super::*;
+    use crate::build::GraphBuilder;
+    use crate::{DType, Session, Tensor};
+
+    fn subtraction() -> Result<Session> {
+        let g = GraphBuilder::new();
+        let [a, b] = ["a", "b"].map(|name| g.placeholder(name, DType::I32, &[]));
+        let _ = ((a - b).named("difference"), (a + b).named("sum"));
+        g.session()
+    }
+
+    #[test]
+    fn feeds_in_another_order_share_the_plan() -> Result<()> {
+        let session = subtraction()?;
+        let (a, b) = (("a", Tensor::scalar(5)), ("b", Tensor::scalar(3)));
+        for feeds in [[a.clone(), b.clone()], [b, a]] {
+            assert_eq!(session.run(&feeds, &["difference"])?, [Tensor::scalar(2)]);
+        }
+        assert_eq!(lock(&session.0.plans).len(), 1);
+        Ok(())
+    }
+
+    #[test]
+    fn a_caller_who_waits_for_a_plan_stalls_no_other() -> Result<()> {
+        let (session, feeds) =
+            (subtraction()?, [("a", Tensor::scalar(5)), ("b", Tensor::scalar(3))]);
+        let entry = Entry::new(Request::new().feed("a").feed("b").fetch("sum"), Effort::Full);
+        lock(&session.0.plans).push_front(Arc::clone(&entry));
+        thread::scope(|scope| {
+            // This is the lock that a compilation holds for as long as it takes.
+            let compiling = lock(&entry.program);
+            let waiter = scope.spawn(|| session.run(&feeds, &["sum"]));
+            while Arc::strong_count(&entry) < 3 {
+                thread::yield_now();
+            }
+            assert_eq!(session.run(&feeds, &["difference"])?, [Tensor::scalar(2)]);
+            drop(compiling);
+            assert_eq!(waiter.join().unwrap()?, [Tensor::scalar(8)]);
+            Ok(())
+        })
     }
 }

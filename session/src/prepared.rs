@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use ndtensor::Tensor;
-use runtime::{Context, Recorder, Value};
+use runtime::Recorder;
 use smallvec::SmallVec;
 
 use crate::plans::{Entry, Shared};
@@ -49,22 +49,17 @@ impl Prepared {
         recorder: Option<&mut Recorder>,
     ) -> Result<Vec<Tensor>> {
         let (program, count) = (self.shared.program(&self.entry)?, self.order.len());
-        let places = || program.feeds.iter().zip(&self.order);
-        if let Some((feed, _)) = places().find(|(_, place)| **place == feeds.len()) {
-            return Err(Error::feed(&feed.name, "is given no value"));
-        } else if feeds.len() > count {
+        if feeds.len() > count {
             let reason = format!("is one too many: the request has {count} feeds");
             return Err(Error::feed(format!("#{count}"), reason));
         }
-        let arguments = places().map(|(feed, &place)| feed.admit(&feeds[place]).map(Value::from));
-        let mut arguments = arguments.collect::<Result<SmallVec<[_; 2]>>>()?.into_iter();
-        let (runtime, mut results) = (&self.shared.compiler.environment.runtime, Vec::new());
-        self.shared.workspaces.with(|workspace| {
-            let mut cx = Context::new(runtime, workspace);
-            (cx.watch, cx.recorder) = (options.watch(), recorder);
-            runtime.enter(|| program.plan.run(&mut cx, &mut arguments, &mut results))
-        })?;
-        results.into_iter().zip(&self.entry.request.fetches).map(fetched).collect()
+        let mut values = Vec::with_capacity(count.max(self.entry.request.fetches.len()));
+        for (feed, &place) in program.feeds.iter().zip(&self.order) {
+            let fed = feeds.get(place).ok_or_else(|| Error::feed(&feed.name, "is given no value"));
+            values.push(feed.admit(fed?)?);
+        }
+        let runtime = &self.shared.compiler.environment.runtime;
+        runtime.run((&program.plan, &self.entry.request.fetches), values, options, recorder)
     }
 }
 
@@ -72,13 +67,4 @@ impl fmt::Debug for Prepared {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("Prepared").field(&self.entry.request).finish()
     }
-}
-
-fn fetched((value, name): (Value, &String)) -> Result<Tensor> {
-    let reason = match value {
-        Value::Tensor(tensor) => return Ok(tensor),
-        Value::Dead | Value::Done => "it is dead, as it lies in a branch that was not taken".into(),
-        Value::Object(object) => format!("it is {}, not a tensor", object.kind()),
-    };
-    Err(Error::fetch(name, reason))
 }

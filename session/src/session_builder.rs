@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::num::NonZero;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use graphpass::NamedOp;
 use lower::{CustomOp, Environment, Resources};
@@ -130,8 +130,8 @@ impl SessionBuilder {
     /// Starts a session on the model. A SavedModel's variables and tables are filled now.
     pub fn build(self, model: Model) -> Result<Session> {
         let effort = if self.optimizes { Effort::Full } else { Effort::None };
-        let (compiler, (workspaces, plans)) = (self.compiler(&model), Default::default());
-        Session::start(Shared { model, compiler, effort, workspaces, plans })
+        let compiler = self.compiler(&model);
+        Session::start(Shared { model, compiler, effort, plans: Mutex::default() })
     }
 
     pub(crate) fn compiler(self, model: &Model) -> Compiler {

@@ -97,6 +97,20 @@ fn what_is_held_stays_bounded() {
     assert!(recycler.held_bytes() <= before + 5000);
 }
 
+#[test]
+fn trimming_frees_what_was_not_needed_since_the_last_time() {
+    let mut recycler = Recycler::default();
+    let cycle = |recycler: &mut Recycler, len| {
+        let tensor = recycler.take(DType::U8, &[len]).unwrap();
+        recycler.give(tensor);
+    };
+    cycle(&mut recycler, 1 << 20);
+    cycle(&mut recycler, 1024);
+    assert_eq!(recycler.trim(), 0);
+    cycle(&mut recycler, 1024);
+    assert_eq!((recycler.trim(), recycler.held_bytes()), (1 << 20, 1024));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { cases: 64, ..seeded() })]
 

@@ -48,10 +48,8 @@ impl Editor<'_> {
         let [before, after] =
             [port, node.into()].map(|port| self.graph.op(port.node).fact(port.index));
         let grows = |(old, new): (&Dim, &Dim)| old.known() == Some(1) && new.known() != Some(1);
-        before
-            .shape()
-            .zip(after.shape())
-            .is_some_and(|(old, new)| old.iter().rev().zip(new.iter().rev()).any(grows))
+        let shapes = before.shape().zip(after.shape());
+        shapes.is_some_and(|(old, new)| old.iter().rev().zip(new.iter().rev()).any(grows))
     }
 
     /// What `node` does to the value at `port`, and the ports that its binary stages index.

@@ -5,11 +5,11 @@ use runtime::Kind;
 
 use crate::Editor;
 
-/// Constants pass through no more frames than this on their way to a kernel.
+/// Constants pass through no more frames than this on their way to an op.
 const MAX_HOPS: usize = 16;
 
 /// A constant reaches a branch through an Identity that waits for the branch, and a loop through an
-/// Enter. A kernel reads the constant itself instead, and waits for that node.
+/// Enter. An op reads the constant itself instead, and waits for that node.
 pub fn read_directly(editor: &mut Editor, node: NodeId) -> Option<()> {
     editor.computation(node)?;
     for slot in 0..editor.graph.inputs(node).len() {

@@ -57,14 +57,14 @@ impl<'a> Editor<'a> {
         self.computation(node).is_some_and(|op| op.as_view().is_some())
     }
 
-    /// The kernel that gives this port as its first output, if it is a `K`.
+    /// The op that gives this port as its first output, if it is a `K`.
     pub fn op<K: Op>(&self, port: impl Into<Port>) -> Option<&K> {
         let port = port.into();
         self.graph.op(port.node).op().filter(|_| port.index == 0)
     }
 
-    pub fn is<K: Op + PartialEq>(&self, port: impl Into<Port>, kernel: K) -> bool {
-        self.op(port) == Some(&kernel)
+    pub fn is<K: Op + PartialEq>(&self, port: impl Into<Port>, op: K) -> bool {
+        self.op(port) == Some(&op)
     }
 
     pub fn input(&self, node: NodeId, slot: usize) -> Option<Port> {
@@ -124,18 +124,18 @@ impl<'a> Editor<'a> {
         self.add_constant(near, Tensor::vector(values.into_iter().collect()))
     }
 
-    /// Adds a kernel that has the origin and the control inputs of `near`.
-    pub fn add(&mut self, near: NodeId, kernel: Arc<dyn Op>, inputs: Vec<Option<Port>>) -> NodeId {
-        let op = LoweredOp::new(Kind::Compute(kernel), 1, &self.graph.op(near).origin);
+    /// Adds an op that has the origin and the control inputs of `near`.
+    pub fn add(&mut self, near: NodeId, op: Arc<dyn Op>, inputs: Vec<Option<Port>>) -> NodeId {
+        let op = LoweredOp::new(Kind::Compute(op), 1, &self.graph.op(near).origin);
         let node = op.add_to(self.graph, inputs);
         self.inherit_controls(near, node);
         node
     }
 
-    /// Gives a node another kernel and other inputs, and removes what only it had read.
-    pub fn replace(&mut self, node: NodeId, kernel: Arc<dyn Op>, inputs: Vec<Option<Port>>) {
+    /// Gives a node another op and other inputs, and removes what only it had read.
+    pub fn replace(&mut self, node: NodeId, op: Arc<dyn Op>, inputs: Vec<Option<Port>>) {
         let earlier = self.graph.predecessors(node).collect();
-        self.graph.op_mut(node).kind = Kind::Compute(kernel);
+        self.graph.op_mut(node).kind = Kind::Compute(op);
         self.graph.set_inputs(node, inputs);
         prune(self.graph, earlier);
     }

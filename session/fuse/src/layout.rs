@@ -31,9 +31,9 @@ pub fn move_channels_last(editor: &mut Editor, node: NodeId) -> Option<()> {
     } else if editor.op::<FitBytes>(node).is_some() {
         editor.graph.set_input(node, 0, images?.0);
     } else if let Some((op, inputs, rank)) = own_twin(editor, node, images) {
-        become_transpose_of(editor, node, op, inputs, rank);
+        move_last(editor, node, op, inputs, rank);
     } else if let Some((inputs, rank)) = inputs_by_role(editor, node, images) {
-        become_transpose_of(editor, node, op, inputs, rank);
+        move_last(editor, node, op, inputs, rank);
     } else {
         let is_reached =
             editor.graph.inputs(node).iter().flatten().any(|x| editor.twins.contains_key(x));
@@ -42,13 +42,7 @@ pub fn move_channels_last(editor: &mut Editor, node: NodeId) -> Option<()> {
     Some(())
 }
 
-fn become_transpose_of(
-    editor: &mut Editor,
-    node: NodeId,
-    op: Arc<dyn Op>,
-    inputs: Inputs,
-    rank: usize,
-) {
+fn move_last(editor: &mut Editor, node: NodeId, op: Arc<dyn Op>, inputs: Inputs, rank: usize) {
     let (twin, old) = (editor.add(node, op, inputs), editor.graph.op(node).clone());
     let dtype_only = |index| graphpass::Fact::UNKNOWN.with_dtype(old.fact(index).dtype());
     let new = editor.graph.op_mut(twin);

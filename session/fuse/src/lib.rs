@@ -68,8 +68,7 @@ impl Rewrite {
                 }
             }
             let reasons = editor.declined.into_inner().into_iter();
-            declined
-                .extend(reasons.map(|(origin, why)| format!("{} at {origin:?}: {why}", self.0)));
+            declined.extend(reasons.map(|(node, why)| format!("{} at {node:?}: {why}", self.0)));
             prune(graph, graph.nodes().collect());
         });
         declined

@@ -15,7 +15,7 @@ pub fn pad_in_window(editor: &mut Editor, node: NodeId) -> Option<()> {
     let pad = editor.input(node, 0)?;
     let amounts = zero_padding(editor, pad)?;
     let images = editor.input(pad.node, 0)?;
-    let kernel: Arc<dyn Op> = if let Some(conv) = editor.op::<Conv>(node) {
+    let op: Arc<dyn Op> = if let Some(conv) = editor.op::<Conv>(node) {
         editor
             .constant(editor.input(node, 1)?)
             .filter(|filter| filter.rank() == amounts.len() + 2)?;
@@ -37,7 +37,7 @@ pub fn pad_in_window(editor: &mut Editor, node: NodeId) -> Option<()> {
     editor.inherit_controls(pad.node, node);
     let mut inputs = editor.graph.inputs(node).to_vec();
     inputs[0] = Some(images);
-    editor.replace(node, kernel, inputs);
+    editor.replace(node, op, inputs);
     Some(())
 }
 

@@ -143,15 +143,10 @@ impl<T: Into<Polynomial>> Mul<T> for Polynomial {
 impl Editor<'_> {
     /// The value at `port`, in terms of `symbols` and of whatever is not plain arithmetic.
     pub fn expand(&self, port: Port, symbols: &[Port]) -> Option<Polynomial> {
-        self.expand_within(port, symbols, &mut { MAX_NODES })
+        self.expand_up_to(port, symbols, &mut { MAX_NODES })
     }
 
-    fn expand_within(
-        &self,
-        port: Port,
-        symbols: &[Port],
-        budget: &mut usize,
-    ) -> Option<Polynomial> {
+    fn expand_up_to(&self, port: Port, symbols: &[Port], budget: &mut usize) -> Option<Polynomial> {
         if let Some(value) = self.scalar(port) {
             return Some(Polynomial {
                 rank: self.constant(port)?.rank(),
@@ -162,7 +157,7 @@ impl Editor<'_> {
             return Some(port.into());
         }
         *budget = budget.checked_sub(1)?;
-        let mut operand = |slot| self.expand_within(self.input(port.node, slot)?, symbols, budget);
+        let mut operand = |slot| self.expand_up_to(self.input(port.node, slot)?, symbols, budget);
         let a = operand(0)?;
         let result = match (self.op(port), self.op(port)) {
             (Some(Unary::Neg), _) => a * -1.0,

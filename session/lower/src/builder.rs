@@ -2,11 +2,9 @@
 
 use std::sync::Arc;
 
-use graphpass::{
-    DeclaredShapes, Effects, Fact, Facts, Graph, NamedOp, NodeId, Operator, Port, Role,
-};
+use graphpass::{DeclaredShapes, Dim, Fact, Facts, Graph, NamedOp, NodeId, Operator, Port, Role};
 use ops::state::Dereference;
-use runtime::{Error, Kind, LoweredOp, Result, prune};
+use runtime::{Effects, Error, Kind, LoweredOp, Result, prune};
 
 /// A few bytes of a file can declare any number of outputs.
 const MAX_FACTS: usize = 16;
@@ -44,17 +42,11 @@ impl Builder {
     }
 
     /// Notes what a node of the model has become, and hands on what was `known` of its outputs.
-    pub fn record(
-        &mut self,
-        id: NodeId,
-        outputs: Vec<Port>,
-        anchors: Vec<NodeId>,
-        known: impl Fn(usize) -> Fact,
-    ) {
+    pub fn record(&mut self, id: NodeId, outputs: Vec<Port>, anchors: Vec<NodeId>, known: &Facts) {
         for (index, port) in outputs.iter().enumerate().take(MAX_FACTS) {
             let facts = &mut self.graph.op_mut(port.node).facts;
             if facts.len() == port.index {
-                facts.push(known(index));
+                facts.push(without_symbols(known.of(id.port(index))));
             }
         }
         self.nodes[id.index()] = LoweredNode { outputs, anchors };
@@ -92,9 +84,8 @@ impl Builder {
         let facts = Facts::infer(&self.graph, DeclaredShapes::Trust);
         for node in self.graph.nodes().collect::<Vec<_>>() {
             let op = self.graph.op_mut(node);
-            op.facts = (0..op.outputs.min(MAX_FACTS))
-                .map(|index| facts.of(node.port(index)).clone())
-                .collect();
+            let ports = (0..op.outputs.min(MAX_FACTS)).map(|index| node.port(index));
+            op.facts = ports.map(|port| facts.of(port).clone()).collect();
         }
         Ok(self.graph)
     }
@@ -116,4 +107,11 @@ impl Builder {
 pub fn is_reference(graph: &Graph<NamedOp>, port: Port) -> bool {
     let op = graph.op(port.node);
     op.yields_reference() && (port.index == 0 || matches!(op.role(), Role::Switch))
+}
+
+/// A symbol has a meaning only within one inference.
+fn without_symbols(fact: &Fact) -> Fact {
+    let plain = |dim: &Dim| dim.known().map_or(Dim::Unknown, Dim::Known);
+    let dims = fact.shape().map(|dims| dims.iter().map(plain));
+    dims.into_iter().fold(Fact::UNKNOWN.with_dtype(fact.dtype()), Fact::with_shape)
 }

@@ -100,8 +100,8 @@ fn by_matrices(n: &Node, [left, right]: [Operand<'_>; 2], output: &[Label]) -> O
     let (right_order, transpose_b) = matrices(right.1, depth, column)?;
     let last_order = axes(&roles.layout(&[row], &[column]), output)?;
     let operands = [permute(n, left.0, &left_order), permute(n, right.0, &right_order)];
-    let kernel = MatMul { transpose_a, transpose_b, broadcasts_depth: true };
-    Some(permute(n, n.emit(kernel, operands), &last_order))
+    let op = MatMul { transpose_a, transpose_b, broadcasts_depth: true };
+    Some(permute(n, n.emit(op, operands), &last_order))
 }
 
 /// The permutation from one layout to another, unless it would take the rank to know it.

@@ -31,10 +31,10 @@ impl Resources {
     pub fn get_or_create<T: Object>(
         &self,
         key: &str,
-        create: impl FnOnce() -> T,
+        make: impl FnOnce() -> T,
     ) -> OpResult<Arc<T>> {
         let mut resources = lock(&self.by_name);
-        let resource = resources.entry(key.to_owned()).or_insert_with(|| Arc::new(create()));
+        let resource = resources.entry(key.to_owned()).or_insert_with(|| Arc::new(make()));
         Arc::clone(resource).downcast().map_err(|_| {
             Fault::new(format_args!("'{key}' already names a resource of another kind"))
         })

@@ -14,6 +14,10 @@ use crate::environment::Environment;
 /// Where a node's outputs come from, in order. Outputs that nothing uses may be left off the end.
 pub type Ports = Vec<Port>;
 
+/// Ports, or optional ports.
+pub trait Inputs: IntoIterator<Item: Into<Option<Port>>> {}
+impl<I: IntoIterator<Item: Into<Option<Port>>>> Inputs for I {}
+
 /// What a node needs of the walk over its graph.
 pub trait Lowering {
     fn environment(&self) -> &Environment;
@@ -141,10 +145,8 @@ impl<'a> Node<'a> {
     }
 
     pub fn constant(&self, tensor: Tensor) -> Port {
-        self.lowered
-            .borrow_mut()
-            .add(LoweredOp::new(Kind::Constant(tensor), 1, &self.origin), Vec::new())
-            .into()
+        let op = LoweredOp::new(Kind::Constant(tensor), 1, &self.origin);
+        self.lowered.borrow_mut().add(op, Vec::new()).into()
     }
 
     pub fn scalar<T: Element>(&self, value: T) -> Port {
@@ -162,28 +164,19 @@ impl<'a> Node<'a> {
         self.lowered.borrow().graph.op(port.node).constant().cloned()
     }
 
-    /// The whole node is this kernel, on the same inputs and with the same outputs.
-    pub fn direct(&self, kernel: impl Op) -> OpResult<Ports> {
-        Ok(self.add_op(Arc::new(kernel), self.all_inputs(), self.output_count()))
+    /// The whole node is this op, on the same inputs and with the same outputs.
+    pub fn direct(&self, op: impl Op) -> OpResult<Ports> {
+        Ok(self.add_op(Arc::new(op), self.all_inputs(), self.output_count()))
     }
 
-    /// Adds a kernel, and gives its first output. An input of `None` is left out.
-    pub fn emit<P: Into<Option<Port>>>(
-        &self,
-        kernel: impl Op,
-        inputs: impl IntoIterator<Item = P>,
-    ) -> Port {
-        self.emit_many(kernel, inputs, 1)[0]
+    /// Adds an op, and gives its first output. An input of `None` is left out.
+    pub fn emit(&self, op: impl Op, inputs: impl Inputs) -> Port {
+        self.emit_many(op, inputs, 1)[0]
     }
 
-    /// Adds a kernel, and gives that many of its outputs.
-    pub fn emit_many<P: Into<Option<Port>>>(
-        &self,
-        kernel: impl Op,
-        inputs: impl IntoIterator<Item = P>,
-        outputs: usize,
-    ) -> Ports {
-        self.add_op(Arc::new(kernel), slots(inputs), outputs)
+    /// Adds an op, and gives that many of its outputs.
+    pub fn emit_many(&self, op: impl Op, inputs: impl Inputs, outputs: usize) -> Ports {
+        self.add_op(Arc::new(op), slots(inputs), outputs)
     }
 
     /// As [`Self::direct`], for an op that runs these functions or subgraphs. A loop may never end,
@@ -201,25 +194,22 @@ impl<'a> Node<'a> {
         (0..self.input_count()).map(|slot| self.optional(slot)).collect()
     }
 
-    fn add_op(&self, kernel: Arc<dyn Op>, inputs: Vec<Option<Port>>, outputs: usize) -> Ports {
-        match self.fold(&*kernel, &inputs) {
+    fn add_op(&self, op: Arc<dyn Op>, inputs: Vec<Option<Port>>, outputs: usize) -> Ports {
+        match self.fold(&*op, &inputs) {
             Some(values) if outputs > 0 && values.len() >= outputs => {
                 values.into_iter().take(outputs).map(|value| self.constant(value)).collect()
             }
-            _ => self.add(Kind::Compute(kernel), inputs, outputs),
+            _ => self.add(Kind::Compute(op), inputs, outputs),
         }
     }
 
-    fn fold(&self, kernel: &dyn Op, inputs: &[Option<Port>]) -> Option<Vec<Tensor>> {
-        if !self.walk.folds() || kernel.effects() != Effects::Pure || kernel.waits_for_fusion() {
+    fn fold(&self, op: &dyn Op, inputs: &[Option<Port>]) -> Option<Vec<Tensor>> {
+        if !self.walk.folds() || op.effects() != Effects::Pure || op.waits_for_fusion() {
             return None;
         }
-        let known = |input: &Option<Port>| match input {
-            Some(port) => self.constant_at(*port).map(Some),
-            None => Some(None),
-        };
+        let known = |at: &Option<Port>| at.map_or(Some(None), |at| self.constant_at(at).map(Some));
         let operands = inputs.iter().map(known).collect::<Option<Vec<_>>>()?;
-        self.environment().runtime.fold(kernel, operands)
+        self.environment().runtime.fold(op, operands)
     }
 
     pub fn add(&self, kind: Kind, inputs: Vec<Option<Port>>, outputs: usize) -> Ports {
@@ -259,7 +249,7 @@ impl<'a> Node<'a> {
 }
 
 /// Apart from `emit`, so that it is not compiled again for each op.
-fn slots<P: Into<Option<Port>>>(inputs: impl IntoIterator<Item = P>) -> Vec<Option<Port>> {
+fn slots(inputs: impl Inputs) -> Vec<Option<Port>> {
     inputs.into_iter().map(Into::into).collect()
 }
 

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::halves::OnF16;
 use crate::node::{Node, Ports};
 
-pub(super) type Rule = fn(&Node) -> OpResult<Ports>;
+pub type Rule = fn(&Node) -> OpResult<Ports>;
 
 #[derive(Default)]
 pub struct RuleSet {
@@ -21,11 +21,7 @@ pub struct RuleSet {
 
 impl RuleSet {
     /// Ops that share a rule share its entry, with spaces between their names.
-    pub(super) fn with(
-        mut self,
-        family: &'static str,
-        rules: Vec<(&'static str, OnF16, Rule)>,
-    ) -> Self {
+    pub fn with(mut self, family: &'static str, rules: Vec<(&'static str, OnF16, Rule)>) -> Self {
         let each = rules.iter().flat_map(|&(names, on_f16, rule)| {
             names.split(' ').map(move |name| (name, on_f16, rule))
         });

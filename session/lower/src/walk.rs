@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 use std::sync::Arc;
 
-use graphpass::{DeclaredShapes, Dim, Fact, Facts, Graph, NamedOp};
+use graphpass::{DeclaredShapes, Facts, Graph, NamedOp};
 use runtime::{Error, Kind, LoweredOp, NodeError, OpResult, Origin, Result, bail};
 use rustc_hash::FxHashMap;
 
@@ -81,8 +81,7 @@ impl Walk<'_> {
                 node.add(Kind::NoOp, Vec::new(), node.output_count())
             });
             let anchors = node.anchor(&mut outputs);
-            let known = |index| without_symbols(facts.of(id.port(index)));
-            builder.borrow_mut().record(id, outputs, anchors, known);
+            builder.borrow_mut().record(id, outputs, anchors, &facts);
         }
         builder.into_inner().finish(source)
     }
@@ -113,12 +112,4 @@ impl Walk<'_> {
             refusals.push(refusal);
         }
     }
-}
-
-/// A symbol has a meaning only within one inference.
-fn without_symbols(fact: &Fact) -> Fact {
-    let dims = fact
-        .shape()
-        .map(|dims| dims.iter().map(|dim| dim.known().map_or(Dim::Unknown, Dim::Known)));
-    dims.into_iter().fold(Fact::UNKNOWN.with_dtype(fact.dtype()), Fact::with_shape)
 }

@@ -1,4 +1,4 @@
-//! A kernel's operands.
+//! An op's operands.
 
 use std::mem;
 use std::sync::Arc;

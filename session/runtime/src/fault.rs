@@ -28,7 +28,7 @@ impl Fault {
         Self(Box::new(Cause::Message(message.to_string())))
     }
 
-    /// The op has no definition, or no kernel, for this dtype.
+    /// The op has no definition, or no code, for this dtype.
     #[cold]
     pub fn dtype(dtype: DType) -> Self {
         Self::new(format_args!("the dtype {dtype} is not supported here"))

@@ -26,10 +26,8 @@ impl Headroom {
     fn check(&mut self, needed: usize) -> OpResult<()> {
         self.unchecked_bytes = 0;
         let (wanted, mut trial) = (needed.saturating_add(MARGIN), Vec::<u8>::new());
-        ensure!(
-            trial.try_reserve_exact(wanted).is_ok(),
-            "out of memory: {wanted} bytes are not free"
-        );
+        let fits = trial.try_reserve_exact(wanted).is_ok();
+        ensure!(fits, "out of memory: {wanted} bytes are not free");
         // An allocation that nothing looks at may be left out.
         std::hint::black_box(trial);
         Ok(())

@@ -9,13 +9,13 @@ pub mod control;
 mod dispatch;
 mod error;
 mod fault;
-mod fold;
 mod headroom;
 mod limits;
 mod lowered;
 mod op;
 mod plan;
 mod profile;
+mod run;
 mod run_options;
 mod runtime;
 mod scalar;
@@ -42,8 +42,7 @@ pub use runtime::Runtime;
 pub use scalar::ScalarOp;
 pub use stage::{Map, Stage, Stages};
 pub use value::{Dims, Ints, Object, Value};
-pub use weights::Packed;
-pub use workspace::Workspaces;
+pub use weights::{Packed, WeightStore};
 
 /// Nothing behind these crates' locks is left half changed by a panic, such as one in a user's op.
 pub fn lock<T>(mutex: &std::sync::Mutex<T>) -> std::sync::MutexGuard<'_, T> {

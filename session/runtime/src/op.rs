@@ -208,9 +208,9 @@ impl Context<'_> {
     pub fn run(
         &mut self,
         op: &dyn Op,
-        operands: impl IntoIterator<Item = Value>,
+        values: impl IntoIterator<Item = Value>,
     ) -> OpResult<Outputs> {
-        let mut slots: SmallVec<[Value; 4]> = operands.into_iter().collect();
+        let mut slots: SmallVec<[Value; 4]> = values.into_iter().collect();
         let operands: SmallVec<[_; 4]> = (0..slots.len() as u32).map(Operand::LastUse).collect();
         let outputs = op.run(&mut Args::new(&operands, &[], &mut slots), self);
         slots.into_iter().for_each(|value| self.discard(value));

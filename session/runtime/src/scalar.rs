@@ -76,10 +76,10 @@ impl Scalar {
     #[inline]
     pub(crate) fn write_to(self, place: &mut Value) {
         match self {
-            Self::Bool(value) => *place = Tensor::scalar(value).into(),
-            Self::I32(value) => *place = Tensor::scalar(value).into(),
-            Self::I64(value) => *place = Tensor::scalar(value).into(),
-            Self::F32(value) => *place = Tensor::scalar(value).into(),
+            Self::Bool(value) => place.set(Tensor::scalar(value).into()),
+            Self::I32(value) => place.set(Tensor::scalar(value).into()),
+            Self::I64(value) => place.set(Tensor::scalar(value).into()),
+            Self::F32(value) => place.set(Tensor::scalar(value).into()),
         }
     }
 }

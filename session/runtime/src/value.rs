@@ -42,6 +42,16 @@ impl Value {
         matches!(self, Self::Dead)
     }
 
+    /// As an assignment, but with no call to a destructor if this is dead, as a slot mostly is.
+    #[inline(always)]
+    pub(crate) fn set(&mut self, value: Self) {
+        if self.is_dead() {
+            std::mem::forget(std::mem::replace(self, value))
+        } else {
+            *self = value
+        }
+    }
+
     #[inline]
     pub fn tensor(&self) -> OpResult<&Tensor> {
         match self {

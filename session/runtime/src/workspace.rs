@@ -32,9 +32,11 @@ struct Idle {
 }
 
 impl Workspaces {
-    pub fn with<T>(&self, work: impl FnOnce(&mut Workspace) -> T) -> T {
-        let mut workspace = lock(&self.0).workspaces.pop().unwrap_or_default();
-        let result = work(&mut workspace);
+    pub(crate) fn take(&self) -> Box<Workspace> {
+        lock(&self.0).workspaces.pop().unwrap_or_default()
+    }
+
+    pub(crate) fn give(&self, workspace: Box<Workspace>) {
         let mut idle = lock(&self.0);
         idle.workspaces.push(workspace);
         // A tiny model would notice the cost of reading the clock.
@@ -47,6 +49,5 @@ impl Workspaces {
                 tensorill_kernels::free_scratch();
             }
         }
-        result
     }
 }

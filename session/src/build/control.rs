@@ -120,10 +120,8 @@ impl GraphBuilder {
         let op = self.op(&if is_pure { format!("Stateless{op}") } else { op.to_owned() });
         // Without this, TensorFlow takes a loop's outputs to have the shapes of its inputs.
         let op = op.attr("output_shapes", Attr::Shapes(vec![None; outputs]));
-        attrs
-            .into_iter()
-            .zip(bodies)
-            .fold(op, |op, (attr, body)| op.attr(attr, Body::new(attr, body)))
+        let named = attrs.into_iter().zip(bodies);
+        named.fold(op, |op, (attr, body)| op.attr(attr, Body::new(attr, body)))
     }
 
     fn finish_op<'g, const N: usize>(

@@ -66,10 +66,8 @@ impl Frontend for TensorFlow {
 
     /// A folded value would lose its quantised type.
     fn may_fold(&self, op: &NamedOp) -> bool {
-        tf::output_types(op)
-            .unwrap_or_default()
-            .iter()
-            .all(|output| output.quantized_as().is_none())
+        let outputs = tf::output_types(op).unwrap_or_default();
+        outputs.iter().all(|output| output.quantized_as().is_none())
     }
 
     fn freeze(&self, graph: &mut Graph<NamedOp>, environment: &Environment) -> Result<Frozen> {
@@ -178,10 +176,8 @@ fn spec(info: TensorInfo) -> TensorSpec {
 /// Turns the placeholder of an input that has a default value into one that need not be fed.
 fn give_default(graph: &mut Graph<NamedOp>, input: &TensorInfo) -> Option<()> {
     let value = input.default.clone()?;
-    let node = graph
-        .find_tensor(&input.tensor)
-        .map(|port| port.node)
-        .filter(|&node| graph.is_parameter(node))?;
+    let node = graph.find_tensor(&input.tensor).map(|port| port.node);
+    let node = node.filter(|&node| graph.is_parameter(node))?;
     let op = NamedOp::new("PlaceholderWithDefault")
         .with_attr("shape", graph.op(node).attr("shape")?.clone());
     let op = tf::complete_op(&op, &[value.dtype().into()]).ok()?;

@@ -67,14 +67,12 @@ fn fill_before_use(
     environment: &Environment,
 ) -> Result<()> {
     let users: Vec<NodeId> = graph.data_outputs(table).map(|(_, inlet)| inlet.node).collect();
-    let fills = |&user: &NodeId| {
-        matches!(graph.op(user).name(), "LookupTableImportV2" | "InitializeTableV2")
-    };
-    if users.iter().any(fills) {
+    let fills = ["LookupTableImportV2", "InitializeTableV2"];
+    if users.iter().any(|&user| fills.contains(&graph.op(user).name())) {
         return Ok(());
     }
     let name = graph.name(table).to_owned();
-    let contents = contents(graph, table, environment)?;
+    let contents = contents(&name, graph.op(table), environment)?;
     if graph.op(table).name() == "HashTableV2" && contents.iter().all(Tensor::is_empty) {
         return Err(refusal(&obstacle_at(graph, table, "no initialiser has filled this table")));
     }
@@ -94,12 +92,7 @@ fn fill_before_use(
 }
 
 /// The keys and the values that the session holds for a table.
-fn contents(
-    graph: &Graph<NamedOp>,
-    table: NodeId,
-    environment: &Environment,
-) -> Result<Vec<Tensor>> {
-    let (name, op) = (graph.name(table), graph.op(table));
+fn contents(name: &str, op: &NamedOp, environment: &Environment) -> Result<Vec<Tensor>> {
     let types = [("Tkeys", "key_dtype"), ("Tvalues", "value_dtype")];
     let types = types.into_iter().filter_map(|(to, from)| Some((to, op.attr(from)?.clone())));
     let export = NamedOp::new("LookupTableExportV2").with_attrs(types);
@@ -110,5 +103,5 @@ fn contents(
     let export = reader.add(format!("{name}/contents"), export, &[handle.into()]);
     (0..2).for_each(|index| reader.add_result(export.port(index)));
     let plan = Plan::new(&lower(&reader, Settings { rules: &RULES, environment, folds: false })?)?;
-    plan.evaluate(&environment.runtime, usize::MAX)
+    environment.runtime.evaluate(&plan, usize::MAX)
 }

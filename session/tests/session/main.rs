@@ -9,7 +9,6 @@ mod fusion;
 mod limits;
 mod lists;
 mod maths;
-mod memory;
 mod onnx;
 mod ops_page;
 mod optimizing;

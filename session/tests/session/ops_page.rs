@@ -7,7 +7,7 @@ use session::Format;
 const INTRODUCTION: &str = "\
 # Supported ops
 
-<!-- Made by `cargo xtask codegen` from the tables in session/src/lower. -->
+<!-- Made by `cargo xtask codegen` from the tables in session/lower. -->
 
 An op that is not listed is refused by name, and only if a fetch needs it. So is an attribute or a
 dtype that a listed op does not support. `tensorill inspect MODEL` tells what a model lacks, and

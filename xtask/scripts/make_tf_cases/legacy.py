@@ -38,7 +38,7 @@ def tensor_arrays(g: Builder) -> Fetches:
     rows, parts = (op.TensorArrayV2(size, tf.float32, clear_after_read=False) for size in (3, 2))
     flow = op.TensorArrayScatterV2(rows, [2, 0], g.f([2, 4]), 0.0)
     flow = op.TensorArrayWriteV2(rows, 1, g.f([4]), flow)
-    split = op.TensorArraySplitV2(parts, g.f([5, 2]), np.int64([2, 3]), 0.0)
+    split = op.TensorArraySplitV2(parts, g.f([5, 2]), np.array([2, 3], np.int64), 0.0)
     newer, start = op.TensorArrayV3(1, tf.float32)
     results = [
         op.TensorArrayReadV2(rows, 2, flow, tf.float32), op.TensorArraySizeV2(rows, flow),
@@ -125,7 +125,7 @@ def superseded(g: Builder) -> Fetches:
 @suite.case()
 def segments(g: Builder) -> Fetches:
     """These have kernels only under XLA, where they are the unsorted ops."""
-    data, ids = g.normal([5, 2]), np.int32([0, 0, 2, 3, 3])
+    data, ids = g.normal([5, 2]), np.array([0, 0, 2, 3, 3], np.int32)
     x = g.feed(data)
     for name in ("Sum", "Prod", "Max", "Min"):
         with tf.Graph().as_default(), v1.Session() as session:

@@ -48,7 +48,7 @@ def logic(g: Builder) -> None:
     for op in ("BitwiseAnd", "BitwiseOr"):
         g(op, bits, g.feed(g.integers(np.uint8, 5)))
     for direction in ("LEFT", "RIGHT"):
-        g("BitShift", bits, g.feed(np.uint8([0, 1, 3, 5, 7])), direction=direction)
+        g("BitShift", bits, g.feed(np.array([0, 1, 3, 5, 7], np.uint8)), direction=direction)
 
 
 @CASES.add("op-statistics")
@@ -118,7 +118,7 @@ def classical(g: Builder) -> None:
         g(
             ML + "TreeEnsemble", x, n_targets=2, aggregate_function=aggregate, tree_roots=[0, 2],
             nodes_featureids=[0, 1, 2], nodes_splits=numpy_helper.from_array(g.floats(3) / 2),
-            nodes_modes=numpy_helper.from_array(np.uint8([0, 3, 1])),
+            nodes_modes=numpy_helper.from_array(np.array([0, 3, 1], np.uint8)),
             nodes_truenodeids=[1, 0, 3], nodes_trueleafs=[0, 1, 1],
             nodes_falsenodeids=[2, 1, 4], nodes_falseleafs=[1, 1, 1],
             leaf_targetids=[0, 1, 0, 0, 1], leaf_weights=numpy_helper.from_array(g.floats(5)),
@@ -136,7 +136,7 @@ def forerunners(g: Builder) -> None:
     """The standard took these over later."""
     g(MS + "GridSample", g.x(1, 2, 3, 4), g.x(1, 2, 5, 2), padding_mode="border", align_corners=1)
     g(MS + "QuantizeLinear", g.x(2, 3), 0.013, np.int8(-3))
-    g(MS + "DequantizeLinear", g.feed(g.integers(np.uint8, 2, 3)), g.floats(3), np.uint8([1, 2, 3]))
+    g(MS + "DequantizeLinear", g.feed(g.integers(np.uint8, 2, 3)), g.floats(3), np.array([1, 2, 3], np.uint8))
 
 
 @CASES.add("op-deformable-convolution", 22)

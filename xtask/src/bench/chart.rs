@@ -1,6 +1,6 @@
 //! The speed-ups as an SVG: bars that grow from 1x on a logarithmic axis.
 
-use super::figures::{Family, Row, rounded, thread_count};
+use super::figures::{Family, Row, thread_count};
 
 const WIDTH: f64 = 760.0;
 /// Where the axis starts and ends. Names stand to its left, and figures to its right.
@@ -77,17 +77,18 @@ fn grid(top: f64, bottom: f64) -> String {
 fn bar(row: &Row, y: f64, colour: &str) -> String {
     let label = |x, words: &str| text(x + 5.0, y + 9.0, r#"font-size="10""#, words);
     let Some(ratio) = row.speedup() else { return label(position(1.0), "fails") };
-    let (one, end) = (position(1.0), position(ratio));
+    let (one, end) = (position(1.0), position(ratio.value));
     let mut svg = rectangle(one.min(end), y, (end - one).abs(), colour);
-    if ratio > 2f64.powi(*EXPONENTS.end()) {
+    if ratio.value > 2f64.powi(*EXPONENTS.end()) {
         svg += &rectangle(end - 14.0, y, 3.0, "white");
     }
     let mut last = one.max(end);
-    if let Some((peer, rten)) = row.peer.median_ms().zip(row.rten.median_ms()) {
-        svg += &dot(position(peer / rten), y + 5.5);
-        last = last.max(position(peer / rten) + 4.0);
+    if let Some((peer, rten)) = row.peer.time().zip(row.rten.time()) {
+        let x = position(peer.over(rten).value);
+        svg += &dot(x, y + 5.5);
+        last = last.max(x + 4.0);
     }
-    svg + &label(last, &format!("{}x", rounded(ratio)))
+    svg + &label(last, &format!("{ratio}x"))
 }
 
 fn rectangle(x: f64, y: f64, width: f64, colour: &str) -> String {

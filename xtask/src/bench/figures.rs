@@ -1,5 +1,6 @@
 //! What is measured, and how it is read from the programs that measure it.
 
+use std::fmt;
 use std::process::Command;
 
 use anyhow::Result;
@@ -55,6 +56,14 @@ pub enum Family {
 impl Family {
     pub const ALL: [Self; 3] = [Self::TensorFlow, Self::Onnx, Self::Graph];
 
+    pub fn workloads(self) -> &'static str {
+        match self {
+            Self::TensorFlow => "TensorFlow models",
+            Self::Onnx => "ONNX workloads",
+            Self::Graph => "graph sums and networks",
+        }
+    }
+
     pub fn title(self) -> &'static str {
         match self {
             Self::TensorFlow => "TensorFlow models, against TensorFlow",
@@ -64,24 +73,61 @@ impl Family {
     }
 }
 
-/// The fastest of one side's attempts, if any has worked.
-#[derive(Default)]
-pub struct Best(pub Option<Figures>);
+/// A figure, and the share of it by which repeated measurements differed.
+#[derive(Clone, Copy)]
+pub struct Measured {
+    pub value: f64,
+    pub spread: f64,
+}
 
-impl Best {
-    /// A failure is reported and then passed over, so that one costs no other workload its figures.
-    pub fn offer(&mut self, attempts: Result<Vec<Figures>>) {
-        match attempts {
-            Ok(attempts) => {
-                let all = attempts.into_iter().chain(self.0.take());
-                self.0 = all.min_by(|a, b| a.median_ms.total_cmp(&b.median_ms));
-            }
-            Err(why) => eprintln!("failed: {why:#}"),
-        }
+impl Measured {
+    pub fn over(self, other: Self) -> Self {
+        Self { value: self.value / other.value, spread: self.spread.hypot(other.spread) }
     }
 
-    pub fn median_ms(&self) -> Option<f64> {
-        self.0.as_ref().map(|figures| figures.median_ms)
+    pub fn geometric_mean(all: &[Self]) -> Option<Self> {
+        let count = all.len() as f64;
+        let value = (all.iter().map(|one| one.value.ln()).sum::<f64>() / count).exp();
+        let spread = all.iter().map(|one| one.spread).fold(0.0, f64::hypot) / count;
+        (!all.is_empty()).then_some(Self { value, spread })
+    }
+}
+
+/// Two significant digits, and a third only if the spread is less than three of its units.
+impl fmt::Display for Measured {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let third = self.value.log10().floor() as i32 - 2;
+        let last = third + i32::from(self.value * self.spread >= 3.0 * 10f64.powi(third));
+        let (unit, decimals) = (10f64.powi(last), (-last).max(0) as usize);
+        write!(f, "{:.decimals$}", (self.value / unit).round() * unit)
+    }
+}
+
+/// One side's fastest attempt in each round that worked.
+#[derive(Default)]
+pub struct Rounds(pub Vec<Figures>);
+
+impl Rounds {
+    /// A failure is reported and then passed over, so that one costs no other workload its figures.
+    pub fn add(&mut self, attempts: Result<Vec<Figures>>) {
+        let attempts = attempts.inspect_err(|why| eprintln!("failed: {why:#}"));
+        let attempts = attempts.into_iter().flatten();
+        self.0.extend(attempts.min_by(|a, b| a.median_ms.total_cmp(&b.median_ms)));
+    }
+
+    /// The median over the rounds. Its spread is half their range, and unknown for one round.
+    pub fn median(&self, figure: fn(&Figures) -> Option<f64>) -> Option<Measured> {
+        let mut all: Vec<f64> = self.0.iter().filter_map(figure).collect();
+        all.sort_by(f64::total_cmp);
+        let (value, range) = (*all.get(all.len() / 2)?, all.last()? - all.first()?);
+        Some(Measured {
+            value,
+            spread: if all.len() > 1 { range / 2.0 / value } else { f64::INFINITY },
+        })
+    }
+
+    pub fn time(&self) -> Option<Measured> {
+        self.median(|figures| Some(figures.median_ms))
     }
 }
 
@@ -91,9 +137,9 @@ pub struct Row {
     pub name: &'static str,
     pub about: &'static str,
     pub threads: u16,
-    pub ours: Best,
-    pub peer: Best,
-    pub rten: Best,
+    pub ours: Rounds,
+    pub peer: Rounds,
+    pub rten: Rounds,
 }
 
 impl Row {
@@ -103,13 +149,13 @@ impl Row {
     }
 
     /// The peer's time over ours.
-    pub fn speedup(&self) -> Option<f64> {
-        Some(self.peer.median_ms()? / self.ours.median_ms()?)
+    pub fn speedup(&self) -> Option<Measured> {
+        Some(self.peer.time()?.over(self.ours.time()?))
     }
 
     /// Tells how the run is getting on.
     pub fn report(&self) {
-        let speedup = self.speedup().map_or("failed".into(), |ratio| format!("{ratio:.2}x"));
+        let speedup = self.speedup().map_or("failed".into(), |ratio| format!("{ratio}x"));
         eprintln!("{:20} {:10} {speedup}", self.name, thread_count(self.threads));
     }
 }
@@ -118,13 +164,10 @@ pub fn thread_count(threads: u16) -> String {
     format!("{threads} thread{}", if threads == 1 { "" } else { "s" })
 }
 
-/// Three significant digits, or all that stand before the point.
-pub fn rounded(number: f64) -> String {
-    let decimals = (2.0 - number.log10().floor()).clamp(0.0, 6.0) as usize;
-    format!("{number:.decimals$}")
-}
-
 #[test]
-fn rounding_keeps_three_digits() {
-    assert_eq!([0.001234, 1.0, 56.78, 1234.4].map(rounded), ["0.00123", "1.00", "56.8", "1234"]);
+fn noise_costs_the_third_digit() {
+    let shown =
+        |spread| [0.001234, 1.0, 56.78, 5443.0].map(|value| Measured { value, spread }.to_string());
+    assert_eq!(shown(0.001), ["0.00123", "1.00", "56.8", "5440"]);
+    assert_eq!(shown(0.1), ["0.0012", "1.0", "57", "5400"]);
 }

@@ -37,8 +37,8 @@ pub fn measure(workloads: &[Workload], method: &Method, peers: &Peers) -> Result
             let theirs = theirs.unwrap_or_default();
             for row in &mut rows {
                 let own = theirs.iter().filter(|figures| figures.workload == row.name);
-                row.peer.offer(Ok(own.cloned().collect()));
-                row.ours.offer(time_graphprop(&cases.join(row.name), &method.bin_dir, &threads));
+                row.peer.add(Ok(own.cloned().collect()));
+                row.ours.add(time_graphprop(&cases.join(row.name), &method.bin_dir, &threads));
             }
         }
         rows.iter().for_each(Row::report);

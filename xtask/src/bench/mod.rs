@@ -29,13 +29,13 @@ pub struct Args {
     /// How long to time each program on each workload
     #[arg(long, default_value_t = 1.0)]
     seconds: f64,
-    /// Take turns this many times, and keep each side's best
-    #[arg(long, value_name = "N", default_value_t = 1, value_parser = 1..)]
+    /// Take turns this many times, which gives the spread
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = 1..)]
     rounds: i64,
     /// A short run, on one thread and for a fifth of a second
     #[arg(long, conflicts_with_all = ["threads", "seconds", "rounds"])]
     quick: bool,
-    /// The page to write to [default: docs/performance.md, and none for a quick or partial run]
+    /// The page to write to [default: docs/performance.md and the README's table; none for a quick or partial run]
     #[arg(long, value_name = "FILE.md")]
     page: Option<PathBuf>,
     /// Take the commands from this folder instead of building them
@@ -61,9 +61,12 @@ pub fn run(args: &Args) -> Result<()> {
         ensure!(known, "no workload starts with `{start}`; there are {}", all.join(", "));
     }
     let (models, graphs) = (args.choose(models::WORKLOADS), args.choose(graph::WORKLOADS));
-    let (threads, seconds) =
-        if args.quick { (vec![1], 0.2) } else { (args.threads.clone(), args.seconds) };
-    let method = Method { threads, seconds, rounds: args.rounds, bin_dir: args.build()? };
+    let (threads, seconds, rounds) = if args.quick {
+        (vec![1], 0.2, 1)
+    } else {
+        (args.threads.clone(), args.seconds, args.rounds)
+    };
+    let method = Method { threads, seconds, rounds, bin_dir: args.build()? };
 
     let peers = Peers::new()?;
     let start = Instant::now();
@@ -77,6 +80,9 @@ pub fn run(args: &Args) -> Result<()> {
     let default = is_whole.then(|| shell::root().join("docs/performance.md"));
     if let Some(path) = args.page.clone().or(default) {
         page::write(&path, &rows, &tables, &method)?;
+    }
+    if is_whole && args.page.is_none() {
+        page::write_headline(&shell::root().join("README.md"), &rows, &method)?;
     }
     ensure!(rows.iter().all(|row| row.speedup().is_some()), "some workloads failed");
     Ok(())

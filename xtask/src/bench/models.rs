@@ -17,7 +17,7 @@ pub const WORKLOADS: &[Workload] = &[
     ("tf-basic-pitch", "note transcription, two seconds of sound"),
     ("tf-lstm", "two LSTM layers of 256 units, 100 steps"),
     ("tf-guesslang", "strings, a table and embeddings, three texts"),
-    ("tf-while", "10,000 turns of a loop on scalars"),
+    ("tf-while", "10,000 iterations of a loop on scalars"),
     ("tf-tiny", "a 16-32-32-4 perceptron: the cost of a call"),
     ("onnx-resnet50", "ResNet-50, one 224 x 224 image"),
     ("onnx-minilm", "MiniLM-L6, 128 tokens"),
@@ -52,17 +52,19 @@ pub fn measure(workloads: &[Workload], method: &Method, peers: &Peers) -> Result
                 Figures::of(bench.args(["bench", "--json"]).args(case.selection()).args(flags))
             };
             for _ in 0..method.rounds {
-                row.ours.offer(ours());
+                row.ours.add(ours());
                 let mut peer = python.module("bench_models");
-                row.peer.offer(Figures::of(peer.arg(&case.folder).args(flags)));
+                row.peer.add(Figures::of(peer.arg(&case.folder).args(flags)));
                 let Some(rten) = rten.as_ref().filter(|_| row.family == Family::Onnx) else {
                     continue;
                 };
-                for weights in ["packed", "plain"] {
+                let attempts = ["packed", "plain"].map(|weights| {
                     let mut rten = Command::new(rten);
                     rten.current_dir(&case.folder).env("RTEN_NUM_THREADS", &threads);
-                    row.rten.offer(Figures::of(rten.args([&seconds, weights])));
-                }
+                    Figures::of(rten.args([&seconds, weights]))
+                });
+                row.rten
+                    .add(attempts.into_iter().collect::<Result<Vec<_>>>().map(|all| all.concat()));
             }
             row.report();
             rows.push(row);

@@ -33,6 +33,13 @@ pub fn write(page: &Path, rows: &[Row], tables: &str, method: &Method) -> Result
     Ok(fs::write(&picture, chart::draw(rows, &method.threads))?)
 }
 
+/// Writes the README's table.
+pub fn write_headline(readme: &Path, rows: &[Row], method: &Method) -> Result<()> {
+    let table = tables::headline(rows, &method.threads);
+    let section = format!("{table}\nMeasured on {}.\n", hardware());
+    Ok(fs::write(readme, splice(&fs::read_to_string(readme)?, &section)?)?)
+}
+
 /// Puts `section` between the markers, or at the end of a page that has none.
 fn splice(page: &str, section: &str) -> Result<String> {
     let (before, after) = match (page.find(BEGIN), page.find(END)) {
@@ -51,13 +58,15 @@ fn workloads(rows: &[Row], threads: u16) -> String {
 fn describe(Method { seconds, rounds, .. }: &Method) -> String {
     let turns = match rounds {
         1 => "once each".into(),
-        _ => format!("{rounds} times each, and each side's best counts"),
+        _ => format!("{rounds} times each, and each side's median counts"),
     };
     format!(
         "`cargo xtask bench` installs the peers and writes this section.
 
 - We and the peers run in turn, {turns}. Ours is a plain `cargo build --release`.
 - A time is the median of single runs after warming up, over about {seconds} s (graphprop: 1 s).
+- A side's spread is half the range of its turns; a speed-up's joins the two sides'. A third digit is
+  printed only where the spread allows it.
 - A result is timed only if it is the expected one, within the workload's tolerance.
 - Each peer counts at its fastest: TensorFlow with oneDNN on or off, and through a session's callable
   or the Python signature; ONNX Runtime with all optimisations; rten with weights packed or not;
@@ -69,7 +78,7 @@ fn describe(Method { seconds, rounds, .. }: &Method) -> String {
     )
 }
 
-fn machine(rows: &[Row]) -> Result<String> {
+fn hardware() -> String {
     let cpuinfo = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
     let field = |key| Some(cpuinfo.lines().find(|line| line.starts_with(key))?.split_once(": ")?.1);
     let mut processor = field("model name").unwrap_or(std::env::consts::ARCH).to_string();
@@ -78,16 +87,16 @@ fn machine(rows: &[Row]) -> Result<String> {
     }
     let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
     let level = std::env::var("TENSORILL_SIMD").unwrap_or_else(|_| vector_levels()[0].into());
+    format!("{processor}, {cores} cores, vector level {level}, {}", std::env::consts::OS)
+}
+
+fn machine(rows: &[Row]) -> Result<String> {
     let cargo = shell::output(&mut shell::cargo(&["--version"]))?;
     let rust = cargo.split(' ').nth(1).unwrap_or_default();
     let peers = rows.iter().flat_map(|row| [&row.peer.0, &row.rten.0]).flatten();
     let peers: BTreeSet<_> = peers.map(|p| format!("{} {}", p.peer_name(), p.version)).collect();
-    Ok(format!(
-        "Hardware: {processor}, {cores} cores, vector level {level}, {}.\n\
-         Software: Rust {rust}, {}.\n",
-        std::env::consts::OS,
-        Vec::from_iter(peers).join(", "),
-    ))
+    let peers = Vec::from_iter(peers).join(", ");
+    Ok(format!("Hardware: {}.\nSoftware: Rust {rust}, {peers}.\n", hardware()))
 }
 
 #[test]

@@ -1,9 +1,11 @@
 //! The results as Markdown tables.
 
-use super::figures::{Best, Family, Figures, Row, rounded, thread_count};
+use std::collections::BTreeSet;
 
-/// These time the executor's overhead, and would swamp a mean over models.
-const OVERHEADS: [&str; 2] = ["tf-while", "tf-tiny"];
+use super::figures::{Family, Figures, Measured, Rounds, Row, thread_count};
+
+/// These time the overhead of a step, and would swamp a mean.
+const OVERHEADS: [&str; 4] = ["tf-while", "tf-tiny", "topo-trees", "topo-chain"];
 
 pub fn all(rows: &[Row], threads: &[u16]) -> String {
     let mut sections = Vec::new();
@@ -27,23 +29,28 @@ pub fn all(rows: &[Row], threads: &[u16]) -> String {
 /// `groups` holds the same workloads for each thread count.
 fn times(groups: &[Vec<&Row>]) -> String {
     let family = groups[0][0].family;
-    let mut head = vec!["workload", "threads", "ours, ms", "peer, ms", "speed-up"];
+    let mut head = vec!["workload", "threads", "ours, ms", "peer, ms", "speed-up", "spread"];
     match family {
         Family::TensorFlow => {}
         Family::Onnx => head.extend(["rten, ms", "speed-up over rten"]),
         Family::Graph => head.push("peer"),
     }
-    let time = |side: &Best| side.median_ms().map_or("fails".into(), rounded);
+    let time = |side: &Rounds| side.time().map_or("fails".into(), |ms| ms.to_string());
     let cells = |row: &Row| {
         let mut cells = vec![row.name.into(), row.threads.to_string()];
-        cells.extend([time(&row.ours), time(&row.peer), ratio(row.speedup())]);
+        cells.extend([
+            time(&row.ours),
+            time(&row.peer),
+            ratio(row.speedup()),
+            spread(row.speedup()),
+        ]);
         match family {
             Family::TensorFlow => {}
             Family::Onnx => {
-                let times = row.rten.median_ms().zip(row.ours.median_ms());
-                cells.extend([time(&row.rten), ratio(times.map(|(rten, ours)| rten / ours))]);
+                let times = row.rten.time().zip(row.ours.time());
+                cells.extend([time(&row.rten), ratio(times.map(|(rten, ours)| rten.over(ours)))]);
             }
-            Family::Graph => cells.push(row.peer.0.as_ref().map_or("", Figures::peer_name).into()),
+            Family::Graph => cells.push(row.peer.0.first().map_or("", Figures::peer_name).into()),
         }
         cells
     };
@@ -54,8 +61,7 @@ fn times(groups: &[Vec<&Row>]) -> String {
 fn means(groups: &[Vec<&Row>]) -> String {
     let counts = |row: &&&Row| !OVERHEADS.contains(&row.name);
     let mean = |group: &Vec<&Row>| {
-        let ratios = group.iter().filter(counts).map(|row| row.speedup());
-        let mean = geometric_mean(&ratios.collect::<Option<Vec<_>>>()?)?;
+        let mean = mean_speedup(group.iter().copied())?;
         Some(format!("{} on {}", ratio(Some(mean)), thread_count(group[0].threads)))
     };
     let Some(means) = groups.iter().map(mean).collect::<Option<Vec<_>>>() else {
@@ -75,29 +81,57 @@ fn footprints(rows: &[&Row]) -> String {
     let cells = |row: &&Row| {
         let each = |figure: fn(&Figures) -> Option<f64>| {
             [&row.ours, &row.peer, &row.rten]
-                .map(|side| side.0.as_ref().and_then(figure).map_or(String::new(), rounded))
+                .map(|side| side.median(figure).map_or(String::new(), |x| x.to_string()))
         };
         [&[row.name.into()][..], &each(|f| f.load_ms), &each(|f| f.peak_rss_mb)].concat()
     };
     table(&head, rows.iter().map(cells))
 }
 
+/// The README's table: a mean for each family and each thread count.
+pub fn headline(rows: &[Row], threads: &[u16]) -> String {
+    let counts: Vec<_> =
+        threads.iter().map(|&count| format!("on {}", thread_count(count))).collect();
+    let mut head = vec!["workloads", "against"];
+    head.extend(counts.iter().map(String::as_str).chain(["least"]));
+    let cells = |family: Family| {
+        let own = || {
+            rows.iter().filter(move |row| row.family == family && !OVERHEADS.contains(&row.name))
+        };
+        let peers = own().filter_map(|row| Some(row.peer.0.first()?.peer_name()));
+        let peers = Vec::from_iter(peers.collect::<BTreeSet<_>>()).join(" or ");
+        let means =
+            threads.iter().map(|&count| mean_speedup(own().filter(|row| row.threads == count)));
+        let least = own().filter_map(Row::speedup).min_by(|a, b| a.value.total_cmp(&b.value))?;
+        let what = format!("{} {}", own().count() / threads.len(), family.workloads());
+        Some([what, peers].into_iter().chain(means.chain([Some(least)]).map(ratio)).collect())
+    };
+    table(&head, Family::ALL.into_iter().filter_map(cells))
+}
+
+/// There is none if a workload failed.
+fn mean_speedup<'a>(rows: impl Iterator<Item = &'a Row>) -> Option<Measured> {
+    let ratios = rows.filter(|row| !OVERHEADS.contains(&row.name)).map(Row::speedup);
+    Measured::geometric_mean(&ratios.collect::<Option<Vec<_>>>()?)
+}
+
 /// A loss is set in bold.
-fn ratio(ratio: Option<f64>) -> String {
+fn ratio(ratio: Option<Measured>) -> String {
     match ratio {
-        Some(ratio) if ratio < 1.0 => format!("**{ratio:.2}x**"),
-        Some(ratio) => format!("{}x", rounded(ratio)),
+        Some(ratio) if ratio.value < 1.0 => format!("**{ratio}x**"),
+        Some(ratio) => format!("{ratio}x"),
         None => String::new(),
     }
 }
 
-fn geometric_mean(ratios: &[f64]) -> Option<f64> {
-    let logarithms = ratios.iter().map(|ratio| ratio.ln());
-    (!ratios.is_empty()).then(|| (logarithms.sum::<f64>() / ratios.len() as f64).exp())
+fn spread(ratio: Option<Measured>) -> String {
+    let known = ratio.filter(|ratio| ratio.spread.is_finite());
+    known.map_or(String::new(), |ratio| format!("±{:.0}%", (100.0 * ratio.spread).ceil()))
 }
 
 pub fn table(head: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
-    let is_text = |title: &str| ["workload", "peer", "what it is"].contains(&title);
+    let is_text =
+        |title: &str| ["workload", "workloads", "peer", "against", "what it is"].contains(&title);
     let rule: String =
         head.iter().map(|title| if is_text(title) { "---|" } else { "--:|" }).collect();
     let rows: String = rows.map(|cells| format!("| {} |\n", cells.join(" | "))).collect();
@@ -109,8 +143,10 @@ mod tests {
     use super::*;
 
     fn row(name: &'static str, ours: Option<f64>, peer: f64) -> Row {
-        let side =
-            |ms: Option<f64>| Best(ms.map(|ms| Figures { median_ms: ms, ..Figures::default() }));
+        let round = |ms| Figures { median_ms: ms, peer: "dgl".into(), ..Figures::default() };
+        let side = |ms: Option<f64>| {
+            Rounds(ms.iter().flat_map(|&ms| [ms, 0.9 * ms, 1.1 * ms].map(round)).collect())
+        };
         Row {
             ours: side(ours),
             peer: side(Some(peer)),
@@ -123,8 +159,11 @@ mod tests {
         let rows =
             [row("a", Some(2.0), 1.0), row("b", Some(1.0), 8.0), row("tf-while", Some(1.0), 99.0)];
         let text = all(&rows, &[1]);
-        assert!(text.contains("| a | 1 | 2.00 | 1.00 | **0.50x** |"), "{text}");
-        assert!(text.contains("without tf-while: 2.00x on 1 thread."), "{text}");
+        assert!(text.contains("| a | 1 | 2.0 | 1.0 | **0.50x** | ±15% |"), "{text}");
+        assert!(text.contains("without tf-while: 2.0x on 1 thread."), "{text}");
+        assert!(
+            headline(&rows, &[1]).ends_with("| 2 TensorFlow models | DGL | 2.0x | **0.50x** |\n")
+        );
     }
 
     #[test]

@@ -47,7 +47,7 @@ pub fn direction(scope: &Scope) -> Result<Outcome> {
     for package in &scope.workspace.packages {
         let user = &package.name;
         directly_below(user).with_context(|| format!("{user} has no place in {}", file!()))?;
-        let is_library = package.targets_of("lib").next().is_some();
+        let is_library = package.targets_of("lib").next().is_some() && !user.starts_with("xtask");
         for used in package.dependencies.iter().filter(|used| used.kind.as_deref() != Some("dev")) {
             let allowed = match used.path {
                 Some(_) => may_use(user, &used.name),

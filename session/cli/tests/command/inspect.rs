@@ -56,6 +56,20 @@ fn unsupported_ops_are_listed_and_are_no_failure() {
 }
 
 #[test]
+fn the_plan_is_shown_after_any_stage_with_the_declined_fusions() {
+    let folder = Folder::new();
+    folder.build("sums.pb", |g| {
+        let x = g.placeholder("x", session::DType::I32, &[-1]).identity().named("copy");
+        let _ = ((x + 2) * 3).named("y");
+    });
+    let after = |stage| folder.succeeds(&format!("inspect sums.pb --fetch y --plan{stage}"));
+    assert!(after("=cut").contains("copy") && !after("=simplify").contains("copy"));
+    assert!(!after("=lower").contains("declined"));
+    assert!(after("").contains("declined: chains at"), "{}", after(""));
+    folder.fails("inspect sums.pb --fetch y --plan=polish", 1, &["polish", "channels-last"]);
+}
+
+#[test]
 fn names_stay_text_in_pictures_and_on_the_terminal() {
     let folder = Folder::new();
     folder.write("names.pbtxt", r#"node { name: "<b>\"\033[2J" op: "Odd" }"#);

@@ -157,8 +157,7 @@ impl PackedGemm {
                 PackedMatrix::new(cpu, right, scale).map(PackedWeights::Matrix)
             }
         };
-        self.packed
-            .get(cx.weights, key, || with_floats(cx, &self.source, pack)?.map_err(Fault::new))
+        self.packed.get(cx.weights, key, || with_f32(cx, &self.source, pack)?.map_err(Fault::new))
     }
 
     /// The shape after the view, if it is as expected.
@@ -172,11 +171,7 @@ impl PackedGemm {
 }
 
 /// Reads weights that are needed this once, so that a file's stay out of the process's memory.
-fn with_floats<R>(
-    cx: &mut Context,
-    weights: &Tensor,
-    read: impl FnOnce(&[f32]) -> R,
-) -> OpResult<R> {
+fn with_f32<R>(cx: &mut Context, weights: &Tensor, read: impl FnOnce(&[f32]) -> R) -> OpResult<R> {
     if weights.is_in_memory() {
         return Ok(read(weights.as_slice()?));
     }

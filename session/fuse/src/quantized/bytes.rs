@@ -33,11 +33,10 @@ pub fn move_bytes(editor: &mut Editor, node: NodeId) -> Option<()> {
     let only_moves = editor.op(mover).is_some_and(|pool: &Pool| pool.pooling == Pooling::Max)
         || editor.op::<Transpose>(mover).is_some()
         || editor.is_view(mover);
-    let kernel =
-        editor.computation(mover).cloned().filter(|_| only_moves && editor.is_free(mover))?;
+    let op = editor.computation(mover).cloned().filter(|_| only_moves && editor.is_free(mover))?;
     let mut inputs = editor.graph.inputs(mover).to_vec();
     inputs[0] = Some(bytes);
-    editor.replace(node, kernel, inputs);
+    editor.replace(node, op, inputs);
     Some(())
 }
 
@@ -70,8 +69,8 @@ pub fn tabulate(editor: &mut Editor, node: NodeId) -> Option<()> {
     for &step in way.iter().rev() {
         let value = |port| if port == input.0 { Some(&input.1) } else { editor.constant(port) };
         let operands = editor.graph.inputs(step).iter().map(|&port| value(port?).cloned());
-        let kernel = editor.computation(step).cloned()?;
-        input = (step.into(), editor.runtime.fold(&*kernel, operands.collect())?.pop()?);
+        let op = editor.computation(step).cloned()?;
+        input = (step.into(), editor.runtime.fold(&*op, operands.collect())?.pop()?);
     }
     let values = input.1.as_bits::<u8>().ok()?.try_into().ok()?;
     let table = ByteTable { from: dtype, to: input.1.dtype(), values };

@@ -43,18 +43,18 @@ fn scan(n: &Node) -> OpResult<Ports> {
     };
     let directions = if is_batched { "directions" } else { "scan_input_directions" };
     let outputs = n.output_count() - states;
-    let kernel = Scan {
+    let op = Scan {
         states,
         inputs: sweeps(n, "scan_input_axes", directions, scanned)?,
         outputs: sweeps(n, "scan_output_axes", "scan_output_directions", outputs)?,
         declared: (states..n.output_count()).map(|output| declared_result(body, output)).collect(),
     };
     if !is_batched {
-        return n.with_bodies(kernel, &[body]);
+        return n.with_bodies(op, &[body]);
     }
-    let is_valid = kernel.inputs.iter().chain(&kernel.outputs).all(|sweep| sweep.axis == 0);
+    let is_valid = op.inputs.iter().chain(&op.outputs).all(|sweep| sweep.axis == 0);
     ensure!(is_valid, "this version has no axes");
-    n.with_bodies(BatchedScan(kernel), &[body])
+    n.with_bodies(BatchedScan(op), &[body])
 }
 
 fn sweeps(n: &Node, axes: &str, directions: &str, count: usize) -> OpResult<Vec<Sweep>> {

@@ -37,8 +37,8 @@ fn upsample(n: &Node) -> OpResult<Ports> {
         Some(scales) => n.constant(Tensor::vector(scales)),
         None => n.input(1)?,
     };
-    let kernel = Resize::new(n.choice("mode", &methods)?, Coordinates::Asymmetric);
-    Ok(vec![n.emit(kernel, [Some(n.input(0)?), None, Some(scales)])])
+    let op = Resize::new(n.choice("mode", &methods)?, Coordinates::Asymmetric);
+    Ok(vec![n.emit(op, [Some(n.input(0)?), None, Some(scales)])])
 }
 
 fn resize(n: &Node) -> OpResult<Ports> {
@@ -73,7 +73,7 @@ fn resize(n: &Node) -> OpResult<Ports> {
         ("not_larger", Fit::NotLarger),
         ("not_smaller", Fit::NotSmaller),
     ];
-    let kernel = Resize {
+    let op = Resize {
         method: n.choice("mode", &methods)?,
         coordinates: n.choice("coordinate_transformation_mode", &coordinates)?,
         axes: n.optional_attr("axes")?,
@@ -81,8 +81,8 @@ fn resize(n: &Node) -> OpResult<Ports> {
         fill: n.attr_or("extrapolation_value", 0.0)?,
         order: None,
     };
-    let region = n.optional(1).filter(|_| kernel.coordinates == Coordinates::Crop);
-    Ok(vec![n.emit(kernel, [Some(n.input(0)?), n.optional(3), n.optional(2), region])])
+    let region = n.optional(1).filter(|_| op.coordinates == Coordinates::Crop);
+    Ok(vec![n.emit(op, [Some(n.input(0)?), n.optional(3), n.optional(2), region])])
 }
 
 pub fn grid_sample(n: &Node) -> OpResult<Ports> {

@@ -79,8 +79,8 @@ fn compress(n: &Node) -> OpResult<Ports> {
 fn one_hot(n: &Node) -> OpResult<Ports> {
     let [indices, depth, values] = n.first_inputs()?;
     let off_and_on = n.emit_many(Split { parts: 2, uneven: false }, [values, n.scalar(0i64)], 2);
-    let kernel = OneHot { axis: n.attr_or("axis", -1)?, wraps: n.version() >= 11 };
-    Ok(vec![n.emit(kernel, [indices, depth, off_and_on[1], off_and_on[0]])])
+    let op = OneHot { axis: n.attr_or("axis", -1)?, wraps: n.version() >= 11 };
+    Ok(vec![n.emit(op, [indices, depth, off_and_on[1], off_and_on[0]])])
 }
 
 fn top_k(n: &Node) -> OpResult<Ports> {
@@ -93,8 +93,8 @@ fn top_k(n: &Node) -> OpResult<Ports> {
 
 fn unique(n: &Node) -> OpResult<Ports> {
     let sorted = n.attr_or("sorted", true)?;
-    let kernel = Unique { sorted, equal_nans: true, index_dtype: DType::I64 };
-    let mut outputs = n.emit_many(kernel, data_and_axis(n)?, 4);
+    let op = Unique { sorted, equal_nans: true, index_dtype: DType::I64 };
+    let mut outputs = n.emit_many(op, data_and_axis(n)?, 4);
     // The first occurrences come second here.
     outputs[1..].rotate_right(1);
     outputs.truncate(n.output_count());

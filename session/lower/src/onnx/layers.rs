@@ -88,7 +88,7 @@ fn batch_normalization(n: &Node) -> OpResult<Ports> {
     Ok(outputs.into_iter().chain(saved).take(n.output_count()).collect())
 }
 
-/// Reads the precision that statistics are computed in. The kernels use f32 or better.
+/// Reads the precision that statistics are computed in. The ops use f32 or better.
 fn statistics_dtype(n: &Node) -> OpResult<DType> {
     match n.attr_or::<i64>("stash_type", 1)? {
         1 => Ok(DType::F32),
@@ -110,9 +110,9 @@ fn row_norm(n: &Node, centers: bool) -> OpResult<LayerNorm> {
 }
 
 fn layer_norm(n: &Node) -> OpResult<Ports> {
-    let (kernel, dtype) = (row_norm(n, true)?, statistics_dtype(n)?);
-    let count = if kernel.gives_statistics { 3 } else { 1 };
-    let mut outputs = n.emit_many(kernel, [Some(n.input(0)?), n.optional(1), n.optional(2)], count);
+    let (op, dtype) = (row_norm(n, true)?, statistics_dtype(n)?);
+    let count = if op.gives_statistics { 3 } else { 1 };
+    let mut outputs = n.emit_many(op, [Some(n.input(0)?), n.optional(1), n.optional(2)], count);
     outputs[1..].iter_mut().for_each(|statistic| *statistic = n.emit(Cast(dtype), [*statistic]));
     Ok(outputs)
 }

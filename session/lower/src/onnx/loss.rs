@@ -17,6 +17,6 @@ pub const RULES: Table = &[
 fn loss(n: &Node, logs: Port) -> OpResult<Port> {
     let summaries = [("mean", Summary::Mean), ("sum", Summary::Sum), ("none", Summary::Each)];
     let summary = n.choice("reduction", &summaries)?;
-    let kernel = NegativeLogLikelihood { summary, ignored_label: n.optional_attr("ignore_index")? };
-    Ok(n.emit(kernel, [Some(logs), Some(n.input(1)?), n.optional(2)]))
+    let op = NegativeLogLikelihood { summary, ignored_label: n.optional_attr("ignore_index")? };
+    Ok(n.emit(op, [Some(logs), Some(n.input(1)?), n.optional(2)]))
 }

@@ -51,8 +51,8 @@ fn uniform(n: &Node) -> OpResult<Ports> {
 
 fn bernoulli(n: &Node) -> OpResult<Ports> {
     let (chances, [key, counter]) = (n.input(0)?, key(n)?);
-    let kernel = RandomFloats { distribution: Distribution::Uniform, dtype: Some(DType::F64) };
-    let draws = n.emit(kernel, [key, counter, shape_of(n, chances)]);
+    let op = RandomFloats { distribution: Distribution::Uniform, dtype: Some(DType::F64) };
+    let draws = n.emit(op, [key, counter, shape_of(n, chances)]);
     let hits = n.emit(Compare::Less, [draws, n.emit(Cast(DType::F64), [chances])]);
     Ok(vec![match n.element_type("dtype")? {
         Some(dtype) => n.emit(Cast(dtype), [hits]),

@@ -32,14 +32,14 @@ fn reduce(n: &Node, op: Reduction) -> OpResult<Ports> {
     let listed = n.optional_attr::<Vec<i64>>("axes")?.map(|axes| n.ints(&axes));
     let axes = listed.or(n.optional(1)).or_else(|| (!empty_is_all).then(|| n.ints(&[])));
     let keep_dims = n.attr_or("keepdims", true)?;
-    let kernel = Reduce { op, keep_dims, empty_is_all, empty_mean_is_zero: true };
-    Ok(vec![n.emit(kernel, [Some(n.input(0)?), axes])])
+    let op = Reduce { op, keep_dims, empty_is_all, empty_mean_is_zero: true };
+    Ok(vec![n.emit(op, [Some(n.input(0)?), axes])])
 }
 
 fn arg_extreme(n: &Node, largest: bool) -> OpResult<Ports> {
     let (last, keep_dims) = (n.attr_or("select_last_index", false)?, n.attr_or("keepdims", true)?);
-    let kernel = ArgExtreme { largest, last, keep_dims, dtype: DType::I64 };
-    Ok(vec![n.emit(kernel, [n.input(0)?, axis(n, 0)?])])
+    let op = ArgExtreme { largest, last, keep_dims, dtype: DType::I64 };
+    Ok(vec![n.emit(op, [n.input(0)?, axis(n, 0)?])])
 }
 
 fn hardmax(n: &Node) -> OpResult<Ports> {
@@ -54,6 +54,6 @@ fn cumulative(n: &Node, op: Accumulation) -> OpResult<Ports> {
 }
 
 fn log_cumulative_sum_exp(n: &Node) -> OpResult<Ports> {
-    let kernel = Cumulative { op: Accumulation::LogSumExp, exclusive: false, reverse: false };
-    Ok(vec![n.emit(kernel, [n.input(0)?, axis(n, 0)?])])
+    let op = Cumulative { op: Accumulation::LogSumExp, exclusive: false, reverse: false };
+    Ok(vec![n.emit(op, [n.input(0)?, axis(n, 0)?])])
 }

@@ -48,7 +48,7 @@ fn window(n: &Node, weights: [f64; 3]) -> OpResult<Ports> {
     table(n, CosineWindow { weights, is_periodic: n.attr_or("periodic", true)? })
 }
 
-fn table(n: &Node, kernel: impl Op) -> OpResult<Ports> {
+fn table(n: &Node, op: impl Op) -> OpResult<Ports> {
     let dtype = n.element_type("output_datatype")?.unwrap_or(DType::F32);
-    Ok(vec![n.emit(Cast(dtype), [n.emit(kernel, n.inputs()?)])])
+    Ok(vec![n.emit(Cast(dtype), [n.emit(op, n.inputs()?)])])
 }

@@ -22,10 +22,8 @@ pub const RULES: Table = &[
 /// Reads `auto_pad`, `pads`, `strides` and `dilations`.
 pub fn window(n: &Node) -> OpResult<Window> {
     let amounts: Vec<usize> = n.attr_or("pads", Vec::new())?;
-    ensure!(
-        amounts.len().is_multiple_of(2),
-        "the attribute 'pads' needs two entries for each axis"
-    );
+    let fits = amounts.len().is_multiple_of(2);
+    ensure!(fits, "the attribute 'pads' needs two entries for each axis");
     let (before, after) = amounts.split_at(amounts.len() / 2);
     let padding = match n.attr_or("auto_pad", "NOTSET")? {
         "NOTSET" | "" => {

@@ -46,8 +46,8 @@ impl<'a> Part<'a> {
         results: usize,
     ) -> Ports {
         let read = |(index, (dtype, form, default))| {
-            let kernel = ReadFeature { index, is_list: self.is_list, dtype, form };
-            self.n.emit_many(kernel, [Some(self.records), Some(names), default], results)
+            let op = ReadFeature { index, is_list: self.is_list, dtype, form };
+            self.n.emit_many(op, [Some(self.records), Some(names), default], results)
         };
         regroup(&features.enumerate().flat_map(read).collect::<Ports>(), results).collect()
     }

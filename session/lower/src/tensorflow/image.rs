@@ -106,9 +106,8 @@ fn projective_transform(n: &Node) -> OpResult<Ports> {
 fn suppress(n: &Node) -> OpResult<Ports> {
     let mut operands = n.inputs()?;
     operands.extend(n.optional_attr::<f32>("iou_threshold")?.map(|threshold| n.scalar(threshold)));
-    let kernel =
-        Suppress { takes_overlaps: false, pads: n.attr_or("pad_to_max_output_size", false)? };
-    let mut outputs = n.emit_many(kernel, operands, 3);
+    let op = Suppress { takes_overlaps: false, pads: n.attr_or("pad_to_max_output_size", false)? };
+    let mut outputs = n.emit_many(op, operands, 3);
     // Only the last version gives the scores.
     if n.output_count() < 3 {
         outputs.remove(1);

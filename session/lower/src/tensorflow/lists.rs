@@ -56,9 +56,9 @@ pub const RULES: Table = &[
 ];
 
 /// The list itself knows its dtype, and everything stays in memory.
-fn on(n: &Node, kernel: impl Op) -> OpResult<Ports> {
+fn on(n: &Node, op: impl Op) -> OpResult<Ports> {
     n.ignore(&["element_dtype", "shape_type", "dtype", "elem_type", "swap_memory"]);
-    n.direct(kernel)
+    n.direct(op)
 }
 
 fn pattern(n: &Node, name: &str) -> OpResult<Pattern> {

@@ -107,7 +107,7 @@ fn dequantize(n: &Node) -> OpResult<Ports> {
     let [levels, least, greatest] = n.first_inputs()?;
     // Nothing has checked the dtype of a feed, and the mapping depends on it.
     let levels = n.emit(Cast(stored_dtype(n, "T")?), [levels]);
-    let kernel = DequantizeRange { mapping: mapping(n)?, axis: axis(n)? };
-    let floats = n.emit(kernel, [levels, least, greatest]);
+    let op = DequantizeRange { mapping: mapping(n)?, axis: axis(n)? };
+    let floats = n.emit(op, [levels, least, greatest]);
     Ok(vec![n.emit(Cast(n.attr::<DType>("dtype")?), [floats])])
 }

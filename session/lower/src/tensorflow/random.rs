@@ -63,9 +63,9 @@ fn keyed(n: &Node) -> OpResult<Ports> {
     Ok([&[n.emit(EnsurePhilox, [key, algorithm]), counter, first], &n.inputs()?[4..]].concat())
 }
 
-fn draw(n: &Node, kernel: impl Op, operands: Ports) -> Port {
+fn draw(n: &Node, op: impl Op, operands: Ports) -> Port {
     n.ignore(&["R", "Rtype", "S", "shape_dtype"]);
-    n.emit(kernel, operands)
+    n.emit(op, operands)
 }
 
 fn floats(n: &Node, distribution: Distribution, operands: Ports) -> OpResult<Ports> {
@@ -80,8 +80,8 @@ fn categorical(n: &Node, operands: Ports) -> OpResult<Ports> {
     Ok(vec![n.emit(Cast(n.attr("output_dtype")?), [draw(n, Categorical, operands)])])
 }
 
-fn skewed(n: &Node, kernel: Skewed, operands: Ports) -> OpResult<Ports> {
-    let (parameters, draws) = (operands.get(3).copied(), draw(n, kernel, operands));
+fn skewed(n: &Node, op: Skewed, operands: Ports) -> OpResult<Ports> {
+    let (parameters, draws) = (operands.get(3).copied(), draw(n, op, operands));
     Ok(vec![match n.optional_attr("dtype")? {
         Some(dtype) => n.emit(Cast(dtype), [draws]),
         None => n.emit(CastLike, [Some(draws), parameters]),
@@ -89,9 +89,9 @@ fn skewed(n: &Node, kernel: Skewed, operands: Ports) -> OpResult<Ports> {
 }
 
 /// The shape that is given is that of the draws for each parameter.
-fn skewed_samples(n: &Node, kernel: Skewed) -> OpResult<Ports> {
+fn skewed_samples(n: &Node, op: Skewed) -> OpResult<Ports> {
     let ([shape, parameters], mut operands) = (n.first_inputs()?, stateful(n)?);
     let sizes = [n.emit(Cast(DType::I64), [shape]), n.emit(Shape::whole(DType::I64), [parameters])];
     operands[2] = n.emit(Concat, [n.scalar(0i64), sizes[0], sizes[1]]);
-    skewed(n, kernel, operands)
+    skewed(n, op, operands)
 }

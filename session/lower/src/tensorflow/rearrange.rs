@@ -95,7 +95,7 @@ fn blocks(n: &Node) -> OpResult<Blocks> {
     Ok(Blocks { size: n.attr("block_size")?, layout, by_channel: false })
 }
 
-fn with_square_blocks(n: &Node, kernel: impl Op) -> OpResult<Ports> {
+fn with_square_blocks(n: &Node, op: impl Op) -> OpResult<Ports> {
     let sizes = n.ints(&[n.attr("block_size")?; 2]);
-    Ok(vec![n.emit(kernel, [n.input(0)?, sizes, n.input(1)?])])
+    Ok(vec![n.emit(op, [n.input(0)?, sizes, n.input(1)?])])
 }

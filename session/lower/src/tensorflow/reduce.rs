@@ -42,8 +42,8 @@ fn reduce(n: &Node, op: Reduction) -> OpResult<Ports> {
 }
 
 fn l2_loss(n: &Node) -> OpResult<Ports> {
-    let kernel = Reduce { empty_is_all: true, ..Reduce::new(Reduction::SumSquare) };
-    let sum = n.emit(kernel, [n.input(0)?]);
+    let op = Reduce { empty_is_all: true, ..Reduce::new(Reduction::SumSquare) };
+    let sum = n.emit(op, [n.input(0)?]);
     Ok(vec![n.emit(Binary::Mul, [sum, n.scalar_like(0.5, sum)])])
 }
 

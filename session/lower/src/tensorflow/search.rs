@@ -31,7 +31,7 @@ pub const RULES: Table = &[
     ("UpperBound", |n| search_sorted(n, true)),
 ];
 
-/// `slots` are the inputs that hold the kernel's operands.
+/// `slots` are the inputs that hold the op's operands.
 fn bincount(n: &Node, grouping: Grouping, slots: &[usize]) -> OpResult<Ports> {
     let operands = slots.iter().map(|&slot| n.input(slot)).collect::<OpResult<Ports>>()?;
     Ok(vec![n.emit(Bincount { grouping, binary: n.attr_or("binary_output", false)? }, operands)])

@@ -107,10 +107,9 @@ fn full_match(n: &Node) -> OpResult<Ports> {
 }
 
 fn replace(n: &Node) -> OpResult<Ports> {
-    let kernel =
-        Replace { replaces_all: n.attr("replace_global")?, pattern: LastPattern::default() };
+    let op = Replace { replaces_all: n.attr("replace_global")?, pattern: LastPattern::default() };
     let (pattern, rewrite) = (input_or_attr(n, 1, "pattern")?, input_or_attr(n, 2, "rewrite")?);
-    Ok(vec![n.emit(kernel, [n.input(0)?, pattern, rewrite])])
+    Ok(vec![n.emit(op, [n.input(0)?, pattern, rewrite])])
 }
 
 fn as_string(n: &Node) -> OpResult<Ports> {

@@ -48,9 +48,9 @@ fn shared(n: &Node, is_mutable: bool) -> OpResult<Ports> {
     n.direct(OpenTable::Shared(table))
 }
 
-fn on(n: &Node, kernel: OnTable) -> OpResult<Ports> {
+fn on(n: &Node, op: OnTable) -> OpResult<Ports> {
     n.ignore(&["Tout"]);
-    n.direct(kernel)
+    n.direct(op)
 }
 
 fn from_text(n: &Node) -> OpResult<Ports> {

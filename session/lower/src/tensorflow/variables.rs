@@ -61,16 +61,12 @@ pub fn resource_name<'a>(kind: &str, op: &'a NamedOp, node: &'a str) -> (&'a str
 }
 
 /// The session's variable that a node stands for; none if it makes a new one each time it runs.
-pub fn variable_of(
-    environment: &Environment,
-    op: &NamedOp,
-    node: &str,
-) -> OpResult<Option<Arc<Variable>>> {
+pub fn variable_of(env: &Environment, op: &NamedOp, node: &str) -> OpResult<Option<Arc<Variable>>> {
     let (name, key) = resource_name("variable", op, node);
     let Some(dtype) = op.attr("dtype").and_then(Attr::as_dtype) else {
         bail!("a variable of its dtype is not supported");
     };
-    let variable = || environment.resources.get_or_create(&key, || Variable::new(name, dtype));
+    let variable = || env.resources.get_or_create(&key, || Variable::new(name, dtype));
     (name != ANONYMOUS).then(variable).transpose()
 }
 
@@ -99,14 +95,14 @@ fn temporary(n: &Node) -> OpResult<Ports> {
     n.direct(NewVariable { name: n.name().into(), dtype: n.attr("dtype")?, shape })
 }
 
-/// A kernel that takes the variable itself, and then the node's other inputs.
-fn through(n: &Node, kernel: impl Op) -> OpResult<Ports> {
+/// An op that takes the variable itself, and then the node's other inputs.
+fn through(n: &Node, op: impl Op) -> OpResult<Ports> {
     // Every change is made under the variable's lock.
     n.ignore(&["use_locking", "Index"]);
     n.optional_attr::<DType>("dtype")?;
     let others = (1..n.input_count()).map(|slot| n.input(slot));
     let inputs = [n.reference(0)].into_iter().chain(others).collect::<OpResult<Ports>>()?;
-    Ok(n.emit_many(kernel, inputs, n.output_count()))
+    Ok(n.emit_many(op, inputs, n.output_count()))
 }
 
 fn read(n: &Node) -> OpResult<Ports> {

@@ -86,23 +86,23 @@ fn conv(n: &Node, layout: FilterLayout) -> OpResult<Conv> {
 }
 
 fn conv_of_any_rank(n: &Node) -> OpResult<Ports> {
-    // The kernel finds both from the operands' shapes.
+    // The op finds both from the operands' shapes.
     n.ignore(&["groups", "batch_dims"]);
     n.direct(conv(n, FilterLayout::OutputsLast)?)
 }
 
 fn conv_transpose(n: &Node, layout: FilterLayout) -> OpResult<Ports> {
     let [sizes, filter, images] = n.first_inputs()?;
-    let kernel = ConvTranspose { forward: conv(n, layout)?, size: ResultSize::Operand };
-    Ok(vec![n.emit(kernel, [images, filter, sizes])])
+    let op = ConvTranspose { forward: conv(n, layout)?, size: ResultSize::Operand };
+    Ok(vec![n.emit(op, [images, filter, sizes])])
 }
 
 /// The first input has the result's shape.
 fn conv_transpose_like(n: &Node) -> OpResult<Ports> {
     let ([like, filter, images], forward) =
         (n.first_inputs()?, conv(n, FilterLayout::OutputsLast)?);
-    let kernel = ConvTranspose { forward, size: ResultSize::Operand };
-    Ok(vec![n.emit(kernel, [images, filter, n.emit(Shape::whole(DType::I64), [like])])])
+    let op = ConvTranspose { forward, size: ResultSize::Operand };
+    Ok(vec![n.emit(op, [images, filter, n.emit(Shape::whole(DType::I64), [like])])])
 }
 
 fn mirrored_conv(n: &Node) -> OpResult<Ports> {

@@ -97,10 +97,8 @@ impl Op for ScaleContrast {
                 let sum: f64 =
                     image[channel..].iter().step_by(channels).map(|&x| f64::from(x)).sum();
                 let mean = (sum / (height * width) as f64) as f32;
-                image[channel..]
-                    .iter_mut()
-                    .step_by(channels)
-                    .for_each(|x| *x = (*x - mean) * factor + mean);
+                let plane = image[channel..].iter_mut().step_by(channels);
+                plane.for_each(|x| *x = (*x - mean) * factor + mean);
             }
         }
         Ok(cx.cast(&result, images.dtype())?.into())

@@ -188,10 +188,8 @@ impl Op for MaxRoiPool {
         let [count, 5] = sizes_of(boxes, "the boxes")? else { bail!("a box needs five numbers") };
         let (pixels, boxes) =
             (images.as_slice::<f32>()?, boxes.as_slice::<f32>()?.as_chunks::<5>().0);
-        let owners = boxes
-            .iter()
-            .map(|region| owner(region[0] as i64, batch))
-            .collect::<OpResult<Vec<_>>>()?;
+        let owners = boxes.iter().map(|region| owner(region[0] as i64, batch));
+        let owners = owners.collect::<OpResult<Vec<_>>>()?;
         let [rows, columns] = self.size;
         let mut result = cx.alloc(DType::F32, &[count, channels, rows, columns])?;
         for (index, value) in result.as_mut_slice::<f32>()?.iter_mut().enumerate() {

@@ -126,12 +126,10 @@ impl Op for DeformConv {
             bail!("the images and the filter have too few axes");
         };
         let divides = |groups: usize, count: usize| groups > 0 && count.is_multiple_of(groups);
-        ensure!(
-            divides(self.groups, outputs)
-                && divides(self.offset_groups, channels)
-                && depth.checked_mul(self.groups) == Some(channels),
-            "the filter and the groups do not fit {channels} channels"
-        );
+        let fits = divides(self.groups, outputs)
+            && divides(self.offset_groups, channels)
+            && depth.checked_mul(self.groups) == Some(channels);
+        ensure!(fits, "the filter and the groups do not fit {channels} channels");
         let axes = self.window.place(spatial, taps)?;
         let shaped = |channels| -> Dims {
             [batch, channels].into_iter().chain(axes.iter().map(|axis| axis.output)).collect()
@@ -139,10 +137,8 @@ impl Op for DeformConv {
         let tap_count: usize = taps.iter().product();
         let moved_taps = self.offset_groups.saturating_mul(tap_count);
         let wanted = shaped(moved_taps.saturating_mul(axes.len()));
-        ensure!(
-            !axes.is_empty() && offsets.shape() == &wanted[..],
-            "the offsets must have the shape {wanted:?}"
-        );
+        let fits = !axes.is_empty() && offsets.shape() == &wanted[..];
+        ensure!(fits, "the offsets must have the shape {wanted:?}");
         let weights = args.optional(3)?;
         let fits = weights.is_none_or(|weights| weights.shape() == &shaped(moved_taps)[..]);
         ensure!(fits, "the mask must have the shape {:?}", shaped(moved_taps));

@@ -90,11 +90,7 @@ pub(super) fn eigen<T: Scalar>(cx: &Context, lower: &Matrix<T>) -> OpResult<[Mat
 }
 
 /// The descending singular values, and the left and the right vectors: all, or one for each value.
-pub(super) fn singular<T: Scalar>(
-    cx: &Context,
-    a: &Matrix<T>,
-    is_full: bool,
-) -> OpResult<[Matrix<T>; 3]> {
+pub fn singular<T: Scalar>(cx: &Context, a: &Matrix<T>, is_full: bool) -> OpResult<[Matrix<T>; 3]> {
     if a.rows > a.columns {
         let [values, right, left] = singular(cx, &a.adjoint(), is_full)?;
         return Ok([values, left, right]);

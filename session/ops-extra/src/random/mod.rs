@@ -1,4 +1,4 @@
-//! Random numbers. The first two operands of every kernel here are a key and a counter.
+//! Random numbers. The first two operands of every op here are a key and a counter.
 
 mod philox;
 mod skewed;

@@ -1,6 +1,6 @@
 //! The Philox 4x32-10 generator of Salmon and others, and where its keys and counters come from.
 //!
-//! It turns a key and a counter into random words, so a kernel that draws numbers is a pure function
+//! It turns a key and a counter into random words, so an op that draws numbers is a pure function
 //! of those two. TensorFlow uses it as well, so that equal seeds give equal numbers.
 
 use std::sync::Arc;

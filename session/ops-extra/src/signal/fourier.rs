@@ -9,7 +9,7 @@ use ops::util::{resolve_axes, resolve_axis};
 use runtime::{Args, Context, Dims, Fault, Op, OpResult, Outputs, bail, ensure, lock};
 use rustfft::{Fft, FftDirection, FftPlanner};
 
-/// A kernel keeps the plans for this many lengths.
+/// An op keeps the plans for this many lengths.
 const KEPT_PLANS: usize = 4;
 /// A plan's tables and scratch take up to this many times its length.
 const PLAN_GROWTH: usize = 8;
@@ -86,7 +86,7 @@ pub(super) fn from_pairs(cx: &mut Context, pairs: &Tensor) -> OpResult<Tensor> {
     cx.collect(shape, wide.as_slice()?.chunks_exact(parts).map(number))
 }
 
-pub(super) fn to_pairs(
+pub fn to_pairs(
     cx: &mut Context,
     numbers: &Tensor,
     parts: usize,

@@ -63,10 +63,8 @@ impl Op for Cepstrum {
     fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let powers = args.tensor(0)?;
         expect_rank(powers, 3, "the spectrogram")?;
-        ensure!(
-            (1..=self.bands).contains(&self.coefficients),
-            "there must be at least one coefficient, and no more than there are bands"
-        );
+        let fits = (1..=self.bands).contains(&self.coefficients);
+        ensure!(fits, "there must be at least one coefficient, and no more than there are bands");
         let filters = self.filters(cx, powers.shape()[2], args.scalar(1)?)?;
         let powers = cx.cast(powers, DType::F64)?;
         let magnitudes = cx.apply(&Unary::Sqrt, &[&powers])?;

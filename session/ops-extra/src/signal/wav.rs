@@ -27,10 +27,8 @@ impl Op for DecodeWav {
         };
         let field = |at: usize| u16::from_le_bytes([format[at], format[at + 1]]);
         let (coding, channels, bits) = (field(0), usize::from(field(2)), field(14));
-        ensure!(
-            (coding, bits) == (PCM, SAMPLE_BITS),
-            "only 16-bit PCM is supported, not {bits} bits in the WAV format {coding}"
-        );
+        let fits = (coding, bits) == (PCM, SAMPLE_BITS);
+        ensure!(fits, "only 16-bit PCM is supported, not {bits} bits in the WAV format {coding}");
         ensure!(channels > 0, "the WAV file has no channels");
         let rate = i32::from_le_bytes([format[4], format[5], format[6], format[7]]);
 

@@ -20,11 +20,8 @@ impl Op for SparseReduce {
         let sparse = Sparse::operands(args, 0)?;
         sparse.check_bounds()?;
         let rank = sparse.shape.len();
-        let reduced = args
-            .ints(3)?
-            .into_iter()
-            .map(|axis| resolve_axis(axis, rank))
-            .collect::<OpResult<Dims>>()?;
+        let axes = args.ints(3)?.into_iter().map(|axis| resolve_axis(axis, rank));
+        let reduced = axes.collect::<OpResult<Dims>>()?;
         let kept = |axis: &usize| self.keeps_dims || !reduced.contains(axis);
         let axes =
             (0..rank).filter(kept).map(|axis| Some(axis).filter(|axis| !reduced.contains(axis)));
@@ -54,12 +51,8 @@ pub struct Align;
 impl Op for Align {
     fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let (left, right) = (Sparse::operands(args, 0)?, Sparse::operands(args, 3)?);
-        ensure!(
-            left.shape == right.shape,
-            "the shapes {:?} and {:?} differ",
-            left.shape,
-            right.shape
-        );
+        let fits = left.shape == right.shape;
+        ensure!(fits, "the shapes {:?} and {:?} differ", left.shape, right.shape);
         let both = Sparse {
             coordinates: &[left.coordinates, right.coordinates].concat(),
             values: &concat(cx, &[left.values, right.values], 0)?,

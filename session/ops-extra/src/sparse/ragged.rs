@@ -79,11 +79,8 @@ impl Op for RaggedGather {
         for (level, splits) in levels.iter().enumerate() {
             let (mut inner, mut ends) = (Vec::new(), vec![0]);
             for row in rows {
-                ensure!(
-                    row < splits.len() - 1,
-                    "the index {row} is out of range for {} rows",
-                    splits.len() - 1
-                );
+                let fits = row < splits.len() - 1;
+                ensure!(fits, "the index {row} is out of range for {} rows", splits.len() - 1);
                 cx.reserve(DType::I64, &[splits[row + 1] - splits[row]])?;
                 inner.extend(splits[row]..splits[row + 1]);
                 ends.push(inner.len() as i64);

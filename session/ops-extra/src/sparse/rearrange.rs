@@ -56,10 +56,9 @@ impl Op for SparseReshape {
         let open = wanted.iter().filter(|&&size| size < 0);
         let is_plain =
             open.clone().all(|&size| size == -1) && open.count() <= usize::from(known > 0);
-        let new: Dims = wanted
-            .iter()
-            .map(|&size| usize::try_from(size).unwrap_or(total / known.max(1)))
-            .collect();
+        let filled =
+            wanted.iter().map(|&size| usize::try_from(size).unwrap_or(total / known.max(1)));
+        let new: Dims = filled.collect();
         let fits = is_plain && checked_volume(new.iter().copied())? == total;
         ensure!(fits, "the shape {old:?} cannot become {wanted:?}");
         if new == old {
@@ -188,11 +187,8 @@ impl Op for SparseConcat {
                 bail!("the shape is too large")
             };
             coordinates.extend_from_slice(part.coordinates);
-            coordinates[before..]
-                .iter_mut()
-                .skip(axis)
-                .step_by(shape.len())
-                .for_each(|at| *at += start);
+            let along = coordinates[before..].iter_mut().skip(axis).step_by(shape.len());
+            along.for_each(|at| *at += start);
             values.push(part.values);
             shape[axis] = end as usize;
         }

@@ -62,10 +62,8 @@ impl Op for Cross {
         }
         let cross = |index: usize| &entries[index * columns.len()..][..columns.len()];
         let values = if let Some((key, buckets)) = self.hashing {
-            let hashes = columns
-                .iter()
-                .map(|column| column.values.as_slice::<i64>())
-                .collect::<Result<Vec<_>, _>>()?;
+            let hashes = columns.iter().map(|column| column.values.as_slice::<i64>());
+            let hashes = hashes.collect::<Result<Vec<_>, _>>()?;
             let parts = |index| {
                 cross(index).iter().zip(&hashes).map(|(&entry, hashes)| hashes[entry] as u64)
             };
@@ -75,10 +73,8 @@ impl Op for Cross {
             )?
         } else {
             let separator = args.tensor(0)?.to_scalar::<ByteString>()?;
-            let texts = columns
-                .iter()
-                .map(|column| strings(&column.values))
-                .collect::<OpResult<Vec<_>>>()?;
+            let texts = columns.iter().map(|column| strings(&column.values));
+            let texts = texts.collect::<OpResult<Vec<_>>>()?;
             build_strings(cx, &[total], |cx, index, text| {
                 let parts = cross(index).iter().zip(&texts).map(|(&entry, texts)| &texts[entry]);
                 join(cx, text, parts, &separator)

@@ -26,11 +26,8 @@ impl Op for DecodeCsv {
         let mut columns = vec![(Vec::new(), Vec::new()); defaults.len()];
         for (number, record) in (0i64..).zip(strings(records)?) {
             let (fields, wanted) = (self.fields(record)?, defaults.len());
-            ensure!(
-                fields.len() == wanted,
-                "record {number} has {} fields, not {wanted}",
-                fields.len()
-            );
+            let fits = fields.len() == wanted;
+            ensure!(fits, "record {number} has {} fields, not {wanted}", fields.len());
             for (index, (field, (rows, values))) in fields.into_iter().zip(&mut columns).enumerate()
             {
                 if field.is_empty() || field == self.missing {

@@ -84,7 +84,7 @@ impl Op for Replace {
 fn expand(
     cx: &mut Context,
     mut rewrite: &[u8],
-    groups: &Captures<'_>,
+    groups: &Captures,
     result: &mut Vec<u8>,
 ) -> OpResult<()> {
     loop {

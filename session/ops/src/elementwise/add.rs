@@ -2,7 +2,8 @@
 
 use runtime::{Args, ChannelsLast, Context, Op, OpResult, Outputs, Role, Site, Stages, ensure};
 
-use super::binary::{Binary, same_dtype};
+use super::binary::Binary;
+use crate::util::expect_same_dtype;
 
 /// Adds the vector in operand 1 along the last axis, or along axis 1.
 #[derive(Clone, Copy, Debug)]
@@ -20,7 +21,7 @@ impl Op for BiasAdd {
         if axis == x.rank() - 1 {
             return Binary::Add.run(args, cx);
         }
-        same_dtype(x, bias)?;
+        expect_same_dtype(x, bias)?;
         let mut shape = vec![1; x.rank() - 1];
         shape[0] = channels;
         let bias = bias.reshape(&shape)?;
@@ -48,7 +49,7 @@ impl Op for AddN {
     fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let first = args.tensor(0)?;
         for term in args.rest(1)? {
-            same_dtype(first, term)?;
+            expect_same_dtype(first, term)?;
             ensure!(term.shape() == first.shape(), "the terms must have the same shape");
         }
         let mut sum = args.take(0)?;

@@ -11,7 +11,7 @@ use tensorill_kernels as kernels;
 use super::broadcast::{ZipLoop, zip, zip_loop};
 use super::special;
 use super::stages::run_stages;
-use crate::util::{Number, Ordered};
+use crate::util::{Number, Ordered, expect_same_dtype};
 
 /// Integers wrap around, and dividing one by zero is a fault.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -87,7 +87,7 @@ impl Op for Binary {
         if *self == Self::Pow && x.dtype() != y.dtype() {
             return Ok(mixed_power(cx, x, y)?.into());
         }
-        let output = match same_dtype(x, y)? {
+        let output = match expect_same_dtype(x, y)? {
             half if is_half(half) && *self != Self::NextAfter => {
                 return cx.run_in_f32(self, args, half);
             }
@@ -298,12 +298,6 @@ impl Binary {
         };
         zip(cx, operands, 1, body)
     }
-}
-
-#[inline]
-pub(crate) fn same_dtype(x: &Tensor, y: &Tensor) -> OpResult<DType> {
-    ensure!(x.dtype() == y.dtype(), "the dtypes {} and {} differ", x.dtype(), y.dtype());
-    Ok(x.dtype())
 }
 
 /// Scales by the divisor's larger part first, so that its square cannot overflow.

@@ -3,6 +3,8 @@
 //! Element-wise loops only ever see long runs. Where an operand's own runs are short, its
 //! [`Reader`] spells a block of it out first.
 
+use std::ops::Range;
+
 use ndtensor::{Element, Tensor};
 use runtime::{Context, OpResult};
 use smallvec::SmallVec;
@@ -81,12 +83,7 @@ enum Way {
 }
 
 impl<'a, T: Clone> Reader<'a, T> {
-    pub fn new(
-        data: &'a [T],
-        own_shape: &[usize],
-        shape: &[usize],
-        range: std::ops::Range<usize>,
-    ) -> Self {
+    pub fn new(data: &'a [T], own_shape: &[usize], shape: &[usize], range: Range<usize>) -> Self {
         let cursor = Cursor::new(own_shape, shape, range.start);
         let is_long = cursor.outer.is_empty() || cursor.inner.size >= LONG_RUN;
         let is_direct = is_long && cursor.inner.stride == 1;

@@ -6,9 +6,8 @@ use runtime::{
     ensure, is_half,
 };
 
-use super::binary::same_dtype;
 use super::broadcast::{Reader, ZipLoop, next_run, zip, zip_loop};
-use crate::util::{Ordered, broadcast_shapes};
+use crate::util::{Ordered, broadcast_shapes, expect_same_dtype};
 
 /// NaN is unequal to everything, and neither less nor greater.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,12 +23,12 @@ pub enum Compare {
 impl Op for Compare {
     fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let operands @ [x, y] = args.tensors()?;
-        let output = match same_dtype(x, y)? {
+        let output = match expect_same_dtype(x, y)? {
             half if is_half(half) => return cx.run_in_f32(self, args, half),
             DType::Bool => self.on_ordered::<bool>(cx, operands),
-            DType::C64 => self.on_unordered::<Complex32>(cx, operands),
-            DType::C128 => self.on_unordered::<Complex64>(cx, operands),
-            DType::String => self.on_unordered::<ByteString>(cx, operands),
+            DType::C64 => self.unordered::<Complex32>(cx, operands),
+            DType::C128 => self.unordered::<Complex64>(cx, operands),
+            DType::String => self.unordered::<ByteString>(cx, operands),
             dtype => dispatch!(dtype, real, T => self.on_ordered::<T>(cx, operands)),
         };
         Ok(output?.into())
@@ -61,17 +60,13 @@ impl Compare {
         let body: ZipLoop<'_, T, bool> = match self {
             Self::Less | Self::Greater => zip_loop!(|x, y| x < y),
             Self::LessEqual | Self::GreaterEqual => zip_loop!(|x, y| x <= y),
-            Self::Equal | Self::NotEqual => return self.on_unordered::<T>(cx, [x, y]),
+            Self::Equal | Self::NotEqual => return self.unordered::<T>(cx, [x, y]),
         };
         let is_mirrored = matches!(self, Self::Greater | Self::GreaterEqual);
         zip(cx, if is_mirrored { [y, x] } else { [x, y] }, 1, body)
     }
 
-    fn on_unordered<T: Element>(
-        self,
-        cx: &mut Context,
-        operands: [&Tensor; 2],
-    ) -> OpResult<Tensor> {
+    fn unordered<T: Element>(self, cx: &mut Context, operands: [&Tensor; 2]) -> OpResult<Tensor> {
         let when_equal = match self {
             Self::Equal => true,
             Self::NotEqual => false,
@@ -110,7 +105,7 @@ pub struct Select;
 impl Op for Select {
     fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let operands @ [condition, x, y] = args.tensors()?;
-        let dtype = same_dtype(x, y)?;
+        let dtype = expect_same_dtype(x, y)?;
         let shape = broadcast_shapes(&broadcast_shapes(x.shape(), y.shape())?, condition.shape())?;
         if let &[holds] = condition.as_slice::<bool>()? {
             let chosen = if holds { 1 } else { 2 };

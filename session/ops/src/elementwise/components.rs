@@ -4,9 +4,10 @@
 use ndtensor::{Complex32, Complex64, DType, Tensor};
 use runtime::{Args, Context, Op, OpResult, Outputs, dispatch, halves_via_f32};
 
-use super::binary::{LIBRARY_CALL_COST, same_dtype};
+use super::binary::LIBRARY_CALL_COST;
 use super::broadcast::{zip, zip_loop};
 use super::unary::{map, map_loop};
+use crate::util::expect_same_dtype;
 
 /// A real number from each complex one.
 #[derive(Clone, Copy, Debug)]
@@ -42,7 +43,7 @@ pub struct MakeComplex;
 impl Op for MakeComplex {
     fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let parts @ [re, im] = args.tensors()?;
-        dispatch!(same_dtype(re, im)?, [F32: Complex32, F64: Complex64], T => {
+        dispatch!(expect_same_dtype(re, im)?, [F32: Complex32, F64: Complex64], T => {
             Ok(zip(cx, parts, 1, zip_loop!(T::new))?.into())
         })
     }

@@ -67,7 +67,7 @@ pub fn stack(cx: &mut Context, parts: &[&Tensor], axis: i64) -> OpResult<Tensor>
 
 fn join(cx: &mut Context, parts: &[&Tensor], shape: &[usize], axis: usize) -> OpResult<Tensor> {
     let Some(first) = parts.first() else { bail!("there is nothing to join") };
-    parts.iter().try_for_each(|part| expect_same_dtype(first, part))?;
+    parts.iter().try_for_each(|part| expect_same_dtype(first, part).map(drop))?;
     let mut filled = parts.iter().filter(|part| !part.is_empty());
     if let (only, None) = (filled.next(), filled.clone().next()) {
         return Ok(only.unwrap_or(first).reshape(shape)?);

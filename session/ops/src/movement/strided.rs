@@ -71,12 +71,7 @@ impl Strided {
     }
 
     /// The view's elements, in a shape that has as many. Consecutive ones are not copied.
-    pub(crate) fn read_as(
-        &self,
-        cx: &mut Context,
-        source: &Tensor,
-        shape: &[usize],
-    ) -> OpResult<Tensor> {
+    pub fn read_as(&self, cx: &mut Context, source: &Tensor, shape: &[usize]) -> OpResult<Tensor> {
         if shape.contains(&0) {
             return cx.alloc(source.dtype(), shape);
         }

@@ -5,7 +5,7 @@ use runtime::{Args, Context, Dims, Op, OpResult, Outputs, Role, dispatch, ensure
 use tensorill_kernels::{Matrix, matmul_batched};
 
 use crate::movement::{broadcast_to, transpose};
-use crate::util::{Number, broadcast_shapes};
+use crate::util::{Number, broadcast_shapes, expect_same_dtype};
 
 /// NumPy's `matmul`: leading axes broadcast, and a vector counts as one row or one column.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -19,17 +19,17 @@ pub struct MatMul {
 impl Op for MatMul {
     fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [a, b] = args.tensors()?;
-        ensure!(a.dtype() == b.dtype(), "the operands' dtypes differ");
-        halves_via_f32!(self, args, cx, a.dtype());
+        let dtype = expect_same_dtype(a, b)?;
+        halves_via_f32!(self, args, cx, dtype);
         let sizes = match self.sizes(a.shape(), b.shape()) {
-            Err(_) if self.broadcasts_depth => return self.broadcast_and_multiply(cx, a, b),
+            Err(_) if self.broadcasts_depth => return self.broadcast_depth(cx, a, b),
             sizes => sizes?,
         };
         if a.is_empty() || b.is_empty() {
             return Ok(cx.zeros(a.dtype(), &sizes.result)?.into());
         }
         let result = match a.dtype() {
-            DType::F32 => self.multiply_f32(cx, &sizes, a, b)?,
+            DType::F32 => self.gemm(cx, &sizes, a, b)?,
             dtype => dispatch!(dtype, number, T => self.multiply::<T>(cx, &sizes, a, b)?),
         };
         Ok(result.into())
@@ -63,12 +63,7 @@ impl MatMul {
         Self { transpose_a, transpose_b, broadcasts_depth: false }
     }
 
-    fn broadcast_and_multiply(
-        &self,
-        cx: &mut Context,
-        a: &Tensor,
-        b: &Tensor,
-    ) -> OpResult<Outputs> {
+    fn broadcast_depth(&self, cx: &mut Context, a: &Tensor, b: &Tensor) -> OpResult<Outputs> {
         ensure!(a.rank() > 0 && b.rank() > 0, "a scalar is no matrix");
         let a_axis = a.rank().saturating_sub(1 + usize::from(self.transpose_a));
         let b_axis = b.rank().saturating_sub(2 - usize::from(self.transpose_b));
@@ -100,13 +95,7 @@ impl MatMul {
         Ok(Sizes { rows, depth, columns, a_batch, b_batch, batch, result })
     }
 
-    fn multiply_f32(
-        &self,
-        cx: &mut Context,
-        sizes: &Sizes<'_>,
-        a: &Tensor,
-        b: &Tensor,
-    ) -> OpResult<Tensor> {
+    fn gemm(&self, cx: &mut Context, sizes: &Sizes, a: &Tensor, b: &Tensor) -> OpResult<Tensor> {
         let (a, b) = (a.as_slice::<f32>()?, b.as_slice::<f32>()?);
         let Sizes { mut rows, depth, columns, .. } = *sizes;
         let mut result = cx.alloc(DType::F32, &sizes.result)?;
@@ -127,7 +116,7 @@ impl MatMul {
     fn multiply<T: Number>(
         &self,
         cx: &mut Context,
-        sizes: &Sizes<'_>,
+        sizes: &Sizes,
         a: &Tensor,
         b: &Tensor,
     ) -> OpResult<Tensor> {
@@ -136,25 +125,17 @@ impl MatMul {
         let (a, b) = (a.as_slice::<T>()?, b.as_slice::<T>()?);
         let Sizes { rows, depth, columns, .. } = *sizes;
         let mut result = cx.zeros(T::DTYPE, &sizes.result)?;
-        cx.cpu.for_each_rows(
-            result.as_mut_slice::<T>()?,
-            columns,
-            depth * columns,
-            |range, block| {
-                for (row, sums) in range.zip(block.chunks_exact_mut(columns)) {
-                    let a_row =
-                        source_index(row / rows, &sizes.batch, sizes.a_batch) * rows + row % rows;
-                    let b_start =
-                        source_index(row / rows, &sizes.batch, sizes.b_batch) * depth * columns;
-                    let b_rows = b[b_start..].chunks_exact(columns);
-                    for (&factor, b_row) in a[a_row * depth..][..depth].iter().zip(b_rows) {
-                        sums.iter_mut()
-                            .zip(b_row)
-                            .for_each(|(sum, &x)| *sum = sum.plus(factor.times(x)));
-                    }
+        let output = result.as_mut_slice::<T>()?;
+        cx.cpu.for_each_rows(output, columns, depth * columns, |range, block| {
+            for (row, sums) in range.zip(block.chunks_exact_mut(columns)) {
+                let source = |batch| source_index(row / rows, &sizes.batch, batch);
+                let a_row = &a[(source(sizes.a_batch) * rows + row % rows) * depth..][..depth];
+                let b_rows = b[source(sizes.b_batch) * depth * columns..].chunks_exact(columns);
+                for (&factor, b_row) in a_row.iter().zip(b_rows) {
+                    sums.iter_mut().zip(b_row).for_each(|(y, &x)| *y = y.plus(factor.times(x)));
                 }
-            },
-        );
+            }
+        });
         Ok(result)
     }
 }

@@ -68,12 +68,10 @@ impl Window {
 
     pub fn check_rank(&self, rank: usize) -> OpResult<()> {
         let pads = if let Padding::Explicit(pads) = &self.padding { pads.len() } else { 0 };
-        ensure!(
-            [self.strides.len(), self.dilations.len(), pads]
-                .iter()
-                .all(|&len| len == 0 || len == rank),
-            "the strides, dilations and padding must each be for {rank} spatial axes"
-        );
+        let fits = [self.strides.len(), self.dilations.len(), pads]
+            .iter()
+            .all(|&len| len == 0 || len == rank);
+        ensure!(fits, "the strides, dilations and padding must each be for {rank} spatial axes");
         Ok(())
     }
 

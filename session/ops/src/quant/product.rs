@@ -98,12 +98,7 @@ impl IntegerProduct {
     }
 
     /// The `epilogue` is for results that are floats.
-    pub fn compute(
-        &self,
-        args: &Args,
-        cx: &mut Context,
-        epilogue: Epilogue<'_>,
-    ) -> OpResult<Tensor> {
+    pub fn compute(&self, args: &Args, cx: &mut Context, epilogue: Epilogue) -> OpResult<Tensor> {
         let scales =
             args.optional(slot::SCALES)?.map(|scales| cx.cast(scales, DType::F32)).transpose()?;
         let scales = scales.as_ref().map(Tensor::as_slice).transpose()?;
@@ -125,10 +120,8 @@ impl IntegerProduct {
     ) -> OpResult<Tensor> {
         let filter = args.tensor(slot::WEIGHTS)?;
         let geometry = conv.geometry(images.shape(), filter.shape())?;
-        ensure!(
-            has_vector_kernels(geometry.axes.len()),
-            "more than three spatial axes are not supported"
-        );
+        let fits = has_vector_kernels(geometry.axes.len());
+        ensure!(fits, "more than three spatial axes are not supported");
         let outputs = geometry.filter.outputs;
         let input = (images.as_bits()?, encoding(args, slot::INPUT, &[1])?);
         let (weights, encoding) =
@@ -201,11 +194,8 @@ impl Op for RowScales {
 }
 
 fn weight_sources(args: &Args) -> Vec<Tensor> {
-    [slot::WEIGHTS, slot::WEIGHTS_ZERO]
-        .iter()
-        .flat_map(|&slot| args.tensor(slot))
-        .cloned()
-        .collect()
+    let slots = [slot::WEIGHTS, slot::WEIGHTS_ZERO];
+    slots.iter().flat_map(|&slot| args.tensor(slot)).cloned().collect()
 }
 
 fn has_constant_weights(args: &Args) -> bool {
@@ -222,11 +212,8 @@ fn encoding<'a>(args: &'a Args, operand: usize, counts: &[usize]) -> OpResult<En
         return Ok(Encoding { signed, zero_points: &[0] });
     };
     ensure!(given.dtype() == dtype, "the zero point of operand {operand} has another dtype");
-    ensure!(
-        counts.contains(&given.len()),
-        "operand {operand} cannot have {} zero points",
-        given.len()
-    );
+    let fits = counts.contains(&given.len());
+    ensure!(fits, "operand {operand} cannot have {} zero points", given.len());
     Ok(Encoding { signed, zero_points: given.as_bits()? })
 }
 
@@ -246,10 +233,8 @@ struct Sink<'a> {
 
 impl Sink<'_> {
     fn allocate(&self, cx: &mut Context, shape: &[usize], columns: usize) -> OpResult<Tensor> {
-        ensure!(
-            self.bias.is_none_or(|bias| bias.len() == columns),
-            "the bias must have {columns} values"
-        );
+        let fits = self.bias.is_none_or(|bias| bias.len() == columns);
+        ensure!(fits, "the bias must have {columns} values");
         let fits = self.scales.is_none_or(|scales| [1, columns].contains(&scales.len()));
         ensure!(fits, "there must be one scale, or one for each of {columns} columns or channels");
         let fits = self.zero_point.is_none_or(|zero| zero.len() == 1 && is_byte(zero.dtype()));

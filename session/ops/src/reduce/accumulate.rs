@@ -88,12 +88,7 @@ macro_rules! with_reducer {
 pub(crate) use with_reducer;
 
 /// Folds the middle axis of `x`, seen as `[outer, len, inner]`, into `[outer, inner]`.
-pub(crate) fn fold_axis(
-    cx: &mut Context,
-    fold: Fold,
-    x: &Tensor,
-    sizes: [usize; 3],
-) -> OpResult<Tensor> {
+pub fn fold_axis(cx: &mut Context, fold: Fold, x: &Tensor, sizes: [usize; 3]) -> OpResult<Tensor> {
     let dtype: DType = x.dtype();
     with_reducer!(fold, dtype, folder => folder.fold_axis(cx, x.as_slice()?, sizes))
 }

@@ -21,7 +21,7 @@ impl Op for TopK {
     fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let data = args.tensor(0)?;
         let axis = resolve_axis(self.axis, data.rank())?;
-        let indices = best_indices(cx, data, axis, args.int(1)?, self.largest)?;
+        let indices = best(cx, data, axis, args.int(1)?, self.largest)?;
         let values = ELEMENTS.gather(cx, data, &indices, self.axis)?;
         Ok([values, narrow_indices(cx, indices, self.index_dtype)?].into())
     }
@@ -29,13 +29,7 @@ impl Op for TopK {
 
 const ELEMENTS: Gather = Gather { indexing: Indexing::Elements, bounds: Bounds::Strict };
 
-fn best_indices(
-    cx: &mut Context,
-    data: &Tensor,
-    axis: usize,
-    k: i64,
-    largest: bool,
-) -> OpResult<Tensor> {
+fn best(cx: &mut Context, data: &Tensor, axis: usize, k: i64, largest: bool) -> OpResult<Tensor> {
     let (size, last) = (data.shape()[axis], data.rank() - 1);
     let Some(k) = usize::try_from(k).ok().filter(|&k| k <= size) else {
         bail!("cannot take {k} values from an axis of size {size}");
@@ -125,7 +119,7 @@ impl Op for NthElement {
         let (data, place) = (args.tensor(0)?, args.int(1)?);
         ensure!(place >= 0, "the place {place} is negative");
         let last = resolve_axis(-1, data.rank())?;
-        let indices = best_indices(cx, data, last, place.saturating_add(1), self.descending)?;
+        let indices = best(cx, data, last, place.saturating_add(1), self.descending)?;
         let best = ELEMENTS.gather(cx, data, &indices, -1)?;
         Ok(pick(cx, &best, last, place as usize)?.into())
     }

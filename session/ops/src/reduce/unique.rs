@@ -49,8 +49,8 @@ impl Op for Unique {
         let groups = match data.dtype() {
             DType::String => self.group::<ByteString>(items.as_slice()?, count, None)?,
             dtype => {
-                let unequal = (dtype.is_float() && !self.equal_nans).then_some(&NAN_KEY);
-                self.group(keys(cx, &items)?.as_slice()?, count, unequal)?
+                let nan = (dtype.is_float() && !self.equal_nans).then_some(&NAN_KEY);
+                self.group(keys(cx, &items)?.as_slice()?, count, nan)?
             }
         };
         let lists = [groups.of_item, groups.counts, groups.firsts].map(Tensor::vector);
@@ -63,13 +63,8 @@ impl Op for Unique {
 }
 
 impl Unique {
-    /// Groups `count` items of equal length. One that holds `unequal` is a group of its own.
-    fn group<K: Hash + Ord>(
-        &self,
-        keys: &[K],
-        count: usize,
-        unequal: Option<&K>,
-    ) -> OpResult<Groups> {
+    /// Groups `count` items of equal length. One that holds `nan` is a group of its own.
+    fn group<K: Hash + Ord>(&self, keys: &[K], count: usize, nan: Option<&K>) -> OpResult<Groups> {
         let len = keys.len().checked_div(count).unwrap_or(0);
         let item = |index: usize| &keys[index * len..][..len];
         let mut numbers = FxHashMap::default();
@@ -78,8 +73,8 @@ impl Unique {
         for index in 0..count {
             let fresh = groups.firsts.len();
             numbers.try_reserve(1)?;
-            let number = match unequal {
-                Some(unequal) if item(index).contains(unequal) => fresh,
+            let number = match nan {
+                Some(nan) if item(index).contains(nan) => fresh,
                 _ => *numbers.entry(item(index)).or_insert(fresh),
             };
             if number == fresh {
@@ -133,10 +128,10 @@ impl Op for Difference {
     }
 }
 
-fn missing<K: Hash + Eq>(keys: &[K], among: &[K], unequal: Option<&K>) -> OpResult<Vec<i64>> {
+fn missing<K: Hash + Eq>(keys: &[K], among: &[K], nan: Option<&K>) -> OpResult<Vec<i64>> {
     let mut set = FxHashSet::default();
     set.try_reserve(among.len())?;
-    set.extend(among.iter().filter(|&key| Some(key) != unequal));
+    set.extend(among.iter().filter(|&key| Some(key) != nan));
     let mut indices = Vec::new();
     indices.try_reserve_exact(keys.len())?;
     indices.extend((0..).zip(keys).filter(|(_, key)| !set.contains(key)).map(|(index, _)| index));

@@ -1,4 +1,4 @@
-//! Whatever its operands, a kernel gives a result or a fault.
+//! Whatever its operands, an op gives a result or a fault.
 
 use graphpass::{Layout, SliceMasks};
 use ndtensor::{DType, Tensor};
@@ -46,11 +46,11 @@ fn tensors() -> impl Strategy<Value = Tensor> {
 }
 
 macro_rules! boxed {
-    ($($kernel:expr),+ $(,)?) => { vec![$(Box::new($kernel) as Box<dyn Op>),+] };
+    ($($op:expr),+ $(,)?) => { vec![$(Box::new($op) as Box<dyn Op>),+] };
 }
 
-/// `bits` picks among the kernels' settings.
-fn kernels(axis: i64, bits: u32) -> Vec<Box<dyn Op>> {
+/// `bits` picks among the ops' settings.
+fn ops(axis: i64, bits: u32) -> Vec<Box<dyn Op>> {
     use PadMode::{Constant, Edge, Reflect, ReflectOnce, SymmetricOnce, Wrap};
     let (flag, count, dtype) = (bits & 1 == 1, axis.unsigned_abs() as usize, DType::I32);
     let choice = |len: usize| (bits >> 1) as usize % len;
@@ -132,8 +132,8 @@ proptest! {
 
     #[test]
     fn no_operands_cause_a_panic(operands in vec(tensors(), 1..6), axis in numbers(), bits: u32) {
-        for kernel in kernels(axis, bits) {
-            _ = run(&*kernel, &operands);
+        for op in ops(axis, bits) {
+            _ = run(&*op, &operands);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Tests of the kernels that move data.
+//! Tests of the ops that move data.
 
 mod hostile;
 mod twins;
@@ -13,10 +13,8 @@ fn config(cases: u32) -> Config {
 }
 
 /// Runs on three threads, so that large operands are cut at odd places.
-fn run(kernel: &dyn Op, operands: &[Tensor]) -> OpResult<Vec<Tensor>> {
+fn run(op: &dyn Op, operands: &[Tensor]) -> OpResult<Vec<Tensor>> {
     let (runtime, operands) =
         (Runtime::new(3, Limits::default(), Subnormals::Keep), operands.iter());
-    runtime.compute(16 << 20, |cx| {
-        Ok(cx.run(kernel, operands.cloned().map(Value::from))?.0.into_vec())
-    })
+    runtime.compute(16 << 20, |cx| Ok(cx.run(op, operands.cloned().map(Value::from))?.0.into_vec()))
 }

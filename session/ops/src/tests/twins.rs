@@ -62,15 +62,15 @@ fn numbered(dtype: DType, shape: &[usize]) -> Tensor {
     tabulate(dtype, shape, |at| 1 + position(shape, &at))
 }
 
-/// Runs `kernel` on numbered data, and checks that each element came from where `source` says.
+/// Runs `op` on numbered data, and checks that each element came from where `source` says.
 fn check(
-    kernel: &dyn Op,
+    op: &dyn Op,
     (dtype, shape): (DType, &[usize]),
     operands: &[Tensor],
     result_shape: &[usize],
     source: impl Fn(Vec<usize>) -> Option<Vec<usize>>,
 ) {
-    let result = run(kernel, &[&[numbered(dtype, shape)], operands].concat()).unwrap();
+    let result = run(op, &[&[numbered(dtype, shape)], operands].concat()).unwrap();
     let number = |at| source(at).map_or(0, |from| 1 + position(shape, &from));
     assert_eq!(result, [tabulate(dtype, result_shape, number)]);
 }

@@ -111,12 +111,12 @@ pub fn expect_rank(tensor: &Tensor, rank: usize, what: &str) -> OpResult<()> {
     Ok(())
 }
 
-/// Fails unless two operands have one dtype.
+/// Fails unless two operands have one dtype, and gives it.
 #[inline]
-pub fn expect_same_dtype(first: &Tensor, second: &Tensor) -> OpResult<()> {
+pub fn expect_same_dtype(first: &Tensor, second: &Tensor) -> OpResult<DType> {
     let (first, second) = (first.dtype(), second.dtype());
     ensure!(first == second, "the dtypes {first} and {second} differ");
-    Ok(())
+    Ok(first)
 }
 
 /// A vector of i64.

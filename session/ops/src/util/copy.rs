@@ -1,5 +1,8 @@
 //! The innermost loops of data movement: copying runs of neighbouring elements.
 
+use ndtensor::Tensor;
+use runtime::{Context, OpResult, dispatch};
+
 /// How many elements are copied in the time of one element-wise operation.
 const BULK_SPEED: usize = 2;
 
@@ -25,8 +28,6 @@ macro_rules! with_short_len {
         }
     };
 }
-use ndtensor::Tensor;
-use runtime::{Context, OpResult, dispatch};
 pub(crate) use with_short_len;
 
 /// Copies `count` runs of `len` elements, which lie at regular distances on either side.

@@ -1,4 +1,4 @@
-//! The arithmetic that kernels share among element types. Integers wrap around.
+//! The arithmetic that ops share among element types. Integers wrap around.
 
 use std::ops::{Add, Mul, Sub};
 

@@ -6,8 +6,8 @@ use ndtensor::Tensor;
 
 use super::{Action, Plan, Step};
 use crate::{
-    Args, Body, Context, Dims, Error, Fault, Op, OpResult, Operand, Outputs, Runtime, ScalarOp,
-    Value, ensure,
+    Args, Body, Context, Dims, Error, Fault, Op, OpResult, Operand, Outputs, ScalarOp, Value,
+    ensure,
 };
 
 impl Plan {
@@ -32,17 +32,6 @@ impl Plan {
         cx.return_slots(slots);
         cx.held_bytes = held_outside;
         Ok(())
-    }
-}
-
-impl Plan {
-    /// Runs a plan of no parameters outside any run, where no tensor may pass `max_bytes`.
-    pub fn evaluate(&self, runtime: &Runtime, max_bytes: usize) -> Result<Vec<Tensor>, Error> {
-        let outcome = runtime.compute(max_bytes, |cx| {
-            let mut results = Vec::new();
-            self.call(cx, &mut std::iter::empty(), &mut results).map(|()| results)
-        });
-        outcome.map_err(|fault| Error::InvalidGraph(fault.to_string()))
     }
 }
 
@@ -93,9 +82,9 @@ impl Frame<'_> {
     #[inline(always)]
     fn run_step(&mut self, cx: &mut Context, step: &Step) -> OpResult<()> {
         match &step.action {
-            Action::Compute(kernel, short_cut) => {
+            Action::Compute(op, short_cut) => {
                 if short_cut.and_then(|op| self.run_on_scalars(cx, step, op)).is_none() {
-                    self.run_op(cx, step, &**kernel)?;
+                    self.run_op(cx, step, &**op)?;
                 }
             }
             Action::Forward => self.forward(cx, step, 0, 0),
@@ -123,7 +112,7 @@ impl Frame<'_> {
             },
         }
         if let Some(slot) = step.done {
-            self.slots[slot as usize] = Value::Done;
+            self.slots[slot as usize].set(Value::Done);
         }
         Ok(())
     }
@@ -137,15 +126,15 @@ impl Frame<'_> {
     }
 
     #[inline(never)]
-    fn run_op(&mut self, cx: &mut Context, step: &Step, kernel: &dyn Op) -> OpResult<()> {
+    fn run_op(&mut self, cx: &mut Context, step: &Step, op: &dyn Op) -> OpResult<()> {
         cx.check_interrupt()?;
         cx.step_bytes = 0;
         let held_before = self.held_in(&step.expiring);
         let mut args = self.args(&step.operands);
         args.bodies = &step.bodies;
         let Outputs(mut outputs) = match cx.recorder {
-            None => kernel.run(&mut args, cx)?,
-            Some(_) => run_recorded(cx, step, kernel, &mut args)?,
+            None => op.run(&mut args, cx)?,
+            Some(_) => run_recorded(cx, step, op, &mut args)?,
         };
         let taken = held_before.saturating_sub(self.held_in(&step.expiring));
         cx.held_bytes = cx.held_bytes.saturating_sub(taken);
@@ -163,7 +152,8 @@ impl Frame<'_> {
     fn forward(&mut self, cx: &mut Context, step: &Step, operand: usize, output: usize) {
         match (step.operands.get(operand), step.outputs.get(output)) {
             (Some(&Operand::LastUse(from)), Some(&Some(to))) => {
-                self.slots[to as usize] = mem::take(&mut self.slots[from as usize]);
+                let value = mem::take(&mut self.slots[from as usize]);
+                self.slots[to as usize].set(value);
             }
             (_, Some(&slot @ Some(_))) => {
                 let value = self.args(&step.operands).value(operand).clone();
@@ -200,7 +190,7 @@ impl Frame<'_> {
         match slot {
             Some(slot) => {
                 cx.held_bytes = cx.held_bytes.saturating_add(value.held_bytes());
-                self.slots[slot as usize] = value;
+                self.slots[slot as usize].set(value);
             }
             None => cx.discard(value),
         }
@@ -218,24 +208,19 @@ impl Frame<'_> {
 }
 
 #[cold]
-fn run_recorded(
-    cx: &mut Context,
-    step: &Step,
-    kernel: &dyn Op,
-    args: &mut Args,
-) -> OpResult<Outputs> {
+fn run_recorded(cx: &mut Context, step: &Step, op: &dyn Op, args: &mut Args) -> OpResult<Outputs> {
     let shape =
         |value: &Value| value.tensor().map(|x| Dims::from_slice(x.shape())).unwrap_or_default();
     let operands: Vec<Dims> = (0..args.len()).map(|index| shape(args.value(index))).collect();
     let span = cx.recorder.as_ref().map(|recorder| recorder.begin());
-    let outputs = kernel.run(args, cx)?;
+    let outputs = op.run(args, cx)?;
     if let (Some(recorder), Some(span)) = (&mut cx.recorder, span) {
-        recorder.end(span, &step.origin, kernel.name(), || {
+        recorder.end(span, &step.origin, op.name(), || {
             let operands: Vec<&[usize]> = operands.iter().map(|shape| &shape[..]).collect();
             let result = outputs.0.first().map(shape).unwrap_or_default();
             let shown: String =
                 operands.iter().take(3).map(|shape| format!("{shape:?} ")).collect();
-            (format!("{shown}-> {result:?}"), kernel.flops(&operands, &result))
+            (format!("{shown}-> {result:?}"), op.flops(&operands, &result))
         });
     }
     Ok(outputs)

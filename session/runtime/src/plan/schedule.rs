@@ -73,10 +73,9 @@ impl Schedule {
     fn place(&mut self, graph: &Graph<LoweredOp>, order: &[NodeId]) -> Result<()> {
         let mut by_name = FxHashMap::default();
         for &node in order {
-            let runs_in = forward_predecessors(graph, node)
-                .map(|source| self.placements[&source].feeds)
-                .max_by_key(|&frame| self.frames[frame].depth)
-                .unwrap_or(ROOT);
+            let frames =
+                forward_predecessors(graph, node).map(|source| self.placements[&source].feeds);
+            let runs_in = frames.max_by_key(|&frame| self.frames[frame].depth).unwrap_or(ROOT);
             let Frame { parent, depth, .. } = self.frames[runs_in];
             let feeds = match &graph.op(node).kind {
                 Kind::Enter { .. } if depth == MAX_FRAME_DEPTH => {

@@ -31,7 +31,7 @@ fn rotary_embedding(n: &Node) -> OpResult<Ports> {
     Ok(vec![n.emit(rotary(n)?, [x, cosines, sines, positions])])
 }
 
-/// The kernel for the attributes that the forms without groups share.
+/// The op for the attributes that the forms without groups share.
 fn ungrouped(n: &Node) -> OpResult<Attention> {
     let heads = Some(n.attr("num_heads")?);
     Ok(Attention {
@@ -66,21 +66,17 @@ fn thirds(n: &Node, x: Port, axis: i64, sizes: Option<Port>) -> [Port; 3] {
 fn projected(n: &Node) -> OpResult<Ports> {
     refuse_inputs(n, [6])?;
     let joined = plus_input(n, n.emit(MatMul::default(), n.first_inputs::<2>()?), 2);
-    attend_to_self(n, joined, [n.optional(3), n.optional(5), n.optional(4)])
+    self_attend(n, joined, [n.optional(3), n.optional(5), n.optional(4)])
 }
 
 fn quantized(n: &Node) -> OpResult<Ports> {
     let [x, weights, _, scale, scales] = n.first_inputs()?;
     let product = scaled_product(n, [(x, scale, n.optional(6)), (weights, scales, n.optional(7))]);
-    attend_to_self(n, plus_input(n, product, 2), [n.optional(5), None, n.optional(8)])
+    self_attend(n, plus_input(n, product, 2), [n.optional(5), None, n.optional(8)])
 }
 
 /// `joined` has the queries, keys and values side by side, and `past` past keys above values.
-fn attend_to_self(
-    n: &Node,
-    joined: Port,
-    [mask, bias, past]: [Option<Port>; 3],
-) -> OpResult<Ports> {
+fn self_attend(n: &Node, joined: Port, [mask, bias, past]: [Option<Port>; 3]) -> OpResult<Ports> {
     n.require("do_rotary", false)?;
     n.require("past_present_share_buffer", false)?;
     let sizes = n.optional_attr::<Vec<i64>>("qkv_hidden_sizes")?.map(|sizes| n.ints(&sizes));
@@ -129,7 +125,7 @@ fn grouped(n: &Node) -> OpResult<Ports> {
     }
     // The window counts a query's own place.
     let window = usize::try_from(n.attr_or("local_window_size", -1i64)?.max(0) - 1).ok();
-    let kernel = Attention {
+    let op = Attention {
         query_heads,
         key_heads,
         scale: factor(n, "scale")?,
@@ -139,7 +135,7 @@ fn grouped(n: &Node) -> OpResult<Ports> {
         ..Attention::default()
     };
     let operands = [Some(q), Some(k), Some(v), n.optional(10), n.optional(3), n.optional(4)];
-    Ok(n.emit_many(kernel, operands, n.output_count().min(3)))
+    Ok(n.emit_many(op, operands, n.output_count().min(3)))
 }
 
 /// Queries, keys and values that lie side by side, with heads of one size.

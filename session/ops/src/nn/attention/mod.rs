@@ -50,18 +50,12 @@ impl Op for Attention {
             [(queries, self.query_heads), (&keys, self.key_heads), (&values, self.key_heads)]
                 .map(|(tensor, count)| Heads::of(tensor, count));
         let (q, k, v) = (q?, k?, v?);
-        ensure!(
-            q.batch == k.batch
-                && q.size == k.size
-                && (k.batch, k.count, k.len) == (v.batch, v.count, v.len),
-            "the queries, keys and values do not fit together"
-        );
-        ensure!(
-            k.count > 0 && q.count.is_multiple_of(k.count),
-            "{} query heads cannot share {} key heads",
-            q.count,
-            k.count
-        );
+        let fits = q.batch == k.batch
+            && q.size == k.size
+            && (k.batch, k.count, k.len) == (v.batch, v.count, v.len);
+        ensure!(fits, "the queries, keys and values do not fit together");
+        let fits = k.count > 0 && q.count.is_multiple_of(k.count);
+        ensure!(fits, "{} query heads cannot share {} key heads", q.count, k.count);
 
         let valid = args.has(6).then(|| args.dims(6)).transpose()?;
         let fits = valid

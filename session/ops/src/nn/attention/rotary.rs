@@ -42,18 +42,12 @@ impl Op for Rotary {
                 let row = rows[token] as usize * pairs;
                 let angles = cosines[row..][..pairs].iter().zip(&sines[row..][..pairs]);
                 if self.is_interleaved {
-                    head.as_chunks_mut()
-                        .0
-                        .iter_mut()
-                        .zip(angles)
-                        .for_each(|([a, b], angle)| rotate(a, b, angle));
+                    let pairs = head.as_chunks_mut().0.iter_mut();
+                    pairs.zip(angles).for_each(|([a, b], angle)| rotate(a, b, angle));
                 } else {
                     let (front, back) = head.split_at_mut(pairs);
-                    front
-                        .iter_mut()
-                        .zip(back)
-                        .zip(angles)
-                        .for_each(|((a, b), angle)| rotate(a, b, angle));
+                    let pairs = front.iter_mut().zip(back);
+                    pairs.zip(angles).for_each(|((a, b), angle)| rotate(a, b, angle));
                 }
             }
         });

@@ -100,11 +100,7 @@ impl Geometry {
     }
 
     /// The filter as the vector kernels take it. `windows` are those of the axes.
-    pub(crate) fn kernel_filter<'a, T>(
-        &self,
-        weights: &'a [T],
-        windows: &'a [Window],
-    ) -> Filter<'a, T> {
+    pub fn kernel_filter<'a, T>(&self, weights: &'a [T], windows: &'a [Window]) -> Filter<'a, T> {
         let [tap_stride, input_stride, output_stride] = self.filter.strides;
         Filter {
             weights,

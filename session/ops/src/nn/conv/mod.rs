@@ -12,7 +12,7 @@ use runtime::{
 };
 
 use super::window::{Window, for_each_tap, has_vector_kernels, in_channels_last};
-use crate::util::Number;
+use crate::util::{Number, expect_same_dtype};
 pub use dilation::Dilation;
 pub use geometry::{FilterLayout, FilterShape, Geometry};
 pub use packed::PackedFilter;
@@ -25,17 +25,11 @@ pub struct Conv {
     pub layout: FilterLayout,
 }
 
-impl Conv {
-    pub(crate) fn with_channels_last(&self) -> Option<Self> {
-        Some(Self { window: self.window.channels_last()?, layout: self.layout })
-    }
-}
-
 impl Op for Conv {
     fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [images, filter] = args.tensors()?;
-        ensure!(images.dtype() == filter.dtype(), "the images and the filter differ in dtype");
-        halves_via_f32!(self, args, cx, images.dtype());
+        let dtype = expect_same_dtype(images, filter)?;
+        halves_via_f32!(self, args, cx, dtype);
         let rank = filter.rank().max(3);
         ensure!(images.rank() >= rank, "the images have too few axes for the filter");
         let (batch, image) = images.shape().split_at(images.rank() + 1 - rank);
@@ -59,15 +53,17 @@ impl Op for Conv {
 }
 
 impl Conv {
+    pub(crate) fn with_channels_last(&self) -> Option<Self> {
+        Some(Self { window: self.window.channels_last()?, layout: self.layout })
+    }
+
     fn convolve(&self, cx: &mut Context, images: &Tensor, filter: &Tensor) -> OpResult<Tensor> {
         let geometry = self.geometry(images.shape(), filter.shape())?;
         if images.is_empty() || filter.is_empty() {
             return cx.zeros(images.dtype(), &geometry.output_shape());
         }
         if images.dtype() != DType::F32 || !has_vector_kernels(geometry.axes.len()) {
-            return Ok(
-                dispatch!(images.dtype(), real, T => convolve::<T>(cx, &geometry, images, filter)?),
-            );
+            return dispatch!(images.dtype(), real, T => convolve::<T>(cx, &geometry, images, filter));
         }
         PackedFilter::run_once(cx, &geometry, images, filter)
     }

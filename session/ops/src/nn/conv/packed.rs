@@ -62,9 +62,7 @@ impl PackedFilter {
                 filter.run(cpu, geometry.batch, &extents, images, epilogue, result)
             }
             Direction::Transposed(filter) => {
-                extents
-                    .iter_mut()
-                    .for_each(|axis| std::mem::swap(&mut axis.input, &mut axis.output));
+                extents.iter_mut().for_each(|x| (x.input, x.output) = (x.output, x.input));
                 filter.run(cpu, geometry.batch, &extents, images, epilogue, result);
             }
         }

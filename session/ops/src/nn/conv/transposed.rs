@@ -10,7 +10,7 @@ use super::{Conv, FilterShape, Geometry, PackedFilter};
 use crate::nn::window::{
     Axis, Image, Padding, for_each_tap, has_vector_kernels, in_channels_last, to_channels_last,
 };
-use crate::util::Number;
+use crate::util::{Number, expect_same_dtype};
 
 /// Operands: images, filter, and the result's size if that is an operand.
 #[derive(Clone, Debug, PartialEq)]
@@ -32,25 +32,19 @@ pub enum ResultSize {
 impl Op for ConvTranspose {
     fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let [images, filter] = args.tensors()?;
-        ensure!(images.dtype() == filter.dtype(), "the images and the filter differ in dtype");
-        halves_via_f32!(self, args, cx, images.dtype());
+        let dtype = expect_same_dtype(images, filter)?;
+        halves_via_f32!(self, args, cx, dtype);
         let given = if args.has(2) { args.dims(2)? } else { Dims::new() };
-        let result = in_channels_last(
-            cx,
-            self.forward.window.channels_first,
-            images,
-            |cx, images| {
-                let geometry = self.geometry(images.shape(), filter.shape(), &given)?;
-                let is_vectorized =
-                    images.dtype() == DType::F32 && has_vector_kernels(geometry.axes.len());
-                if is_vectorized && !images.is_empty() && !filter.is_empty() {
-                    return PackedFilter::run_once(cx, &geometry, images, filter);
-                }
-                Ok(
-                    dispatch!(images.dtype(), real, T => spread::<T>(cx, &geometry, images, filter)?),
-                )
-            },
-        )?;
+        let channels_first = self.forward.window.channels_first;
+        let result = in_channels_last(cx, channels_first, images, |cx, images| {
+            let geometry = self.geometry(images.shape(), filter.shape(), &given)?;
+            let is_vectorized =
+                images.dtype() == DType::F32 && has_vector_kernels(geometry.axes.len());
+            if is_vectorized && !images.is_empty() && !filter.is_empty() {
+                return PackedFilter::run_once(cx, &geometry, images, filter);
+            }
+            Ok(dispatch!(images.dtype(), real, T => spread::<T>(cx, &geometry, images, filter)?))
+        })?;
         Ok(result.into())
     }
 
@@ -104,10 +98,8 @@ impl ConvTranspose {
             }
         };
         let expected = geometry.output_shape();
-        ensure!(
-            expected[..] == *images,
-            "the filter and the sizes call for images of {expected:?}, channels last"
-        );
+        let fits = expected[..] == *images;
+        ensure!(fits, "the filter and the sizes call for images of {expected:?}, channels last");
         Ok(Geometry { is_transposed: true, ..geometry })
     }
 
@@ -121,11 +113,8 @@ impl ConvTranspose {
     ) -> OpResult<Axis> {
         let window = &self.forward.window;
         let (stride, dilation, span) = window.steps(axis, taps)?;
-        let covered = size
-            .saturating_sub(1)
-            .saturating_mul(stride)
-            .saturating_add(span)
-            .saturating_add(extra);
+        let last_start = size.saturating_sub(1).saturating_mul(stride);
+        let covered = last_start.saturating_add(span).saturating_add(extra);
         ensure!(covered <= i32::MAX as usize, "the result would be {covered} long");
         let padding = match window.padding {
             Padding::Explicit(_) if wanted.is_some() => &Padding::SameLower,

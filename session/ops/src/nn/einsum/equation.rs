@@ -33,10 +33,8 @@ impl Equation {
         };
         let output = output.map_or_else(implied, term)?;
         ensure!(!has_repeats(&output), "the result of '{text}' repeats a label");
-        ensure!(
-            output.iter().all(|&label| label == ELLIPSIS || uses[label as usize] > 0),
-            "the result of '{text}' has a label that no operand has"
-        );
+        let fits = output.iter().all(|&label| label == ELLIPSIS || uses[label as usize] > 0);
+        ensure!(fits, "the result of '{text}' has a label that no operand has");
         Ok(Self { inputs, output })
     }
 

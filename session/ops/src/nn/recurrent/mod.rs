@@ -154,17 +154,9 @@ impl Recurrent {
 }
 
 /// The floats of an operand, which must have this shape.
-pub fn shaped<'a>(
-    args: &'a Args,
-    operand: usize,
-    what: &str,
-    shape: &[usize],
-) -> OpResult<&'a [f32]> {
-    let tensor = args.tensor(operand)?;
-    ensure!(
-        tensor.shape() == shape,
-        "{what} must have the shape {shape:?}, not {:?}",
-        tensor.shape()
-    );
+pub fn shaped<'a>(args: &'a Args, slot: usize, what: &str, shape: &[usize]) -> OpResult<&'a [f32]> {
+    let tensor = args.tensor(slot)?;
+    let fits = tensor.shape() == shape;
+    ensure!(fits, "{what} must have the shape {shape:?}, not {:?}", tensor.shape());
     Ok(tensor.as_slice()?)
 }

@@ -132,18 +132,13 @@ impl Resize {
             _ => [(count, 0), (0, count)].contains(&(sizes.len(), scales.len())),
         };
         ensure!(fits, "it needs either sizes or scales, and any region, for {count} axes");
-        ensure!(
-            scales.iter().all(|&scale| scale.is_normal() && scale > 0.0),
-            "the scales {scales:?} must be positive"
-        );
+        let fits = scales.iter().all(|&scale| scale.is_normal() && scale > 0.0);
+        ensure!(fits, "the scales {scales:?} must be positive");
 
         let is_scaled = sizes.is_empty();
         if scales.is_empty() {
-            scales = axes
-                .iter()
-                .zip(&sizes)
-                .map(|(&axis, &size)| size as f32 / shape[axis] as f32)
-                .collect();
+            let pairs = axes.iter().zip(&sizes);
+            scales = pairs.map(|(&axis, &size)| size as f32 / shape[axis] as f32).collect();
         }
         let common = match self.fit {
             Fit::NotLarger if !is_scaled => scales.iter().copied().reduce(f32::min),

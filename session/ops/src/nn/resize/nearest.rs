@@ -8,7 +8,7 @@ use super::position::Stretch;
 /// Which input is the nearest to a position.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Rounding {
-    /// A position within [`TIE_TOLERANCE`] of half way is a tie, and goes down.
+    /// A position within `TIE_TOLERANCE` of half way is a tie, and goes down.
     HalfDown,
     /// Such a tie goes up.
     HalfUp,

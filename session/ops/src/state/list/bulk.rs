@@ -15,7 +15,7 @@ pub struct ScatterItems;
 
 impl Op for ScatterItems {
     fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
-        let list = List::edit(args, |list, args| {
+        List::edit(args, |list, args| {
             let tensor = args.tensor(1)?;
             let rows = row_count(tensor)?;
             if args.has(2) {
@@ -30,8 +30,7 @@ impl Op for ScatterItems {
             for_each_row(tensor, (0..rows).map(|row| row as i64), |index, row| {
                 list.set(index as usize, row.into()).map(drop)
             })
-        })?;
-        Ok(list.into())
+        })
     }
 
     fn updates(&self) -> Option<usize> {
@@ -45,11 +44,10 @@ pub struct SplitIntoItems;
 
 impl Op for SplitIntoItems {
     fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
-        let list = List::edit(args, |list, args| {
+        List::edit(args, |list, args| {
             let parts = stretches(args.tensor(1)?, &args.dims(2)?)?;
             parts.into_iter().try_for_each(|part| list.push(part.into()))
-        })?;
-        Ok(list.into())
+        })
     }
 }
 

@@ -82,14 +82,13 @@ pub struct SetItem {
 impl Op for SetItem {
     fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let index = args.int(1)?;
-        let list = List::edit(args, |list, args| {
+        List::edit(args, |list, args| {
             if self.grows {
                 list.grow_to(cx, index)?;
             }
             cx.discard(list.set(list.index(index)?, args.take_value(2))?);
             Ok(())
-        })?;
-        Ok(list.into())
+        })
     }
 
     fn updates(&self) -> Option<usize> {
@@ -103,13 +102,12 @@ pub struct InsertItem;
 
 impl Op for InsertItem {
     fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
-        let list = List::edit(args, |list, args| {
+        List::edit(args, |list, args| {
             let len = list.items.len();
             let place = if args.has(2) { args.int(2)? } else { len as i64 };
             let index = if place == len as i64 { len } else { list.wrapped_index(place)? };
             list.insert(index, args.take_value(1))
-        })?;
-        Ok(list.into())
+        })
     }
 
     fn updates(&self) -> Option<usize> {
@@ -133,7 +131,7 @@ impl Op for RemoveItem {
             }
             Ok(())
         })?;
-        Ok([list, item].into())
+        Ok(list.0.into_iter().chain([item]).collect())
     }
 
     fn updates(&self) -> Option<usize> {
@@ -147,7 +145,7 @@ pub struct ResizeList;
 
 impl Op for ResizeList {
     fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
-        Ok(List::edit(args, |list, args| list.resize(cx, args.int(1)?))?.into())
+        List::edit(args, |list, args| list.resize(cx, args.int(1)?))
     }
 
     fn updates(&self) -> Option<usize> {
@@ -161,7 +159,7 @@ pub struct JoinLists;
 
 impl Op for JoinLists {
     fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
-        let list = List::edit(args, |list, args| {
+        List::edit(args, |list, args| {
             let other = args.object::<List>(1)?;
             if let (Some(ours), Some(theirs)) = (list.dtype, other.dtype)
                 && ours != theirs
@@ -169,8 +167,7 @@ impl Op for JoinLists {
                 bail!("one list holds {ours}, and the other {theirs}");
             }
             other.items.iter().try_for_each(|item| list.push(item.clone()))
-        })?;
-        Ok(list.into())
+        })
     }
 }
 

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use ndtensor::{DType, Tensor};
 pub use pattern::Pattern;
-use runtime::{Args, Context, Object, OpResult, Value, bail, ensure};
+use runtime::{Args, Context, Object, OpResult, Outputs, Value, bail, ensure};
 
 /// Dropping a list recurses once for each level of lists in it.
 const MAX_DEPTH: usize = 32;
@@ -46,7 +46,7 @@ impl List {
     fn edit(
         args: &mut Args,
         edit: impl FnOnce(&mut Self, &mut Args) -> OpResult<()>,
-    ) -> OpResult<Value> {
+    ) -> OpResult<Outputs> {
         let mut shared = args.take_value(0).into_object::<Self>()?;
         if Arc::strong_count(&shared) > 1 {
             shared = Arc::new(shared.try_clone()?);
@@ -84,10 +84,8 @@ impl List {
                 ensure!(tensor.dtype() == dtype, "the list holds {dtype}, not {value}");
             }
             let pattern = &self.pattern;
-            ensure!(
-                pattern.allows(tensor.shape()),
-                "the list holds the shape {pattern}, not {value}"
-            );
+            let fits = pattern.allows(tensor.shape());
+            ensure!(fits, "the list holds the shape {pattern}, not {value}");
         } else if let Ok(inner) = value.object::<Self>() {
             ensure!(inner.depth < MAX_DEPTH, "lists nest more than {MAX_DEPTH} deep");
             self.depth = self.depth.max(inner.depth + 1);

@@ -1,0 +1,75 @@
+//! The ways into ops: a run of a plan, and work on constants ahead of time.
+
+use ndtensor::Tensor;
+use tensorill_kernels::catch_out_of_memory;
+
+use crate::workspace::Workspace;
+use crate::{Context, Error, Op, OpResult, Plan, Recorder, Result, RunOptions, Runtime, Value};
+
+const DEAD: &str = "it is dead, as it lies in a branch that was not taken";
+
+impl Runtime {
+    /// Runs a plan. `fetches` names its results, for errors.
+    pub fn run(
+        &self,
+        (plan, fetches): (&Plan, &[String]),
+        mut tensors: Vec<Tensor>,
+        options: &RunOptions,
+        recorder: Option<&mut Recorder>,
+    ) -> Result<Vec<Tensor>> {
+        let (mut workspace, mut results) = (self.workspaces.take(), Vec::new());
+        let mut cx = Context::new(self, &mut workspace);
+        (cx.watch, cx.recorder) = (options.watch(), recorder);
+        let ran =
+            self.enter(|| plan.run(&mut cx, &mut tensors.drain(..).map(Value::from), &mut results));
+        self.workspaces.give(workspace);
+        ran?;
+        for (value, name) in results.into_iter().zip(fetches) {
+            match value {
+                Value::Tensor(tensor) => tensors.push(tensor),
+                Value::Object(_) => {
+                    return Err(Error::fetch(name, format!("it is {value}, not a tensor")));
+                }
+                _ => return Err(Error::fetch(name, DEAD)),
+            }
+        }
+        Ok(tensors)
+    }
+
+    /// Runs a plan of no parameters, in which no tensor may pass `max_bytes`.
+    pub fn evaluate(&self, plan: &Plan, max_bytes: usize) -> Result<Vec<Tensor>> {
+        let mut results = Vec::new();
+        let work = |cx: &mut Context| {
+            Ok(plan.run(cx, &mut [].into_iter(), &mut results).map(|()| results)?)
+        };
+        self.compute(max_bytes, work).map_err(|fault| Error::InvalidGraph(fault.to_string()))
+    }
+
+    /// An op's results, unless it fails or they would be much larger than its operands.
+    pub fn fold(&self, op: &dyn Op, operands: Vec<Option<Tensor>>) -> Option<Vec<Tensor>> {
+        const ALWAYS_SMALL_BYTES: usize = 1 << 20;
+        // Enough to widen 8-bit weights to f32.
+        const MAX_GROWTH: usize = 4;
+        let given: usize = operands.iter().flatten().map(Tensor::byte_len).sum();
+        let max_bytes = given.saturating_mul(MAX_GROWTH).max(ALWAYS_SMALL_BYTES);
+        let operands = operands.into_iter().map(|x| x.map(Value::from).unwrap_or_default());
+        self.compute(max_bytes, |cx| Ok(cx.run(op, operands)?.0.into_vec())).ok()
+    }
+
+    /// Does work outside any run, in which no tensor may be larger than `max_bytes`.
+    pub fn compute(
+        &self,
+        max_bytes: usize,
+        work: impl FnOnce(&mut Context) -> OpResult<Vec<Value>>,
+    ) -> OpResult<Vec<Tensor>> {
+        let mut workspace = Workspace::default();
+        let mut cx = Context::new(self, &mut workspace);
+        cx.limits = self.limits.tensor_bytes(max_bytes.min(self.limits.tensor_bytes));
+        self.enter(|| Ok(work(&mut cx)))??.into_iter().map(Value::into_tensor).collect()
+    }
+
+    /// Every op runs inside this.
+    fn enter<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        catch_out_of_memory(|| self.subnormals.scope(work)).map_err(|_| Error::OutOfMemory)?
+    }
+}
