@@ -132,10 +132,10 @@ impl Evaluator<NamedOp> for Compiler {
         (0..op.output_count()).for_each(|index| graph.add_result(node.port(index)));
 
         let lowered = self.lower(&graph, false).ok()?;
-        // Quantised weights stay so: in a file for their size, and in a plan for integer products.
-        let waits = lowered
-            .nodes()
-            .any(|node| lowered.op(node).computation().is_some_and(|op| op.waits_for_fusion()));
+        // Narrow weights stay so: in a file for their size, and in a plan for their own products.
+        let mut ops = lowered.nodes().filter_map(|node| lowered.op(node).computation());
+        let first = inputs.first().and_then(Option::as_ref);
+        let waits = first.is_some_and(|first| ops.any(|op| op.waits_for_fusion(first)));
         (!waits && Effects::of_graph(&lowered) == Effects::Pure).then_some(())?;
         self.environment.runtime.evaluate(&Plan::new(&lowered).ok()?, max_bytes).ok()
     }

@@ -19,7 +19,7 @@ pub use dialect::OnnxDialect;
 pub use error::{Error, Result};
 pub use model::Model;
 pub use options::LoadOptions;
-pub use types::{dtype_of, unsupported_constant};
+pub use types::{PackedConstant, dtype_of, packed_constant, unsupported_constant};
 pub use {graphpass, ndtensor};
 
 /// The newest version of the standard op set whose rules are known.

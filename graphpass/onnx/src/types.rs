@@ -2,7 +2,7 @@
 
 use buffa::Message;
 use graphpass::{Attr, Dim, Fact, NamedOp};
-use ndtensor::DType;
+use ndtensor::{DType, Tensor};
 
 use crate::{Error, Result, proto};
 
@@ -28,6 +28,9 @@ const NARROW_TYPES: [&str; 12] = [
     "float6e3m2",
 ];
 
+/// The attribute that holds an opaque constant's data, unless its message does.
+pub(crate) const BYTES: &str = "__bytes";
+
 /// The dtype that a code stands for, as in the `to` attribute of `Cast`.
 ///
 /// # Errors
@@ -47,7 +50,39 @@ pub fn unsupported_constant(op: &NamedOp) -> Option<Error> {
     dtype_of(opaque_tensor(op)?.data_type.into()).err()
 }
 
-/// The value of a `Constant` whose element type has no dtype.
+/// A constant of an element type that tensors cannot hold, as the file has it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct PackedConstant {
+    /// The type's name in lower case, such as `int4` or `float8e4m3fn`.
+    pub element_type: &'static str,
+    /// The shape, in elements.
+    pub shape: Vec<usize>,
+    /// A vector of `u8`. Elements fill each byte from its lowest bit.
+    pub bytes: Tensor,
+}
+
+/// The value of a `Constant`, if its elements are floats of up to 8 bits or integers of fewer.
+pub fn packed_constant(op: &NamedOp) -> Option<PackedConstant> {
+    let message = opaque_tensor(op)?;
+    let code = usize::try_from(message.data_type).ok()?;
+    let bytes = match (op.attr(BYTES), message.raw_data) {
+        (Some(Attr::Tensor(bytes)), _) if !bytes.is_empty() => bytes.clone(),
+        (_, Some(data)) if !data.is_empty() => Tensor::vector(data.to_vec()),
+        _ => Tensor::vector(message.int32_data.iter().map(|&byte| byte as u8).collect()),
+    };
+    Some(PackedConstant {
+        element_type: NARROW_TYPES.get(code.checked_sub(1 + DTYPES.len())?)?,
+        shape: message
+            .dims
+            .iter()
+            .map(|&size| usize::try_from(size).ok())
+            .collect::<Option<_>>()?,
+        bytes,
+    })
+}
+
+/// The message of a `Constant` whose element type has no dtype. Its data may be in [`BYTES`].
 pub(crate) fn opaque_tensor(op: &NamedOp) -> Option<proto::Tensor> {
     let ("", "Constant", Attr::Opaque(encoded)) = (op.domain(), op.name(), op.attr("value")?)
     else {

@@ -12,6 +12,7 @@ mod integer;
 mod math;
 mod matrix;
 mod memory;
+mod narrow;
 mod normalize;
 mod pooling;
 mod recurrent;
@@ -25,7 +26,7 @@ mod unary;
 mod window;
 
 pub use activation::Activation;
-pub use attention::{Attention, HeadOrder, Heads, attention};
+pub use attention::{Attention, HeadOrder, Heads, Scoring, Selection, ZeroedRows, attention};
 pub use binary::{Binary, Operand, binary};
 pub use conv::{Convolution, Filter, TransposedConvolution};
 pub use cpu::Cpu;
@@ -36,6 +37,7 @@ pub use integer::{
 };
 pub use matrix::{Matrix, MatrixMut, PackedMatrix, matmul, matmul_batched, matmul_unpacked};
 pub use memory::{OutOfMemory, catch_out_of_memory, free_scratch};
+pub use narrow::{Minifloat, Narrow, NarrowMatrix, NarrowSource, narrow_matmul};
 pub use normalize::{Norm, Normalization, normalize, normalize_in_place};
 pub use pooling::{Pooling, pool};
 pub use recurrent::{LstmGates, gru_cell, lstm_cell};

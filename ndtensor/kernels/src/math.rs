@@ -2,9 +2,9 @@
 //!
 //! Polynomials are minimax fits on the stated intervals, highest power first.
 
-use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_SQRT_PI, LOG2_E, SQRT_2};
+use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_2_SQRT_PI, LOG2_E, SQRT_2};
 
-use crate::simd::{ROUNDER, Vector};
+use crate::simd::{Integers, ROUNDER, Vector};
 
 /// ln 2 in two parts. The first is short, so that its product with an exponent is exact.
 const LN_2_HEAD: f32 = 355.0 / 512.0;
@@ -51,6 +51,12 @@ pub(crate) fn exp_of_negative<V: Vector>(x: V) -> V {
     let (exponent, rest) = split_exp(x.at_least(V::splat(-88.0)));
     let power = exponent.power_of_two();
     rest.mul_add(power, power)
+}
+
+/// `2^x` for `x <= 0`, and zero where it would be subnormal.
+#[inline(always)]
+pub(crate) fn exp2_of_negative<V: Vector>(x: V) -> V {
+    exp2(x.at_least(V::splat(-127.0)))
 }
 
 #[inline(always)]
@@ -131,12 +137,48 @@ pub(crate) fn gelu_tanh<V: Vector>(x: V) -> V {
     times_sigmoid(x, x * polynomial(x * x, [0.044715 * SLOPE, SLOPE]))
 }
 
+/// The sine of `x` plus 0 or 1 quarter turns.
+#[inline(always)]
+pub(crate) fn sine<V: Integers, const QUARTERS: u32>(x: V) -> V {
+    const MAX_REDUCIBLE: f32 = 8192.0;
+    /// A quarter turn in parts. All but the last have 11 bits, so their multiples are exact.
+    const PARTS: [f32; 4] = {
+        let (mut parts, mut rest, mut index) = ([0.0; 4], std::f64::consts::FRAC_PI_2, 0);
+        while index < 4 {
+            let dropped = if index < 3 { 42 } else { 29 };
+            parts[index] = f64::from_bits(rest.to_bits() >> dropped << dropped) as f32;
+            (rest, index) = (rest - parts[index] as f64, index + 1);
+        }
+        parts
+    };
+    let shifted = x.mul_add(V::splat(FRAC_2_PI), V::splat(ROUNDER));
+    let (quarters, mut r) = (shifted - V::splat(ROUNDER), x);
+    for part in PARTS {
+        r = quarters.mul_add(V::splat(-part), r);
+    }
+    // Taylor's series, which are within 3e-9 up to an eighth of a turn.
+    let sine = polynomial(r * r, [1.0 / 362880.0, -1.0 / 5040.0, 1.0 / 120.0, -1.0 / 6.0, 1.0]) * r;
+    let cosine =
+        polynomial(r * r, [-1.0 / 3628800.0, 1.0 / 40320.0, -1.0 / 720.0, 1.0 / 24.0, -0.5, 1.0]);
+    let quadrant = shifted.add_integers(V::from_bits(QUARTERS)).shift_left(30);
+    let is_odd = quadrant & V::splat(2.0);
+    let result = is_odd.if_equal(V::zero(), sine, cosine) ^ quadrant.sign_bit();
+    if x.abs().if_less(V::splat(MAX_REDUCIBLE), V::zero(), V::splat(1.0)).sum() == 0.0 {
+        return result;
+    }
+    let (inputs, mut lanes) = (x.to_array(), result.to_array());
+    for (lane, x) in lanes.iter_mut().zip(inputs).filter(|(_, x)| x.abs() >= MAX_REDUCIBLE) {
+        *lane = if QUARTERS == 0 { f64::from(x).sin() } else { f64::from(x).cos() } as f32;
+    }
+    V::read(&lanes)
+}
+
 #[inline(always)]
 pub(crate) fn clamp<V: Vector>(x: V, min: f32, max: f32) -> V {
     x.at_least(V::splat(min)).at_most(V::splat(max))
 }
 
-/// `2^x` for `-126 <= x <= 128`.
+/// `2^x` for `-126 <= x <= 128`, and zero for -127.
 #[inline(always)]
 fn exp2<V: Vector>(x: V) -> V {
     let shifted = x + V::splat(ROUNDER + 127.0);

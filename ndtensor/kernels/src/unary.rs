@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use crate::memory::SharedMut;
-use crate::simd::{MAX_LANES, Vector, dispatch};
+use crate::simd::{Integers, MAX_LANES, Vector, dispatch};
 use crate::{Activation, Cpu, math};
 
 /// A function applied to each element. Infinities and NaN give what IEEE 754 recommends.
@@ -19,6 +19,10 @@ pub enum Unary {
     Erf,
     /// `1 - erf(x)`, within a relative 7e-7.
     Erfc,
+    /// The sine, within 2e-7.
+    Sin,
+    /// The cosine, within 2e-7.
+    Cos,
     /// The square root, correctly rounded.
     Sqrt,
 }
@@ -82,7 +86,7 @@ impl Rows {
     }
 
     #[inline(always)]
-    unsafe fn map_with<V: Vector>(self, function: Unary) {
+    unsafe fn map_with<V: Integers>(self, function: Unary) {
         macro_rules! each {
             ($x:ident => $value:expr) => {
                 // SAFETY: passed on to the caller.
@@ -99,6 +103,8 @@ impl Rows {
             Unary::Log => each!(x => math::log(x)),
             Unary::Erf => each!(x => math::erf(x)),
             Unary::Erfc => each!(x => math::erfc(x)),
+            Unary::Sin => each!(x => math::sine::<V, 0>(x)),
+            Unary::Cos => each!(x => math::sine::<V, 1>(x)),
             Unary::Sqrt => each!(x => x.sqrt()),
             Unary::Activation(activation) => match activation {
                 Activation::None => each!(x => x),

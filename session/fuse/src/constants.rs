@@ -1,7 +1,7 @@
 //! Constants: reading them directly inside branches and loops, folding, and sharing among plans.
 
 use graphpass::{Effects, NodeId, Operator, Port};
-use runtime::Kind;
+use runtime::{Kind, prune};
 
 use crate::Editor;
 
@@ -38,18 +38,23 @@ fn constant_behind(editor: &Editor, port: Port) -> Option<Port> {
     way.find(|&port| editor.constant(port).is_some())
 }
 
-/// Folds the quantised weights that no integer product has taken, and what is made of them.
+/// Folds the narrow weights that no product or gather has taken, and what is made of them.
 pub fn fold(editor: &mut Editor, node: NodeId) -> Option<()> {
     let lowered = editor.graph.op(node);
-    let is_plain = lowered.outputs == 1 && lowered.bodies.is_empty() && editor.is_free(node);
+    let is_plain = lowered.bodies.is_empty()
+        && editor.is_free(node)
+        && editor.narrow_weights(node.into()).is_none();
     let op = editor.computation(node).filter(|_| is_plain && lowered.effects() == Effects::Pure)?;
     let known = |input: &Option<Port>| {
         input.map_or(Some(None), |port| editor.constant(port).cloned().map(Some))
     };
     let operands = editor.graph.inputs(node).iter().map(known).collect::<Option<_>>()?;
-    let value = editor.runtime.fold(&**op, operands)?.into_iter().next()?;
-    editor.replace(node, op.clone(), Vec::new());
-    editor.graph.op_mut(node).kind = Kind::Constant(value);
+    let values = editor.runtime.fold(&**op, operands)?;
+    for (index, value) in values.into_iter().enumerate().take(lowered.outputs) {
+        let constant = editor.add_constant(node, value);
+        editor.graph.move_uses(node.port(index), constant);
+    }
+    prune(editor.graph, vec![node]);
     Some(())
 }
 

@@ -28,6 +28,12 @@ pub fn move_channels_last(editor: &mut Editor, node: NodeId) -> Option<()> {
         let shape = editor.add(node, Arc::new(Shape::whole(dtype)), vec![Some(images?.0)]);
         let order = editor.add_order(node, &to_channels_first(images?.1));
         editor.replace(node, Arc::new(Gather::STRICT), vec![Some(shape.into()), Some(order)]);
+    } else if let Some(order) = editor.transpose_order(node.into()) {
+        // The model's own way back to channels-first starts a stretch too.
+        let is_way_back =
+            order.len() >= 3 && order == to_channels_first(order.len()) && editor.is_free(node);
+        let source = editor.input(node, 0).filter(|_| is_way_back && images.is_none())?;
+        editor.twins.insert(node.into(), (source, order.len()));
     } else if editor.op::<FitBytes>(node).is_some() {
         editor.graph.set_input(node, 0, images?.0);
     } else if let Some((op, inputs, rank)) = own_twin(editor, node, images) {
@@ -120,14 +126,22 @@ fn inputs_by_role(
     Some((inputs, rank))
 }
 
-/// The inputs from `first` on with their channels last, if each has a twin or is a constant.
+/// The inputs from `first` on with their channels last, if each has a twin or is cheap to move.
 fn twin_inputs(editor: &mut Editor, node: NodeId, first: usize) -> Option<(Inputs, usize)> {
     let inputs = editor.graph.inputs(node).get(first..)?.to_vec();
     let &(_, rank) = inputs.iter().flatten().find_map(|input| editor.twins.get(input))?;
     let mut twin = |port| {
         editor.twins.get(&port).filter(|twin| twin.1 == rank).map(|twin| twin.0).or_else(|| {
-            let constant = moved_constant(editor, editor.constant(port)?, rank)?;
-            Some(editor.add_constant(node, constant))
+            if let Some(constant) = editor.constant(port) {
+                let constant = moved_constant(editor, constant, rank)?;
+                return Some(editor.add_constant(node, constant));
+            }
+            // Transposing one value for each channel moves nothing.
+            let fact = editor.graph.op(port.node).fact(port.index);
+            let spatial = fact.shape().filter(|dims| dims.len() == rank)?.get(2..)?;
+            spatial.iter().all(|dim| dim.known() == Some(1)).then_some(())?;
+            let order = editor.add_order(node, &to_channels_last(rank));
+            Some(editor.add(node, Arc::new(Transpose), vec![Some(port), Some(order)]).into())
         })
     };
     let twins = inputs.iter().map(|input| input.map_or(Some(None), |port| twin(port).map(Some)));

@@ -9,11 +9,13 @@ mod constants;
 mod editor;
 mod fused;
 mod layout;
+mod narrow;
 mod norm;
 mod padding;
 mod polynomial;
 mod product;
 mod quantized;
+mod rotary;
 mod rounding;
 mod transposes;
 
@@ -32,9 +34,13 @@ pub const RECOGNIZE: &[Rewrite] = &[
     Rewrite("move-bytes", quantized::bytes::move_bytes),
     Rewrite("integer-products", quantized::product::multiply_integers),
     Rewrite("scale-sums", quantized::product::scale_sums),
+    Rewrite("widen-products", narrow::widen_product),
+    Rewrite("narrow-gathers", narrow::gather_first),
+    Rewrite("narrow-products", narrow::keep_for_product),
     Rewrite("fold-weights", constants::fold),
     Rewrite("join-transposes", transposes::join),
     Rewrite("activations", activation::recognize),
+    Rewrite("rotary", rotary::recognize),
     Rewrite("attention", attention::recognize),
 ];
 

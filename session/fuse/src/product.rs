@@ -13,7 +13,7 @@ use runtime::{Dims, Op, Packed, Stage};
 use tensorill_kernels::{Activation, Binary, Unary};
 
 use crate::Editor;
-use crate::fused::{HoistedGemm, PackedGemm, Product};
+use crate::fused::{Format, HoistedGemm, PackedGemm, Product, Source};
 use crate::rounding::{are_round, is_power_of_two};
 
 const MAX_EPILOGUE_OPS: usize = 16;
@@ -23,12 +23,20 @@ const MAX_ADDEND: f32 = 256.0;
 const FACTORS: std::ops::Range<f32> = 1e-24..1e12;
 
 pub fn pack(editor: &mut Editor, node: NodeId) -> Option<()> {
-    let Some(source) = editor.float_constant(editor.input(node, 1)?).cloned() else {
+    let right = editor.input(node, 1)?;
+    let (source, (product, outputs)) = if let Some(floats) = editor.float_constant(right) {
+        (Source::Floats(floats.clone()), product(editor, node, floats.shape())?)
+    } else if let Some(mut weights) = editor.narrow_weights(right).cloned() {
+        let &MatMul { transpose_b, may_round, .. } = editor.op(node)?;
+        let format = if transpose_b { weights.format.transposed() } else { weights.format };
+        weights.format = Format { may_round, ..format };
+        (Source::Narrow(weights), (Product::Dense { is_transposed: false }, format.shape[1]))
+    } else {
         let is_product = editor.op::<MatMul>(node).is_some() || editor.op::<Conv>(node).is_some();
         return editor.require(!is_product, node, "its right operand is no float32 constant");
     };
-    let (product, outputs) = product(editor, node, source.shape())?;
-    let may_reorder = !are_round(&source) && !editor.reaches_step_function(node);
+    let are_round = !matches!(&source, Source::Floats(weights) if !are_round(weights));
+    let may_reorder = !are_round && !editor.reaches_step_function(node);
     let mut tail = EpilogueOps { outputs, may_reorder, ..EpilogueOps::default() };
     let (mut end, mut last) = (node, node);
     for _ in 0..MAX_EPILOGUE_OPS {
@@ -55,7 +63,11 @@ pub fn hoist(editor: &mut Editor, node: NodeId) -> Option<()> {
     let (product @ Product::Dense { .. }, outputs) = product(editor, node, source.shape())? else {
         return None;
     };
-    let step = EpilogueOps { outputs, ..EpilogueOps::default() }.into_step(product, source, None);
+    let step = EpilogueOps { outputs, ..EpilogueOps::default() }.into_step(
+        product,
+        Source::Floats(source),
+        None,
+    );
     editor.fuse(node, node, editor.graph.inputs(item.node).to_vec(), HoistedGemm(step));
     Some(())
 }
@@ -121,7 +133,7 @@ impl EpilogueOps {
         std::iter::successors(longer(&bare), longer).take(MAX_EPILOGUE_OPS).last()
     }
 
-    fn into_step(self, product: Product, source: Tensor, view: Option<Arc<dyn Op>>) -> PackedGemm {
+    fn into_step(self, product: Product, source: Source, view: Option<Arc<dyn Op>>) -> PackedGemm {
         let Self { outputs, scale, bias, viewed_channels, activation, min_rank, .. } = self;
         let packed = Packed::default();
         PackedGemm {

@@ -29,7 +29,7 @@ pub fn join(editor: &mut Editor, outer: NodeId) -> Option<()> {
 }
 
 pub fn read_by_strides(editor: &mut Editor, node: NodeId) -> Option<()> {
-    let &MatMul { transpose_a, transpose_b, broadcasts_depth } = editor.op(node)?;
+    let product @ MatMul { transpose_a, transpose_b, .. } = *editor.op(node)?;
     let (mut flags, mut inputs) = ([transpose_a, transpose_b], editor.graph.inputs(node).to_vec());
     for (flag, input) in flags.iter_mut().zip(&mut inputs) {
         let port = (*input)?;
@@ -42,14 +42,11 @@ pub fn read_by_strides(editor: &mut Editor, node: NodeId) -> Option<()> {
         }
     }
     // Packed weights take their left operand by rows only.
-    let has_weights = editor.constant((*inputs.get(1)?)?).is_some();
+    let right = (*inputs.get(1)?)?;
+    let has_weights = editor.constant(right).is_some() || editor.narrow_weights(right).is_some();
     if flags != [transpose_a, transpose_b] && !has_weights {
         let [transpose_a, transpose_b] = flags;
-        editor.replace(
-            node,
-            Arc::new(MatMul { transpose_a, transpose_b, broadcasts_depth }),
-            inputs,
-        );
+        editor.replace(node, Arc::new(MatMul { transpose_a, transpose_b, ..product }), inputs);
     }
     Some(())
 }

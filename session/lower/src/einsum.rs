@@ -76,7 +76,7 @@ fn by_weights(n: &Node, [left, right]: [Operand<'_>; 2], output: &[Label]) -> Op
         );
     }
     let product =
-        n.emit(MatMul { transpose_a: false, transpose_b, broadcasts_depth: true }, [x, matrix]);
+        n.emit(MatMul { transpose_b, broadcasts_depth: true, ..MatMul::default() }, [x, matrix]);
     Some(permute(n, reshape(product, &[flat_width], &widths), &orders[1]))
 }
 
@@ -100,7 +100,7 @@ fn by_matrices(n: &Node, [left, right]: [Operand<'_>; 2], output: &[Label]) -> O
     let (right_order, transpose_b) = matrices(right.1, depth, column)?;
     let last_order = axes(&roles.layout(&[row], &[column]), output)?;
     let operands = [permute(n, left.0, &left_order), permute(n, right.0, &right_order)];
-    let op = MatMul { transpose_a, transpose_b, broadcasts_depth: true };
+    let op = MatMul { broadcasts_depth: true, ..MatMul::new(transpose_a, transpose_b) };
     Some(permute(n, n.emit(op, operands), &last_order))
 }
 

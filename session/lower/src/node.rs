@@ -7,6 +7,7 @@ use graphpass::{Graph, NamedOp, NodeId, Operator, Port, Role};
 use ndtensor::{Element, Tensor};
 use ops::state::Dereference;
 use runtime::{Effects, Fault, Kind, LoweredOp, Op, OpResult, Origin, Result};
+use rustc_hash::FxHashSet;
 
 use crate::builder::{Builder, is_reference};
 use crate::environment::Environment;
@@ -84,6 +85,34 @@ impl<'a> Node<'a> {
         self.walk.environment()
     }
 
+    /// Whether `accepts` holds for each op that reads the node, with the slot, in bodies too.
+    pub fn is_only_read_by(&self, accepts: fn(&NamedOp, usize) -> bool) -> bool {
+        let mut open = vec![(self.source, self.id)];
+        let mut seen = FxHashSet::default();
+        while let Some((graph, node)) = open.pop() {
+            if !seen.insert((std::ptr::from_ref(graph), node)) {
+                continue;
+            }
+            for reader in graph.consumers(Port::from(node)) {
+                let (op, from_end) =
+                    (graph.op(reader.node), graph.inputs(reader.node).len() - reader.slot);
+                let parameter = |body: &'a Arc<Graph<_>>| {
+                    Some((&**body, *body.parameters().iter().nth_back(from_end - 1)?))
+                };
+                let inner: Option<Vec<_>> = op.bodies().into_iter().map(parameter).collect();
+                match inner {
+                    Some(inner) if !inner.is_empty() => open.extend(inner),
+                    _ if accepts(op, reader.slot) => {}
+                    _ => return false,
+                }
+            }
+            if graph.is_result(node.into()) {
+                return false;
+            }
+        }
+        true
+    }
+
     pub fn input_count(&self) -> usize {
         self.source.inputs(self.id).len()
     }
@@ -124,6 +153,11 @@ impl<'a> Node<'a> {
 
     pub fn source_input(&self, slot: usize) -> Option<Port> {
         self.source.input(self.id, slot)
+    }
+
+    /// The model's op that gives an input.
+    pub fn source_op(&self, slot: usize) -> Option<&'a NamedOp> {
+        Some(self.source.op(self.source_input(slot)?.node))
     }
 
     pub fn unread(&self, slot: usize) -> Option<Port> {
@@ -204,12 +238,13 @@ impl<'a> Node<'a> {
     }
 
     fn fold(&self, op: &dyn Op, inputs: &[Option<Port>]) -> Option<Vec<Tensor>> {
-        if !self.walk.folds() || op.effects() != Effects::Pure || op.waits_for_fusion() {
+        if !self.walk.folds() || op.effects() != Effects::Pure {
             return None;
         }
         let known = |at: &Option<Port>| at.map_or(Some(None), |at| self.constant_at(at).map(Some));
         let operands = inputs.iter().map(known).collect::<Option<Vec<_>>>()?;
-        self.environment().runtime.fold(op, operands)
+        let waits = matches!(&operands[..], [Some(first), ..] if op.waits_for_fusion(first));
+        (!waits).then(|| self.environment().runtime.fold(op, operands))?
     }
 
     pub fn add(&self, kind: Kind, inputs: Vec<Option<Port>>, outputs: usize) -> Ports {

@@ -62,9 +62,22 @@ impl<'a> Context<'a> {
         Ok(tensor)
     }
 
-    /// As [`Self::alloc`], for a passing copy of weights, which no limit applies to.
-    pub fn alloc_for_weights(&mut self, like: &Tensor) -> OpResult<Tensor> {
-        Ok(self.workspace.buffers.take(like.dtype(), like.shape())?)
+    /// Weights that are needed this once. Those of a file are read into a passing copy, which no
+    /// limit applies to, so that they stay out of the process's memory.
+    pub fn read_weights(&mut self, weights: &Tensor) -> OpResult<Tensor> {
+        if weights.is_in_memory() {
+            return Ok(weights.clone());
+        }
+        let mut copy = self.workspace.buffers.take(weights.dtype(), weights.shape())?;
+        weights.copy_bytes_to(0, copy.as_bytes_mut()?)?;
+        Ok(copy)
+    }
+
+    /// Keeps such a copy's buffer for the next weights, unless it is so large that it would stay idle.
+    pub fn discard_weights(&mut self, copy: Tensor) {
+        if copy.byte_len() <= 4 << 20 {
+            self.workspace.buffers.give(copy);
+        }
     }
 
     /// A tensor of zeros, falses or empty strings.

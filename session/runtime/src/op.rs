@@ -66,8 +66,8 @@ pub trait Op: Any + Debug + Send + Sync {
         false
     }
 
-    /// Whether fusion must see it even on constant operands, so that nothing folds it before.
-    fn waits_for_fusion(&self) -> bool {
+    /// Whether fusion must see it with this constant as operand 0, so that nothing folds it before.
+    fn waits_for_fusion(&self, _constant: &Tensor) -> bool {
         false
     }
 

@@ -48,8 +48,8 @@ impl Runtime {
     /// An op's results, unless it fails or they would be much larger than its operands.
     pub fn fold(&self, op: &dyn Op, operands: Vec<Option<Tensor>>) -> Option<Vec<Tensor>> {
         const ALWAYS_SMALL_BYTES: usize = 1 << 20;
-        // Enough to widen 8-bit weights to f32.
-        const MAX_GROWTH: usize = 4;
+        // Enough to widen 4-bit weights to f32.
+        const MAX_GROWTH: usize = 8;
         let given: usize = operands.iter().flatten().map(Tensor::byte_len).sum();
         let max_bytes = given.saturating_mul(MAX_GROWTH).max(ALWAYS_SMALL_BYTES);
         let operands = operands.into_iter().map(|x| x.map(Value::from).unwrap_or_default());

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use graphpass::{Body, DeclaredShapes, Facts, Graph, NamedOp, NodeId, Operator, Port, Role};
+use graphpass::{Attr, Body, DeclaredShapes, Facts, Graph, NamedOp, NodeId, Operator, Port, Role};
 
 use super::Exporter;
 use super::attribute::tensor_message;
@@ -283,7 +283,15 @@ fn is_only_a_default(graph: &Graph<NamedOp>, node: NodeId) -> bool {
 fn constant_message(op: &NamedOp) -> Result<Option<proto::Tensor>> {
     match op.role() {
         Role::Constant(value) => tensor_message(&value).map(Some),
-        _ => Ok(types::opaque_tensor(op)),
+        _ => {
+            let mut message = types::opaque_tensor(op);
+            if let (Some(message), Some(Attr::Tensor(bytes))) =
+                (&mut message, op.attr(types::BYTES))
+            {
+                message.raw_data = tensor_message(bytes)?.raw_data;
+            }
+            Ok(message)
+        }
     }
 }
 

@@ -37,7 +37,11 @@ impl Importer {
             },
             captures: Vec::new(),
         };
-        let constants = self.initialisers(message.initializer, message.sparse_initializer)?;
+        let constants = self.initialisers(
+            message.initializer,
+            message.sparse_initializer,
+            scope.standard_opset(),
+        )?;
         let may_override = scope.depth == 0 && self.ir_version >= OVERRIDABLE_SINCE;
         built.add_sources(message.input, constants, may_override, scope)?;
 
@@ -70,13 +74,18 @@ impl Importer {
         &mut self,
         dense: Vec<proto::Tensor>,
         sparse: Vec<proto::SparseTensor>,
-    ) -> Result<Vec<(String, Attr)>> {
+        opset: i64,
+    ) -> Result<Vec<(String, NamedOp)>> {
         let mut constants = Vec::with_capacity(dense.len() + sparse.len());
         for tensor in dense {
-            constants.push((tensor.name.clone(), self.constant(tensor)?));
+            let (name, (value, bytes)) = (tensor.name.clone(), self.initialiser(tensor)?);
+            let op = constant_op(value, opset);
+            constants
+                .push((name, bytes.into_iter().fold(op, |op, x| op.with_attr(types::BYTES, x))));
         }
         for tensor in sparse {
-            constants.push((tensor.values.name.clone(), Attr::Tensor(self.dense(tensor)?)));
+            constants
+                .push((tensor.values.name.clone(), dialect::constant(self.dense(tensor)?, opset)));
         }
         Ok(constants)
     }
@@ -123,14 +132,14 @@ impl Subgraph {
     fn add_sources(
         &mut self,
         inputs: Vec<proto::ValueInfo>,
-        constants: Vec<(String, Attr)>,
+        constants: Vec<(String, NamedOp)>,
         may_override: bool,
         scope: Scope<'_>,
     ) -> Result<()> {
         // Of two initialisers with one name, the later one counts.
         let mut latest = HashMap::with_capacity(constants.len());
-        for (name, value) in constants {
-            let node = self.graph.add(&name, constant_op(value, scope.standard_opset()), &[]);
+        for (name, op) in constants {
+            let node = self.graph.add(&name, op, &[]);
             if let Some(earlier) = latest.insert(name, node) {
                 self.graph.remove(earlier);
             }

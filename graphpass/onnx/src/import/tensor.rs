@@ -31,6 +31,26 @@ impl Importer {
         opaque(&proto::Attribute { kind, t: message.into(), ..Default::default() })
     }
 
+    /// As [`Self::constant`], but the bytes of an opaque one come apart from it, and stay in the file.
+    pub(super) fn initialiser(
+        &mut self,
+        mut message: proto::Tensor,
+    ) -> Result<(Attr, Option<Tensor>)> {
+        let data = match dtype_of(message.data_type.into()) {
+            Ok(_) => None,
+            Err(_) if message.data_location == proto::EXTERNAL => {
+                let data = self.external_data(&message)?;
+                self.spend(data.len())?;
+                (message.data_location, message.external_data) = (0, Vec::new());
+                Some(data)
+            }
+            Err(_) => message.raw_data.take().map(|data| self.payloads.get(data)),
+        };
+        let bytes = data.map(|data| data.tensor(DType::U8, &[data.len()])).transpose();
+        let bytes = bytes.map_err(|error| Error::of_tensor(&message.name, error))?;
+        Ok((self.constant(message)?, bytes))
+    }
+
     pub(super) fn tensor(&mut self, mut message: proto::Tensor) -> Result<Tensor> {
         let dtype = dtype_of(message.data_type.into())?;
         let shape = shape_of(&message.dims, &message.name)?;

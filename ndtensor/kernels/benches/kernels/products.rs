@@ -83,7 +83,7 @@ fn self_attention(bench: &mut Bench, heads: usize, tokens: usize, depth: usize) 
         query,
         key,
         value,
-        mask: None,
+        scoring: Default::default(),
     };
     let name = format!("{heads} heads of {tokens}x{depth}");
     bench.time("attention", &name, 4 * tokens * tokens * width, |cpu| {

@@ -21,7 +21,7 @@ impl Words {
     /// The kind of words for a processor, and the processor at the level that multiplies them.
     pub fn for_cpu(cpu: &Cpu) -> (Self, Cpu) {
         match cpu.level() {
-            Level::Avx512 if has_vnni() => (Self::Bytes, cpu.clone()),
+            Level::Avx512 if Level::Avx512.has_byte_products() => (Self::Bytes, cpu.clone()),
             Level::Avx512 => (Self::Halves, cpu.clone().with_level(Level::Avx2)),
             _ => (Self::Halves, cpu.clone()),
         }
@@ -74,11 +74,4 @@ impl Words {
             }
         });
     }
-}
-
-fn has_vnni() -> bool {
-    #[cfg(target_arch = "x86_64")]
-    return is_x86_feature_detected!("avx512vnni");
-    #[cfg(not(target_arch = "x86_64"))]
-    false
 }

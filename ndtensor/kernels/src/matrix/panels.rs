@@ -46,6 +46,12 @@ impl Layout {
         self.rows.saturating_mul(padded.unwrap_or(usize::MAX))
     }
 
+    /// The columns in each panel but the last.
+    #[inline]
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
     #[inline]
     pub fn panels(&self) -> usize {
         self.columns.div_ceil(self.width)

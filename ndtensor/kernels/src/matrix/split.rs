@@ -67,6 +67,16 @@ impl Split {
         Self { rows, panels, row_parts, panel_parts, block_rows, fetch }
     }
 
+    /// As [`Self::new`], for weights that cost something to prepare for each block of rows.
+    pub fn by_panels(cpu: &Cpu, rows: usize, depth: usize, columns: usize, panels: usize) -> Self {
+        let mut split = Self::new(cpu, rows, depth, columns, panels);
+        if panels >= 2 * split.tasks() {
+            let whole = Self::new(&cpu.serial(), rows, depth, columns, panels);
+            split = Self { panel_parts: split.tasks(), ..whole };
+        }
+        split
+    }
+
     /// Threads that share rows keep their outputs in their own caches for the next layer, but each
     /// reads all the weights. So rows are cut as long as every part has enough of them.
     fn grid(

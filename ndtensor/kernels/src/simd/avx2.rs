@@ -8,7 +8,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{Integers, Level, Vector, operators};
+use super::{Integers, Level, MAX_LANES, Vector, operators};
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -170,6 +170,38 @@ impl Integers for Avx2 {
     #[inline(always)]
     unsafe fn add_dot_products(self, left: Self, right: Self) -> Self {
         self.add_integers(Self::with_bits(unsafe { _mm256_madd_epi16(left.bits(), right.bits()) }))
+    }
+
+    #[inline(always)]
+    fn shift_left(self, bits: u32) -> Self {
+        Self::with_bits(unsafe { _mm256_sllv_epi32(self.bits(), Self::from_bits(bits).bits()) })
+    }
+
+    #[inline(always)]
+    fn shift_right(self, bits: u32) -> Self {
+        Self::with_bits(unsafe { _mm256_srav_epi32(self.bits(), Self::from_bits(bits).bits()) })
+    }
+
+    #[inline(always)]
+    unsafe fn add_small_products(self, unsigned: Self, signed: Self) -> Self {
+        Self::with_bits(unsafe {
+            _mm256_add_epi16(self.bits(), _mm256_maddubs_epi16(unsigned.bits(), signed.bits()))
+        })
+    }
+
+    #[inline(always)]
+    fn total_small_products(self) -> Self {
+        Self::with_bits(unsafe { _mm256_madd_epi16(self.bits(), _mm256_set1_epi16(1)) })
+    }
+
+    #[inline(always)]
+    fn low_bytes(self) -> [u8; MAX_LANES] {
+        unsafe {
+            let halves = _mm256_shuffle_epi8(self.bits(), _mm256_set1_epi32(0x0c08_0400));
+            let (low, high) =
+                (_mm256_castsi256_si128(halves), _mm256_extracti128_si256::<1>(halves));
+            std::mem::transmute(_mm_unpacklo_epi32(low, high))
+        }
     }
 }
 

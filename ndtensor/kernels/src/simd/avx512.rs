@@ -159,6 +159,21 @@ impl Integers for Avx512 {
     }
 
     #[inline(always)]
+    fn shift_left(self, bits: u32) -> Self {
+        Self::with_bits(unsafe { _mm512_sllv_epi32(self.bits(), Self::from_bits(bits).bits()) })
+    }
+
+    #[inline(always)]
+    fn shift_right(self, bits: u32) -> Self {
+        Self::with_bits(unsafe { _mm512_srav_epi32(self.bits(), Self::from_bits(bits).bits()) })
+    }
+
+    #[inline(always)]
+    unsafe fn add_small_products(self, unsigned: Self, signed: Self) -> Self {
+        Self(unsafe { add_byte_products(self.0, unsigned.0, signed.0) })
+    }
+
+    #[inline(always)]
     fn read_bytes(source: &[u8]) -> Self {
         let mask = first_lanes(source.len().min(Self::LANES));
         Self::with_bits(unsafe {

@@ -52,6 +52,38 @@ pub(crate) trait Integers: Vector {
         self.add_integers(lanewise(left, right, dot))
     }
 
+    /// `bits` is below 32, as it is for [`Self::shift_right`].
+    #[inline(always)]
+    fn shift_left(self, bits: u32) -> Self {
+        lanewise(self, self, |lane, _| lane << bits)
+    }
+
+    /// Keeps the sign.
+    #[inline(always)]
+    fn shift_right(self, bits: u32) -> Self {
+        lanewise(self, self, |lane, _| lane >> bits)
+    }
+
+    /// Adds to each lane the dot product of four small unsigned bytes and four signed ones. The sums
+    /// are in the level's own form until [`Self::total_small_products`]: with AVX2 that is two `i16`,
+    /// which hold eight such products of 4-bit numbers. Only AVX-512 takes bytes above 127.
+    ///
+    /// # Safety
+    /// The level must [have dot products of bytes](super::Level::has_byte_products).
+    #[inline(always)]
+    unsafe fn add_small_products(self, unsigned: Self, signed: Self) -> Self {
+        let dot = |a: i32, b: i32| {
+            let pairs = a.to_ne_bytes().into_iter().zip(b.to_ne_bytes());
+            pairs.map(|(a, b)| i32::from(a) * i32::from(b as i8)).sum()
+        };
+        self.add_integers(lanewise(unsigned, signed, dot))
+    }
+
+    #[inline(always)]
+    fn total_small_products(self) -> Self {
+        self
+    }
+
     /// Widens the unsigned bytes at the start of a slice. Lanes past its end are zero.
     #[inline(always)]
     fn read_bytes(source: &[u8]) -> Self {
@@ -67,13 +99,20 @@ pub(crate) trait Integers: Vector {
         Self::read(&lanes)
     }
 
-    /// Stores each lane's low byte to the start of a slice. Lanes past its end are dropped.
+    /// Each lane's low byte, and then anything.
     #[inline(always)]
-    fn write_bytes(self, target: &mut [u8]) {
+    fn low_bytes(self) -> [u8; MAX_LANES] {
         let (lanes, mut bytes) = (self.to_array(), [0; MAX_LANES]);
         for i in 0..Self::LANES {
             bytes[i] = lanes[i].to_bits() as u8;
         }
+        bytes
+    }
+
+    /// Stores each lane's low byte to the start of a slice. Lanes past its end are dropped.
+    #[inline(always)]
+    fn write_bytes(self, target: &mut [u8]) {
+        let bytes = self.low_bytes();
         match target.get_mut(..Self::LANES) {
             Some(whole) => whole.copy_from_slice(&bytes[..Self::LANES]),
             None => target.copy_from_slice(&bytes[..target.len()]),

@@ -69,6 +69,18 @@ impl Level {
         }
     }
 
+    /// Whether this processor multiplies bytes at this level: by VNNI, or by NEON's dot product.
+    pub(crate) fn has_byte_products(self) -> bool {
+        match self {
+            Self::Avx2 => true,
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512 => is_x86_feature_detected!("avx512vnni"),
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon => std::arch::is_aarch64_feature_detected!("dotprod"),
+            _ => false,
+        }
+    }
+
     fn is_available(self) -> bool {
         match self {
             Self::Portable => true,

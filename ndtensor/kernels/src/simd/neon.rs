@@ -98,4 +98,35 @@ impl Integers for Neon {
             Self(vreinterpretq_f32_s32(vaddq_s32(vreinterpretq_s32_f32(self.0), products)))
         }
     }
+
+    #[inline(always)]
+    fn shift_left(self, bits: u32) -> Self {
+        Self(unsafe { shift(self.0, bits as i32) })
+    }
+
+    #[inline(always)]
+    fn shift_right(self, bits: u32) -> Self {
+        Self(unsafe { shift(self.0, -(bits as i32)) })
+    }
+
+    /// Spelt in assembly so that it can be inlined into code that is compiled without the extension.
+    #[inline(always)]
+    unsafe fn add_small_products(mut self, unsigned: Self, signed: Self) -> Self {
+        unsafe {
+            std::arch::asm!(
+                ".arch_extension dotprod",
+                "sdot {:v}.4s, {:v}.16b, {:v}.16b",
+                inout(vreg) self.0,
+                in(vreg) unsigned.0,
+                in(vreg) signed.0,
+                options(pure, nomem, nostack, preserves_flags),
+            );
+        }
+        self
+    }
+}
+
+#[inline(always)]
+unsafe fn shift(lanes: float32x4_t, left: i32) -> float32x4_t {
+    unsafe { vreinterpretq_f32_s32(vshlq_s32(vreinterpretq_s32_f32(lanes), vdupq_n_s32(left))) }
 }

@@ -6,12 +6,14 @@ use ndtensor::{DType, Tensor};
 use ops::elementwise::Binary;
 use ops::nn::conv::{Conv, ConvTranspose, Geometry, PackedFilter};
 use ops::nn::matrix;
+use ops::util::volume;
 use runtime::{Args, Context, Dims, Fault, Op, OpResult, Packed};
 use tensorill_kernels::{
-    Activation, Epilogue, Matrix, MatrixMut, PackedMatrix, Residual, matmul, unary_in_place,
+    Activation, Cpu, Epilogue, Matrix, MatrixMut, NarrowMatrix, NarrowSource, OutOfMemory,
+    PackedMatrix, Residual, matmul, narrow_matmul, unary_in_place,
 };
 
-use super::FastPath;
+use super::{FastPath, NarrowWeights};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Product {
@@ -23,13 +25,29 @@ pub enum Product {
     ConvTranspose(ConvTranspose),
 }
 
+#[derive(Clone, Debug)]
+pub enum Source {
+    Floats(Tensor),
+    /// As the right operand, whatever the product says.
+    Narrow(NarrowWeights),
+}
+
+impl Source {
+    pub fn shape(&self) -> &[usize] {
+        match self {
+            Self::Floats(weights) => weights.shape(),
+            Self::Narrow(weights) => &weights.format.shape,
+        }
+    }
+}
+
 /// `activation(view(product(x) + bias) + residual)`.
 ///
 /// Operands: `x`, the residual if there is one, and the second operand of the view if it has one.
 #[derive(Debug)]
 pub struct PackedGemm {
     pub product: Product,
-    pub source: Tensor,
+    pub source: Source,
     /// A factor for each output channel, which packing multiplies in.
     pub scale: Option<Vec<f32>>,
     /// Weights in a branch that is never taken are never packed.
@@ -47,8 +65,14 @@ pub struct PackedGemm {
 
 pub enum PackedWeights {
     Matrix(PackedMatrix),
+    Narrow(NarrowMatrix),
     Filter(PackedFilter),
+    /// No kernel takes these weights.
+    Declined,
 }
+
+/// Fewer floats than this stay in the cache, and gain nothing from being narrowed.
+const MIN_NARROWED_LEN: usize = 64 * 1024;
 
 const RESIDUAL: usize = 1;
 const VIEW_OPERAND: usize = 2;
@@ -60,9 +84,12 @@ impl FastPath for PackedGemm {
             return Ok(None);
         };
         let packed = self.pack(cx, geometry.as_ref())?;
-        if matches!((packed, &geometry), (PackedWeights::Filter(filter), Some(geometry)) if !filter.suits(geometry))
-        {
-            return Ok(None);
+        match (packed, &geometry) {
+            (PackedWeights::Filter(filter), Some(geometry)) if !filter.suits(geometry) => {
+                return Ok(None);
+            }
+            (PackedWeights::Declined, _) => return Ok(None),
+            _ => {}
         }
         let Some(shape) = self.viewed(shape, args) else { return Ok(None) };
         if args.has(RESIDUAL) && args.floats(RESIDUAL).is_none() {
@@ -85,16 +112,23 @@ impl FastPath for PackedGemm {
             activation: if is_deferred { Activation::None } else { self.activation },
         };
         let (input, output) = (args.tensor(0)?.as_slice()?, result.as_mut_slice::<f32>()?);
+        let rows = output.len() / self.outputs;
         match (packed, geometry) {
             (PackedWeights::Matrix(right), _) => {
-                let rows = output.len() / self.outputs;
                 let left = Matrix::new(input, rows, right.rows());
                 matmul(cx.cpu, left, right, &epilogue, MatrixMut::new(output, rows, self.outputs));
+            }
+            (PackedWeights::Narrow(right), _) => {
+                let (left, output) = (
+                    Matrix::new(input, rows, right.rows()),
+                    MatrixMut::new(output, rows, self.outputs),
+                );
+                narrow_matmul(cx.cpu, left, right, &epilogue, output);
             }
             (PackedWeights::Filter(filter), Some(geometry)) => {
                 filter.run(cx.cpu, &geometry, input, &epilogue, output);
             }
-            (PackedWeights::Filter(_), None) => unreachable!("a filter is packed from a geometry"),
+            _ => unreachable!("a filter is packed from a geometry"),
         }
 
         if is_deferred {
@@ -107,6 +141,7 @@ impl FastPath for PackedGemm {
 
     fn name(&self) -> &'static str {
         match self.product {
+            _ if matches!(self.source, Source::Narrow(_)) => "NarrowMatMul",
             Product::Dense { .. } => "PackedMatMul",
             Product::Conv(_) => "PackedConv",
             Product::ConvTranspose(_) => "PackedConvTranspose",
@@ -121,7 +156,7 @@ impl FastPath for PackedGemm {
             _ => self.outputs,
         };
         let pixels = side.iter().product::<usize>() / channels.max(1);
-        2 * pixels as u64 * self.source.len() as u64
+        2 * pixels as u64 * volume(self.source.shape()) as u64
     }
 }
 
@@ -134,7 +169,7 @@ impl PackedGemm {
             Product::Dense { .. } => {
                 let (&depth, rows) = x.split_last()?;
                 let shape = rows.iter().copied().chain([self.outputs]).collect();
-                return (depth * self.outputs == source.len()).then_some((shape, None));
+                return (depth * self.outputs == volume(source.shape())).then_some((shape, None));
             }
             Product::Conv(conv) => conv.geometry(x, source.shape()).ok()?,
             Product::ConvTranspose(conv) => conv.geometry(x, source.shape(), &[]).ok()?,
@@ -144,20 +179,47 @@ impl PackedGemm {
 
     #[inline]
     fn pack(&self, cx: &mut Context, geometry: Option<&Geometry>) -> OpResult<&PackedWeights> {
-        let (cpu, scale) = (cx.cpu, self.scale.as_deref());
-        let key = || (vec![self.source.clone()], (self.product.clone(), self.scale.clone()));
-        let pack = |weights: &[f32]| match geometry {
-            Some(geometry) => {
-                PackedFilter::new(cpu, geometry, weights, scale).map(PackedWeights::Filter)
-            }
-            None => {
-                let is_transposed = self.product == Product::Dense { is_transposed: true };
-                let right =
-                    matrix(weights, weights.len() / self.outputs, self.outputs, is_transposed);
-                PackedMatrix::new(cpu, right, scale).map(PackedWeights::Matrix)
-            }
+        let key = || {
+            let (sources, format) = match &self.source {
+                Source::Floats(weights) => (vec![weights.clone()], None),
+                Source::Narrow(weights) => (weights.tensors.clone(), Some(weights.format)),
+            };
+            (sources, (self.product.clone(), format, self.scale.clone()))
         };
-        self.packed.get(cx.weights, key, || with_f32(cx, &self.source, pack)?.map_err(Fault::new))
+        self.packed.get(cx.weights, key, || match &self.source {
+            Source::Floats(weights) => {
+                let copy = cx.read_weights(weights)?;
+                let packed = self.pack_floats(cx.cpu, copy.as_slice()?, geometry);
+                cx.discard_weights(copy);
+                packed.map_err(Fault::new)
+            }
+            Source::Narrow(weights) => {
+                let packed = weights.pack(cx, self.scale.as_deref())?;
+                Ok(packed.map_or(PackedWeights::Declined, PackedWeights::Narrow))
+            }
+        })
+    }
+
+    fn pack_floats(
+        &self,
+        cpu: &Cpu,
+        weights: &[f32],
+        geometry: Option<&Geometry>,
+    ) -> Result<PackedWeights, OutOfMemory> {
+        let scale = self.scale.as_deref();
+        if let Some(geometry) = geometry {
+            return PackedFilter::new(cpu, geometry, weights, scale).map(PackedWeights::Filter);
+        }
+        let is_transposed = self.product == Product::Dense { is_transposed: true };
+        let right = matrix(weights, weights.len() / self.outputs, self.outputs, is_transposed);
+        if weights.len() >= MIN_NARROWED_LEN
+            && self.outputs >= 64
+            && let Some(halves) = NarrowSource::of_floats(right)
+            && let Some(packed) = NarrowMatrix::new(cpu, &halves, scale, false)?
+        {
+            return Ok(PackedWeights::Narrow(packed));
+        }
+        PackedMatrix::new(cpu, right, scale).map(PackedWeights::Matrix)
     }
 
     /// The shape after the view, if it is as expected.
@@ -168,19 +230,4 @@ impl PackedGemm {
         }
         (shape.ends_with(&self.viewed_channels) && shape.len() >= self.min_rank).then_some(shape)
     }
-}
-
-/// Reads weights that are needed this once, so that a file's stay out of the process's memory.
-fn with_f32<R>(cx: &mut Context, weights: &Tensor, read: impl FnOnce(&[f32]) -> R) -> OpResult<R> {
-    if weights.is_in_memory() {
-        return Ok(read(weights.as_slice()?));
-    }
-    let mut copy = cx.alloc_for_weights(weights)?;
-    weights.copy_bytes_to(0, copy.as_bytes_mut()?)?;
-    let result = read(copy.as_slice()?);
-    // A larger buffer would stay idle beside the packed weights.
-    if copy.byte_len() <= 16 << 20 {
-        cx.discard(copy.into());
-    }
-    Ok(result)
 }

@@ -3,24 +3,27 @@
 //! Fusion needs no shapes, so each fused step checks its assumptions when it runs. Where they fail,
 //! the ops that it stands for run one by one, and give their own results or their own errors.
 
-mod attention;
+pub mod attention;
 mod chain;
 mod gemm;
 mod hoisted;
+mod narrow;
 mod quantized;
+mod rotary;
 mod rows;
 
 use std::any::Any;
 use std::fmt;
 use std::sync::OnceLock;
 
-pub use attention::{FusedAttention, HeadView};
 pub use chain::Chain;
-pub use gemm::{PackedGemm, Product};
+pub use gemm::{PackedGemm, Product, Source};
 use graphpass::Graph;
 pub use hoisted::HoistedGemm;
+pub use narrow::{Format, NarrowWeights};
 use ndtensor::Tensor;
 pub use quantized::{ByteSum, ByteTable, IntegerGemm};
+pub use rotary::RotateHalves;
 pub use rows::RowNorm;
 use runtime::{
     Args, Context, Fault, LoweredOp, Op, OpResult, Outputs, Plan, Role, Site, Stages, elementwise,

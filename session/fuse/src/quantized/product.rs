@@ -29,7 +29,7 @@ pub fn multiply_integers(editor: &mut Editor, node: NodeId) -> Option<()> {
         (Some(conv @ Conv { layout: FilterLayout::OutputsFirst { .. }, .. }), _, 3..=5) => {
             (Some(conv.clone()), 0)
         }
-        (_, Some(&MatMul { transpose_a: false, transpose_b, broadcasts_depth: false }), 2) => {
+        (_, Some(&MatMul { transpose_a: false, transpose_b, broadcasts_depth: false, .. }), 2) => {
             (None, usize::from(!transpose_b))
         }
         _ => return None,

@@ -48,9 +48,9 @@ fn attention(n: &Node) -> OpResult<Ports> {
             distance(n, "left_window_size")?,
             if n.attr_or("is_causal", false)? { Some(0) } else { after },
         ),
-        last_sees_all: false,
         gives_cache: n.is_used(1) || n.is_used(2),
         gives_scores: n.is_used(3).then_some(stage),
+        ..Attention::default()
     })
 }
 

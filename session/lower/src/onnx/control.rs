@@ -3,24 +3,19 @@
 use graphpass::{Body, Operator, Role};
 use ops::control::{BatchedScan, Loop, Scan, Sweep};
 use runtime::control::If;
-use runtime::{Fault, OpResult, bail, ensure};
-use tensorill_onnx::{declared_result, unsupported_constant};
+use runtime::{OpResult, bail, ensure};
+use tensorill_onnx::declared_result;
 
 use super::{Follow, Keep, Node, Ports, Table};
 use crate::structure::structural;
 
 pub const RULES: Table = &[
-    ("Constant", Keep, constant),
+    ("Constant", Keep, super::narrow::constant),
     ("Identity", Follow, structural),
     ("If", Keep, branch),
     ("Loop", Keep, repeat),
     ("Scan", Keep, scan),
 ];
-
-/// Only a constant that has no tensor comes here.
-fn constant(n: &Node) -> OpResult<Ports> {
-    unsupported_constant(n.op()).map_or_else(|| structural(n), |why| Err(Fault::new(why)))
-}
 
 fn branch(n: &Node) -> OpResult<Ports> {
     n.with_bodies(If { takes_one_bool: true }, &[n.attr("then_branch")?, n.attr("else_branch")?])

@@ -9,6 +9,7 @@ mod indexing;
 mod layers;
 mod loss;
 mod microsoft;
+mod narrow;
 mod operands;
 mod quantize;
 mod random;
@@ -60,6 +61,7 @@ const FAMILIES: &[(&str, Table)] = &[
     ("ONNX Runtime's fused layers", microsoft::layers::RULES),
     ("ONNX Runtime's attention", microsoft::attention::RULES),
     ("ONNX Runtime's quantised ops", microsoft::quantized::RULES),
+    ("ONNX Runtime's ops on packed weights", narrow::RULES),
 ];
 
 impl Node<'_> {

@@ -121,7 +121,13 @@ impl Op for Binary {
         }
     }
 
-    fn stages(&self, _: &dyn Site) -> Option<Stages> {
+    fn stages(&self, at: &dyn Site) -> Option<Stages> {
+        if *self == Self::Pow
+            && at.constant(1)?.rank() == 0
+            && at.constant(1)?.as_slice::<f32>().ok()? == [2.0]
+        {
+            return super::Unary::Square.stages(at);
+        }
         Stages::one(Stage::Binary { op: self.vectorized()?, other: 1, is_reversed: false })
     }
 

@@ -2,9 +2,12 @@
 
 use graphpass::Fact;
 use ndtensor::{ByteString, DType, Tensor};
-use runtime::{Args, Context, Fault, Op, OpResult, Outputs, Role, dispatch};
+use runtime::{Args, Context, Fault, Op, OpResult, Outputs, Role, dispatch, is_half};
 
 use super::unary::{map, map_loop};
+
+/// A matrix of halves with fewer elements may as well be widened.
+const MIN_NARROW_LEN: usize = 4096;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Cast(pub DType);
@@ -27,6 +30,10 @@ impl Op for Cast {
 
     fn is_step_function(&self) -> bool {
         !self.0.is_float()
+    }
+
+    fn waits_for_fusion(&self, x: &Tensor) -> bool {
+        is_half(x.dtype()) && self.0 == DType::F32 && x.rank() == 2 && x.len() >= MIN_NARROW_LEN
     }
 }
 
@@ -56,6 +63,10 @@ impl Op for CastOnly {
             true => Cast(self.1).run(args, cx),
             false => Ok(args.take_value(0).into()),
         }
+    }
+
+    fn waits_for_fusion(&self, x: &Tensor) -> bool {
+        Cast(self.1).waits_for_fusion(x)
     }
 
     fn name(&self) -> &'static str {

@@ -50,7 +50,7 @@ impl Op for MakeComplex {
 }
 
 /// Tells for each float whether it is of one of the chosen kinds.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Classify {
     pub finite: bool,
     pub nan: bool,

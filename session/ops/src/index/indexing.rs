@@ -26,6 +26,8 @@ pub enum Bounds {
     FromEnd,
     /// It names nothing: a gather gives zeros, and a scatter does nothing.
     Skip,
+    /// A negative one counts from the end, and any other names nothing.
+    FromEndOrSkip,
 }
 
 impl Bounds {
@@ -33,10 +35,11 @@ impl Bounds {
     #[inline]
     fn offset(self, index: i64, size: usize, stride: usize) -> OpResult<i64> {
         let size = size as i64;
-        let at = if index < 0 && self == Self::FromEnd { index + size } else { index };
+        let wraps = index < 0 && matches!(self, Self::FromEnd | Self::FromEndOrSkip);
+        let at = if wraps { index + size } else { index };
         match self {
             _ if (0..size).contains(&at) => Ok(at * stride as i64),
-            Self::Skip => Ok(SKIPPED),
+            Self::Skip | Self::FromEndOrSkip => Ok(SKIPPED),
             _ => bail!("the index {index} is out of range for an axis of size {size}"),
         }
     }

@@ -24,6 +24,11 @@ impl Op for Transpose {
     fn role(&self) -> Role {
         Role::Transpose { perm: Input(1) }
     }
+
+    /// An embedding that is also the output layer's weights is read by strides, and not copied.
+    fn waits_for_fusion(&self, x: &Tensor) -> bool {
+        x.dtype().is_float() && x.rank() == 2 && x.len() >= 1 << 22
+    }
 }
 
 /// Moves the first axis behind the batch axes that follow it, to be the last but one.

@@ -14,6 +14,8 @@ pub struct MatMul {
     pub transpose_b: bool,
     /// Whether the summed axis broadcasts too, as in an Einstein sum.
     pub broadcasts_depth: bool,
+    /// Whether the model allows the left operand to be rounded to 8 bits, block by block.
+    pub may_round: bool,
 }
 
 impl Op for MatMul {
@@ -60,7 +62,7 @@ pub struct Sizes<'a> {
 
 impl MatMul {
     pub fn new(transpose_a: bool, transpose_b: bool) -> Self {
-        Self { transpose_a, transpose_b, broadcasts_depth: false }
+        Self { transpose_a, transpose_b, ..Self::default() }
     }
 
     fn broadcast_depth(&self, cx: &mut Context, a: &Tensor, b: &Tensor) -> OpResult<Outputs> {

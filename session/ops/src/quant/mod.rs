@@ -1,9 +1,9 @@
 //! Numbers held as integers, each of which stands for `(integer - zero point) * scale`.
 
-pub mod bit_fields;
 pub mod product;
 pub mod ranged;
 mod spread;
+mod unpack;
 
 use graphpass::Fact;
 use ndtensor::{DType, Element, Tensor};
@@ -15,6 +15,7 @@ use crate::util::{fit_bytes, is_byte};
 use spread::Spread;
 
 pub use spread::Granularity;
+pub use unpack::{Unpack, as_narrow};
 
 /// Operands: floats, scales, and optionally zero points. Ties round to even, and results saturate.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -62,7 +63,7 @@ impl Op for QuantizeLike {
     }
 }
 
-/// Operands: integers, scales, and optionally zero points, which are such integers or floats.
+/// Operands: integers or unpacked floats, scales, and optionally zero points of their dtype or floats.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Dequantize {
     pub granularity: Granularity,
@@ -82,14 +83,14 @@ impl Op for Dequantize {
             kernels::dequantize(cx.cpu, whole, x.as_bits()?, result.as_mut_slice()?);
         } else {
             let spread = Spread::new(args, cx, self.granularity)?;
-            dispatch!(x.dtype(), [U8: u8, I8: i8, U16: u16, I16: i16, I32: i32], T => {
+            dispatch!(x.dtype(), [U8: u8, I8: i8, U16: u16, I16: i16, I32: i32, F32: f32], T => {
                 spread.map(cx, x.as_slice()?, result.as_mut_slice()?, dequantized::<T>)?;
             });
         }
         Ok(cx.cast(&result, self.dtype.unwrap_or(scales.dtype()))?.into())
     }
 
-    fn waits_for_fusion(&self) -> bool {
+    fn waits_for_fusion(&self, _: &Tensor) -> bool {
         true
     }
 

@@ -1,4 +1,5 @@
-//! Winograd's minimal filtering for 3x3, 1x3 and 1x5 windows: 4, 2.25 and 2.5 times fewer products.
+//! Winograd's minimal filtering for 3x3 windows and for rows of taps: 4 and about 2.3 times fewer
+//! products. A row of more than five taps is cut into segments of four, which count as further channels.
 //!
 //! A block of input tiles and the weights are taken to 36 or 8 points, each point is one matrix
 //! product over the channels, and the results are taken back. Weights are transformed in each run,
@@ -44,7 +45,11 @@ pub(super) struct Winograd<'a> {
     weights: &'a PackedMatrix,
     input: &'a [f32],
     patches: &'a Patches<'a>,
+    /// The input's channels, times the segments.
     channels: usize,
+    segments: usize,
+    /// The taps of a segment.
+    window: [usize; 2],
     /// The tiles down and across one plane of the output.
     grid: [usize; 2],
     tiles: usize,
@@ -64,18 +69,29 @@ impl<'a> Winograd<'a> {
         patches: &'a Patches<'a>,
     ) -> Option<Self> {
         let Geometry { batch, depth, height, width } = geometry;
-        let is_plain =
-            |axis: &Axis| axis.stride == 1 && axis.dilation == 1 && guard::always_reads_input(axis);
-        let applies = matches!((height.size, width.size), (3, 3) | (1, 3 | 5))
-            && (depth.is_pointwise() && is_plain(height) && is_plain(width))
+        let is_plain = |axis: &Axis| axis.stride == 1 && guard::always_reads_input(axis);
+        let (window, segments) = match (height.size, width.size, height.dilation, width.dilation) {
+            (3, 3, 1, 1) => ([3, 3], 1),
+            (1, taps @ 3..=5, ..) => ([1, taps], 1),
+            (1, taps @ 6.., ..) => ([1, 4], taps.div_ceil(4)),
+            _ => return None,
+        };
+        let inputs = weights.rows() / geometry.taps();
+        // Of these, tiles that touch the padding are computed directly.
+        let is_spread = segments > 1 || width.dilation > 1;
+        let applies = (depth.is_pointwise() && is_plain(height) && is_plain(width))
+            && (segments == 1 || inputs.is_multiple_of(MAX_LANES))
+            && (!is_spread || width.output / width.dilation >= 8 * (width.size + 8))
             && weights.is_in_panels();
         if !applies {
             return None;
         }
-        let [down, across] = outputs([height.size, width.size]);
-        let grid = [height.output.div_ceil(down), width.output.div_ceil(across)];
-        let tiles = batch * depth.output * grid[0] * grid[1];
-        let channels = weights.rows() / geometry.taps();
+        let [down, across] = outputs(window);
+        let grid = [
+            height.output.div_ceil(down),
+            width.output.div_ceil(across * width.dilation) * width.dilation,
+        ];
+        let (tiles, channels) = (batch * depth.output * grid[0] * grid[1], inputs * segments);
         let points: usize = points(height.size).iter().product();
         let transformed = (points * channels).saturating_mul(weights.columns());
         let shares_weights = tiles > MAX_BLOCK_TILES && transformed <= MAX_SHARED_FLOATS;
@@ -91,6 +107,8 @@ impl<'a> Winograd<'a> {
             input,
             patches,
             channels,
+            segments,
+            window,
             grid,
             tiles,
             shares_weights,
@@ -219,30 +237,53 @@ impl<'a> Winograd<'a> {
 
     unsafe fn run_directly(&self, tile: usize, panels: Range<usize>, target: &Target) {
         let Geometry { height, width, .. } = self.geometry;
-        let step = outputs([height.size, width.size]);
+        let (step, gap) = (outputs(self.window), width.dilation);
         let [image, top, left] = self.locate(tile, step);
+        let (pixels, run) = (self.pixels_from(left, step[1]), if gap == 1 { step[1] } else { 1 });
         for y in top..height.output.min(top + step[0]) {
-            let first = (image * height.output + y) * width.output + left;
-            self.patches.with_table(first..first + step[1].min(width.output - left), |table| {
-                let target = target.at(first, 0);
-                // SAFETY: the table covers the filter, and the caller vouches for the tile.
-                unsafe {
-                    self.weights.multiply(self.cpu, table, panels.clone(), Fetch::Nothing, &target);
-                }
-            });
+            for run in blocks(0..pixels, run) {
+                let first = (image * height.output + y) * width.output + left + run.start * gap;
+                self.patches.with_table(first..first + run.len(), |table| {
+                    let target = target.at(first, 0);
+                    // SAFETY: the table covers the filter, and the caller vouches for the tile.
+                    unsafe {
+                        self.weights.multiply(
+                            self.cpu,
+                            table,
+                            panels.clone(),
+                            Fetch::Nothing,
+                            &target,
+                        )
+                    };
+                });
+            }
+        }
+    }
+
+    /// How many of a tile's `across` outputs exist, if the first is in column `left`.
+    #[inline(always)]
+    fn pixels_from(&self, left: usize, across: usize) -> usize {
+        let width = &self.geometry.width;
+        match width.dilation {
+            1 => across.min(width.output - left),
+            gap => across.min(width.output.saturating_sub(left).div_ceil(gap)),
         }
     }
 
     /// A point's share of the packed weights that the next pass will transform.
     fn upcoming(&self, panel: &Panel, channels: &Range<usize>, point: usize) -> Upcoming {
-        let next = if channels.end < self.channels { channels.end } else { self.weights.rows() };
+        let inputs = self.channels / self.segments;
+        let next = match channels.end < self.channels {
+            true => channels.end / inputs * self.window[1] * inputs + channels.end % inputs,
+            false => self.weights.rows(),
+        };
         // Each tap has a stretch of its own, over which some of the points spread.
         let parts = if self.geometry.height.size == 1 { 1 } else { 4 };
         let (tap, len) = (point / parts, self.pass_len * panel.stride / parts);
-        if tap >= self.geometry.taps() {
+        if tap >= self.window[0] * self.window[1] {
             return Upcoming::NONE;
         }
-        let offset = (next + tap * self.channels) * panel.stride + point % parts * len;
+        let offset = (next + tap * inputs) * panel.stride + point % parts * len;
         Upcoming { start: panel.start.wrapping_add(offset), len }
     }
 }

@@ -65,7 +65,7 @@ pub(super) fn transform_input<V: Vector>(points: usize, d: Points<V>) -> Points<
     values
 }
 
-/// Evaluates the polynomial whose coefficients are the weights, of which there is an odd number.
+/// Evaluates the polynomial whose coefficients are the weights.
 #[inline(always)]
 pub(super) fn transform_weights<V: Vector, const TAPS: usize>(
     points: usize,
@@ -75,7 +75,7 @@ pub(super) fn transform_weights<V: Vector, const TAPS: usize>(
     if TAPS > 1 {
         values[points - 1] = g[TAPS - 1];
         for (pair, &x) in pairs(points).iter().enumerate() {
-            let mut parts = [g[TAPS - 1], g[TAPS - 2]];
+            let mut parts = [g[TAPS - 2 + TAPS % 2], g[TAPS - 1 - TAPS % 2]];
             for power in (0..TAPS - 2).rev() {
                 parts[power % 2] = parts[power % 2].mul_add(V::splat(x * x), g[power]);
             }

@@ -17,9 +17,10 @@ use crate::window::Geometry;
 /// Calls a method that is generic over the vector type and the window's height and width.
 macro_rules! for_window {
     ($plan:ident.$method:ident($($argument:expr),*)) => {
-        dispatch!($plan.cpu, V => match ($plan.geometry.height.size, $plan.geometry.width.size) {
-            (3, _) => $plan.$method::<V, 3, 3>($($argument),*),
-            (_, 3) => $plan.$method::<V, 1, 3>($($argument),*),
+        dispatch!($plan.cpu, V => match $plan.window {
+            [3, _] => $plan.$method::<V, 3, 3>($($argument),*),
+            [_, 3] => $plan.$method::<V, 1, 3>($($argument),*),
+            [_, 4] => $plan.$method::<V, 1, 4>($($argument),*),
             _ => $plan.$method::<V, 1, 5>($($argument),*),
         })
     };
@@ -74,7 +75,12 @@ impl Winograd<'_> {
     #[inline(always)]
     pub(super) fn locate(&self, tile: usize, [down, across]: [usize; 2]) -> [usize; 3] {
         let (line, column) = (tile / self.grid[1], tile % self.grid[1]);
-        [line / self.grid[0], line % self.grid[0] * down, column * across]
+        // With dilation, a tile takes every so many pixels, and its neighbours those between.
+        let left = match self.geometry.width.dilation {
+            1 => column * across,
+            gap => column / gap * gap * across + column % gap,
+        };
+        [line / self.grid[0], line % self.grid[0] * down, left]
     }
 
     #[inline(always)]
@@ -86,28 +92,50 @@ impl Winograd<'_> {
         let mut is_even = [true; MAX_BLOCK_TILES];
         let Geometry { height, width, .. } = *self.geometry;
         let ([down, across], step) = (const { points(H) }, const { outputs([H, W]) });
-        let (channels, plane_len) = (self.channels, planes.plane_len);
+        let (channels, plane_len) = (self.channels / self.segments, planes.plane_len);
+        let gap = if H == 1 { width.dilation } else { 1 };
+        let (reach, by_pixel) = (((self.segments - 1) * W + across - 1) * gap, gap * channels);
         for (row, tile) in tiles.enumerate() {
             let [image, top, left] = self.locate(tile, step);
             let (top, left) = (height.position(top, 0), width.position(left, 0));
             let first_line = (image * height.input).wrapping_add(top);
             let corner = first_line.wrapping_mul(width.input).wrapping_add(left);
-            let source = self.input.as_ptr().wrapping_add(corner.wrapping_mul(channels));
-            let inside = left < width.input && across <= width.input - left;
+            let mut source = self.input.as_ptr().wrapping_add(corner.wrapping_mul(channels));
+            let inside = left < width.input && reach < width.input - left;
+            if !inside && reach >= across {
+                is_even[row] = false;
+                for (pass, channels) in blocks(0..self.channels, self.pass_len).enumerate() {
+                    for point in 0..down * across {
+                        // SAFETY: there is a plane for each point. Stale values could be slow ones.
+                        unsafe {
+                            planes
+                                .at(pass * down * across + point, row)
+                                .write_bytes(0, channels.len())
+                        };
+                    }
+                }
+                continue;
+            }
             let (mut pass, mut channel, mut probe) = (0, 0, V::zero());
             let mut largest = V::zero();
-            for part in blocks(0..channels, V::LANES) {
+            let mut segment_end = channels;
+            for part in blocks(0..self.channels, V::LANES) {
+                if H == 1 && part.start == segment_end {
+                    // The part's channel goes on counting, which makes up for one pixel.
+                    source = source.wrapping_add(W * by_pixel - channels);
+                    segment_end += channels;
+                }
                 let mut lines = [[V::zero(); MAX_POINTS]; MAX_POINTS];
                 for i in 0..down {
                     let first = source.wrapping_add(i * width.input * channels + part.start);
                     // What no earlier tile has read of the next one.
                     for j in 0..if i + 1 >= H { step[1] } else { 0 } {
-                        prefetch_far(first.wrapping_add((across + j) * channels));
+                        prefetch_far(first.wrapping_add((across + j) * by_pixel));
                     }
                     let mut line = [V::zero(); MAX_POINTS];
                     if top.wrapping_add(i) < height.input {
                         for j in 0..across {
-                            let pixel = first.wrapping_add(j * channels);
+                            let pixel = first.wrapping_add(j * by_pixel);
                             if inside || left.wrapping_add(j) < width.input {
                                 // SAFETY: the pixel lies in the input, and has these channels.
                                 line[j] = unsafe { V::load_first(pixel, part.len()) };
@@ -153,14 +181,14 @@ impl Winograd<'_> {
     ) -> f32 {
         let Geometry { height, width, .. } = self.geometry;
         let [down, across] = const { points(H) };
-        let mut weakest = f32::INFINITY;
+        let (mut weakest, channels) = (f32::INFINITY, self.channels / self.segments);
         // A window that reads an anchor in the padding reads the image's last pixel too.
         for &i in &guard::anchors(down, H)[..H.min(2)] {
             let line = image * height.input + top.wrapping_add(i).min(height.input - 1);
             for j in guard::anchors(across, W) {
-                let x = (left.wrapping_add(j) as isize).clamp(0, width.input as isize - 1) as usize;
-                let pixel =
-                    &self.input[(line * width.input + x) * self.channels..][..self.channels];
+                let x = (left.wrapping_add(j * width.dilation) as isize)
+                    .clamp(0, width.input as isize - 1) as usize;
+                let pixel = &self.input[(line * width.input + x) * channels..][..channels];
                 let mut largest = V::zero();
                 for part in pixel.chunks(V::LANES) {
                     largest = largest.at_least(V::read(part).abs());
@@ -179,19 +207,24 @@ impl Winograd<'_> {
         planes: Planes,
     ) {
         let [down, across] = const { points(H) };
-        let (tap_len, plane_len) = (self.channels * panel.stride, planes.plane_len);
+        let (inputs, size) = (self.channels / self.segments, self.geometry.width.size);
+        let (tap_len, plane_len) = (inputs * panel.stride, planes.plane_len);
         let Panel { start, stride, .. } = *panel;
         for (row, channel) in channels.enumerate() {
             let target = planes.at(0, row);
+            let (first, channel) =
+                if W == 4 { (channel / inputs * W, channel % inputs) } else { (0, channel) };
             for at in (0..stride).step_by(V::LANES) {
                 // SAFETY: the panel has a row for each tap and channel, and is no wider than the planes.
                 unsafe {
                     let mut columns = [[V::zero(); MAX_POINTS]; W];
                     for x in 0..W {
                         let mut taps = [V::zero(); H];
-                        for y in 0..H {
-                            taps[y] =
-                                V::load(start.add((y * W + x) * tap_len + channel * stride + at));
+                        // The last segment is filled up with zeros.
+                        for y in 0..if W == 4 && first + x >= size { 0 } else { H } {
+                            taps[y] = V::load(
+                                start.add((y * W + first + x) * tap_len + channel * stride + at),
+                            );
                         }
                         columns[x] = transform_weights(down, taps);
                     }
@@ -224,8 +257,10 @@ impl Winograd<'_> {
                 continue;
             }
             let [image, top, left] = self.locate(tile, step);
-            let (lines, pixels) = (step[0].min(height - top), step[1].min(width - left));
+            let (lines, pixels) = (step[0].min(height - top), self.pixels_from(left, step[1]));
             let corner = target.at((image * height + top) * width + left, columns.start);
+            let corner =
+                if H == 1 { corner.every_nth_row(self.geometry.width.dilation) } else { corner };
             let source = planes.at(0, row);
             // SAFETY: there is a plane for each point, and only outputs that exist are written.
             unsafe {

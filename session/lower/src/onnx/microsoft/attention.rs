@@ -6,9 +6,10 @@ use ops::movement::{Reshape, Split, Stack, Unstack};
 use ops::nn::MatMul;
 use ops::nn::attention::Attention;
 use ops::nn::attention::bias::ProjectionBias;
-use ops::nn::attention::padding::{CachedLength, KeyPadding};
+use ops::nn::attention::cache::{AppendToCache, CacheLengths};
+use ops::nn::attention::padding::KeyPadding;
 use ops::nn::attention::rotary::Rotary;
-use runtime::{OpResult, ensure};
+use runtime::OpResult;
 
 use super::layers::plus_input;
 use super::quantized::scaled_product;
@@ -102,19 +103,18 @@ fn multi_head(n: &Node) -> OpResult<Ports> {
 }
 
 fn grouped(n: &Node) -> OpResult<Ports> {
-    refuse_inputs(n, 11..n.input_count())?;
+    refuse_inputs(n, 12..16)?;
     n.require("qk_output", false)?;
-    n.require("causal", true)?;
-    let fits = n.attr_or("smooth_softmax", 0i64)? <= 0;
-    ensure!(fits, "the attribute 'smooth_softmax' is not supported");
+    n.require("sliding_window_cache", false)?;
     let (query_heads, key_heads) = (count(n, "num_heads")?, count(n, "kv_num_heads")?);
-    let [q, mut k, v] = match n.optional(1) {
+    let [mut q, mut k, v] = match n.optional(1) {
         Some(_) => n.first_inputs()?,
         None => unpack_heads(n, n.input(0)?, n.attr("num_heads")?, n.attr("kv_num_heads")?),
     };
-    let operands = [Some(q), n.optional(3), Some(n.input(5)?), n.optional(9)];
-    let checked = n.emit_many(CachedLength, operands, 2);
-    let (mut q, positions) = (checked[0], checked[1]);
+    let (lasts, total) = (Some(n.input(5)?), Some(n.input(6)?));
+    let lengths =
+        n.emit_many(CacheLengths, [Some(q), lasts, total, n.optional(9), n.optional(16)], 3);
+    let (starts, ends, positions) = (Some(lengths[0]), Some(lengths[1]), lengths[2]);
     let is_interleaved = n.attr_or("rotary_interleaved", false)?;
     if n.attr_or("do_rotary", false)? {
         let (cosines, sines) = (n.input(7)?, n.input(8)?);
@@ -123,19 +123,36 @@ fn grouped(n: &Node) -> OpResult<Ports> {
         };
         (q, k) = (rotate(q, query_heads), rotate(k, key_heads));
     }
+    let [keys, values] = [(k, 3), (v, 4)].map(|(new, slot)| {
+        n.emit(
+            AppendToCache { heads: key_heads },
+            [Some(new), n.optional(slot), starts, ends, total],
+        )
+    });
+
     // The window counts a query's own place.
-    let window = usize::try_from(n.attr_or("local_window_size", -1i64)?.max(0) - 1).ok();
+    let before = usize::try_from(n.attr_or("local_window_size", -1i64)?.max(0) - 1).ok();
     let op = Attention {
         query_heads,
         key_heads,
         scale: factor(n, "scale")?,
         cap: factor(n, "softcap")?,
-        window: (window, Some(0)),
-        gives_cache: n.is_used(1) || n.is_used(2),
+        window: (before, n.attr_or("causal", true)?.then_some(0)),
+        is_smooth: n.attr_or("smooth_softmax", 0i64)? == 1,
         ..Attention::default()
     };
-    let operands = [Some(q), Some(k), Some(v), n.optional(10), n.optional(3), n.optional(4)];
-    Ok(n.emit_many(op, operands, n.output_count().min(3)))
+    let operands = [
+        Some(q),
+        Some(keys),
+        Some(values),
+        n.optional(10),
+        None,
+        None,
+        ends,
+        starts,
+        n.optional(11),
+    ];
+    Ok(vec![n.emit(op, operands), keys, values])
 }
 
 /// Queries, keys and values that lie side by side, with heads of one size.

@@ -11,7 +11,7 @@ use runtime::{OpResult, ensure};
 use super::Node;
 
 /// Refuses the node if it has any of these inputs.
-fn refuse_inputs(n: &Node, slots: impl IntoIterator<Item = usize>) -> OpResult<()> {
+pub fn refuse_inputs(n: &Node, slots: impl IntoIterator<Item = usize>) -> OpResult<()> {
     for slot in slots {
         ensure!(n.optional(slot).is_none(), "input {slot} is not supported");
     }

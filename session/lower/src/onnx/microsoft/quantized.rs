@@ -2,16 +2,14 @@
 
 use graphpass::Port;
 use ops::elementwise::{Binary, Select, Unary};
-use ops::movement::{Concat, Reshape, Slice, Transpose};
+use ops::movement::{Concat, Reshape, Transpose};
 use ops::nn::recurrent::Recurrent;
 use ops::nn::{GlobalPool, MatMul, Pooling, Softmax, TrailingSoftmax};
-use ops::quant::bit_fields::UnpackBits;
 use ops::quant::product::IntegerProduct;
 use ops::quant::{Dequantize, Granularity, Quantize, QuantizeLike};
-use runtime::{OpResult, ensure};
+use runtime::OpResult;
 
 use super::layers::plus_input;
-use super::refuse_inputs;
 use crate::onnx::layers::times;
 use crate::onnx::quantize::{dequantize, quantize, quantize_to_fit};
 use crate::onnx::recurrent::lstm;
@@ -23,7 +21,6 @@ pub const RULES: Table = &[
     ("com.microsoft.DynamicQuantizeLSTM", Keep, dynamic_lstm),
     ("com.microsoft.DynamicQuantizeMatMul", Keep, dynamic_matmul),
     ("com.microsoft.MatMulIntegerToFloat", Keep, matmul_to_float),
-    ("com.microsoft.MatMulNBits", Keep, matmul_by_blocks),
     ("com.microsoft.QGemm", Keep, gemm),
     ("com.microsoft.QLinearAdd", Keep, |n| binary(n, Binary::Add)),
     ("com.microsoft.QLinearAveragePool", Keep, average_pool),
@@ -44,11 +41,11 @@ fn floats(n: &Node, slot: usize) -> OpResult<Port> {
 
 fn floats_along(n: &Node, slot: usize, axis: i64) -> OpResult<Port> {
     let operands = [Some(n.input(slot)?), Some(n.input(slot + 1)?), n.optional(slot + 2)];
-    Ok(n.emit(along(axis, 0), operands))
+    Ok(n.emit(along(axis), operands))
 }
 
-fn along(axis: i64, block: usize) -> Dequantize {
-    Dequantize { granularity: Granularity { axis, block }, dtype: None }
+fn along(axis: i64) -> Dequantize {
+    Dequantize { granularity: Granularity { axis, block: 0 }, dtype: None }
 }
 
 /// `x` as bytes, by the scale at `slot` and the zero point after it. Without a zero point, they
@@ -111,7 +108,7 @@ fn gemm(n: &Node) -> OpResult<Ports> {
     let mut sum = n.emit(MatMul::new(transpose_a, transpose_b), operands);
     if let Some(bias) = n.optional(6) {
         let step = n.emit(Binary::Mul, [n.input(1)?, n.input(4)?]);
-        sum = n.emit(Binary::Add, [sum, n.emit(along(-1, 0), [bias, step])]);
+        sum = n.emit(Binary::Add, [sum, n.emit(along(-1), [bias, step])]);
     }
     let result = times(n, sum, n.attr_or("alpha", 1.0)?);
     if n.optional(7).is_some() { bytes(n, result, 7, 0) } else { Ok(vec![result]) }
@@ -143,36 +140,11 @@ fn dynamic_lstm(n: &Node) -> OpResult<Ports> {
     let mut operands: Vec<_> = (0..8).map(|slot| n.optional(slot)).collect();
     for (slot, first) in [(1, 8), (2, 10)] {
         let spread = |port| n.emit(Reshape { zero_copies: false }, [port, by_direction]);
-        let steps = |bytes| n.emit(along(0, 0), [bytes, n.scalar(1.0f32)]);
+        let steps = |bytes| n.emit(along(0), [bytes, n.scalar(1.0f32)]);
         let centered =
             n.emit(Binary::Sub, [steps(n.input(slot)?), steps(spread(n.input(first + 1)?))]);
         let weights = n.emit(Binary::Mul, [centered, spread(n.input(first)?)]);
         operands[slot] = Some(n.emit(Transpose, [weights, n.ints(&[0, 2, 1])]));
     }
     Ok(n.emit_many(layer, operands, n.output_count()))
-}
-
-/// The weights have a few bits each, and a scale for each block of a row.
-fn matmul_by_blocks(n: &Node) -> OpResult<Ports> {
-    // It allows a product that is less accurate than this one.
-    n.ignore(&["accuracy_level"]);
-    n.require("weight_prepacked", false)?;
-    refuse_inputs(n, [4])?;
-    let (depth, outputs): (i64, i64) = (n.attr("K")?, n.attr("N")?);
-    let (bits, block): (usize, usize) = (n.attr_or("bits", 4)?, n.attr("block_size")?);
-    ensure!([2, 4, 8].contains(&bits), "the attribute 'bits' = {bits} is not supported");
-    ensure!(depth > 0 && outputs > 0 && block > 0, "its sizes must be positive");
-    let blocks = (depth as usize).div_ceil(block) as i64;
-
-    let [x, packed, scales] = n.first_inputs()?;
-    let rows = |port| n.emit(Reshape { zero_copies: false }, [port, n.ints(&[outputs, -1])]);
-    let unpacked = |port, len| {
-        let fields = n.emit(UnpackBits { bits, centers: n.optional(3).is_none() }, [rows(port)]);
-        n.emit(Slice, [fields, n.ints(&[0]), n.ints(&[len]), n.ints(&[1])])
-    };
-    let zeros = n.optional(3).map(|zeros| unpacked(zeros, blocks));
-    let weights =
-        n.emit(along(1, block), [Some(unpacked(packed, depth)), Some(rows(scales)), zeros]);
-    let product = n.emit(MatMul::new(false, true), [x, weights]);
-    Ok(vec![plus_input(n, product, 5)])
 }

@@ -150,6 +150,8 @@ impl Unary {
             Self::Log => Some(kernels::Unary::Log),
             Self::Erf => Some(kernels::Unary::Erf),
             Self::Erfc => Some(kernels::Unary::Erfc),
+            Self::Sin => Some(kernels::Unary::Sin),
+            Self::Cos => Some(kernels::Unary::Cos),
             Self::Sqrt => Some(kernels::Unary::Sqrt),
             _ => self.activation().map(Into::into),
         }

@@ -1,7 +1,5 @@
 //! The heads of queries, keys or values, as strided matrices in either layout.
 
-use std::ops::Range;
-
 use ndtensor::Tensor;
 use runtime::{OpResult, bail};
 use tensorill_kernels::Matrix;
@@ -49,9 +47,9 @@ impl<'a> Heads<'a> {
         &self.data[self.start(entry, head, place)..][..self.size]
     }
 
-    /// One row for each of some places.
-    pub(super) fn matrix(&self, entry: usize, head: usize, places: Range<usize>) -> Matrix<'a> {
-        let data = self.data.get(self.start(entry, head, places.start)..).unwrap_or_default();
-        Matrix::strided(data, places.len(), self.size, self.start(0, 0, 1), 1)
+    /// One row for each place.
+    pub(super) fn matrix(&self, entry: usize, head: usize) -> Matrix<'a> {
+        let data = self.data.get(self.start(entry, head, 0)..).unwrap_or_default();
+        Matrix::strided(data, self.len, self.size, self.start(0, 0, 1), 1)
     }
 }

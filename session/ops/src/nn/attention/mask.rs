@@ -10,28 +10,21 @@ use crate::util::strides;
 
 pub(super) struct Visibility {
     pub(super) window: (Option<usize>, Option<usize>),
-    /// For each entry, how many keys are valid. The queries are then the last of those places.
+    /// For each entry, how many keys are valid.
     pub(super) valid: Option<Dims>,
-    /// Otherwise, how many keys come before the first query.
-    pub(super) past: usize,
+    /// For each entry or for all, how many keys come before the first query. By default the queries
+    /// are the last of the valid places.
+    pub(super) past: Option<Dims>,
     pub(super) last_sees_all: bool,
     pub(super) queries: usize,
     pub(super) keys: usize,
 }
 
 impl Visibility {
-    /// Whether every query sees every key.
-    pub(super) fn is_total(&self) -> bool {
-        let sees_all = |query| self.keys_of(0, query) == (0..self.keys);
-        self.valid.is_none() && sees_all(0) && sees_all(self.queries.saturating_sub(1))
-    }
-
-    /// Both ends grow with `query`.
     pub(super) fn keys_of(&self, entry: usize, query: usize) -> Range<usize> {
-        let (first_place, keys) = match &self.valid {
-            Some(valid) => (valid[entry] as i128 - self.queries as i128, valid[entry]),
-            None => (self.past as i128, self.keys),
-        };
+        let keys = self.valid.as_ref().map_or(self.keys, |valid| valid[entry]);
+        let past = self.past.as_ref().map(|past| past[entry % past.len()] as i128);
+        let first_place = past.unwrap_or(keys as i128 - self.queries as i128);
         let key =
             |offset: i128| (first_place + query as i128 + offset).clamp(0, keys as i128) as usize;
         let start = self.window.0.map_or(0, |before| key(-(before as i128)));
@@ -64,14 +57,16 @@ impl<'a> Bias<'a> {
         Ok(Self { data: mask.as_slice()?, shape })
     }
 
-    /// As an array that broadcasts, if it covers all `keys` and no row of it hides them all.
-    pub(super) fn strided(&self, keys: usize) -> Option<Heads<'a>> {
-        let hides_all = |row: &[f32]| row.iter().all(|&addend| addend == f32::NEG_INFINITY);
-        let fits = self.shape[3] == keys && !self.data.chunks(keys.max(1)).any(hides_all);
+    pub(super) fn keys(&self) -> usize {
+        self.shape[3]
+    }
+
+    /// As an array that broadcasts.
+    pub(super) fn strided(&self) -> Heads<'a> {
         let steps = strides(&self.shape);
         let strides =
             std::array::from_fn(|axis| if self.shape[axis] == 1 { 0 } else { steps[axis] });
-        fits.then_some(Heads { data: self.data, strides })
+        Heads { data: self.data, strides }
     }
 
     pub(super) fn row(&self, entry: usize, head: usize, query: usize) -> &'a [f32] {

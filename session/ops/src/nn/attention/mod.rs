@@ -1,6 +1,7 @@
 //! Scaled dot-product attention, with its masks and its cache of keys and values.
 
 pub mod bias;
+pub mod cache;
 mod heads;
 pub mod linear;
 mod mask;
@@ -17,8 +18,8 @@ use mask::{Bias, Visibility};
 use scores::Problem;
 pub use scores::Stage;
 
-/// Operands: queries, keys, values, and optionally a mask, past keys, past values, and how
-/// many of each entry's keys are valid.
+/// Operands: queries, keys, values, and optionally a mask, past keys, past values, how many of each
+/// entry's keys are valid, how many come before its first query, and a sink for each head.
 ///
 /// The first three are `[batch, heads, length, size]` or `[batch, length, heads * size]`.
 /// Results: the output in the queries' layout, all keys, all values, and the scores.
@@ -34,6 +35,8 @@ pub struct Attention {
     pub window: (Option<usize>, Option<usize>),
     /// Whether the last query sees every later key all the same, as a decoding step needs.
     pub last_sees_all: bool,
+    /// Whether each head has a sink of 0, unless sinks are given.
+    pub is_smooth: bool,
     pub gives_cache: bool,
     pub gives_scores: Option<Stage>,
 }
@@ -62,7 +65,22 @@ impl Op for Attention {
             .as_ref()
             .is_none_or(|all| all.len() == q.batch && all.iter().all(|&len| len <= k.len));
         ensure!(fits, "the valid lengths do not fit {} entries of {} keys", q.batch, k.len);
-        let past = args.optional(4)?.map_or(0, |past| past.shape()[2]);
+        let past = match args.has(7) {
+            true => Some(args.dims(7)?),
+            false if args.has(6) => None,
+            false => Some([args.optional(4)?.map_or(0, |past| past.shape()[2])][..].into()),
+        };
+        ensure!(
+            past.as_ref().is_none_or(|all| [1, q.batch].contains(&all.len())),
+            "each entry needs a past length"
+        );
+        let zeros = self.is_smooth.then(|| cx.zeros(DType::F32, &[q.count])).transpose()?;
+        let sinks = args.optional(8)?.or(zeros.as_ref()).map(Tensor::as_slice).transpose()?;
+        ensure!(
+            sinks.is_none_or(|all| all.len() == q.count),
+            "each of {} heads needs a sink",
+            q.count
+        );
         let mask = args.optional(3)?.map(|mask| mask::as_bias(cx, mask)).transpose()?;
         let shape = [q.batch, q.count, q.len, k.len];
         let problem = Problem {
@@ -80,6 +98,7 @@ impl Op for Attention {
             queries: q,
             keys: k,
             values: v,
+            sinks,
         };
         let output = problem.attend(cx)?;
         let scores = self.gives_scores.map(|stage| problem.all_scores(cx, stage)).transpose()?;

@@ -1,7 +1,7 @@
 //! The ways in which ONNX Runtime's own attention ops say which keys are padding.
 
-use ndtensor::{DType, Tensor};
-use runtime::{Args, Context, Op, OpResult, Outputs, bail, ensure};
+use ndtensor::Tensor;
+use runtime::{Args, Context, Op, OpResult, Outputs, bail};
 
 /// Turns a description of the padding into addends for the scores.
 ///
@@ -36,35 +36,6 @@ impl Op for KeyPadding {
             _ => bail!("a mask of this shape is not supported for {batch} entries of {len} keys"),
         };
         Ok(cx.cast(&addends, keys.dtype())?.into())
-    }
-}
-
-/// Checks that a cache holds no padding, so that new keys follow its end.
-///
-/// Operands: queries, optionally past keys, the index of each entry's last key, and optionally
-/// positions. Results: the queries, so that whatever uses them waits for the check, and the
-/// positions to rotate by: all of them, or the first.
-#[derive(Debug)]
-pub struct CachedLength;
-
-impl Op for CachedLength {
-    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
-        let &[_, len, _] = args.tensor(0)?.shape() else {
-            bail!("the queries must have three axes")
-        };
-        let past = past_length(args.optional(1)?)?;
-        let (total, lasts) = (past.saturating_add(len), cx.cast(args.tensor(2)?, DType::I64)?);
-        ensure!(
-            lasts.as_slice::<i64>()?.iter().all(|&last| last == total as i64 - 1),
-            "padded sequences and caches with spare room are not supported: each entry must have {total} keys"
-        );
-        let positions = match args.optional(3)? {
-            None => Tensor::scalar(past as i64),
-            Some(given) if past > 0 => given.clone(),
-            // A prompt counts on from the first position, whatever the others say.
-            Some(given) => given.reshape(&[given.len()])?.rows(0..1)?,
-        };
-        Ok([args.take(0)?, positions].into())
     }
 }
 
