@@ -4,7 +4,7 @@
 use std::alloc::{self, Layout};
 use std::any::Any;
 use std::ptr::NonNull;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use crate::{DType, Element, Error, Result};
 
@@ -16,6 +16,16 @@ pub(crate) struct Buffer {
     start: NonNull<u8>,
     capacity: usize,
     owner: Owner,
+    /// Where its memory goes when it is dropped, if that place still exists and has room.
+    pub(crate) home: Weak<Mutex<Returns>>,
+}
+
+/// Buffers that have come back to the recycler that lent them.
+#[derive(Default)]
+pub(crate) struct Returns {
+    pub(crate) buffers: Vec<Buffer>,
+    /// How many more bytes may come back.
+    pub(crate) room: usize,
 }
 
 enum Owner {
@@ -50,6 +60,10 @@ unsafe impl Send for Buffer {}
 unsafe impl Sync for Buffer {}
 
 impl Buffer {
+    fn new(start: NonNull<u8>, capacity: usize, owner: Owner) -> Self {
+        Self { start, capacity, owner, home: Weak::new() }
+    }
+
     /// `capacity` zero bytes, aligned to a cache line.
     pub(crate) fn zeroed(capacity: usize, contents: Contents) -> Result<Self> {
         Self::untouched(capacity, contents).inspect(Self::request_huge_pages)
@@ -66,7 +80,7 @@ impl Buffer {
             NonNull::new(unsafe { alloc::alloc_zeroed(layout) }).ok_or_else(out_of_memory)?;
         // SAFETY: the offset is less than the `ALIGNMENT` spare bytes.
         let start = unsafe { base.add(base.addr().get().wrapping_neg() % ALIGNMENT) };
-        Ok(Self { start, capacity, owner: Owner::Allocator { base, layout, contents } })
+        Ok(Self::new(start, capacity, Owner::Allocator { base, layout, contents }))
     }
 
     /// Asks for one page fault per 2 MB in place of 512. Only whole huge pages inside the buffer are
@@ -90,14 +104,14 @@ impl Buffer {
 
     pub(crate) fn from_vec<T: Element>(mut values: Vec<T>) -> Self {
         let start = NonNull::new(values.as_mut_ptr().cast()).expect("a Vec's pointer is not null");
-        Self { start, capacity: size_of_val(&*values), owner: Owner::Vec(Box::new(values)) }
+        Self::new(start, size_of_val(&*values), Owner::Vec(Box::new(values)))
     }
 
     /// # Safety
     /// `bytes` must stay valid and unchanged for as long as `lender` lives.
     pub(crate) unsafe fn lent(bytes: &[u8], lender: Arc<dyn Send + Sync>) -> Self {
         let start = NonNull::from(bytes).cast();
-        Self { start, capacity: bytes.len(), owner: Owner::Lender(lender) }
+        Self::new(start, bytes.len(), Owner::Lender(lender))
     }
 
     /// The `Vec` that the buffer was made from, if it was.
@@ -137,10 +151,18 @@ impl Buffer {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
-        if let Owner::Allocator { base, layout, .. } = self.owner {
-            // SAFETY: `zeroed` allocated `base` with this layout, and nothing else frees it.
-            unsafe { alloc::dealloc(base.as_ptr(), layout) };
+        let Owner::Allocator { base, layout, contents } = self.owner else { return };
+        if let Some(home) = self.home.upgrade()
+            && let mut home = home.lock().unwrap_or_else(PoisonError::into_inner)
+            && let Some(room) = home.room.checked_sub(self.capacity)
+        {
+            home.room = room;
+            let heir =
+                Self::new(self.start, self.capacity, Owner::Allocator { base, layout, contents });
+            return home.buffers.push(heir);
         }
+        // SAFETY: `zeroed` allocated `base` with this layout, and nothing else frees it.
+        unsafe { alloc::dealloc(base.as_ptr(), layout) };
     }
 }
 

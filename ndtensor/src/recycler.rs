@@ -8,9 +8,9 @@
 //!   made elsewhere do not pile up.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use crate::buffer::{Buffer, Contents};
+use crate::buffer::{Buffer, Contents, Returns};
 use crate::shape::element_count;
 use crate::{ByteString, DType, Result, Tensor};
 
@@ -21,6 +21,8 @@ const REACH: usize = CLASSES_PER_DOUBLING;
 /// The allocator itself keeps the memory of fewer strings at hand.
 const FEWEST_STRINGS: usize = 1024;
 const MOST_STRING_LISTS: usize = 8;
+/// The allocator keeps smaller buffers at hand, and gives larger ones back to the system.
+const LARGE_BYTES: usize = 16 << 10;
 
 /// Hands the memory of tensors that are no longer needed to new ones.
 ///
@@ -41,6 +43,8 @@ pub struct Recycler {
     bools: Pool,
     /// Empty, so that they keep no long string alive. The most recently returned comes last.
     string_lists: Vec<Vec<ByteString>>,
+    /// It is there once something has been lent.
+    returns: Option<Arc<Mutex<Returns>>>,
 }
 
 impl Recycler {
@@ -53,9 +57,25 @@ impl Recycler {
         }
         let contents = Contents::of(dtype);
         Tensor::reusing(dtype, shape, |bytes| {
-            let pool = self.pool(contents);
-            pool.reuse(bytes).map_or_else(|| pool.allocate(bytes, contents), Ok)
+            self.pool(contents).reuse(bytes).map_or_else(|| self.obtain(bytes, contents), Ok)
         })
+    }
+
+    /// Has the memory of these results come back when they are dropped, wherever that is, so that
+    /// the next results need no fresh pages. No more comes back than the latest results hold.
+    #[inline]
+    pub fn lend(&mut self, results: &mut [Tensor]) {
+        let mut room = 0;
+        for tensor in results.iter_mut().filter(|tensor| tensor.byte_len() >= LARGE_BYTES) {
+            if let Some(buffer) = tensor.unique_buffer() {
+                buffer.home = Arc::downgrade(self.returns.get_or_insert_default());
+                room += buffer.capacity();
+            }
+        }
+        if room > 0 {
+            self.collect_returns();
+            self.returns().into_iter().for_each(|mut returns| returns.room = room);
+        }
     }
 
     /// Keeps the tensor's memory for a later [`take`](Self::take), if this crate allocated it and
@@ -75,6 +95,7 @@ impl Recycler {
     /// size. Called now and then, it lets the memory of a burst go.
     pub fn trim(&mut self) -> usize {
         self.string_lists.clear();
+        self.collect_returns();
         let before = self.held_bytes();
         for class in self.numbers.classes.iter_mut().chain(&mut self.bools.classes) {
             class.held.drain(..class.untouched);
@@ -97,6 +118,26 @@ impl Recycler {
         let buffers = classes.flat_map(|class| &class.held).map(|buffer| buffer.capacity());
         let lists = self.string_lists.iter().map(|list| list.capacity() * size_of::<ByteString>());
         buffers.chain(lists).sum()
+    }
+
+    #[cold]
+    fn obtain(&mut self, bytes: usize, contents: Contents) -> Result<Arc<Buffer>> {
+        self.collect_returns();
+        let pool = self.pool(contents);
+        pool.reuse(bytes).map_or_else(|| pool.allocate(bytes, contents), Ok)
+    }
+
+    fn returns(&self) -> Option<MutexGuard<'_, Returns>> {
+        Some(self.returns.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn collect_returns(&mut self) {
+        let returned = self.returns().map(|mut returns| std::mem::take(&mut returns.buffers));
+        for buffer in returned.into_iter().flatten() {
+            if let Some(contents) = buffer.reusable_for() {
+                self.pool(contents).keep(Arc::new(buffer));
+            }
+        }
     }
 
     fn take_strings(&mut self, shape: &[usize]) -> Result<Tensor> {

@@ -4,7 +4,7 @@
 
 use std::f32::consts::{FRAC_1_SQRT_2, FRAC_2_PI, FRAC_2_SQRT_PI, LOG2_E, SQRT_2};
 
-use crate::simd::{Integers, ROUNDER, Vector};
+use crate::simd::{Arithmetic, Integers, ROUNDER};
 
 /// ln 2 in two parts. The first is short, so that its product with an exponent is exact.
 const LN_2_HEAD: f32 = 355.0 / 512.0;
@@ -39,7 +39,7 @@ const LOG2_NORMAL_TAIL: [f32; 7] =
     [2.5036425e-5, -0.00069918286, 0.007853859, -0.0530704, -0.459014, -1.1511289, -0.9999995];
 
 #[inline(always)]
-pub(crate) fn exp<V: Vector>(x: V) -> V {
+pub(crate) fn exp<V: Arithmetic>(x: V) -> V {
     // The results at these bounds are already zero and infinity.
     let (exponent, rest) = split_exp(clamp(x, -104.0, 89.0));
     (rest + V::splat(1.0)).scale_by_power_of_two(exponent)
@@ -47,7 +47,7 @@ pub(crate) fn exp<V: Vector>(x: V) -> V {
 
 /// `e^x` for `x <= 0`, flushed to zero where it would be subnormal, which is slow to work with.
 #[inline(always)]
-pub(crate) fn exp_of_negative<V: Vector>(x: V) -> V {
+pub(crate) fn exp_of_negative<V: Arithmetic>(x: V) -> V {
     let (exponent, rest) = split_exp(x.at_least(V::splat(-88.0)));
     let power = exponent.power_of_two();
     rest.mul_add(power, power)
@@ -55,12 +55,12 @@ pub(crate) fn exp_of_negative<V: Vector>(x: V) -> V {
 
 /// `2^x` for `x <= 0`, and zero where it would be subnormal.
 #[inline(always)]
-pub(crate) fn exp2_of_negative<V: Vector>(x: V) -> V {
+pub(crate) fn exp2_of_negative<V: Arithmetic>(x: V) -> V {
     exp2(x.at_least(V::splat(-127.0)))
 }
 
 #[inline(always)]
-pub(crate) fn log<V: Vector>(x: V) -> V {
+pub(crate) fn log<V: Arithmetic>(x: V) -> V {
     let (one, smallest_normal) = (V::splat(1.0), V::splat(f32::MIN_POSITIVE));
     let normal = x.if_less(smallest_normal, x * V::splat((1 << 23) as f32), x);
     let bias = x.if_less(smallest_normal, V::splat(ROUNDER + 150.0), V::splat(ROUNDER + 127.0));
@@ -81,20 +81,20 @@ pub(crate) fn log<V: Vector>(x: V) -> V {
 }
 
 #[inline(always)]
-pub(crate) fn sigmoid<V: Vector>(x: V) -> V {
+pub(crate) fn sigmoid<V: Arithmetic>(x: V) -> V {
     times_sigmoid(V::splat(1.0), x)
 }
 
 /// `factor * sigmoid(x)`, at no more cost than the sigmoid.
 #[inline(always)]
-pub(crate) fn times_sigmoid<V: Vector>(factor: V, x: V) -> V {
+pub(crate) fn times_sigmoid<V: Arithmetic>(factor: V, x: V) -> V {
     // At the upper bound the power of two is infinite, and the result zero.
     let power = exp2(clamp(x * V::splat(-LOG2_E), -64.0, 128.0));
     factor / (power + V::splat(1.0))
 }
 
 #[inline(always)]
-pub(crate) fn tanh<V: Vector>(x: V) -> V {
+pub(crate) fn tanh<V: Arithmetic>(x: V) -> V {
     let magnitude = x.abs().at_most(V::splat(10.0));
     let (exponent, rest) = split_exp(magnitude + magnitude);
     let power = exponent.power_of_two();
@@ -103,7 +103,7 @@ pub(crate) fn tanh<V: Vector>(x: V) -> V {
 }
 
 #[inline(always)]
-pub(crate) fn erf<V: Vector>(x: V) -> V {
+pub(crate) fn erf<V: Arithmetic>(x: V) -> V {
     let (one, magnitude) = (V::splat(1.0), x.abs().at_most(V::splat(4.0)));
     let near = polynomial(magnitude * magnitude, ERF_NEAR_ZERO) * magnitude;
     let far = one - exp2(polynomial(magnitude, LOG2_ERFC));
@@ -111,7 +111,7 @@ pub(crate) fn erf<V: Vector>(x: V) -> V {
 }
 
 #[inline(always)]
-pub(crate) fn erfc<V: Vector>(x: V) -> V {
+pub(crate) fn erfc<V: Arithmetic>(x: V) -> V {
     let (two, magnitude) = (V::splat(2.0), x.abs().at_most(V::splat(10.1)));
     let t = two / (two + magnitude);
     // The square of the leading 12 bits is exact; rounding the whole square would cost 6 bits.
@@ -124,14 +124,14 @@ pub(crate) fn erfc<V: Vector>(x: V) -> V {
 }
 
 #[inline(always)]
-pub(crate) fn gelu<V: Vector>(x: V) -> V {
+pub(crate) fn gelu<V: Arithmetic>(x: V) -> V {
     let (magnitude, limit) = (x.abs(), V::splat(6.0));
     let tail = magnitude.if_less(limit, exp2(polynomial(magnitude, LOG2_NORMAL_TAIL)), V::zero());
     x * x.if_less(V::zero(), tail, V::splat(1.0) - tail)
 }
 
 #[inline(always)]
-pub(crate) fn gelu_tanh<V: Vector>(x: V) -> V {
+pub(crate) fn gelu_tanh<V: Arithmetic>(x: V) -> V {
     // (1 + tanh u) / 2 is the sigmoid of 2u.
     const SLOPE: f32 = 2.0 * FRAC_2_SQRT_PI * FRAC_1_SQRT_2;
     times_sigmoid(x, x * polynomial(x * x, [0.044715 * SLOPE, SLOPE]))
@@ -174,13 +174,13 @@ pub(crate) fn sine<V: Integers, const QUARTERS: u32>(x: V) -> V {
 }
 
 #[inline(always)]
-pub(crate) fn clamp<V: Vector>(x: V, min: f32, max: f32) -> V {
+pub(crate) fn clamp<V: Arithmetic>(x: V, min: f32, max: f32) -> V {
     x.at_least(V::splat(min)).at_most(V::splat(max))
 }
 
 /// `2^x` for `-126 <= x <= 128`, and zero for -127.
 #[inline(always)]
-fn exp2<V: Vector>(x: V) -> V {
+fn exp2<V: Arithmetic>(x: V) -> V {
     let shifted = x + V::splat(ROUNDER + 127.0);
     let fraction = x - (shifted - V::splat(ROUNDER + 127.0));
     polynomial(fraction, EXP2) * shifted.shift_into_exponent()
@@ -188,25 +188,25 @@ fn exp2<V: Vector>(x: V) -> V {
 
 /// Finds `(n, q)` with `e^x = 2^n (1 + q)`.
 #[inline(always)]
-fn split_exp<V: Vector>(x: V) -> (V, V) {
+fn split_exp<V: Arithmetic>(x: V) -> (V, V) {
     let (exponent, reduced) = reduce_by_ln_2(x);
     (exponent, exp_minus_one(reduced))
 }
 
 /// Finds `(n, r)` with `x = n ln 2 + r`, a whole `n` and the smallest `r`.
 #[inline(always)]
-fn reduce_by_ln_2<V: Vector>(x: V) -> (V, V) {
+fn reduce_by_ln_2<V: Arithmetic>(x: V) -> (V, V) {
     let n = x.mul_add(V::splat(LOG2_E), V::splat(ROUNDER)) - V::splat(ROUNDER);
     (n, n.mul_add(V::splat(-LN_2_TAIL), n.mul_add(V::splat(-LN_2_HEAD), x)))
 }
 
 #[inline(always)]
-fn exp_minus_one<V: Vector>(reduced: V) -> V {
+fn exp_minus_one<V: Arithmetic>(reduced: V) -> V {
     polynomial(reduced, EXP_REST).mul_add(reduced * reduced, reduced)
 }
 
 #[inline(always)]
-fn polynomial<V: Vector, const N: usize>(x: V, coefficients: [f32; N]) -> V {
+fn polynomial<V: Arithmetic, const N: usize>(x: V, coefficients: [f32; N]) -> V {
     let mut value = V::splat(coefficients[0]);
     for i in 1..N {
         value = value.mul_add(x, V::splat(coefficients[i]));

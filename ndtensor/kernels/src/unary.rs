@@ -3,7 +3,7 @@
 #![allow(unsafe_code)]
 
 use crate::memory::SharedMut;
-use crate::simd::{Integers, MAX_LANES, Vector, dispatch};
+use crate::simd::{Integers, MAX_LANES, Several, Vector, dispatch};
 use crate::{Activation, Cpu, math};
 
 /// A function applied to each element. Infinities and NaN give what IEEE 754 recommends.
@@ -98,11 +98,22 @@ impl Rows {
                 }
             };
         }
+        macro_rules! in_fours {
+            ($x:ident => $value:expr) => {
+                // SAFETY: passed on to the caller.
+                unsafe {
+                    self.in_fours(
+                        #[inline(always)]
+                        |$x: Several<V>| $value,
+                    )
+                }
+            };
+        }
         match function {
-            Unary::Exp => each!(x => math::exp(x)),
-            Unary::Log => each!(x => math::log(x)),
-            Unary::Erf => each!(x => math::erf(x)),
-            Unary::Erfc => each!(x => math::erfc(x)),
+            Unary::Exp => in_fours!(x => math::exp(x)),
+            Unary::Log => in_fours!(x => math::log(x)),
+            Unary::Erf => in_fours!(x => math::erf(x)),
+            Unary::Erfc => in_fours!(x => math::erfc(x)),
             Unary::Sin => each!(x => math::sine::<V, 0>(x)),
             Unary::Cos => each!(x => math::sine::<V, 1>(x)),
             Unary::Sqrt => each!(x => x.sqrt()),
@@ -112,14 +123,61 @@ impl Rows {
                 Activation::LeakyRelu { alpha } => {
                     each!(x => x.if_less(V::zero(), x * V::splat(alpha), x));
                 }
-                Activation::Sigmoid => each!(x => math::sigmoid(x)),
-                Activation::Tanh => each!(x => math::tanh(x)),
-                Activation::Silu => each!(x => math::times_sigmoid(x, x)),
+                Activation::Sigmoid => in_fours!(x => math::sigmoid(x)),
+                Activation::Tanh => in_fours!(x => math::tanh(x)),
+                Activation::Silu => in_fours!(x => math::times_sigmoid(x, x)),
                 Activation::HardSigmoid { alpha, beta } => each!(x => hard_sigmoid(x, alpha, beta)),
                 Activation::HardSwish => each!(x => x * hard_sigmoid(x, 1.0 / 6.0, 0.5)),
-                Activation::Gelu => each!(x => math::gelu(x)),
-                Activation::GeluTanh => each!(x => math::gelu_tanh(x)),
+                Activation::Gelu => in_fours!(x => math::gelu(x)),
+                Activation::GeluTanh => in_fours!(x => math::gelu_tanh(x)),
             },
+        }
+    }
+
+    /// Four vectors at a time, from several rows if need be.
+    #[inline(always)]
+    unsafe fn in_fours<V: Vector>(self, function: impl Fn(Several<V>) -> Several<V>) {
+        let (mut row, mut column) = (if self.len == 0 { self.rows } else { 0 }, 0);
+        while row < self.rows {
+            let first = row * self.stride + column;
+            let (mut places, mut counts) =
+                ([0, 1, 2, 3].map(|at| first + at * V::LANES), [V::LANES; 4]);
+            let are_whole = if column + 4 * V::LANES <= self.len {
+                column += 4 * V::LANES;
+                true
+            } else {
+                for at in 0..4 {
+                    if column >= self.len {
+                        (row, column) = (row + 1, 0);
+                    }
+                    let count = if row < self.rows { V::LANES.min(self.len - column) } else { 0 };
+                    (places[at], counts[at]) = (row * self.stride + column, count);
+                    column += V::LANES;
+                }
+                counts[0] & counts[1] & counts[2] & counts[3] == V::LANES
+            };
+            if column >= self.len {
+                (row, column) = (row + 1, 0);
+            }
+            let mut vectors = [V::zero(); 4];
+            // SAFETY: every access lies in the first `len` elements of a row.
+            unsafe {
+                for at in 0..4 {
+                    if are_whole {
+                        vectors[at] = V::load(self.source.add(places[at]));
+                    } else if counts[at] > 0 {
+                        vectors[at] = V::load_first(self.source.add(places[at]), counts[at]);
+                    }
+                }
+                let Several(results) = function(Several(vectors));
+                for at in 0..4 {
+                    if are_whole {
+                        results[at].store(self.target.add(places[at]));
+                    } else if counts[at] > 0 {
+                        results[at].store_first(self.target.add(places[at]), counts[at]);
+                    }
+                }
+            }
         }
     }
 

@@ -217,6 +217,14 @@ impl Tensor {
         }
     }
 
+    /// The same, to change.
+    pub(crate) fn unique_buffer(&mut self) -> Option<&mut Buffer> {
+        match &mut self.data {
+            Data::Heap { buffer, .. } => Arc::get_mut(buffer),
+            _ => None,
+        }
+    }
+
     /// Fails only if the elements are in a file that cannot be read.
     #[inline]
     fn start(&self) -> Result<*const u8> {

@@ -98,6 +98,20 @@ fn what_is_held_stays_bounded() {
 }
 
 #[test]
+fn lent_results_come_back_but_no_more_than_the_latest() {
+    let mut recycler = Recycler::default();
+    let mut results = [(); 3].map(|()| {
+        let mut result = [recycler.take(DType::U8, &[1 << 20]).unwrap()];
+        recycler.lend(&mut result);
+        result
+    });
+    results[0][0].as_mut_slice::<u8>().unwrap()[0] = 7;
+    drop(results);
+    let again = recycler.take(DType::U8, &[1 << 20]).unwrap();
+    assert_eq!((again.as_slice::<u8>().unwrap()[0], recycler.held_bytes()), (7, 0));
+}
+
+#[test]
 fn trimming_frees_what_was_not_needed_since_the_last_time() {
     let mut recycler = Recycler::default();
     let cycle = |recycler: &mut Recycler, len| {

@@ -67,6 +67,8 @@ impl Job {
     }
 
     pub fn profile(&self) -> Result<Profile> {
+        // The first run's results are still held, so this one finds the memory for the next.
+        self.run()?;
         Ok(self.prepared.profile(&self.feeds, &RunOptions::new())?.1)
     }
 

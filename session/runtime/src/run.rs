@@ -22,18 +22,19 @@ impl Runtime {
         (cx.watch, cx.recorder) = (options.watch(), recorder);
         let ran =
             self.enter(|| plan.run(&mut cx, &mut tensors.drain(..).map(Value::from), &mut results));
-        self.workspaces.give(workspace);
-        ran?;
-        for (value, name) in results.into_iter().zip(fetches) {
-            match value {
-                Value::Tensor(tensor) => tensors.push(tensor),
-                Value::Object(_) => {
-                    return Err(Error::fetch(name, format!("it is {value}, not a tensor")));
+        let fetched = ran.and_then(|()| {
+            results.into_iter().zip(fetches).try_for_each(|(value, name)| match value {
+                Value::Tensor(tensor) => {
+                    tensors.push(tensor);
+                    Ok(())
                 }
-                _ => return Err(Error::fetch(name, DEAD)),
-            }
-        }
-        Ok(tensors)
+                Value::Object(_) => Err(Error::fetch(name, format!("it is {value}, not a tensor"))),
+                _ => Err(Error::fetch(name, DEAD)),
+            })
+        });
+        workspace.buffers.lend(&mut tensors);
+        self.workspaces.give(workspace);
+        fetched.map(|()| tensors)
     }
 
     /// Runs a plan of no parameters, in which no tensor may pass `max_bytes`.

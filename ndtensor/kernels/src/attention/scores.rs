@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::block::Block;
 use super::{Heads, Selection};
 use crate::math;
-use crate::simd::{Integers, MAX_LANES, Vector};
+use crate::simd::{Integers, MAX_LANES, Several, Vector};
 
 /// What a softmax has seen of its scores so far.
 #[derive(Clone, Copy)]
@@ -46,7 +46,19 @@ impl Softmax {
         };
         // Minus infinity less itself would be NaN, where a later chunk may yet have a key to see.
         let (base, mut total) = (V::splat(self.largest.max(f32::MIN)), V::zero());
-        for part in scores.chunks_exact_mut(V::LANES) {
+        let mut fours = scores.chunks_exact_mut(4 * V::LANES);
+        for part in &mut fours {
+            let mut vectors = [base; 4];
+            for at in 0..4 {
+                vectors[at] = (V::read(&part[at * V::LANES..]) - base) * V::splat(LOG2_E);
+            }
+            let Several(weights) = math::exp2_of_negative(Several(vectors));
+            for at in 0..4 {
+                weights[at].write(&mut part[at * V::LANES..]);
+            }
+            total = total + ((weights[0] + weights[1]) + (weights[2] + weights[3]));
+        }
+        for part in fours.into_remainder().chunks_exact_mut(V::LANES) {
             let weight = math::exp2_of_negative((V::read(part) - base) * V::splat(LOG2_E));
             weight.write(part);
             total = total + weight;

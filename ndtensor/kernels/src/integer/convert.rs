@@ -1,6 +1,7 @@
 //! Conversions between floats and quantised bytes.
 
 use crate::cpu::blocks;
+use crate::memory::Scratch;
 use crate::simd::{Integers, ROUNDER, Vector, dispatch};
 use crate::{Cpu, Reduction, reduce};
 
@@ -84,11 +85,25 @@ pub fn add_quantized(
 
 /// The smallest and the largest value, as [`Reduction::Min`] and [`Reduction::Max`] find them.
 pub fn min_max(cpu: &Cpu, values: &[f32]) -> [f32; 2] {
-    [Reduction::Min, Reduction::Max].map(|reduction| {
+    /// A block is still in the cache when it is read for the second time.
+    const BLOCK_LEN: usize = 4096;
+    let find = |cpu: &Cpu, reduction, values: &[f32]| {
         let mut result = [0.0];
         reduce(cpu, reduction, [1, values.len(), 1], values, &mut result);
         result[0]
-    })
+    };
+    let both = |cpu: &Cpu, values| [Reduction::Min, Reduction::Max].map(|x| find(cpu, x, values));
+    if values.len() <= BLOCK_LEN {
+        return both(cpu, values);
+    }
+    let mut extremes = Scratch::new(2 * values.len().div_ceil(BLOCK_LEN));
+    cpu.for_each_rows(&mut extremes, 2, BLOCK_LEN, |indices, extremes| {
+        let parts = values[indices.start * BLOCK_LEN..].chunks(BLOCK_LEN);
+        for (pair, part) in extremes.as_chunks_mut().0.iter_mut().zip(parts) {
+            *pair = both(&cpu.serial(), part);
+        }
+    });
+    [Reduction::Min, Reduction::Max].map(|reduction| find(cpu, reduction, &extremes))
 }
 
 /// Rounds numbers of steps to bytes, which it leaves in the low bits of each lane.

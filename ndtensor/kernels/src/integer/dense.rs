@@ -73,10 +73,17 @@ pub(super) unsafe fn run(
         }
         for index in own_panels {
             let (columns, panel) = weights.panel(group * panels + index);
+            sink.prefetch(rows.clone(), &columns);
             // SAFETY: the table covers the filter, `for_cpu` has checked for VNNI, and tasks have
             // disjoint rows or panels.
             unsafe {
                 multiply_words(cpu, left, &panel, &mut sums);
+                weights.spills[group * panels + index].add_products(
+                    cpu,
+                    left,
+                    &mut sums,
+                    panel.stride,
+                );
                 let (stride, rows) = (panel.stride, rows.clone());
                 sink.store(
                     cpu,

@@ -6,6 +6,7 @@ mod convert;
 mod dense;
 mod depthwise;
 mod output;
+mod spills;
 mod weights;
 mod words;
 

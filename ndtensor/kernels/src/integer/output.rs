@@ -106,6 +106,13 @@ impl<'a> Sink<'a> {
         Self { form, columns, scales, bias }
     }
 
+    /// Asks for the floats that a block will be stored to, while its sums are computed.
+    pub fn prefetch(&self, rows: Range<usize>, columns: &Range<usize>) {
+        if let Form::Floats(target) = &self.form {
+            target.at(rows.start, columns.start).prefetch(rows.len(), columns.len());
+        }
+    }
+
     /// # Safety
     /// The block's outputs must exist, and be the caller's to write.
     pub unsafe fn store(&self, cpu: &Cpu, block: &Block) {
@@ -196,7 +203,11 @@ struct Column<'a, V> {
 impl<'a, V: Integers> Column<'a, V> {
     #[inline(always)]
     fn new(block: &Block<'a>, bias: Option<&[i32]>, columns: &Range<usize>) -> Self {
-        let mut offset = V::read_integers(bias.map_or(&[], |bias| &bias[columns.clone()]));
+        // A masked load from an empty slice's address would take hundreds of cycles.
+        let mut offset = V::zero();
+        if let Some(bias) = bias {
+            offset = V::read_integers(&bias[columns.clone()]);
+        }
         let mut corrections = [(&[][..], V::zero()); 2];
         for i in 0..2 {
             let Some((by_row, by_column)) = block.corrections[i] else { continue };

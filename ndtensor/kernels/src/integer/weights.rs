@@ -5,6 +5,7 @@
 use std::ops::Range;
 
 use super::Encoding;
+use super::spills::Spills;
 use super::words::Words;
 use crate::matrix::{Panel, Upcoming, panel_width};
 use crate::memory::{Aligned, SharedMut, try_vec};
@@ -17,6 +18,8 @@ const MAX_PANEL_WIDTH: usize = Level::Avx512.tile_vectors() * Level::Avx512.lane
 pub(super) struct Weights {
     pub layout: Layout,
     data: Aligned,
+    /// For each panel.
+    pub spills: Vec<Spills>,
     /// For [`Words::Bytes`], minus each column's sum: it is multiplied by the left zero point.
     pub column_terms: Vec<i32>,
     /// For [`Words::Bytes`], minus each column's zero point as a signed byte: it is multiplied by
@@ -115,19 +118,18 @@ impl Weights {
         column_terms.resize(channels, 0);
 
         let (shared, terms) = (SharedMut::new(&mut data), SharedMut::new(&mut column_terms));
-        let panels = if depth == 0 { 0 } else { groups * layout.panels() };
-        cpu.for_each_range(panels, volume(&[depth, panel_width, 16]), |panels| {
-            for (columns, place) in panels.map(|index| layout.locate(index)) {
+        let mut spills = try_vec(groups * layout.panels())?;
+        spills.resize(groups * layout.panels(), Spills::default());
+        cpu.for_each_rows(&mut spills, 1, volume(&[depth, panel_width, 16]), |panels, spills| {
+            for (index, spills) in panels.zip(spills).filter(|_| depth > 0) {
+                let (columns, place) = layout.locate(index);
                 // SAFETY: each panel has its own columns, and its own part of the data.
                 let (panel, terms) = unsafe { (shared.slice(place), terms.slice(columns.clone())) };
-                layout.pack(
-                    words,
-                    filter,
-                    encoding,
-                    columns,
-                    bytemuck::cast_slice_mut(panel),
-                    terms,
-                );
+                let panel = bytemuck::cast_slice_mut(panel);
+                layout.pack(words, filter, encoding, columns, panel, terms);
+                if cpu.level() == Level::Avx2 {
+                    *spills = Spills::take_from(panel, panel.len() / depth);
+                }
             }
         });
 
@@ -137,7 +139,7 @@ impl Weights {
             row_factors = try_vec(channels)?;
             row_factors.extend(factors);
         }
-        Ok(Self { layout, data, column_terms, row_factors })
+        Ok(Self { layout, data, spills, column_terms, row_factors })
     }
 
     /// The output channels of a panel, which is counted over all groups, and its rows.

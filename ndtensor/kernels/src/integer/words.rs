@@ -12,8 +12,7 @@ pub(super) enum Words {
     /// Four bytes, unsigned on the left and signed on the right. The sums are corrected for the
     /// zero points afterwards.
     Bytes,
-    /// Two `i16`, with the zero points already subtracted. Products of bytes could saturate
-    /// without VNNI.
+    /// Two `i16`, with the zero points already subtracted.
     Halves,
 }
 
@@ -22,7 +21,7 @@ impl Words {
     pub fn for_cpu(cpu: &Cpu) -> (Self, Cpu) {
         match cpu.level() {
             Level::Avx512 if Level::Avx512.has_byte_products() => (Self::Bytes, cpu.clone()),
-            Level::Avx512 => (Self::Halves, cpu.clone().with_level(Level::Avx2)),
+            Level::Avx512 | Level::Avx2 => (Self::Bytes, cpu.clone().with_level(Level::Avx2)),
             _ => (Self::Halves, cpu.clone()),
         }
     }

@@ -8,9 +8,9 @@
 use std::ops::Range;
 
 use super::{RowTable, Sums};
-use crate::Cpu;
 use crate::epilogue::Target;
 use crate::simd::{Integers, LINE, Vector, dispatch, prefetch_far};
+use crate::{Cpu, Level};
 
 pub(crate) const TILE_ROWS: usize = 6;
 /// A tile of up to this many steps may end before outputs that it asks for have arrived.
@@ -85,9 +85,15 @@ pub(crate) unsafe fn multiply_words(cpu: &Cpu, left: &RowTable, panel: &Panel, s
     let target = Target::plain(sums[..left.rows * panel.stride].as_mut_ptr(), panel.stride);
     let mut tile =
         Tile::new(left, 0..left.pointers.len() / left.rows * left.piece_len, panel, &target);
-    let (full, rest) = (left.rows / TILE_ROWS, left.rows % TILE_ROWS);
+    let rows = word_rows(cpu.level());
+    let (full, rest) = (left.rows / rows, left.rows % rows);
     // SAFETY: the sums have these rows, and the caller vouches for the rest.
-    unsafe { tile.run::<true>(cpu, [(TILE_ROWS, full), (2, rest / 2), (1, rest % 2)]) }
+    unsafe { tile.run::<true>(cpu, [(rows, full), (2, rest / 2), (1, rest % 2)]) }
+}
+
+/// AVX2 multiplies bytes in two steps, which leaves fewer registers for sums.
+const fn word_rows(level: Level) -> usize {
+    if matches!(level, Level::Avx2) { 4 } else { TILE_ROWS }
 }
 
 struct Tile<'a> {
@@ -175,6 +181,9 @@ impl<'a> Tile<'a> {
                 2 => self.compute::<V, WORDS, 2, WIDTH>(count),
                 3 if !WORDS => self.compute::<V, false, 3, WIDTH>(count),
                 4 if !WORDS => self.compute::<V, false, 4, WIDTH>(count),
+                _ if const { WORDS && word_rows(V::LEVEL) == 4 } => {
+                    self.compute::<V, WORDS, 4, WIDTH>(count)
+                }
                 5 if !WORDS => self.compute::<V, false, 5, WIDTH>(count),
                 _ => self.compute::<V, WORDS, TILE_ROWS, WIDTH>(count),
             }

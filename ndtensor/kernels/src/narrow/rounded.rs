@@ -174,9 +174,10 @@ impl Block<'_> {
                     // SAFETY: passed on to the caller.
                     unsafe {
                         let bytes =
-                            V::splat(*group.add(r * self.stride + 2 + index * parts + part));
+                            V::splat(*group.add(r * self.stride + 2 + index * parts + part))
+                                .opaque();
                         for v in 0..W {
-                            sums[r][v] = sums[r][v].add_small_products(weights[v], bytes);
+                            sums[r][v] = sums[r][v].add_small_products(weights[v], bytes).opaque();
                         }
                     }
                 }

@@ -8,7 +8,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{Integers, Level, MAX_LANES, Vector, operators};
+use super::{Arithmetic, Integers, Level, MAX_LANES, Vector, operators};
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -19,49 +19,10 @@ operators!(Avx2:
     BitAnd bitand _mm256_and_ps, BitXor bitxor _mm256_xor_ps
 );
 
-impl Vector for Avx2 {
-    const LEVEL: Level = Level::Avx2;
-
-    #[inline(always)]
-    fn enter<R>(body: impl FnOnce() -> R) -> R {
-        #[inline(never)]
-        #[target_feature(enable = "avx2,fma")]
-        fn with_features<R>(body: impl FnOnce() -> R) -> R {
-            body()
-        }
-        unsafe { with_features(body) }
-    }
-
+impl Arithmetic for Avx2 {
     #[inline(always)]
     fn splat(value: f32) -> Self {
         Self(unsafe { _mm256_set1_ps(value) })
-    }
-
-    #[inline(always)]
-    unsafe fn load_first(source: *const f32, count: usize) -> Self {
-        Self(unsafe { _mm256_maskload_ps(source, first_lanes(count)) })
-    }
-
-    #[inline(always)]
-    unsafe fn store_first(self, target: *mut f32, count: usize) {
-        unsafe {
-            // A masked store is slow on AMD processors.
-            if count == Self::LANES {
-                return self.store(target);
-            }
-            let (mut rest, mut target) = (_mm256_castps256_ps128(self.0), target);
-            if count & 4 != 0 {
-                _mm_storeu_ps(target, rest);
-                (rest, target) = (_mm256_extractf128_ps::<1>(self.0), target.add(4));
-            }
-            if count & 2 != 0 {
-                _mm_storeu_si64(target.cast(), _mm_castps_si128(rest));
-                (rest, target) = (_mm_movehl_ps(rest, rest), target.add(2));
-            }
-            if count & 1 != 0 {
-                _mm_store_ss(target, rest);
-            }
-        }
     }
 
     #[inline(always)]
@@ -99,6 +60,57 @@ impl Vector for Avx2 {
     }
 
     #[inline(always)]
+    fn at_least(self, floor: Self) -> Self {
+        Self(unsafe { _mm256_max_ps(floor.0, self.0) })
+    }
+
+    #[inline(always)]
+    fn at_most(self, ceiling: Self) -> Self {
+        Self(unsafe { _mm256_min_ps(ceiling.0, self.0) })
+    }
+}
+
+impl Vector for Avx2 {
+    const LEVEL: Level = Level::Avx2;
+
+    #[inline(always)]
+    fn enter<R>(body: impl FnOnce() -> R) -> R {
+        #[inline(never)]
+        #[target_feature(enable = "avx2,fma")]
+        fn with_features<R>(body: impl FnOnce() -> R) -> R {
+            body()
+        }
+        unsafe { with_features(body) }
+    }
+
+    #[inline(always)]
+    unsafe fn load_first(source: *const f32, count: usize) -> Self {
+        Self(unsafe { _mm256_maskload_ps(source, first_lanes(count)) })
+    }
+
+    #[inline(always)]
+    unsafe fn store_first(self, target: *mut f32, count: usize) {
+        unsafe {
+            // A masked store is slow on AMD processors.
+            if count == Self::LANES {
+                return self.store(target);
+            }
+            let (mut rest, mut target) = (_mm256_castps256_ps128(self.0), target);
+            if count & 4 != 0 {
+                _mm_storeu_ps(target, rest);
+                (rest, target) = (_mm256_extractf128_ps::<1>(self.0), target.add(4));
+            }
+            if count & 2 != 0 {
+                _mm_storeu_si64(target.cast(), _mm_castps_si128(rest));
+                (rest, target) = (_mm_movehl_ps(rest, rest), target.add(2));
+            }
+            if count & 1 != 0 {
+                _mm_store_ss(target, rest);
+            }
+        }
+    }
+
+    #[inline(always)]
     fn sum(self) -> f32 {
         unsafe {
             let four =
@@ -123,16 +135,6 @@ impl Vector for Avx2 {
     #[inline(always)]
     fn permute(self, indices: Self) -> Self {
         Self(unsafe { _mm256_permutevar8x32_ps(self.0, indices.bits()) })
-    }
-
-    #[inline(always)]
-    fn at_least(self, floor: Self) -> Self {
-        Self(unsafe { _mm256_max_ps(floor.0, self.0) })
-    }
-
-    #[inline(always)]
-    fn at_most(self, ceiling: Self) -> Self {
-        Self(unsafe { _mm256_min_ps(ceiling.0, self.0) })
     }
 }
 
@@ -169,7 +171,21 @@ impl Integers for Avx2 {
 
     #[inline(always)]
     unsafe fn add_dot_products(self, left: Self, right: Self) -> Self {
-        self.add_integers(Self::with_bits(unsafe { _mm256_madd_epi16(left.bits(), right.bits()) }))
+        let pairs = Self::with_bits(unsafe { _mm256_maddubs_epi16(left.bits(), right.bits()) });
+        self.add_integers(pairs.total_small_products())
+    }
+
+    #[inline(always)]
+    fn opaque(self) -> Self {
+        #[inline]
+        #[target_feature(enable = "avx")]
+        fn hide(mut vector: __m256) -> __m256 {
+            unsafe {
+                std::arch::asm!("/* {} */", inout(ymm_reg) vector, options(nomem, nostack, preserves_flags))
+            };
+            vector
+        }
+        Self(unsafe { hide(self.0) })
     }
 
     #[inline(always)]

@@ -8,7 +8,7 @@
 
 use std::arch::x86_64::*;
 
-use super::{Integers, Level, Vector, operators};
+use super::{Arithmetic, Integers, Level, Vector, operators};
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -19,32 +19,10 @@ operators!(Avx512:
     BitAnd bitand _mm512_and_ps, BitXor bitxor _mm512_xor_ps
 );
 
-impl Vector for Avx512 {
-    const LEVEL: Level = Level::Avx512;
-
-    #[inline(always)]
-    fn enter<R>(body: impl FnOnce() -> R) -> R {
-        #[inline(never)]
-        #[target_feature(enable = "avx2,fma,avx512f,avx512bw,avx512dq,avx512vl")]
-        fn with_features<R>(body: impl FnOnce() -> R) -> R {
-            body()
-        }
-        unsafe { with_features(body) }
-    }
-
+impl Arithmetic for Avx512 {
     #[inline(always)]
     fn splat(value: f32) -> Self {
         Self(unsafe { _mm512_set1_ps(value) })
-    }
-
-    #[inline(always)]
-    unsafe fn load_first(source: *const f32, count: usize) -> Self {
-        Self(unsafe { _mm512_maskz_loadu_ps(first_lanes(count), source) })
-    }
-
-    #[inline(always)]
-    unsafe fn store_first(self, target: *mut f32, count: usize) {
-        unsafe { _mm512_mask_storeu_ps(target, first_lanes(count), self.0) }
     }
 
     #[inline(always)]
@@ -90,6 +68,45 @@ impl Vector for Avx512 {
     }
 
     #[inline(always)]
+    fn at_least(self, floor: Self) -> Self {
+        Self(unsafe { _mm512_max_ps(floor.0, self.0) })
+    }
+
+    #[inline(always)]
+    fn at_most(self, ceiling: Self) -> Self {
+        Self(unsafe { _mm512_min_ps(ceiling.0, self.0) })
+    }
+
+    #[inline(always)]
+    fn scale_by_power_of_two(self, exponent: Self) -> Self {
+        Self(unsafe { _mm512_scalef_ps(self.0, exponent.0) })
+    }
+}
+
+impl Vector for Avx512 {
+    const LEVEL: Level = Level::Avx512;
+
+    #[inline(always)]
+    fn enter<R>(body: impl FnOnce() -> R) -> R {
+        #[inline(never)]
+        #[target_feature(enable = "avx2,fma,avx512f,avx512bw,avx512dq,avx512vl")]
+        fn with_features<R>(body: impl FnOnce() -> R) -> R {
+            body()
+        }
+        unsafe { with_features(body) }
+    }
+
+    #[inline(always)]
+    unsafe fn load_first(source: *const f32, count: usize) -> Self {
+        Self(unsafe { _mm512_maskz_loadu_ps(first_lanes(count), source) })
+    }
+
+    #[inline(always)]
+    unsafe fn store_first(self, target: *mut f32, count: usize) {
+        unsafe { _mm512_mask_storeu_ps(target, first_lanes(count), self.0) }
+    }
+
+    #[inline(always)]
     fn sum(self) -> f32 {
         unsafe { _mm512_reduce_add_ps(self.0) }
     }
@@ -109,21 +126,6 @@ impl Vector for Avx512 {
     #[inline(always)]
     fn permute(self, indices: Self) -> Self {
         Self(unsafe { _mm512_permutexvar_ps(indices.bits(), self.0) })
-    }
-
-    #[inline(always)]
-    fn at_least(self, floor: Self) -> Self {
-        Self(unsafe { _mm512_max_ps(floor.0, self.0) })
-    }
-
-    #[inline(always)]
-    fn at_most(self, ceiling: Self) -> Self {
-        Self(unsafe { _mm512_min_ps(ceiling.0, self.0) })
-    }
-
-    #[inline(always)]
-    fn scale_by_power_of_two(self, exponent: Self) -> Self {
-        Self(unsafe { _mm512_scalef_ps(self.0, exponent.0) })
     }
 }
 

@@ -41,7 +41,8 @@ pub(crate) trait Integers: Vector {
     }
 
     /// Adds to each lane the dot product of the same lane's parts in `left` and `right`: four
-    /// unsigned by four signed bytes with AVX-512, and two by two `i16` at the other levels.
+    /// unsigned by four signed bytes on x86-64, and two by two `i16` at the other levels. With AVX2,
+    /// the sum of the first two products, and that of the last two, saturates as an `i16`.
     ///
     /// # Safety
     /// With AVX-512, the processor must have VNNI.
@@ -50,6 +51,13 @@ pub(crate) trait Integers: Vector {
         let dot =
             |a: i32, b: i32| i32::from(a as i16) * i32::from(b as i16) + (a >> 16) * (b >> 16);
         self.add_integers(lanewise(left, right, dot))
+    }
+
+    /// The same vector, hidden from the compiler. It would regroup sums of integers until they fit no
+    /// register.
+    #[inline(always)]
+    fn opaque(self) -> Self {
+        self
     }
 
     /// `bits` is below 32, as it is for [`Self::shift_right`].

@@ -10,6 +10,7 @@
 
 #![allow(unsafe_code, clippy::disallowed_types)]
 
+mod arithmetic;
 #[cfg(target_arch = "x86_64")]
 pub(crate) mod avx2;
 #[cfg(target_arch = "x86_64")]
@@ -20,8 +21,7 @@ mod level;
 pub(crate) mod neon;
 pub(crate) mod portable;
 
-use std::ops::{Add, BitAnd, BitXor, Div, Mul, Sub};
-
+pub(crate) use arithmetic::{Arithmetic, Several};
 pub(crate) use integer::Integers;
 pub use level::Level;
 
@@ -31,22 +31,13 @@ pub(crate) const MAX_LANES: usize = 16;
 pub(crate) const LINE: usize = 16;
 
 /// A vector of `f32`.
-pub(crate) trait Vector:
-    Copy
-    + Add<Output = Self>
-    + Sub<Output = Self>
-    + Mul<Output = Self>
-    + Div<Output = Self>
-    + BitAnd<Output = Self>
-    + BitXor<Output = Self>
-{
+pub(crate) trait Vector: Arithmetic {
     const LEVEL: Level;
+
     const LANES: usize = Self::LEVEL.lanes();
 
     /// Runs an `#[inline(always)]` closure as a function of its own with this instruction set.
     fn enter<R>(body: impl FnOnce() -> R) -> R;
-
-    fn splat(value: f32) -> Self;
 
     /// # Safety
     /// `LANES` floats must be readable at `source`.
@@ -110,45 +101,11 @@ pub(crate) trait Vector:
         }
     }
 
-    /// `self * factor + addend`, rounded once except in portable code.
-    fn mul_add(self, factor: Self, addend: Self) -> Self;
-    fn sqrt(self) -> Self;
-    /// `if self < other { then } else { otherwise }` in each lane.
-    fn if_less(self, other: Self, then: Self, otherwise: Self) -> Self;
-    /// `if self == other { then } else { otherwise }` in each lane.
-    fn if_equal(self, other: Self, then: Self, otherwise: Self) -> Self;
-    /// Shifts each lane's bits up by the 23 bits of the mantissa.
-    fn shift_into_exponent(self) -> Self;
-    /// Shifts each lane's bits down by the 23 bits of the mantissa.
-    fn shift_out_of_exponent(self) -> Self;
     /// The sum of the lanes.
     fn sum(self) -> f32;
+
     /// The lanes of the lower halves of both vectors in turn, and those of the upper halves.
     fn interleave(self, other: Self) -> (Self, Self);
-
-    /// Raises lanes to `floor`. A NaN in `self` stays, and one in `floor` is ignored.
-    #[inline(always)]
-    fn at_least(self, floor: Self) -> Self {
-        self.if_less(floor, floor, self)
-    }
-
-    /// Lowers lanes to `ceiling`. A NaN in `self` stays, and one in `ceiling` is ignored.
-    #[inline(always)]
-    fn at_most(self, ceiling: Self) -> Self {
-        ceiling.if_less(self, ceiling, self)
-    }
-
-    /// The larger of each pair of lanes; NaN if either is.
-    #[inline(always)]
-    fn maximum(self, other: Self) -> Self {
-        other.if_equal(other, self.at_least(other), other)
-    }
-
-    /// The smaller of each pair of lanes; NaN if either is.
-    #[inline(always)]
-    fn minimum(self, other: Self) -> Self {
-        other.if_equal(other, self.at_most(other), other)
-    }
 
     /// Combines all the lanes by an `#[inline(always)]` function of two vectors.
     #[inline(always)]
@@ -176,47 +133,6 @@ pub(crate) trait Vector:
             *lane = lanes[lane.to_bits() as usize % Self::LANES];
         }
         Self::read(&picked)
-    }
-
-    /// `self * 2^exponent`, for whole exponents from -250 to 250.
-    #[inline(always)]
-    fn scale_by_power_of_two(self, exponent: Self) -> Self {
-        // Two factors, as one could not reach the subnormal numbers or infinity.
-        let half = (exponent * Self::splat(0.5)).round();
-        self * half.power_of_two() * (exponent - half).power_of_two()
-    }
-
-    /// `2^self`, for whole numbers from -126 to 127; zero for -127.
-    #[inline(always)]
-    fn power_of_two(self) -> Self {
-        (self + Self::splat(ROUNDER + 127.0)).shift_into_exponent()
-    }
-
-    /// The nearest whole number, ties to even, for magnitudes below 2^22.
-    #[inline(always)]
-    fn round(self) -> Self {
-        self + Self::splat(ROUNDER) - Self::splat(ROUNDER)
-    }
-
-    #[inline(always)]
-    fn zero() -> Self {
-        Self::splat(0.0)
-    }
-
-    #[inline(always)]
-    fn from_bits(bits: u32) -> Self {
-        Self::splat(f32::from_bits(bits))
-    }
-
-    #[inline(always)]
-    fn abs(self) -> Self {
-        self & Self::from_bits(u32::MAX >> 1)
-    }
-
-    /// Only the sign bit of each lane.
-    #[inline(always)]
-    fn sign_bit(self) -> Self {
-        self & Self::splat(-0.0)
     }
 
     /// The lanes, followed by zeros.
@@ -322,6 +238,8 @@ macro_rules! dispatch {
     (@$module:ident::$vector:ident, $V:ident, $body:expr) => {{
         #[allow(clippy::disallowed_types)]
         type $V = $crate::simd::$module::$vector;
+        #[allow(unused_imports)]
+        use $crate::simd::Arithmetic as _;
         <$V as $crate::simd::Vector>::enter(
             #[inline(always)]
             || $body,

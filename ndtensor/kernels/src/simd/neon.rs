@@ -8,7 +8,7 @@
 
 use std::arch::aarch64::*;
 
-use super::{Integers, Level, Vector, operators};
+use super::{Arithmetic, Integers, Level, Vector, operators};
 
 #[derive(Clone, Copy)]
 #[repr(transparent)]
@@ -19,19 +19,7 @@ operators!(Neon:
     BitAnd bitand and, BitXor bitxor xor
 );
 
-impl Vector for Neon {
-    const LEVEL: Level = Level::Neon;
-
-    #[inline(always)]
-    fn enter<R>(body: impl FnOnce() -> R) -> R {
-        #[inline(never)]
-        #[target_feature(enable = "neon")]
-        fn with_features<R>(body: impl FnOnce() -> R) -> R {
-            body()
-        }
-        unsafe { with_features(body) }
-    }
-
+impl Arithmetic for Neon {
     #[inline(always)]
     fn splat(value: f32) -> Self {
         Self(unsafe { vdupq_n_f32(value) })
@@ -65,6 +53,20 @@ impl Vector for Neon {
     #[inline(always)]
     fn shift_out_of_exponent(self) -> Self {
         Self(unsafe { vreinterpretq_f32_u32(vshrq_n_u32::<23>(vreinterpretq_u32_f32(self.0))) })
+    }
+}
+
+impl Vector for Neon {
+    const LEVEL: Level = Level::Neon;
+
+    #[inline(always)]
+    fn enter<R>(body: impl FnOnce() -> R) -> R {
+        #[inline(never)]
+        #[target_feature(enable = "neon")]
+        fn with_features<R>(body: impl FnOnce() -> R) -> R {
+            body()
+        }
+        unsafe { with_features(body) }
     }
 
     #[inline(always)]

@@ -1,6 +1,6 @@
 //! Four lanes in plain Rust, for any processor.
 
-use super::{Integers, Level, Vector};
+use super::{Arithmetic, Integers, Level, Vector};
 
 #[derive(Clone, Copy)]
 #[repr(C, align(16))]
@@ -32,14 +32,7 @@ lanewise!(
     BitXor bitxor |a: f32, b: f32| f32::from_bits(a.to_bits() ^ b.to_bits())
 );
 
-impl Vector for Portable {
-    const LEVEL: Level = Level::Portable;
-
-    #[inline(never)]
-    fn enter<R>(body: impl FnOnce() -> R) -> R {
-        body()
-    }
-
+impl Arithmetic for Portable {
     #[inline(always)]
     fn splat(value: f32) -> Self {
         Self([value; 4])
@@ -73,6 +66,15 @@ impl Vector for Portable {
     #[inline(always)]
     fn shift_out_of_exponent(self) -> Self {
         Self::from_fn(|i| f32::from_bits(self.0[i].to_bits() >> 23))
+    }
+}
+
+impl Vector for Portable {
+    const LEVEL: Level = Level::Portable;
+
+    #[inline(never)]
+    fn enter<R>(body: impl FnOnce() -> R) -> R {
+        body()
     }
 
     #[inline(always)]

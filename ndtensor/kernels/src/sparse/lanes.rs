@@ -97,7 +97,7 @@ impl<V: simd::Vector> Lanes for V {
 
     #[inline(always)]
     fn splat(value: f32) -> Self {
-        simd::Vector::splat(value)
+        simd::Arithmetic::splat(value)
     }
 
     #[inline(always)]
@@ -119,7 +119,7 @@ impl<V: simd::Vector> Lanes for V {
 
     #[inline(always)]
     fn mul_add(self, factor: Self, addend: Self) -> Self {
-        simd::Vector::mul_add(self, factor, addend)
+        simd::Arithmetic::mul_add(self, factor, addend)
     }
 
     #[inline(always)]
