@@ -9,12 +9,13 @@ The cases in target/cases/onnx are those of the default seed. Their names begin 
   trap-       corners that runtimes and optimisers tend to get wrong
   quantised-  the forms that quantisers write
   microsoft-  ops of ONNX Runtime's own domain
+  narrow-     weights of few bits, and padded caches
 """
 
 import argparse
 from pathlib import Path
 
-from onnx_cases import corners, microsoft, ops, opsets, quantised, rarer, structure
+from onnx_cases import corners, microsoft, narrow, ops, opsets, quantised, rarer, structure
 from onnx_cases.builder import write
 
 
@@ -23,7 +24,7 @@ def main() -> None:
     parser.add_argument("output", type=Path)
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    for module in (ops, opsets, structure, quantised, microsoft, corners, rarer):
+    for module in (ops, opsets, structure, quantised, microsoft, narrow, corners, rarer):
         for recipe in module.CASES.recipes:
             write(recipe, options.output / recipe.name, options.seed)
 

@@ -19,9 +19,9 @@ pub enum Unary {
     Erf,
     /// `1 - erf(x)`, within a relative 7e-7.
     Erfc,
-    /// The sine, within 2e-7.
+    /// The sine, within a relative 3e-7 and 1e-12 besides.
     Sin,
-    /// The cosine, within 2e-7.
+    /// The cosine, within a relative 3e-7 and 1e-12 besides.
     Cos,
     /// The square root, correctly rounded.
     Sqrt,

@@ -62,22 +62,24 @@ impl<'a> Context<'a> {
         Ok(tensor)
     }
 
-    /// Weights that are needed this once. Those of a file are read into a passing copy, which no
+    /// Reads weights that are needed this once. Those of a file go into a passing copy, which no
     /// limit applies to, so that they stay out of the process's memory.
-    pub fn read_weights(&mut self, weights: &Tensor) -> OpResult<Tensor> {
+    pub fn with_weights<R>(
+        &mut self,
+        weights: &Tensor,
+        read: impl FnOnce(&Tensor) -> OpResult<R>,
+    ) -> OpResult<R> {
         if weights.is_in_memory() {
-            return Ok(weights.clone());
+            return read(weights);
         }
         let mut copy = self.workspace.buffers.take(weights.dtype(), weights.shape())?;
         weights.copy_bytes_to(0, copy.as_bytes_mut()?)?;
-        Ok(copy)
-    }
-
-    /// Keeps such a copy's buffer for the next weights, unless it is so large that it would stay idle.
-    pub fn discard_weights(&mut self, copy: Tensor) {
+        let result = read(&copy);
+        // A larger buffer would stay idle beside the packed weights.
         if copy.byte_len() <= 4 << 20 {
             self.workspace.buffers.give(copy);
         }
+        result
     }
 
     /// A tensor of zeros, falses or empty strings.

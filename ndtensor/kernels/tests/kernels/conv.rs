@@ -154,6 +154,21 @@ fn winograd_keeps_nans_and_infinities_to_the_outputs_that_read_them() {
     check_convolution(&sliding, [1, 140, 33], Data::wild(3));
 }
 
+#[test]
+fn winograd_takes_long_and_dilated_rows_of_taps() {
+    for (seed, (taps, dilation)) in
+        (0..).zip([(3, 5), (4, 1), (5, 2), (7, 1), (7, 3), (11, 2), (9, 1)])
+    {
+        let pad = taps / 2 * dilation;
+        let sliding = Sliding::new(2, vec![axis([taps, 1, dilation], 443, [pad, pad], 0)]);
+        let data = if seed % 2 == 0 { Data::tame(seed) } else { Data::wild(seed) };
+        check_convolution(&sliding, [1, 48, 35], data);
+    }
+    // So many channels that each block transforms the weights for itself.
+    let sliding = Sliding::new(1, vec![axis([7, 1, 1], 130, [3, 3], 0)]);
+    check_convolution(&sliding, [1, 80, 64], Data::tame(9));
+}
+
 /// An output's error may be in proportion to its own products, and to nothing else in its tile.
 #[test]
 fn winograd_keeps_zeros_outliers_and_exact_sums() {

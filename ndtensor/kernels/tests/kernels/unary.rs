@@ -36,12 +36,15 @@ fn naive(function: Unary, x: f32) -> f64 {
         Unary::Log => x.ln(),
         Unary::Erf => libm::erf(x),
         Unary::Erfc => libm::erfc(x),
+        Unary::Sin => x.sin(),
+        Unary::Cos => x.cos(),
         Unary::Sqrt => x.sqrt(),
     }
 }
 
 fn functions() -> Vec<Unary> {
-    let others = [Unary::Exp, Unary::Log, Unary::Erf, Unary::Erfc, Unary::Sqrt];
+    let others =
+        [Unary::Exp, Unary::Log, Unary::Erf, Unary::Erfc, Unary::Sin, Unary::Cos, Unary::Sqrt];
     ACTIVATIONS.map(Unary::from).into_iter().chain(others).collect()
 }
 
@@ -51,6 +54,7 @@ fn stated_bound(function: Unary, exact: f64) -> f64 {
     match function {
         Unary::Exp | Unary::Log => relative(2e-7),
         Unary::Erf => relative(3e-7),
+        Unary::Sin | Unary::Cos => relative(3e-7) + 1e-12,
         Unary::Erfc => relative(7e-7),
         Unary::Sqrt => 0.0,
         Unary::Activation(Activation::Tanh) => relative(4e-7),

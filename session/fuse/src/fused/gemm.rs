@@ -186,13 +186,11 @@ impl PackedGemm {
             };
             (sources, (self.product.clone(), format, self.scale.clone()))
         };
+        let cpu = cx.cpu;
         self.packed.get(cx.weights, key, || match &self.source {
-            Source::Floats(weights) => {
-                let copy = cx.read_weights(weights)?;
-                let packed = self.pack_floats(cx.cpu, copy.as_slice()?, geometry);
-                cx.discard_weights(copy);
-                packed.map_err(Fault::new)
-            }
+            Source::Floats(weights) => cx.with_weights(weights, |weights| {
+                self.pack_floats(cpu, weights.as_slice()?, geometry).map_err(Fault::new)
+            }),
             Source::Narrow(weights) => {
                 let packed = weights.pack(cx, self.scale.as_deref())?;
                 Ok(packed.map_or(PackedWeights::Declined, PackedWeights::Narrow))

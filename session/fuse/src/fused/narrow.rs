@@ -47,10 +47,8 @@ impl NarrowWeights {
     /// There is none if a weight is not finite.
     pub fn pack(&self, cx: &mut Context, scale: Option<&[f32]>) -> OpResult<Option<NarrowMatrix>> {
         let Format { number, shape, strides, block, scale_strides, may_round } = self.format;
-        let copies: Vec<_> =
-            self.tensors.iter().map(|x| cx.read_weights(x)).collect::<OpResult<_>>()?;
-        let floats: Vec<_> =
-            copies[1..].iter().map(|x| x.cast(DType::F32)).collect::<Result<_, _>>()?;
+        let widen = |x| cx.with_weights(x, |x| Ok(x.cast(DType::F32)?));
+        let floats: Vec<_> = self.tensors[1..].iter().map(widen).collect::<OpResult<_>>()?;
         let by_block = |index: usize| {
             let ([by_row, by_column], blocks) = (scale_strides, shape[0].div_ceil(block[0]));
             Some(Matrix::strided(
@@ -61,13 +59,12 @@ impl NarrowWeights {
                 by_column,
             ))
         };
-        let (bytes, scales, zero_points) = (copies[0].as_bytes()?, by_block(0), by_block(1));
-        let source =
-            NarrowSource { number, bytes, shape, strides, block: block[0], scales, zero_points };
-        let packed = NarrowMatrix::new(cx.cpu, &source, scale, may_round);
-        drop(floats);
-        copies.into_iter().for_each(|copy| cx.discard_weights(copy));
-        packed.map_err(Fault::new)
+        let (cpu, block, scales, zero_points) = (cx.cpu, block[0], by_block(0), by_block(1));
+        cx.with_weights(&self.tensors[0], |fields| {
+            let bytes = fields.as_bytes()?;
+            let source = NarrowSource { number, bytes, shape, strides, block, scales, zero_points };
+            NarrowMatrix::new(cpu, &source, scale, may_round).map_err(Fault::new)
+        })
     }
 }
 

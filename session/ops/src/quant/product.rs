@@ -7,7 +7,7 @@ use runtime::{
     Args, ChannelsLast, Context, Dims, Fault, Op, OpResult, Outputs, Packed, Site, ensure,
 };
 use tensorill_kernels::{
-    Cpu, Encoding, Epilogue, IntegerConvolution, IntegerMatrix, IntegerOutput, integer_matmul,
+    Encoding, Epilogue, IntegerConvolution, IntegerMatrix, IntegerOutput, integer_matmul,
 };
 
 use super::Quantize;
@@ -124,16 +124,20 @@ impl IntegerProduct {
         ensure!(fits, "more than three spatial axes are not supported");
         let outputs = geometry.filter.outputs;
         let input = (images.as_bits()?, encoding(args, slot::INPUT, &[1])?);
-        let (weights, encoding) =
-            (filter.as_bits()?, encoding(args, slot::WEIGHTS, &[1, outputs])?);
+        let encoding = encoding(args, slot::WEIGHTS, &[1, outputs])?;
         let mut result = sink.allocate(cx, &geometry.output_shape(), outputs)?;
         if !result.is_empty() {
             let windows = kernel_windows(&geometry.axes);
-            let filter = geometry.kernel_filter(weights, &windows);
-            let pack = || IntegerConvolution::new(cx.cpu, &filter, encoding).map_err(Fault::new);
-            let key = || (weight_sources(args), (conv.clone(), filter.groups));
+            let (cpu, store) = (cx.cpu, cx.weights);
+            let mut pack = || {
+                cx.with_weights(filter, |filter| {
+                    let filter = geometry.kernel_filter(filter.as_bits()?, &windows);
+                    IntegerConvolution::new(cpu, &filter, encoding).map_err(Fault::new)
+                })
+            };
+            let key = || (weight_sources(args), (conv.clone(), geometry.groups));
             let packed = match has_constant_weights(args) {
-                true => self.packed_filter.get(cx.weights, key, pack)?,
+                true => self.packed_filter.get(store, key, pack)?,
                 false => &pack()?,
             };
             let (extents, all) = (kernel_extents(&geometry.axes), 0..result.len());
@@ -157,17 +161,24 @@ impl IntegerProduct {
         if b_count == 1 && count > 0 {
             (count, rows) = (1, rows * count);
         }
-        let cpu: &Cpu = cx.cpu;
+        let (cpu, store) = (cx.cpu, cx.weights);
+        if b_count > 1 {
+            // These are packed in each run, and so had better stay in memory.
+            b.as_bytes()?;
+        }
         for index in 0..count {
             let a_index = source_index(index, &sizes.batch, sizes.a_batch);
             let b_index = source_index(index, &sizes.batch, sizes.b_batch);
-            let right = &b.as_bits()?[b_index * depth * columns..];
             let (encoding, sizes) = (part(b_encoding, b_index, columns), [depth, columns]);
-            let pack = || {
-                IntegerMatrix::new(cpu, right, encoding, sizes, [columns, 1]).map_err(Fault::new)
+            let mut pack = || {
+                cx.with_weights(b, |b| {
+                    let right = &b.as_bits()?[b_index * depth * columns..];
+                    IntegerMatrix::new(cpu, right, encoding, sizes, [columns, 1])
+                        .map_err(Fault::new)
+                })
             };
             let packed = match b_count == 1 && has_constant_weights(args) {
-                true => self.packed_matrix.get(cx.weights, || (weight_sources(args), ()), pack)?,
+                true => self.packed_matrix.get(store, || (weight_sources(args), ()), pack)?,
                 false => &pack()?,
             };
             let left = &a.as_bits()?[a_index * rows * depth..][..rows * depth];
