@@ -35,7 +35,9 @@ pub use integer::{
     Encoding, IntegerConvolution, IntegerMatrix, IntegerOutput, Quantization, add_quantized,
     dequantize, integer_matmul, min_max, quantize,
 };
-pub use matrix::{Matrix, MatrixMut, PackedMatrix, matmul, matmul_batched, matmul_unpacked};
+pub use matrix::{
+    Matrix, MatrixMut, PackedMatrix, add_f64_product, matmul, matmul_batched, matmul_unpacked,
+};
 pub use memory::{OutOfMemory, catch_out_of_memory, free_scratch};
 pub use narrow::{Minifloat, Narrow, NarrowMatrix, NarrowSource, narrow_matmul};
 pub use normalize::{Norm, Normalization, normalize, normalize_in_place};

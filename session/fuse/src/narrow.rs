@@ -6,6 +6,7 @@ use graphpass::{Effects, NodeId, Operator, Port};
 use ndtensor::{DType, Tensor};
 use ops::elementwise::{Cast, CastOnly};
 use ops::index::{Bounds, Gather};
+use ops::movement::Transpose;
 use ops::nn::MatMul;
 use ops::nn::conv::Conv;
 use ops::quant::{Dequantize, Granularity, Unpack, as_narrow};
@@ -37,7 +38,7 @@ pub fn widen_product(editor: &mut Editor, node: NodeId) -> Option<()> {
 pub fn keep_for_product(editor: &mut Editor, node: NodeId) -> Option<()> {
     let product = *editor.op::<MatMul>(node).filter(|product| !product.transpose_a)?;
     let (left, right) = (editor.input(node, 0), editor.input(node, 1)?);
-    if editor.transpose_order(right).is_some_and(|order| order[..] == [1, 0])
+    if editor.transposes_matrix(right)
         && let Some(floats) = editor.input(right.node, 0).filter(|_| editor.is_free(right.node))
         && editor.float_constant(floats).is_some_and(|floats| floats.rank() == 2)
     {
@@ -108,6 +109,12 @@ impl Editor<'_> {
         self.op::<Fused>(port)?.fast_path()
     }
 
+    /// Whether the port is a transpose that swaps two axes, if it is given a matrix.
+    fn transposes_matrix(&self, port: Port) -> bool {
+        let reverses = self.op::<Transpose>(port).is_some() && self.input(port.node, 1).is_none();
+        reverses || self.transpose_order(port).is_some_and(|order| order[..] == [1, 0])
+    }
+
     /// The matrix at `port` and its dtype there, if ops widen it from a narrow constant.
     fn read_narrow(&self, port: Port, hops: usize) -> Option<(NarrowWeights, DType)> {
         let plain = |stored: &Tensor, number: Narrow, shape: &[usize]| {
@@ -139,7 +146,7 @@ impl Editor<'_> {
             ));
         }
         let is_cast = self.op::<Cast>(port).is_some() || self.op::<CastOnly>(port).is_some();
-        (is_cast || self.op::<Dequantize>(port).is_some() || self.transpose_order(port).is_some())
+        (is_cast || self.op::<Dequantize>(port).is_some() || self.transposes_matrix(port))
             .then_some(())?;
         let (mut weights, mut dtype) = self.read_narrow(source, hops)?;
         match (self.op(port), self.op(port), self.op(port)) {
@@ -148,9 +155,7 @@ impl Editor<'_> {
             (.., Some(&dequantize)) => {
                 dtype = self.read_scales(port.node, dequantize, &mut weights, dtype)?
             }
-            _ if self.transpose_order(port)?[..] == [1, 0] => {
-                weights.format = weights.format.transposed()
-            }
+            _ if self.transposes_matrix(port) => weights.format = weights.format.transposed(),
             _ => return None,
         }
         Some((weights, dtype))

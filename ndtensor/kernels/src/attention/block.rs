@@ -8,7 +8,7 @@ use crate::cpu::blocks;
 use crate::epilogue::Target;
 use crate::matrix::{Fetch, Layout, RowTable, multiply_panel, multiply_unpacked};
 use crate::memory::Scratch;
-use crate::simd::{LINE, MAX_LANES, Vector, dispatch, prefetch_far};
+use crate::simd::{LINE, Vector, dispatch, prefetch_far};
 use crate::{Cpu, Matrix};
 
 /// Its rows are some queries of one head, or one query of some heads that share their keys.
@@ -56,12 +56,6 @@ impl<'a> Right<'a> {
                 layout.pack(cpu, matrix, None, 1, data);
             }
         }
-    }
-
-    /// The keys that a product must take in to cover `keys`.
-    fn cover(&self, keys: Range<usize>) -> Range<usize> {
-        let width = self.packed.as_ref().map_or(1, |packed| packed[0].0.width());
-        keys.start - keys.start % width..keys.end
     }
 
     /// # Safety
@@ -165,11 +159,14 @@ impl<'a> Block<'a> {
             // SAFETY: passed on to the caller.
             return (0..rows).for_each(|row| unsafe { self.output(target, row).fill(0.0) });
         }
-        // An odd number of cache lines, so that the rows of a tile fall into different sets.
-        let stride = keys.end.min(CHUNK_KEYS).next_multiple_of(4 * MAX_LANES) + LINE;
-        let mut scores = Scratch::new(rows * stride);
         let width = right.packed.as_ref().map_or(1, |packed| packed[0].0.width());
-        for chunk in blocks(right.cover(keys.clone()), CHUNK_KEYS - CHUNK_KEYS % width) {
+        let covered = keys.start - keys.start % width..keys.end;
+        let chunk_len =
+            (CHUNK_KEYS - CHUNK_KEYS % width).min(covered.len().next_multiple_of(width));
+        // An odd number of cache lines, so that the rows of a tile fall into different sets.
+        let stride = chunk_len.next_multiple_of(2 * LINE) + LINE;
+        let mut scores = Scratch::new(rows * stride);
+        for chunk in blocks(covered, chunk_len) {
             let own = keys.start.max(chunk.start)..chunk.end;
             let (skipped, is_first) = (own.start - chunk.start, own.start == keys.start);
             // SAFETY: the scratch has these rows, and the caller vouches for the target.

@@ -24,7 +24,7 @@ use crate::{Cpu, Matrix};
 const BLOCK_QUERIES: usize = 96;
 /// The same where keys may be hidden. Shorter blocks follow a causal mask's edge more closely.
 const MASKED_BLOCK_QUERIES: usize = 48;
-/// The keys that are scored at a time. They fill whole panels at any level.
+/// The keys that are scored at a time.
 const CHUNK_KEYS: usize = 320;
 /// Fewer queries than this do not repay packing the key and the value.
 const MIN_PACKING_QUERIES: usize = 8;

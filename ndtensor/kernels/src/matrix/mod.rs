@@ -5,6 +5,7 @@
 //! thread count.
 
 mod dot;
+mod double;
 mod pack;
 mod packed;
 mod panels;
@@ -16,6 +17,7 @@ mod unpacked;
 mod view;
 
 pub(crate) use dot::prefers_dots;
+pub use double::add_f64_product;
 pub(crate) use pack::pack_panel;
 pub use packed::{PackedMatrix, matmul};
 pub(crate) use panels::{Fetch, Layout, panel_width};

@@ -155,7 +155,7 @@ fn winograd_keeps_nans_and_infinities_to_the_outputs_that_read_them() {
 }
 
 #[test]
-fn winograd_takes_long_and_dilated_rows_of_taps() {
+fn long_and_dilated_filters() {
     for (seed, (taps, dilation)) in
         (0..).zip([(3, 5), (4, 1), (5, 2), (7, 1), (7, 3), (11, 2), (9, 1)])
     {
@@ -164,9 +164,20 @@ fn winograd_takes_long_and_dilated_rows_of_taps() {
         let data = if seed % 2 == 0 { Data::tame(seed) } else { Data::wild(seed) };
         check_convolution(&sliding, [1, 48, 35], data);
     }
-    // So many channels that each block transforms the weights for itself.
+    for (gaps, pad, data) in
+        [([2, 2], 2, Data::tame(7)), ([3, 1], 0, Data::wild(8)), ([2, 4], 4, Data::tame(9))]
+    {
+        let sliding =
+            Sliding::new(2, gaps.map(|gap| axis([3, 1, gap], 23, [pad.min(gap); 2], 0)).to_vec());
+        check_convolution(&sliding, [1, 40, 35], data);
+    }
+    // So few tiles that each block transforms the weights for itself.
     let sliding = Sliding::new(1, vec![axis([7, 1, 1], 130, [3, 3], 0)]);
     check_convolution(&sliding, [1, 80, 64], Data::tame(9));
+    for gap in [2, 4] {
+        let sliding = Sliding::new(1, vec![axis([3, 1, gap], 25, [gap, 1], 0); 2]);
+        check_convolution(&sliding, [35, 1, 1], Data::wild(gap as u64));
+    }
 }
 
 /// An output's error may be in proportion to its own products, and to nothing else in its tile.

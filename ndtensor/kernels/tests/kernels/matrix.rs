@@ -2,10 +2,11 @@
 
 use proptest::prelude::*;
 use tensorill_kernels::{
-    Cpu, Epilogue, Matrix, MatrixMut, PackedMatrix, matmul, matmul_batched, matmul_unpacked,
+    Cpu, Epilogue, Matrix, MatrixMut, PackedMatrix, add_f64_product, matmul, matmul_batched,
+    matmul_unpacked,
 };
 
-use crate::support::{Data, STALE, TestEpilogue, check, config, data};
+use crate::support::{Data, STALE, TestEpilogue, check, config, data, widen};
 
 /// A matrix that is stored by rows, by columns or with gaps along both.
 struct Operand {
@@ -79,6 +80,17 @@ fn shapes() -> impl Strategy<Value = [usize; 3]> {
 
 proptest! {
     #![proptest_config(config(200))]
+
+    #[test]
+    fn product_of_f64([rows, depth, columns] in [0..40usize, 0..300, 0..30], mut data in data()) {
+        let (left, right) = (widen(&data.floats(rows * depth)), widen(&data.floats(depth * columns)));
+        let sum = |at: usize| (0..depth).map(|k| left[at / columns * depth + k] * right[k * columns + at % columns]).sum();
+        check(&Vec::from_iter((0..rows * columns).map(sum)), 1e-7, |cpu| {
+            let mut output = vec![0.0; rows * columns];
+            add_f64_product(cpu, &left, &right, columns, &mut output);
+            output.iter().map(|&sum| sum as f32).collect()
+        });
+    }
 
     #[test]
     fn packed_product([rows, depth, columns] in shapes(), gap in 0..3usize, mut data in data()) {

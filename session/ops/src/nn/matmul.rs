@@ -2,7 +2,7 @@
 
 use ndtensor::{DType, Tensor};
 use runtime::{Args, Context, Dims, Op, OpResult, Outputs, Role, dispatch, ensure, halves_via_f32};
-use tensorill_kernels::{Matrix, matmul_batched};
+use tensorill_kernels::{Matrix, add_f64_product, matmul_batched};
 
 use crate::movement::{broadcast_to, transpose};
 use crate::util::{Number, broadcast_shapes, expect_same_dtype};
@@ -32,6 +32,7 @@ impl Op for MatMul {
         }
         let result = match a.dtype() {
             DType::F32 => self.gemm(cx, &sizes, a, b)?,
+            DType::F64 if sizes.rows >= 4 => self.gemm_f64(cx, &sizes, a, b)?,
             dtype => dispatch!(dtype, number, T => self.multiply::<T>(cx, &sizes, a, b)?),
         };
         Ok(result.into())
@@ -112,6 +113,28 @@ impl MatMul {
             (matrix(a, rows, depth, self.transpose_a), matrix(b, depth, columns, self.transpose_b))
         };
         matmul_batched(cx.cpu, count, &operands, result.as_mut_slice()?);
+        Ok(result)
+    }
+
+    fn gemm_f64(
+        &self,
+        cx: &mut Context,
+        sizes: &Sizes,
+        a: &Tensor,
+        b: &Tensor,
+    ) -> OpResult<Tensor> {
+        let (a, b) =
+            (untransposed(cx, a, self.transpose_a)?, untransposed(cx, b, self.transpose_b)?);
+        let (a, b) = (a.as_slice::<f64>()?, b.as_slice::<f64>()?);
+        let (a_len, b_len) = (sizes.rows * sizes.depth, sizes.depth * sizes.columns);
+        let mut result = cx.zeros(DType::F64, &sizes.result)?;
+        for (index, sums) in
+            result.as_mut_slice()?.chunks_mut(sizes.rows * sizes.columns).enumerate()
+        {
+            let a = &a[source_index(index, &sizes.batch, sizes.a_batch) * a_len..][..a_len];
+            let b = &b[source_index(index, &sizes.batch, sizes.b_batch) * b_len..][..b_len];
+            add_f64_product(cx.cpu, a, b, sizes.columns, sums);
+        }
         Ok(result)
     }
 

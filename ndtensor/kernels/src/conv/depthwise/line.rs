@@ -45,11 +45,13 @@ impl LineWork<'_> {
             // SAFETY: passed on to the caller.
             unsafe {
                 let done = match (size, stride, dilation, group_outputs) {
-                    (3, 1, 1, 1) => self.unrolled::<V, 3, 1>(&stretch, whole),
-                    (3, 2, 1, 1) => self.unrolled::<V, 3, 2>(&stretch, whole),
-                    (5, 1, 1, 1) => self.unrolled::<V, 5, 1>(&stretch, whole),
-                    (5, 2, 1, 1) => self.unrolled::<V, 5, 2>(&stretch, whole),
-                    (7, 1, 1, 1) => self.unrolled::<V, 7, 1>(&stretch, whole),
+                    (3, 1, 1, 1) => self.unrolled::<V, 3, 1, 1>(&stretch, whole),
+                    (3, 2, 1, 1) => self.unrolled::<V, 3, 2, 1>(&stretch, whole),
+                    (5, 1, 1, 1) => self.unrolled::<V, 5, 1, 1>(&stretch, whole),
+                    (5, 2, 1, 1) => self.unrolled::<V, 5, 2, 1>(&stretch, whole),
+                    (7, 1, 1, 1) => self.unrolled::<V, 7, 1, 1>(&stretch, whole),
+                    (3, 1, 2, 1) => self.unrolled::<V, 3, 1, 2>(&stretch, whole),
+                    (3, 1, 4, 1) => self.unrolled::<V, 3, 1, 4>(&stretch, whole),
                     _ => 0,
                 };
                 if group_outputs > 1 {
@@ -65,8 +67,9 @@ impl LineWork<'_> {
     }
 
     /// Computes some pixels' first `channels`, which are whole vectors, and returns their number.
+    /// `GAP` is the dilation.
     #[inline(always)]
-    unsafe fn unrolled<V: Vector, const SIZE: usize, const STRIDE: usize>(
+    unsafe fn unrolled<V: Vector, const SIZE: usize, const STRIDE: usize, const GAP: usize>(
         &self,
         pixels: &Range<usize>,
         channels: usize,
@@ -77,7 +80,7 @@ impl LineWork<'_> {
                 let (pixel_len, input) = (self.filter.input_channels, self.width.input);
                 for tile in blocks(pixels.clone(), TILE) {
                     let start = self.width.position(tile.start, 0);
-                    let span = (TILE - 1) * STRIDE + SIZE;
+                    let span = (TILE - 1) * STRIDE + (SIZE - 1) * GAP + 1;
                     let inside = start < input && span <= input - start;
                     let mut weights = self.filter.weights.as_ptr();
                     let target = self.target.at(tile.start, 0);
@@ -93,12 +96,12 @@ impl LineWork<'_> {
                                 let first = source.wrapping_add(offset);
                                 if source.is_null() {
                                 } else if inside {
-                                    add_line::<V, SIZE, STRIDE>(
+                                    add_line::<V, SIZE, STRIDE, GAP>(
                                         &mut sums, weights, first, pixel_len, None,
                                     );
                                 } else {
                                     let edge = Some((start, input));
-                                    add_line::<V, SIZE, STRIDE>(
+                                    add_line::<V, SIZE, STRIDE, GAP>(
                                         &mut sums, weights, first, pixel_len, edge,
                                     );
                                 }
@@ -240,7 +243,7 @@ impl LineWork<'_> {
 /// Adds one line of the window. `edge` holds the first pixel's position and the line's length,
 /// unless all the pixels are known to lie inside it.
 #[inline(always)]
-unsafe fn add_line<V: Vector, const SIZE: usize, const STRIDE: usize>(
+unsafe fn add_line<V: Vector, const SIZE: usize, const STRIDE: usize, const GAP: usize>(
     sums: &mut [V; TILE],
     weights: *const f32,
     first: *const f32,
@@ -248,7 +251,7 @@ unsafe fn add_line<V: Vector, const SIZE: usize, const STRIDE: usize>(
     edge: Option<(usize, usize)>,
 ) {
     let mut values = [V::zero(); 2 * TILE + 3];
-    for x in 0..(TILE - 1) * STRIDE + SIZE {
+    for x in 0..(TILE - 1) * STRIDE + (SIZE - 1) * GAP + 1 {
         if edge.is_none_or(|(start, len)| start.wrapping_add(x) < len) {
             // SAFETY: the caller promises the pixels that lie inside the line.
             values[x] = unsafe { V::load(first.wrapping_add(x * pixel_len)) };
@@ -258,7 +261,7 @@ unsafe fn add_line<V: Vector, const SIZE: usize, const STRIDE: usize>(
         // SAFETY: the caller promises the weights.
         let weight = unsafe { V::load(weights.add(tap * V::LANES)) };
         for pixel in 0..TILE {
-            sums[pixel] = values[pixel * STRIDE + tap].mul_add(weight, sums[pixel]);
+            sums[pixel] = values[pixel * STRIDE + tap * GAP].mul_add(weight, sums[pixel]);
         }
     }
 }

@@ -32,6 +32,18 @@ pub(super) const fn anchors(points: usize, window: usize) -> [usize; 2] {
     [window - 1, points - window]
 }
 
+/// The input at an anchor of the tile that starts at `first`. A window that reads an anchor in the
+/// padding also reads the nearest input that its dilation reaches, so that stands in for it.
+#[inline(always)]
+pub(super) fn nearest_input(axis: &Axis, first: usize, anchor: usize) -> usize {
+    let (place, gap) = (first.wrapping_add(anchor * axis.dilation), axis.dilation);
+    match place {
+        _ if place < axis.input => place,
+        _ if (place as isize) < 0 => (place as isize).rem_euclid(gap as isize) as usize,
+        _ => place - (place + 1 - axis.input).next_multiple_of(gap),
+    }
+}
+
 /// Takes the largest magnitude in a tile, and the least of those in each of its anchor pixels.
 #[inline(always)]
 pub(super) fn is_even(largest: f32, weakest_anchor: f32) -> bool {

@@ -69,28 +69,27 @@ impl<'a> Winograd<'a> {
         patches: &'a Patches<'a>,
     ) -> Option<Self> {
         let Geometry { batch, depth, height, width } = geometry;
-        let is_plain = |axis: &Axis| axis.stride == 1 && guard::always_reads_input(axis);
-        let (window, segments) = match (height.size, width.size, height.dilation, width.dilation) {
-            (3, 3, 1, 1) => ([3, 3], 1),
-            (1, taps @ 3..=5, ..) => ([1, taps], 1),
-            (1, taps @ 6.., ..) => ([1, 4], taps.div_ceil(4)),
+        let is_plain = |axis: &Axis| {
+            axis.stride == 1 && axis.input >= axis.dilation && guard::always_reads_input(axis)
+        };
+        let (window, segments) = match (height.size, width.size) {
+            (3, 3) => ([3, 3], 1),
+            (1, taps @ 3..=5) => ([1, taps], 1),
+            (1, taps @ 6..) => ([1, 4], taps.div_ceil(4)),
             _ => return None,
         };
         let inputs = weights.rows() / geometry.taps();
-        // Of these, tiles that touch the padding are computed directly.
-        let is_spread = segments > 1 || width.dilation > 1;
+        // With segments, tiles that touch the padding are computed directly.
+        let is_long = width.output / width.dilation >= 8 * (width.size + 8);
         let applies = (depth.is_pointwise() && is_plain(height) && is_plain(width))
-            && (segments == 1 || inputs.is_multiple_of(MAX_LANES))
-            && (!is_spread || width.output / width.dilation >= 8 * (width.size + 8))
+            && (segments == 1 || inputs.is_multiple_of(MAX_LANES) && is_long)
             && weights.is_in_panels();
         if !applies {
             return None;
         }
         let [down, across] = outputs(window);
-        let grid = [
-            height.output.div_ceil(down),
-            width.output.div_ceil(across * width.dilation) * width.dilation,
-        ];
+        let count = |axis: &Axis, step| axis.output.div_ceil(step * axis.dilation) * axis.dilation;
+        let grid = [count(height, down), count(width, across)];
         let (tiles, channels) = (batch * depth.output * grid[0] * grid[1], inputs * segments);
         let points: usize = points(height.size).iter().product();
         let transformed = (points * channels).saturating_mul(weights.columns());
@@ -239,8 +238,9 @@ impl<'a> Winograd<'a> {
         let Geometry { height, width, .. } = self.geometry;
         let (step, gap) = (outputs(self.window), width.dilation);
         let [image, top, left] = self.locate(tile, step);
-        let (pixels, run) = (self.pixels_from(left, step[1]), if gap == 1 { step[1] } else { 1 });
-        for y in top..height.output.min(top + step[0]) {
+        let (pixels, run) =
+            (outputs_from(width, left, step[1]), if gap == 1 { step[1] } else { 1 });
+        for y in (0..outputs_from(height, top, step[0])).map(|y| top + y * height.dilation) {
             for run in blocks(0..pixels, run) {
                 let first = (image * height.output + y) * width.output + left + run.start * gap;
                 self.patches.with_table(first..first + run.len(), |table| {
@@ -260,16 +260,6 @@ impl<'a> Winograd<'a> {
         }
     }
 
-    /// How many of a tile's `across` outputs exist, if the first is in column `left`.
-    #[inline(always)]
-    fn pixels_from(&self, left: usize, across: usize) -> usize {
-        let width = &self.geometry.width;
-        match width.dilation {
-            1 => across.min(width.output - left),
-            gap => across.min(width.output.saturating_sub(left).div_ceil(gap)),
-        }
-    }
-
     /// A point's share of the packed weights that the next pass will transform.
     fn upcoming(&self, panel: &Panel, channels: &Range<usize>, point: usize) -> Upcoming {
         let inputs = self.channels / self.segments;
@@ -285,6 +275,15 @@ impl<'a> Winograd<'a> {
         }
         let offset = (next + tap * inputs) * panel.stride + point % parts * len;
         Upcoming { start: panel.start.wrapping_add(offset), len }
+    }
+}
+
+/// How many of a tile's `step` outputs along an axis exist, from `first` on.
+#[inline(always)]
+fn outputs_from(axis: &Axis, first: usize, step: usize) -> usize {
+    match axis.dilation {
+        1 => step.min(axis.output - first),
+        gap => step.min(axis.output.saturating_sub(first).div_ceil(gap)),
     }
 }
 

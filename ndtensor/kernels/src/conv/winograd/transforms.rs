@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::points::{
     MAX_POINTS, Points, outputs, points, transform_input, transform_output, transform_weights,
 };
-use super::{MAX_BLOCK_TILES, Planes, Winograd, guard};
+use super::{MAX_BLOCK_TILES, Planes, Winograd, guard, outputs_from};
 use crate::cpu::blocks;
 use crate::epilogue::Target;
 use crate::matrix::{Panel, Sums};
@@ -76,11 +76,16 @@ impl Winograd<'_> {
     pub(super) fn locate(&self, tile: usize, [down, across]: [usize; 2]) -> [usize; 3] {
         let (line, column) = (tile / self.grid[1], tile % self.grid[1]);
         // With dilation, a tile takes every so many pixels, and its neighbours those between.
-        let left = match self.geometry.width.dilation {
-            1 => column * across,
-            gap => column / gap * gap * across + column % gap,
+        let first = |index: usize, step: usize, gap: usize| match gap {
+            1 => index * step,
+            _ => index / gap * gap * step + index % gap,
         };
-        [line / self.grid[0], line % self.grid[0] * down, left]
+        let Geometry { height, width, .. } = self.geometry;
+        [
+            line / self.grid[0],
+            first(line % self.grid[0], down, height.dilation),
+            first(column, across, width.dilation),
+        ]
     }
 
     #[inline(always)]
@@ -93,7 +98,7 @@ impl Winograd<'_> {
         let Geometry { height, width, .. } = *self.geometry;
         let ([down, across], step) = (const { points(H) }, const { outputs([H, W]) });
         let (channels, plane_len) = (self.channels / self.segments, planes.plane_len);
-        let gap = if H == 1 { width.dilation } else { 1 };
+        let (line_gap, gap) = (height.dilation, width.dilation);
         let (reach, by_pixel) = (((self.segments - 1) * W + across - 1) * gap, gap * channels);
         for (row, tile) in tiles.enumerate() {
             let [image, top, left] = self.locate(tile, step);
@@ -102,7 +107,7 @@ impl Winograd<'_> {
             let corner = first_line.wrapping_mul(width.input).wrapping_add(left);
             let mut source = self.input.as_ptr().wrapping_add(corner.wrapping_mul(channels));
             let inside = left < width.input && reach < width.input - left;
-            if !inside && reach >= across {
+            if !inside && self.segments > 1 {
                 is_even[row] = false;
                 for (pass, channels) in blocks(0..self.channels, self.pass_len).enumerate() {
                     for point in 0..down * across {
@@ -127,16 +132,17 @@ impl Winograd<'_> {
                 }
                 let mut lines = [[V::zero(); MAX_POINTS]; MAX_POINTS];
                 for i in 0..down {
-                    let first = source.wrapping_add(i * width.input * channels + part.start);
+                    let first =
+                        source.wrapping_add(i * line_gap * width.input * channels + part.start);
                     // What no earlier tile has read of the next one.
                     for j in 0..if i + 1 >= H { step[1] } else { 0 } {
                         prefetch_far(first.wrapping_add((across + j) * by_pixel));
                     }
                     let mut line = [V::zero(); MAX_POINTS];
-                    if top.wrapping_add(i) < height.input {
+                    if top.wrapping_add(i * line_gap) < height.input {
                         for j in 0..across {
                             let pixel = first.wrapping_add(j * by_pixel);
-                            if inside || left.wrapping_add(j) < width.input {
+                            if inside || left.wrapping_add(j * gap) < width.input {
                                 // SAFETY: the pixel lies in the input, and has these channels.
                                 line[j] = unsafe { V::load_first(pixel, part.len()) };
                             }
@@ -182,12 +188,10 @@ impl Winograd<'_> {
         let Geometry { height, width, .. } = self.geometry;
         let [down, across] = const { points(H) };
         let (mut weakest, channels) = (f32::INFINITY, self.channels / self.segments);
-        // A window that reads an anchor in the padding reads the image's last pixel too.
         for &i in &guard::anchors(down, H)[..H.min(2)] {
-            let line = image * height.input + top.wrapping_add(i).min(height.input - 1);
+            let line = image * height.input + guard::nearest_input(height, top, i);
             for j in guard::anchors(across, W) {
-                let x = (left.wrapping_add(j * width.dilation) as isize)
-                    .clamp(0, width.input as isize - 1) as usize;
+                let x = guard::nearest_input(width, left, j);
                 let pixel = &self.input[(line * width.input + x) * channels..][..channels];
                 let mut largest = V::zero();
                 for part in pixel.chunks(V::LANES) {
@@ -249,7 +253,9 @@ impl Winograd<'_> {
         target: &Target,
     ) {
         let ([down, across], step) = (const { points(H) }, const { outputs([H, W]) });
-        let (height, width) = (self.geometry.height.output, self.geometry.width.output);
+        let Geometry { height: rows, width: pixels, .. } = self.geometry;
+        let (height, width, gap) = (rows.output, pixels.output, pixels.dilation);
+        let by_line = rows.dilation * width;
         let plane_len = planes.plane_len;
         let mut halfway = [[V::zero(); MAX_POINTS]; MAX_POINTS];
         for (row, tile) in tiles.enumerate() {
@@ -257,10 +263,10 @@ impl Winograd<'_> {
                 continue;
             }
             let [image, top, left] = self.locate(tile, step);
-            let (lines, pixels) = (step[0].min(height - top), self.pixels_from(left, step[1]));
+            let (lines, pixels) =
+                (outputs_from(rows, top, step[0]), outputs_from(pixels, left, step[1]));
             let corner = target.at((image * height + top) * width + left, columns.start);
-            let corner =
-                if H == 1 { corner.every_nth_row(self.geometry.width.dilation) } else { corner };
+            let line_at = |y: usize| corner.at(y * by_line, 0).every_nth_row(gap);
             let source = planes.at(0, row);
             // SAFETY: there is a plane for each point, and only outputs that exist are written.
             unsafe {
@@ -277,11 +283,11 @@ impl Winograd<'_> {
                         }
                     }
                     for y in 0..lines {
-                        corner.at(y * width + step[1], part.start).prefetch(step[1], V::LANES);
+                        line_at(y).at(step[1], part.start).prefetch(step[1], V::LANES);
                         let line = transform_output(across, step[1], halfway[y]);
                         Sums::finish_pixels(
                             line,
-                            &corner.at(y * width, part.start),
+                            &line_at(y).at(0, part.start),
                             pixels.min(step[1]),
                             part.len(),
                         );
@@ -289,7 +295,7 @@ impl Winograd<'_> {
                 }
                 if target.activation.needs_pass() {
                     for y in 0..lines {
-                        corner.at(y * width, 0).activate(self.cpu, pixels, columns.len());
+                        line_at(y).activate(self.cpu, pixels, columns.len());
                     }
                 }
             }
