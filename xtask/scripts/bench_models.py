@@ -1,4 +1,4 @@
-"""Time TensorFlow or ONNX Runtime on a case folder, and print one JSON line for each way.
+"""Time TensorFlow, ONNX Runtime or OpenVINO on a case folder, and print one JSON line for each way.
 
 Every way of running a case gets a process of its own, and must give the expected outputs.
 TensorFlow is tried with oneDNN on and off; a SavedModel is tried through its Python signature and
@@ -77,6 +77,22 @@ def load_onnx(ort: Any, case: Case, threads: int) -> Call:
     return lambda: dict(zip(names, session.run(names, case.inputs), strict=True))
 
 
+def load_openvino(openvino: Any, case: Case, threads: int) -> Call:
+    core = openvino.Core()
+    model = core.read_model(case.model)
+    # It is fastest when it knows the shapes.
+    model.reshape({name: array.shape for name, array in case.inputs.items()})
+    hints = {"INFERENCE_PRECISION_HINT": "f32", "PERFORMANCE_HINT": "LATENCY"}
+    compiled = core.compile_model(model, "CPU", hints | {"INFERENCE_NUM_THREADS": threads})
+    request = compiled.create_infer_request()
+
+    def call() -> Arrays:
+        outputs = request.infer(dict(case.inputs), share_inputs=True, share_outputs=True)
+        return {name: outputs[name] for name in case.expected}
+
+    return call
+
+
 def load_signature(tf: Any, case: Case, threads: int) -> Call:
     tf.config.threading.set_intra_op_parallelism_threads(threads)
     tf.config.threading.set_inter_op_parallelism_threads(threads)
@@ -122,6 +138,7 @@ class Way:
 
 WAYS = {
     "all optimisations": Way("onnxruntime", load_onnx),
+    "openvino": Way("openvino", load_openvino),
     "session, oneDNN": Way("tensorflow", load_session, onednn=True),
     "session": Way("tensorflow", load_session),
     "signature, oneDNN": Way("tensorflow", load_signature, onednn=True),
@@ -177,7 +194,7 @@ def measure(case: Case, way: Way, threads: int, seconds: float) -> dict[str, Any
         times.append(milliseconds(call))
     return {
         "peer": way.peer,
-        "version": library.__version__,
+        "version": library.__version__.partition("-")[0],
         "median_ms": statistics.median(times),
         "load_ms": load_ms,
         "peak_rss_mb": peak_rss_mb() - import_rss_mb,

@@ -105,7 +105,18 @@ fn dynamic_quantisation_scales_its_sums_in_the_product() {
 }
 
 #[test]
-fn weights_are_dequantised_once() {
+fn a_filter_is_dequantised_once_and_a_table_only_where_it_is_read() {
     let steps = steps_of("quantised-weights-only");
-    assert_eq!((count(&steps, "PackedConv"), count(&steps, "Dequantize")), (1, 0), "{steps:?}");
+    assert_eq!(steps, ["Transpose", "PackedConv", "Transpose", "Gather", "Dequantize"]);
+}
+
+#[test]
+fn narrow_weights_stay_narrow_through_the_optimiser_too() {
+    // Those that are widened have blocks of 20, rows that start inside a byte, or scales by row.
+    for (case, narrow, widened) in [("narrow-matmul-nbits", 14, 0), ("narrow-dequantized", 10, 5)] {
+        for steps in [steps_of(case), optimized(case).1] {
+            let counts = ["NarrowMatMul", "PackedMatMul"].map(|step| count(&steps, step));
+            assert_eq!(counts, [narrow, widened], "{case}: {steps:?}");
+        }
+    }
 }

@@ -15,6 +15,8 @@ pub struct Figures {
     pub median_ms: f64,
     pub load_ms: Option<f64>,
     pub peak_rss_mb: Option<f64>,
+    /// How much a plain read has read.
+    pub read_mb: Option<f64>,
     /// The peer's package, and its version.
     #[serde(default)]
     pub peer: String,
@@ -37,6 +39,7 @@ impl Figures {
         match &*self.peer {
             "tensorflow" => "TensorFlow",
             "onnxruntime" => "ONNX Runtime",
+            "openvino" => "OpenVINO",
             "dgl" => "DGL",
             "torch" => "PyTorch",
             "torch_geometric" => "PyTorch Geometric",
@@ -50,16 +53,18 @@ impl Figures {
 pub enum Family {
     TensorFlow,
     Onnx,
+    Language,
     Graph,
 }
 
 impl Family {
-    pub const ALL: [Self; 3] = [Self::TensorFlow, Self::Onnx, Self::Graph];
+    pub const ALL: [Self; 4] = [Self::TensorFlow, Self::Onnx, Self::Language, Self::Graph];
 
     pub fn workloads(self) -> &'static str {
         match self {
             Self::TensorFlow => "TensorFlow models",
             Self::Onnx => "ONNX workloads",
+            Self::Language => "language model steps and prompts",
             Self::Graph => "graph sums and networks",
         }
     }
@@ -68,6 +73,7 @@ impl Family {
         match self {
             Self::TensorFlow => "TensorFlow models, against TensorFlow",
             Self::Onnx => "ONNX models, against ONNX Runtime",
+            Self::Language => "A language model, against ONNX Runtime",
             Self::Graph => "graphprop, against its fastest peer",
         }
     }
@@ -139,13 +145,16 @@ pub struct Row {
     pub threads: u16,
     pub ours: Rounds,
     pub peer: Rounds,
+    pub openvino: Rounds,
     pub rten: Rounds,
+    /// A plain read of the weights.
+    pub read: Rounds,
 }
 
 impl Row {
     pub fn new(family: Family, (name, about): Workload, threads: u16) -> Self {
-        let (ours, peer, rten) = Default::default();
-        Self { family, name, about, threads, ours, peer, rten }
+        let (ours, peer, openvino, rten, read) = Default::default();
+        Self { family, name, about, threads, ours, peer, openvino, rten, read }
     }
 
     /// The peer's time over ours.

@@ -19,7 +19,7 @@ use peers::Peers;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Run only the workloads whose names start so, such as tf-, onnx-minilm, sum- or infer-gcn
+    /// Run only the workloads whose names start so, such as tf-, onnx-minilm, llm-, sum- or infer-gcn
     #[arg(value_name = "WORKLOAD")]
     workloads: Vec<String>,
     /// The thread counts to try
@@ -55,12 +55,13 @@ struct Method {
 }
 
 pub fn run(args: &Args) -> Result<()> {
-    let names = || models::WORKLOADS.iter().chain(graph::WORKLOADS).map(|workload| workload.0);
+    let all_models = [models::WORKLOADS, models::EXPORTED].concat();
+    let names = || all_models.iter().chain(graph::WORKLOADS).map(|workload| workload.0);
     for start in &args.workloads {
         let (known, all) = (names().any(|name| name.starts_with(start)), Vec::from_iter(names()));
         ensure!(known, "no workload starts with `{start}`; there are {}", all.join(", "));
     }
-    let (models, graphs) = (args.choose(models::WORKLOADS), args.choose(graph::WORKLOADS));
+    let (models, graphs) = (args.choose(&all_models), args.choose(graph::WORKLOADS));
     let (threads, seconds, rounds) = if args.quick {
         (vec![1], 0.2, 1)
     } else {

@@ -1,4 +1,4 @@
-//! `tensorill` against TensorFlow, ONNX Runtime and rten.
+//! `tensorill` against TensorFlow, ONNX Runtime, OpenVINO and rten.
 
 use std::process::Command;
 
@@ -27,21 +27,52 @@ pub const WORKLOADS: &[Workload] = &[
     ("onnx-ocr-detect", "PP-OCRv4 text detection, 768 x 384"),
 ];
 
+/// xtask/scripts/make_exported_models.py builds a case of each name.
+pub const EXPORTED: &[Workload] = &[
+    ("onnx-reranker", "MiniLM-L6 cross-encoder, 8 x 128 tokens"),
+    ("onnx-dinov2", "DINOv2-small, one 224 x 224 image"),
+    ("onnx-detr", "DETR with ResNet-50, one 480 x 640 image"),
+    ("onnx-whisper", "Whisper-tiny's encoder, 30 seconds"),
+    ("onnx-convnext", "ConvNeXt-T, untrained, one 224 x 224 image"),
+    ("onnx-swin", "Swin-T, untrained, one 224 x 224 image"),
+    ("onnx-mobilevit", "MobileViT-XS, untrained, one 224 x 224 image"),
+    (STREAMING, "SmolLM2-135M in 4 bits from ONNX Runtime GenAI's builder, one token after 32"),
+    ("llm-int4-step1024", "the same, after 1,024"),
+    ("llm-int4-prompt256", "the same, on a prompt of 256 tokens"),
+    ("llm-q4-step32", "SmolLM2-135M from Optimum in 4 bits with sums in f32, one token after 32"),
+    ("llm-int8-step32", "the same, dynamically quantised to 8 bits"),
+    ("llm-f32-step1024", "the same in f32, after 1,024"),
+    ("llm-f32-prompt256", "the same, on a prompt of 256 tokens"),
+];
+
+/// The workload that is also compared with a plain read of its weights.
+const STREAMING: &str = "llm-int4-step32";
+
 pub fn measure(workloads: &[Workload], method: &Method, peers: &Peers) -> Result<Vec<Row>> {
     if workloads.is_empty() {
         return Ok(Vec::new());
     }
-    let (python, cases) = (peers.python("models")?, super::real_models()?);
-    let names = || workloads.iter().map(|workload| workload.0);
-    if !names().all(|name| cases.join(name).join("case.json").exists()) {
-        shell::run(python.module("make_real_models").arg(&cases).args(names()))?;
+    let python = peers.python("models")?;
+    let folder = |workload: &Workload| match EXPORTED.contains(workload) {
+        true => Ok(peers.cache.join("exported").join(workload.0)),
+        false => super::real_models().map(|cases| cases.join(workload.0)),
+    };
+    for workload in workloads {
+        let folder = folder(workload)?;
+        if !folder.join("case.json").exists() {
+            let mut script = match EXPORTED.contains(workload) {
+                true => peers.python("hub")?.module("make_exported_models"),
+                false => python.module("make_real_models"),
+            };
+            shell::run(script.args(folder.parent()).arg(workload.0))?;
+        }
     }
-    let rten =
-        names().any(|name| family(name) == Family::Onnx).then(|| peers.rten()).transpose()?;
+    let has_onnx = workloads.iter().any(|workload| family(workload.0) == Family::Onnx);
+    let rten = has_onnx.then(|| Peers::add_openvino(&python).and(peers.rten())).transpose()?;
 
     let (mut rows, seconds) = (Vec::new(), method.seconds.to_string());
     for &workload in workloads {
-        let case = Case::read(&cases.join(workload.0))?;
+        let case = Case::read(&folder(&workload)?)?;
         for &threads in &method.threads {
             let mut row = Row::new(family(workload.0), workload, threads);
             let threads = threads.to_string();
@@ -53,11 +84,21 @@ pub fn measure(workloads: &[Workload], method: &Method, peers: &Peers) -> Result
             };
             for _ in 0..method.rounds {
                 row.ours.add(ours());
-                let mut peer = python.module("bench_models");
-                row.peer.add(Figures::of(peer.arg(&case.folder).args(flags)));
+                let peer = |way: &[&str]| {
+                    Figures::of(
+                        python.module("bench_models").arg(&case.folder).args(flags).args(way),
+                    )
+                };
+                row.peer.add(peer(&[]));
+                if row.name == STREAMING {
+                    let mut read = python.module("bench_bandwidth");
+                    row.read
+                        .add(Figures::of(read.arg(case.folder.join("model.onnx")).arg(&threads)));
+                }
                 let Some(rten) = rten.as_ref().filter(|_| row.family == Family::Onnx) else {
                     continue;
                 };
+                row.openvino.add(peer(&["--way", "openvino"]));
                 let attempts = ["packed", "plain"].map(|weights| {
                     let mut rten = Command::new(rten);
                     rten.current_dir(&case.folder).env("RTEN_NUM_THREADS", &threads);
@@ -74,5 +115,9 @@ pub fn measure(workloads: &[Workload], method: &Method, peers: &Peers) -> Result
 }
 
 fn family(name: &str) -> Family {
-    if name.starts_with("onnx-") { Family::Onnx } else { Family::TensorFlow }
+    match name.split('-').next() {
+        Some("onnx") => Family::Onnx,
+        Some("llm") => Family::Language,
+        _ => Family::TensorFlow,
+    }
 }

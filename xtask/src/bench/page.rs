@@ -21,7 +21,7 @@ pub fn write(page: &Path, rows: &[Row], tables: &str, method: &Method) -> Result
     let name = picture.file_name().context("the page needs a name")?.display();
     let section = format!(
         "## Results\n\n\
-         A speed-up is the peer's time over ours. Losses are in bold.\n\n\
+         A speed-up is the peer's time over ours. Losses are in bold, and a blank is a peer that failed.\n\n\
          ![The speed-up on each workload]({name})\n\n\
          {tables}\n### Workloads\n\n{}\n### Method\n\n{}\n{}",
         workloads(rows, method.threads[0]),
@@ -69,10 +69,10 @@ fn describe(Method { seconds, rounds, .. }: &Method) -> String {
   printed only where the spread allows it.
 - A result is timed only if it is the expected one, within the workload's tolerance.
 - Each peer counts at its fastest: TensorFlow with oneDNN on or off, and through a session's callable
-  or the Python signature; ONNX Runtime with all optimisations; rten with weights packed or not;
-  and for graphprop the best of DGL, PyTorch Geometric, PyTorch's sparse product and SciPy.
+  or the Python signature; ONNX Runtime with all optimisations; OpenVINO in f32 and told the shapes;
+  rten with weights packed or not; and for graphprop the best of DGL, PyTorch Geometric, PyTorch's sparse product and SciPy.
 - Load time runs from opening the file to the first result, with the file in the page cache. Memory
-  is the peak resident size. Neither counts Python or the import of a peer's library.
+  is the peak resident size. A peer's counts neither Python, nor its library, nor the inputs; ours counts all.
 - Graphs are indexed before the timing, on both sides. Finding a traversal's frontiers is timed.
 "
     )
@@ -93,7 +93,7 @@ fn hardware() -> String {
 fn machine(rows: &[Row]) -> Result<String> {
     let cargo = shell::output(&mut shell::cargo(&["--version"]))?;
     let rust = cargo.split(' ').nth(1).unwrap_or_default();
-    let peers = rows.iter().flat_map(|row| [&row.peer.0, &row.rten.0]).flatten();
+    let peers = rows.iter().flat_map(|row| [&row.peer.0, &row.openvino.0, &row.rten.0]).flatten();
     let peers: BTreeSet<_> = peers.map(|p| format!("{} {}", p.peer_name(), p.version)).collect();
     let peers = Vec::from_iter(peers).join(", ");
     Ok(format!("Hardware: {}.\nSoftware: Rust {rust}, {peers}.\n", hardware()))

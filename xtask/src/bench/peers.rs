@@ -37,6 +37,16 @@ impl Peers {
         Ok(python)
     }
 
+    /// Adds OpenVINO to an environment, without its one dependency, which sends telemetry.
+    pub fn add_openvino(python: &Python) -> Result<()> {
+        shell::run(python.module("pip").args([
+            "install",
+            "--quiet",
+            "--no-deps",
+            "openvino==2026.5.1",
+        ]))
+    }
+
     /// Builds the program that times rten.
     pub fn rten(&self) -> Result<PathBuf> {
         let target = self.cache.join("rten-target");

@@ -14,7 +14,9 @@ pub fn all(rows: &[Row], threads: &[u16]) -> String {
         let groups: Vec<Vec<&Row>> = threads.iter().map(|&count| own(count).collect()).collect();
         if !groups[0].is_empty() {
             let (title, times, means) = (family.title(), times(&groups), means(&groups));
-            sections.push(format!("### {title}\n\n{times}\n{means}"));
+            let shares: String =
+                groups.iter().flatten().filter_map(|row| bandwidth_share(row)).collect();
+            sections.push(format!("### {title}\n\n{times}\n{means}{shares}"));
         }
     }
     let is_shown = |row: &&Row| row.family != Family::Graph && row.threads == threads[0];
@@ -31,8 +33,8 @@ fn times(groups: &[Vec<&Row>]) -> String {
     let family = groups[0][0].family;
     let mut head = vec!["workload", "threads", "ours, ms", "peer, ms", "speed-up", "spread"];
     match family {
-        Family::TensorFlow => {}
-        Family::Onnx => head.extend(["rten, ms", "speed-up over rten"]),
+        Family::TensorFlow | Family::Language => {}
+        Family::Onnx => head.extend(["over OpenVINO", "over rten"]),
         Family::Graph => head.push("peer"),
     }
     let time = |side: &Rounds| side.time().map_or("fails".into(), |ms| ms.to_string());
@@ -45,10 +47,11 @@ fn times(groups: &[Vec<&Row>]) -> String {
             spread(row.speedup()),
         ]);
         match family {
-            Family::TensorFlow => {}
+            Family::TensorFlow | Family::Language => {}
             Family::Onnx => {
-                let times = row.rten.time().zip(row.ours.time());
-                cells.extend([time(&row.rten), ratio(times.map(|(rten, ours)| rten.over(ours)))]);
+                let over =
+                    |side: &Rounds| side.time().zip(row.ours.time()).map(|(x, ours)| x.over(ours));
+                cells.extend([&row.openvino, &row.rten].map(|side| ratio(over(side))));
             }
             Family::Graph => cells.push(row.peer.0.first().map_or("", Figures::peer_name).into()),
         }
@@ -74,6 +77,15 @@ fn means(groups: &[Vec<&Row>]) -> String {
         false => format!(", without {}", left_out.join(" and ")),
     };
     format!("Geometric mean{without}: {}.\n", means.join(", "))
+}
+
+fn bandwidth_share(row: &Row) -> Option<String> {
+    let (read, size) = (row.read.time()?, row.read.median(|figures| figures.read_mb)?);
+    let (speed, share) = (size.over(read), read.over(row.ours.time()?).value * 100.0);
+    let (name, threads, size) = (row.name, thread_count(row.threads), size.value);
+    Some(format!(
+        "\nOn {threads}, a plain loop reads {speed} GB/s. {name} reads its {size:.0} MB of weights at {share:.0}% of that.\n"
+    ))
 }
 
 fn footprints(rows: &[&Row]) -> String {

@@ -1,10 +1,12 @@
 //! Arithmetic on two broadcast tensors of one dtype.
 
+use std::sync::Arc;
+
 use ndtensor::{ByteString, Complex32, Complex64, DType, Tensor};
 use num_traits::{AsPrimitive, Float, PrimInt};
 use runtime::{
-    Args, Context, Fault, Op, OpResult, Outputs, Role, ScalarOp, Site, Stage, Stages, dispatch,
-    elementwise, ensure, is_half,
+    Args, Context, Fault, Map, Op, OpResult, Outputs, Role, ScalarOp, Site, Stage, Stages,
+    dispatch, elementwise, ensure, is_half,
 };
 use tensorill_kernels as kernels;
 
@@ -126,7 +128,7 @@ impl Op for Binary {
             && at.constant(1)?.rank() == 0
             && at.constant(1)?.as_slice::<f32>().ok()? == [2.0]
         {
-            return super::Unary::Square.stages(at);
+            return Stages::one(Stage::Map(Arc::new(Squares)));
         }
         Stages::one(Stage::Binary { op: self.vectorized()?, other: 1, is_reversed: false })
     }
@@ -143,6 +145,16 @@ impl Op for Binary {
             Self::And => Some(ScalarOp::And),
             _ => None,
         }
+    }
+}
+
+/// `Pow` with the exponent 2, as a stage.
+#[derive(Debug)]
+struct Squares;
+
+impl Map for Squares {
+    fn apply(&self, _: &kernels::Cpu, values: &mut [f32]) {
+        values.iter_mut().for_each(|x| *x *= *x);
     }
 }
 
