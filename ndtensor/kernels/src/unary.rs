@@ -123,9 +123,9 @@ impl Rows {
                 Activation::LeakyRelu { alpha } => {
                     each!(x => x.if_less(V::zero(), x * V::splat(alpha), x));
                 }
-                Activation::Sigmoid => in_fours!(x => math::sigmoid(x)),
+                Activation::Sigmoid => each!(x => math::sigmoid(x)),
                 Activation::Tanh => in_fours!(x => math::tanh(x)),
-                Activation::Silu => in_fours!(x => math::times_sigmoid(x, x)),
+                Activation::Silu => each!(x => math::times_sigmoid(x, x)),
                 Activation::HardSigmoid { alpha, beta } => each!(x => hard_sigmoid(x, alpha, beta)),
                 Activation::HardSwish => each!(x => x * hard_sigmoid(x, 1.0 / 6.0, 0.5)),
                 Activation::Gelu => in_fours!(x => math::gelu(x)),
@@ -134,47 +134,39 @@ impl Rows {
         }
     }
 
-    /// Four vectors at a time, from several rows if need be.
+    /// Four vectors at a time: from two rows if they are as short as a narrow panel's.
     #[inline(always)]
     unsafe fn in_fours<V: Vector>(self, function: impl Fn(Several<V>) -> Several<V>) {
-        let (mut row, mut column) = (if self.len == 0 { self.rows } else { 0 }, 0);
-        while row < self.rows {
-            let first = row * self.stride + column;
-            let (mut places, mut counts) =
-                ([0, 1, 2, 3].map(|at| first + at * V::LANES), [V::LANES; 4]);
-            let are_whole = if column + 4 * V::LANES <= self.len {
-                column += 4 * V::LANES;
-                true
-            } else {
-                for at in 0..4 {
-                    if column >= self.len {
-                        (row, column) = (row + 1, 0);
+        let (rows, stride, half) = match self.len == 2 * V::LANES {
+            true => (self.rows.div_ceil(2), 2 * self.stride, self.stride),
+            false => (self.rows, self.stride, 2 * V::LANES),
+        };
+        let places = [0, V::LANES, half, half + V::LANES];
+        for row in 0..rows {
+            let is_pair = self.len == 2 * V::LANES && 2 * row + 1 < self.rows;
+            let len = if is_pair { 2 * self.len } else { self.len };
+            for column in (0..len).step_by(4 * V::LANES) {
+                let first = row * stride + column;
+                let (source, target) =
+                    (self.source.wrapping_add(first), self.target.wrapping_add(first));
+                let count = |at: usize| (len - column).saturating_sub(at * V::LANES).min(V::LANES);
+                let (are_whole, mut vectors) = (column + 4 * V::LANES <= len, [V::zero(); 4]);
+                // SAFETY: every access lies in the first `self.len` elements of a row.
+                unsafe {
+                    for at in 0..4 {
+                        if are_whole {
+                            vectors[at] = V::load(source.add(places[at]));
+                        } else if count(at) > 0 {
+                            vectors[at] = V::load_first(source.add(places[at]), count(at));
+                        }
                     }
-                    let count = if row < self.rows { V::LANES.min(self.len - column) } else { 0 };
-                    (places[at], counts[at]) = (row * self.stride + column, count);
-                    column += V::LANES;
-                }
-                counts[0] & counts[1] & counts[2] & counts[3] == V::LANES
-            };
-            if column >= self.len {
-                (row, column) = (row + 1, 0);
-            }
-            let mut vectors = [V::zero(); 4];
-            // SAFETY: every access lies in the first `len` elements of a row.
-            unsafe {
-                for at in 0..4 {
-                    if are_whole {
-                        vectors[at] = V::load(self.source.add(places[at]));
-                    } else if counts[at] > 0 {
-                        vectors[at] = V::load_first(self.source.add(places[at]), counts[at]);
-                    }
-                }
-                let Several(results) = function(Several(vectors));
-                for at in 0..4 {
-                    if are_whole {
-                        results[at].store(self.target.add(places[at]));
-                    } else if counts[at] > 0 {
-                        results[at].store_first(self.target.add(places[at]), counts[at]);
+                    let Several(results) = function(Several(vectors));
+                    for at in 0..4 {
+                        if are_whole {
+                            results[at].store(target.add(places[at]));
+                        } else if count(at) > 0 {
+                            results[at].store_first(target.add(places[at]), count(at));
+                        }
                     }
                 }
             }
