@@ -103,15 +103,20 @@ def padded_attention(g: Builder) -> None:
     angles = g.floats(12, 8)
 
     def attend(new: int, room: int, lengths: list[int], *more: Any, **options: Any) -> None:
-        batch = len(lengths)
+        batch, counts = len(lengths), options.pop("query_seqlens", None)
+        if counts:
+            more = (*[None] * 7, g.feed(np.array(counts, np.int32)))
         heads = [g.x(batch, new, 64), g.x(batch, new, 32), g.x(batch, new, 32)]
         cache = g.floats(2, batch, 2, room, 16)
         for entry, length in enumerate(lengths):
-            cache[:, entry, :, max(length - new, 0) :] = 0
+            cache[:, entry, :, max(length - (counts[entry] if counts else new), 0) :] = 0
         sizes = [g.feed(np.array(lengths, np.int32) - 1), g.feed(np.int32(max(lengths)))]
         operands = [*heads, *map(g.feed, cache), *sizes, np.cos(angles), np.sin(angles), *more]
         options |= {"num_heads": 4, "kv_num_heads": 2, "do_rotary": 1}
-        g.many(3, MS + "GroupQueryAttention", *operands, **options)
+        result, _, _ = g.many(3, MS + "GroupQueryAttention", *operands, **options)
+        if counts:
+            # The op leaves the rows of padding unspecified.
+            g("Where", np.arange(new)[:, None] < np.reshape(counts, (-1, 1, 1)), result, np.float32(0))
 
     attend(1, 5, [6, 2, 4])
     attend(1, 9, [3, 7], local_window_size=2)
@@ -120,6 +125,10 @@ def padded_attention(g: Builder) -> None:
     attend(1, 6, [5, 2], None, None, g.floats(4))
     attend(2, 0, [2], smooth_softmax=1)
     attend(3, 0, [3], causal=0)
+    attend(3, 0, [3, 1, 2])
+    attend(3, 9, [7, 2, 4, 5], query_seqlens=[3, 2, 1, 0])
+    attend(3, 9, [3, 3], query_seqlens=[1, 3], local_window_size=2)
+    attend(1, 6, [5, 2], query_seqlens=[0, 1])
 
 
 def rotate(g: Builder, x: Name, cosines: Name, sines: Name) -> Name:

@@ -113,8 +113,9 @@ fn grouped(n: &Node) -> OpResult<Ports> {
     };
     let (lasts, total) = (Some(n.input(5)?), Some(n.input(6)?));
     let lengths =
-        n.emit_many(CacheLengths, [Some(q), lasts, total, n.optional(9), n.optional(16)], 3);
-    let (starts, ends, positions) = (Some(lengths[0]), Some(lengths[1]), lengths[2]);
+        n.emit_many(CacheLengths, [Some(q), lasts, total, n.optional(9), n.optional(16)], 4);
+    let [starts, ends, filled] = [0, 1, 2].map(|index| Some(lengths[index]));
+    let positions = lengths[3];
     let is_interleaved = n.attr_or("rotary_interleaved", false)?;
     if n.attr_or("do_rotary", false)? {
         let (cosines, sines) = (n.input(7)?, n.input(8)?);
@@ -126,7 +127,7 @@ fn grouped(n: &Node) -> OpResult<Ports> {
     let [keys, values] = [(k, 3), (v, 4)].map(|(new, slot)| {
         n.emit(
             AppendToCache { heads: key_heads },
-            [Some(new), n.optional(slot), starts, ends, total],
+            [Some(new), n.optional(slot), starts, filled, total],
         )
     });
 

@@ -10,7 +10,7 @@ use crate::util::sizes;
 ///
 /// Operands: the queries, the index of each entry's last key, the greatest length, and optionally
 /// positions and how many of each entry's queries are no padding. Results: how many keys each entry
-/// had, how many it has now, and the positions to rotate by.
+/// had, how many it has now, how many places it fills, and the positions to rotate by.
 #[derive(Debug)]
 pub struct CacheLengths;
 
@@ -42,6 +42,8 @@ impl Op for CacheLengths {
         let Some(starts) = ends.iter().enumerate().map(start).collect::<Option<Dims>>() else {
             bail!("the lengths {ends:?} have no room for {len} new keys");
         };
+        // Its padding goes into the cache too, though no query sees it.
+        let filled: Dims = ends.iter().map(|&end| if is_first { len } else { end }).collect();
         let positions = match args.optional(3)? {
             // A first prompt counts on from the first position, whatever the others say.
             Some(given) if is_first => given.reshape(&[given.len()])?.rows(0..1)?,
@@ -50,17 +52,17 @@ impl Op for CacheLengths {
                 let places = |(&start, &end)| {
                     (start..).take(len).map(move |at: usize| at.min(end - 1) as i64)
                 };
-                cx.collect(&[batch, len], starts.iter().zip(&ends).flat_map(places))?
+                cx.collect(&[batch, len], starts.iter().zip(&filled).flat_map(places))?
             }
         };
-        Ok([sizes(cx, &starts)?, sizes(cx, &ends)?, positions].into())
+        Ok([sizes(cx, &starts)?, sizes(cx, &ends)?, sizes(cx, &filled)?, positions].into())
     }
 }
 
 /// Gives the cache with new keys or values in it, and zeros after each entry's last.
 ///
-/// Operands: the new ones as `[batch, length, heads * size]`, the cache if there is one, the two
-/// lengths from [`CacheLengths`], and the least number of places.
+/// Operands: the new ones as `[batch, length, heads * size]`, the cache if there is one, the first
+/// and third lengths from [`CacheLengths`], and the least number of places.
 #[derive(Debug)]
 pub struct AppendToCache {
     pub heads: Option<usize>,
