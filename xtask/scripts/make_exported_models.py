@@ -16,7 +16,6 @@ import numpy as np
 import onnx
 import onnxruntime
 from huggingface_hub.constants import HF_HUB_CACHE
-from onnxruntime.quantization import quantize_dynamic
 from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
 Arrays = dict[str, np.ndarray]
@@ -60,15 +59,9 @@ def q4(folder: Path) -> None:
     onnx.save(quantizer.model.model, folder / "model.onnx")
 
 
-def int8(folder: Path) -> None:
-    floats, ops = exported(folder.parent, "f32") / "model.onnx", ["MatMul", "Gather"]
-    quantize_dynamic(floats, folder / "model.onnx", op_types_to_quantize=ops, per_channel=True)
-
-
 EXPORTS: dict[str, Export] = {
     "f32": partial(optimum, SMOLLM2, "text-generation-with-past"),
     "q4": q4,
-    "int8": int8,
     "int4": genai_int4,
     "reranker": partial(optimum, "cross-encoder/ms-marco-MiniLM-L6-v2", "text-classification"),
     "dinov2": partial(optimum, "facebook/dinov2-small", "feature-extraction"),
@@ -79,7 +72,7 @@ EXPORTS: dict[str, Export] = {
     "mobilevit": partial(untrained, "mobilevit_xs"),
 }
 # Rounding to bytes turns a float's last bit into a whole step, which thirty layers spread.
-LOGIT_TOLERANCES = {"f32": 2e-3, "q4": 2e-3, "int4": 1.5, "int8": 6.0}
+LOGIT_TOLERANCES = {"f32": 2e-3, "q4": 2e-3, "int4": 1.5}
 
 
 def exported(exports: Path, name: str) -> Path:

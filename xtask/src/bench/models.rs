@@ -40,7 +40,6 @@ pub const EXPORTED: &[Workload] = &[
     ("llm-int4-step1024", "the same, after 1,024"),
     ("llm-int4-prompt256", "the same, on a prompt of 256 tokens"),
     ("llm-q4-step32", "SmolLM2-135M from Optimum in 4 bits with sums in f32, one token after 32"),
-    ("llm-int8-step32", "the same, dynamically quantised to 8 bits"),
     ("llm-f32-step1024", "the same in f32, after 1,024"),
     ("llm-f32-prompt256", "the same, on a prompt of 256 tokens"),
 ];
