@@ -62,3 +62,38 @@ impl<T: Element, D: Dimension> TryFrom<ArrayView<'_, T, D>> for Tensor {
         Ok(tensor)
     }
 }
+
+/// As [`Tensor::into_array`], and fails unless the rank is the array's.
+///
+/// ```
+/// use ndtensor::{Tensor, ndarray::Array2};
+///
+/// let matrix = Array2::<i32>::try_from(Tensor::from([[1, 2], [3, 4]]))?;
+/// assert_eq!(matrix[[1, 0]], 3);
+/// # Ok::<(), ndtensor::Error>(())
+/// ```
+impl<T: Element, D: Dimension> TryFrom<Tensor> for Array<T, D> {
+    type Error = Error;
+
+    fn try_from(tensor: Tensor) -> Result<Self> {
+        check_rank::<D>(&tensor)?;
+        Ok(tensor.into_array()?.into_dimensionality().expect(SHAPE_FITS))
+    }
+}
+
+/// As [`Tensor::view`], and fails unless the rank is the view's.
+impl<'a, T: Element, D: Dimension> TryFrom<&'a Tensor> for ArrayView<'a, T, D> {
+    type Error = Error;
+
+    fn try_from(tensor: &'a Tensor) -> Result<Self> {
+        check_rank::<D>(tensor)?;
+        Ok(tensor.view()?.into_dimensionality().expect(SHAPE_FITS))
+    }
+}
+
+fn check_rank<D: Dimension>(tensor: &Tensor) -> Result<()> {
+    match D::NDIM.filter(|&rank| rank != tensor.rank()) {
+        Some(rank) => Err(Error::unsuitable(tensor.shape(), format!("is not of rank {rank}"))),
+        None => Ok(()),
+    }
+}

@@ -1,7 +1,6 @@
 //! Equality and closeness of tensors. Neither looks at the device's id.
 
-use crate::element::with_element;
-use crate::{Complex32, Complex64, DType, Element, Tensor, bf16, f16};
+use crate::{Complex32, Complex64, DType, Element, Tensor, bf16, dispatch, f16};
 
 /// Equal dtypes, shapes and elements. As for `f32`, NaN equals nothing, and neither does a tensor
 /// whose file can no longer be read.
@@ -9,7 +8,7 @@ impl PartialEq for Tensor {
     fn eq(&self, other: &Self) -> bool {
         self.dtype() == other.dtype()
             && self.shape() == other.shape()
-            && with_element!(self.dtype(), T => {
+            && dispatch!(self.dtype(), T => {
                 matches!((self.as_slice::<T>(), other.as_slice::<T>()), (Ok(a), Ok(b)) if a == b)
             })
     }

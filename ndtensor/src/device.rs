@@ -83,6 +83,11 @@ pub enum DeviceKind {
 
 impl DeviceKind {
     /// The kind with this DLPack code.
+    ///
+    /// ```
+    /// # use ndtensor::DeviceKind;
+    /// assert_eq!(DeviceKind::from_code(1), Some(DeviceKind::Cpu));
+    /// ```
     pub fn from_code(code: i32) -> Option<Self> {
         use DeviceKind::*;
         let kinds = [

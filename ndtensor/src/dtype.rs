@@ -5,11 +5,13 @@ use std::str::FromStr;
 
 use crate::{ByteString, Error};
 
-/// The type of a tensor's elements. It prints as, and parses from, NumPy's name for it.
+/// The type of a tensor's elements. It prints as NumPy's name for it, and parses from that or from
+/// the variant's, in which numbers count bits.
 ///
 /// ```
 /// # use ndtensor::DType;
 /// assert_eq!("float32".parse::<DType>()?, DType::F32);
+/// assert_eq!("i8".parse::<DType>()?, DType::I8);
 /// assert_eq!(DType::BF16.to_string(), "bfloat16");
 /// # Ok::<(), ndtensor::Error>(())
 /// ```
@@ -134,7 +136,10 @@ impl FromStr for DType {
     type Err = Error;
 
     fn from_str(name: &str) -> Result<Self, Error> {
-        let known = Self::ALL.iter().find(|dtype| dtype.name().eq_ignore_ascii_case(name));
+        let known = Self::ALL.iter().find(|dtype| {
+            dtype.name().eq_ignore_ascii_case(name)
+                || format!("{dtype:?}").eq_ignore_ascii_case(name)
+        });
         known.copied().ok_or_else(|| Error::UnknownDType(name.to_owned()))
     }
 }

@@ -35,32 +35,3 @@ elements! {
     Complex32 => C64, Complex64 => C128,
     ByteString => String
 }
-
-/// Evaluates `$body` with `$T` naming the element type of `$dtype`. A final `String => ...` arm
-/// takes the place of the body for strings.
-macro_rules! with_element {
-    ($dtype:expr, $T:ident => $body:expr) => {
-        with_element!($dtype, $T => $body, String => { type $T = $crate::ByteString; $body })
-    };
-    ($dtype:expr, $T:ident => $body:expr, String => $strings:expr) => {
-        match $dtype {
-            $crate::DType::Bool => { type $T = bool; $body }
-            $crate::DType::I8 => { type $T = i8; $body }
-            $crate::DType::I16 => { type $T = i16; $body }
-            $crate::DType::I32 => { type $T = i32; $body }
-            $crate::DType::I64 => { type $T = i64; $body }
-            $crate::DType::U8 => { type $T = u8; $body }
-            $crate::DType::U16 => { type $T = u16; $body }
-            $crate::DType::U32 => { type $T = u32; $body }
-            $crate::DType::U64 => { type $T = u64; $body }
-            $crate::DType::F16 => { type $T = $crate::f16; $body }
-            $crate::DType::BF16 => { type $T = $crate::bf16; $body }
-            $crate::DType::F32 => { type $T = f32; $body }
-            $crate::DType::F64 => { type $T = f64; $body }
-            $crate::DType::C64 => { type $T = $crate::Complex32; $body }
-            $crate::DType::C128 => { type $T = $crate::Complex64; $body }
-            $crate::DType::String => $strings,
-        }
-    };
-}
-pub(crate) use with_element;

@@ -44,6 +44,15 @@ pub enum Error {
     /// Rows that the tensor does not have.
     #[error("rows {rows:?} are out of range for shape {shape:?}")]
     RowsOutOfRange { rows: Range<usize>, shape: Vec<usize> },
+    /// A range that an axis does not have.
+    #[error("{range:?} is out of range for axis {axis} of shape {shape:?}")]
+    SliceOutOfRange { range: Range<usize>, axis: usize, shape: Vec<usize> },
+    /// An index that an axis does not have.
+    #[error("index {index} is out of range for axis {axis} of shape {shape:?}")]
+    IndexOutOfRange { index: usize, axis: usize, shape: Vec<usize> },
+    /// Indices or axes that do not suit the shape as a whole.
+    #[error("shape {shape:?} {problem}")]
+    UnsuitableShape { shape: Vec<usize>, problem: String },
     /// Bytes that the tensor or the file does not have.
     #[error("bytes {bytes:?} are out of range for a length of {len}")]
     BytesOutOfRange { bytes: Range<usize>, len: usize },
@@ -74,6 +83,9 @@ pub enum Error {
     /// Two tensors of one file have the same name.
     #[error("the name {0:?} is used twice")]
     DuplicateName(String),
+    /// A name that an archive does not have.
+    #[error("there is no array {0:?}")]
+    NoSuchEntry(String),
     /// Reading or writing failed.
     #[error(transparent)]
     Io(#[from] io::Error),
@@ -87,11 +99,22 @@ pub enum Error {
 
 impl Error {
     /// The error itself, without the file and the entry that it happened in.
+    ///
+    /// ```
+    /// # use ndtensor::Error;
+    /// let error = Error::InEntry { name: "bias".into(), error: Box::new(Error::NoAxes) };
+    /// assert!(matches!(error.innermost(), Error::NoAxes));
+    /// ```
     pub fn innermost(&self) -> &Error {
         match self {
             Self::InFile { error, .. } | Self::InEntry { error, .. } => error.innermost(),
             _ => self,
         }
+    }
+
+    #[cold]
+    pub(crate) fn unsuitable(shape: &[usize], problem: String) -> Self {
+        Self::UnsuitableShape { shape: shape.to_vec(), problem }
     }
 }
 

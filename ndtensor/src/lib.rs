@@ -1,12 +1,18 @@
 #![doc = include_str!("../README.md")]
 
+#[cfg(any(feature = "npy", feature = "safetensors"))]
+mod archive;
 #[cfg(feature = "ndarray")]
 mod arrays;
 mod buffer;
+#[cfg(any(feature = "npy", feature = "safetensors", feature = "serde"))]
+mod byte_order;
 mod byte_string;
 mod cast;
 mod compare;
+mod convert;
 mod device;
+mod dispatch;
 pub mod dlpack;
 mod dtype;
 mod element;
@@ -14,6 +20,7 @@ mod empty;
 mod error;
 #[cfg(any(feature = "npy", feature = "safetensors"))]
 mod files;
+mod index;
 #[cfg(feature = "mmap")]
 mod mapped;
 #[cfg(feature = "npy")]
@@ -23,10 +30,13 @@ pub mod npz;
 mod print;
 mod rearrange;
 mod recycler;
+mod reshape;
 #[cfg(feature = "safetensors")]
 pub mod safetensors;
 #[cfg(feature = "save")]
 mod save;
+#[cfg(feature = "serde")]
+pub mod serde;
 mod shape;
 mod strided;
 mod tensor;
@@ -36,7 +46,10 @@ pub use half::{bf16, f16};
 pub use ndarray;
 pub use num_complex::{Complex32, Complex64};
 
+#[cfg(any(feature = "npy", feature = "safetensors"))]
+pub use archive::{Archive, Entry};
 pub use byte_string::ByteString;
+pub use convert::Item;
 pub use device::{Device, DeviceKind};
 pub use dtype::DType;
 pub use element::Element;
@@ -46,8 +59,5 @@ pub use error::{Error, Result};
 pub use mapped::MappedFile;
 pub use recycler::Recycler;
 #[cfg(feature = "save")]
-#[doc(hidden)]
-pub use save::Draft;
-#[cfg(feature = "save")]
-pub use save::save_bytes;
+pub use save::{Draft, save_bytes};
 pub use tensor::Tensor;

@@ -63,6 +63,17 @@ impl Recycler {
 
     /// Has the memory of these results come back when they are dropped, wherever that is, so that
     /// the next results need no fresh pages. No more comes back than the latest results hold.
+    ///
+    /// ```
+    /// # use ndtensor::{DType, Recycler};
+    /// let mut recycler = Recycler::default();
+    /// let mut results = [recycler.take(DType::U8, &[1 << 20])?];
+    /// let place = results[0].as_bytes()?.as_ptr();
+    /// recycler.lend(&mut results);
+    /// drop(results);
+    /// assert_eq!(recycler.take(DType::U8, &[1 << 20])?.as_bytes()?.as_ptr(), place);
+    /// # Ok::<(), ndtensor::Error>(())
+    /// ```
     #[inline]
     pub fn lend(&mut self, results: &mut [Tensor]) {
         let mut room = 0;
@@ -93,6 +104,16 @@ impl Recycler {
 
     /// Frees the buffers that no [`take`](Self::take) has needed since the last call, and gives their
     /// size. Called now and then, it lets the memory of a burst go.
+    ///
+    /// ```
+    /// # use ndtensor::{DType, Recycler};
+    /// let mut recycler = Recycler::default();
+    /// let burst = recycler.take(DType::U8, &[1 << 20])?;
+    /// recycler.give(burst);
+    /// assert!(recycler.is_worth_trimming());
+    /// assert_eq!([recycler.trim(), recycler.trim()], [0, 1 << 20]);
+    /// # Ok::<(), ndtensor::Error>(())
+    /// ```
     pub fn trim(&mut self) -> usize {
         self.string_lists.clear();
         self.collect_returns();

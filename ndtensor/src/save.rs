@@ -29,6 +29,17 @@ pub(crate) fn save(
 
 /// [`save_bytes`] in two steps, for files that are streamed or that must appear together. What is
 /// appended to, and not replaced, is written in the first step.
+///
+/// ```
+/// # use std::io::Write;
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("labels.txt");
+/// let draft = ndtensor::Draft::write(&path, |file| writeln!(file, "cat"))?;
+/// assert!(!path.exists());
+/// draft.keep()?;
+/// assert_eq!(std::fs::read_to_string(&path)?, "cat\n");
+/// # Ok::<(), std::io::Error>(())
+/// ```
 #[must_use]
 pub struct Draft(Option<(NamedTempFile, PathBuf)>);
 
@@ -78,6 +89,14 @@ impl Draft {
     }
 
     /// The absolute name that saving to `path` writes, whether or not that file exists yet.
+    ///
+    /// ```
+    /// # use ndtensor::Draft;
+    /// let path = Draft::destination("./scores.npy".as_ref())?;
+    /// assert_eq!(path, std::env::current_dir()?.canonicalize()?.join("scores.npy"));
+    /// assert!(!Draft::is_stream(&path));
+    /// # Ok::<(), std::io::Error>(())
+    /// ```
     pub fn destination(path: &Path) -> io::Result<PathBuf> {
         let mut path = std::path::absolute(path)?;
         for _ in 0..MOST_LINKS {
@@ -99,6 +118,16 @@ impl Draft {
 
     /// Has `listener` told of each temporary file before it is made, so that a command can remove
     /// it when a signal comes. Only the first call counts.
+    ///
+    /// ```
+    /// # use std::{path::PathBuf, sync::Mutex};
+    /// # let folder = tempfile::tempdir()?;
+    /// static DRAFTS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+    /// ndtensor::Draft::announce_to(|path| DRAFTS.lock().unwrap().push(path.into()));
+    /// ndtensor::save_bytes(folder.path().join("labels.txt"), b"cat")?;
+    /// assert_eq!(DRAFTS.lock().unwrap().len(), 1);
+    /// # Ok::<(), ndtensor::Error>(())
+    /// ```
     pub fn announce_to(listener: fn(&Path)) {
         LISTENER.get_or_init(|| listener);
     }

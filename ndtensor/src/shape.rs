@@ -1,5 +1,7 @@
 //! Shapes, and the one place where their sizes are checked for overflow.
 
+use std::ops::{Bound, Range, RangeBounds};
+
 use smallvec::SmallVec;
 
 use crate::{DType, Error, Result};
@@ -56,6 +58,22 @@ pub(crate) fn check_byte_len(dtype: DType, shape: &[usize], found: usize) -> Res
         return Err(Error::ByteLengthMismatch { dtype, shape: shape.to_vec(), expected, found });
     }
     Ok(())
+}
+
+/// The range that `bounds` stand for on an axis of this length, which it may pass.
+#[inline]
+pub(crate) fn to_range(bounds: impl RangeBounds<usize>, len: usize) -> Range<usize> {
+    let start = match bounds.start_bound() {
+        Bound::Included(&start) => start,
+        Bound::Excluded(before) => before.saturating_add(1),
+        Bound::Unbounded => 0,
+    };
+    let end = match bounds.end_bound() {
+        Bound::Included(last) => last.saturating_add(1),
+        Bound::Excluded(&end) => end,
+        Bound::Unbounded => len,
+    };
+    start..end
 }
 
 #[cold]

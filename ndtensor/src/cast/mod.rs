@@ -8,10 +8,18 @@ mod halves;
 mod scalar;
 
 use self::scalar::Number;
-use crate::element::with_element;
-use crate::{Complex64, DType, Error, Result, Tensor, bf16};
+use crate::{Complex32, Complex64, DType, Error, Result, Tensor, bf16, dispatch, f16};
 
 const BLOCK_LEN: usize = 128;
+
+/// Runs `$body` for any dtype but strings.
+macro_rules! with_number {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        dispatch!($dtype, $T in [
+            bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64, Complex32, Complex64,
+        ] => $body, _ => {})
+    };
+}
 
 impl Tensor {
     /// Converts the elements to `dtype`, as NumPy does on x86-64, on every platform:
@@ -47,12 +55,20 @@ impl Tensor {
 
     /// As [`cast`](Self::cast), into a tensor that keeps its dtype and shape. Fails unless it has
     /// as many elements as this one.
+    ///
+    /// ```
+    /// # use ndtensor::{DType, Tensor};
+    /// let mut row = Tensor::zeros(DType::F32, &[1, 2])?;
+    /// Tensor::from([3u8, 4]).cast_into(&mut row)?;
+    /// assert_eq!(row, [[3.0f32, 4.0]].into());
+    /// # Ok::<(), ndtensor::Error>(())
+    /// ```
     pub fn cast_into(&self, target: &mut Tensor) -> Result<()> {
         use DType::*;
         crate::shape::check_len(target.dtype(), target.shape(), self.len())?;
         match (self.dtype(), target.dtype()) {
             (from, to) if from == to => {
-                with_element!(to, T => target.as_mut_slice::<T>()?.clone_from_slice(self.as_slice()?))
+                dispatch!(to, T => target.as_mut_slice::<T>()?.clone_from_slice(self.as_slice()?))
             }
             (from @ String, to) | (from, to @ String) => return Err(Error::Cast { from, to }),
             (F32, F16) => halves::from_f32(self.as_slice()?, target.as_mut_slice()?),
@@ -77,7 +93,7 @@ impl Tensor {
             (U8, I32) => map(self, target, |x: u8| i32::from(x))?,
             (Bool, I32) => map(self, target, |x: bool| i32::from(x))?,
             (Bool, I64) => map(self, target, |x: bool| i64::from(x))?,
-            (from, _) => with_element!(from, S => widen::<S>(self, target)?, String => {}),
+            (from, _) => with_number!(from, S => widen::<S>(self, target)?),
         }
         Ok(())
     }
@@ -109,10 +125,9 @@ fn widen<S: Number>(source: &Tensor, target: &mut Tensor) -> Result<()> {
 
 #[inline(never)]
 fn narrow<W: Wide>(block: &[W], target: &mut Tensor, offset: usize) -> Result<()> {
-    with_element!(
+    with_number!(
         target.dtype(),
-        T => map_slice(block, &mut target.as_mut_slice::<T>()?[offset..], W::narrow),
-        String => {}
+        T => map_slice(block, &mut target.as_mut_slice::<T>()?[offset..], W::narrow)
     );
     Ok(())
 }

@@ -5,6 +5,7 @@
 
 mod stamp;
 
+use std::fmt;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
@@ -43,12 +44,23 @@ static OPEN_FILES: AtomicUsize = AtomicUsize::new(0);
 #[derive(Clone, Debug)]
 pub struct MappedFile(Arc<Opened>);
 
-#[derive(Debug)]
 struct Opened {
-    path: PathBuf,
-    handle: Option<File>,
     len: usize,
-    stamp: Stamp,
+    place: Place,
+}
+
+enum Place {
+    Disk { path: PathBuf, handle: Option<File>, stamp: Stamp },
+    Memory(Box<dyn AsRef<[u8]> + Send + Sync>),
+}
+
+impl fmt::Debug for Opened {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.place {
+            Place::Disk { path, .. } => path.fmt(f),
+            Place::Memory(_) => write!(f, "{} bytes", self.len),
+        }
+    }
 }
 
 impl MappedFile {
@@ -67,7 +79,22 @@ impl MappedFile {
         }
         let has_room = |open| (open < MAX_OPEN_FILES).then_some(open + 1);
         let handle = OPEN_FILES.fetch_update(Relaxed, Relaxed, has_room).is_ok().then_some(file);
-        Ok(Self(Arc::new(Opened { path, handle, len, stamp })))
+        Ok(Self(Arc::new(Opened { len, place: Place::Disk { path, handle, stamp } })))
+    }
+
+    /// Takes bytes in memory for a file. Unlike with [`Tensor::from_shared`](crate::Tensor::from_shared),
+    /// a tensor of them that is not aligned is copied only as far as it is read.
+    ///
+    /// ```
+    /// # use ndtensor::{DType, MappedFile};
+    /// static BYTES: [u8; 40_001] = [0; 40_001];
+    /// let weights = MappedFile::from_shared(&BYTES).tensor(DType::F32, &[100, 100], 1..40_001)?;
+    /// assert_eq!(weights.rows(7..8)?.as_slice::<f32>()?, [0.0; 100]);
+    /// assert!(!weights.is_in_memory());
+    /// # Ok::<(), ndtensor::Error>(())
+    /// ```
+    pub fn from_shared(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
+        Self(Arc::new(Opened { len: owner.as_ref().len(), place: Place::Memory(Box::new(owner)) }))
     }
 
     /// The size in bytes.
@@ -82,7 +109,12 @@ impl MappedFile {
 
     /// Fills `bytes` from `offset` on. Fails if the file is too short, or has changed.
     pub(crate) fn read_at(&self, offset: usize, bytes: &mut [u8]) -> io::Result<()> {
-        let Opened { path, handle, stamp, .. } = &*self.0;
+        let (path, handle, stamp) = match &self.0.place {
+            Place::Disk { path, handle, stamp } => (path, handle, stamp),
+            Place::Memory(owner) => {
+                return (**owner).as_ref().get(offset..).unwrap_or_default().read_exact(bytes);
+            }
+        };
         let file = match handle {
             Some(file) => file,
             None => &open_regular(path)?,
@@ -120,7 +152,7 @@ impl MappedFile {
 
 impl Drop for Opened {
     fn drop(&mut self) {
-        if self.handle.is_some() {
+        if let Place::Disk { handle: Some(_), .. } = self.place {
             OPEN_FILES.fetch_sub(1, Relaxed);
         }
     }

@@ -6,7 +6,8 @@ use super::NPY;
 use super::header::{Header, fill};
 use super::item::Kind;
 use crate::buffer::try_vec;
-use crate::{ByteString, DType, Result, Tensor, files, strided};
+use crate::byte_order::{little_endian_bytes, swap_bytes};
+use crate::{ByteString, DType, Result, Tensor, strided};
 
 /// `file_len` counts the header too. Without it, the header's claim is not trusted with memory.
 pub(crate) fn read(
@@ -32,7 +33,6 @@ pub(crate) fn read(
 }
 
 /// `range` is where the npy file, header and all, lies in `file`.
-#[cfg(feature = "mmap")]
 pub(crate) fn map(
     header: &Header,
     file: &crate::MappedFile,
@@ -49,7 +49,7 @@ pub(crate) fn map(
 
 pub(super) fn write(header: &Header, tensor: &Tensor, writer: &mut impl Write) -> Result<()> {
     if tensor.dtype() != DType::String {
-        return Ok(writer.write_all(&files::little_endian_bytes(tensor)?)?);
+        return Ok(writer.write_all(&little_endian_bytes(tensor)?)?);
     }
     for string in tensor.as_slice::<ByteString>()? {
         writer.write_all(string)?;
@@ -97,7 +97,7 @@ fn to_native(header: &Header, stored: &[u8]) -> Result<Vec<u8>> {
         strided::gather(&header.shape, &strides, header.item.size, item_at, &mut native);
     }
     if let Some(size) = header.item.swap_size() {
-        files::swap_bytes(&mut native, size);
+        swap_bytes(&mut native, size);
     }
     Ok(native)
 }

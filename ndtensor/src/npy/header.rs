@@ -107,6 +107,10 @@ impl Header {
         bytes
     }
 
+    pub(crate) fn into_type(self) -> (DType, Vec<usize>) {
+        (self.item.dtype(), self.shape)
+    }
+
     /// The size of the data in the file.
     pub(crate) fn data_len(&self) -> usize {
         self.count * self.item.size

@@ -45,7 +45,17 @@ pub fn load(path: impl AsRef<Path>) -> Result<Tensor> {
 
 /// As [`load`], but data is read when it is first used, from a [`MappedFile`](crate::MappedFile).
 /// Strings, Fortran order and foreign byte order are read at once all the same.
-#[cfg(feature = "mmap")]
+///
+/// ```
+/// # use ndtensor::{Tensor, npy};
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("table.npy");
+/// npy::save(&path, &Tensor::full(&[1000, 64], 0.5f32)?)?;
+/// let table = npy::map(&path)?;
+/// assert_eq!(table.index_axis(0, 999)?, [0.5f32; 64].into());
+/// assert!(!table.is_in_memory());
+/// # Ok::<(), ndtensor::Error>(())
+/// ```
 pub fn map(path: impl AsRef<Path>) -> Result<Tensor> {
     files::in_file(path.as_ref(), |path| {
         let file = crate::MappedFile::open(path)?;

@@ -26,7 +26,7 @@ use zip::result::ZipError;
 pub use self::reader::ReadOptions;
 pub use self::writer::WriteOptions;
 use crate::error::Format;
-use crate::{Error, Result, Tensor};
+use crate::{Archive, Error, Result, Tensor};
 
 const NPZ: Format = Format("npz");
 const SUFFIX: &str = ".npy";
@@ -37,9 +37,22 @@ pub fn load(path: impl AsRef<Path>) -> Result<Vec<(String, Tensor)>> {
 }
 
 /// Maps the file at `path`, with the default [`ReadOptions`].
-#[cfg(feature = "mmap")]
 pub fn map(path: impl AsRef<Path>) -> Result<Vec<(String, Tensor)>> {
     ReadOptions::new().map(path)
+}
+
+/// Lists the file at `path`, to read arrays by name, with the default [`ReadOptions`].
+///
+/// ```
+/// # use ndtensor::{Tensor, npz};
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("data.npz");
+/// npz::save(&path, [("x", Tensor::from([[0.5, 1.5]])), ("y", Tensor::from([1]))])?;
+/// assert_eq!(npz::open(&path)?.load("y")?, [1].into());
+/// # Ok::<(), ndtensor::Error>(())
+/// ```
+pub fn open(path: impl AsRef<Path>) -> Result<Archive> {
+    ReadOptions::new().open(path)
 }
 
 /// Reads an archive, with the default [`ReadOptions`].

@@ -3,21 +3,28 @@
 use std::fs::File;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use zip::read::ZipFile;
 use zip::{CompressionMethod, ZipArchive};
 
 use super::{NPZ, SUFFIX, zip_error};
 use crate::npy::{self, Header};
-use crate::{Error, Result, Tensor, files};
+use crate::{Archive, Entry, Error, MappedFile, Result, Tensor, files};
 
 /// Deflate cannot do better than this.
 const MAX_COMPRESSION_RATIO: u64 = 1032;
 
 /// How to read an npz file.
 ///
-/// ```no_run
-/// let arrays = ndtensor::npz::ReadOptions::new().max_expansion(16 << 30).load("corpus.npz")?;
+/// ```
+/// # use ndtensor::{DType, Tensor, npz};
+/// let mut file = std::io::Cursor::new(Vec::new());
+/// let zeros = Tensor::zeros(DType::U8, &[1 << 20])?;
+/// npz::WriteOptions::new().compressed(true).write(&mut file, [("zeros", zeros)])?;
+///
+/// assert!(npz::ReadOptions::new().max_expansion(1000).read(&mut file).is_err());
+/// assert!(npz::ReadOptions::new().max_expansion(1 << 20).read(&mut file).is_ok());
 /// # Ok::<(), ndtensor::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -52,10 +59,9 @@ impl ReadOptions {
 
     /// As [`load`](Self::load), but uncompressed arrays are mapped as by [`npy::map`], and their
     /// checksums are not verified.
-    #[cfg(feature = "mmap")]
     pub fn map(&self, path: impl AsRef<Path>) -> Result<Vec<(String, Tensor)>> {
         files::in_file(path.as_ref(), |path| {
-            let file = crate::MappedFile::open(path)?;
+            let file = MappedFile::open(path)?;
             self.read_with(&mut BufReader::new(file.reader()), &|header, entry| match entry
                 .data_start()
             {
@@ -68,9 +74,41 @@ impl ReadOptions {
         })
     }
 
+    /// Lists the file at `path`, to read arrays by name. The limit on expansion then holds for
+    /// each array by itself.
+    pub fn open(&self, path: impl AsRef<Path>) -> Result<Archive> {
+        files::in_file(path.as_ref(), |path| self.list(path))
+    }
+
+    fn list(&self, path: &Path) -> Result<Archive> {
+        let file = MappedFile::open(path)?;
+        let archive = open(BufReader::new(file.reader()))?;
+        Budget::new(u64::MAX, 0).reserve_entries(&archive, file.len() as u64)?;
+        let (count, limit) = (archive.len(), self.max_expansion);
+        let (archive, mut entries) = (Arc::new(Mutex::new(archive)), Vec::new());
+        for index in 0..count {
+            let mut listing = archive.lock().unwrap_or_else(PoisonError::into_inner);
+            let Some(name) = array_name(&listing, index)? else { continue };
+            let member = listing.by_index(index).ok();
+            let header = member.and_then(|mut member| Header::read(&mut member).ok());
+            let (dtype, shape) = header.map(Header::into_type).unzip();
+            let archive = Arc::clone(&archive);
+            let read = Arc::new(move || {
+                let mut archive = archive.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut member = archive.by_index(index).map_err(zip_error)?;
+                let header = Header::read(&mut member)?;
+                let needed = member.size().saturating_add(header.overhead() as u64);
+                Budget::new(limit, member.compressed_size()).spend(needed)?;
+                read_data(&header, &mut member)
+            });
+            entries.push(Entry { path: path.into(), name, dtype, shape, read });
+        }
+        Archive::new(path, entries, Default::default())
+    }
+
     /// Reads an archive.
     pub fn read(&self, mut reader: impl Read + Seek) -> Result<Vec<(String, Tensor)>> {
-        self.read_with(&mut reader, &read_data)
+        self.read_with(&mut reader, &|header, member| read_data(header, member))
     }
 
     fn read_with(
@@ -80,26 +118,19 @@ impl ReadOptions {
     ) -> Result<Vec<(String, Tensor)>> {
         let file_len = source.seek(SeekFrom::End(0))?;
         let mut archive = open(source)?;
-        let mut budget = Budget {
-            limit: self.max_expansion,
-            memory: file_len.saturating_add(self.max_expansion),
-        };
+        let mut budget = Budget::new(self.max_expansion, file_len);
         budget.reserve_entries(&archive, file_len)?;
 
         let mut arrays = Vec::new();
         for index in 0..archive.len() {
+            let Some(name) = array_name(&archive, index)? else { continue };
             let mut entry = archive.by_index(index).map_err(zip_error)?;
-            let name = entry.name().map_err(zip_error)?.into_owned();
-            // Archivers add these when a folder of arrays is zipped by hand.
-            if entry.is_dir() || name.starts_with("__MACOSX/") {
-                continue;
-            }
-            let name = name.strip_suffix(SUFFIX).unwrap_or(&name);
             let tensor = Header::read(&mut entry).and_then(|header| {
                 budget.spend(header.overhead() as u64)?;
                 data(&header, &mut entry)
             });
-            arrays.push((name.to_owned(), files::in_entry(name, tensor)?));
+            let tensor = files::in_entry(&name, tensor)?;
+            arrays.push((name, tensor));
         }
         files::check_unique(arrays.iter().map(|(name, _)| name.as_str()))?;
         Ok(arrays)
@@ -110,12 +141,11 @@ impl ReadOptions {
 trait Source: Read + Seek {}
 impl<T: Read + Seek> Source for T {}
 
-type Entry<'a, 'b> = ZipFile<'a, &'b mut dyn Source>;
-type DataReader<'a> = dyn Fn(&Header, &mut Entry<'_, '_>) -> Result<Tensor> + 'a;
+type DataReader<'a> = dyn Fn(&Header, &mut ZipFile<'_, &mut dyn Source>) -> Result<Tensor> + 'a;
 
-fn open(source: &mut dyn Source) -> Result<ZipArchive<&mut dyn Source>> {
+fn open<S: Source>(mut source: S) -> Result<ZipArchive<S>> {
     source.rewind()?;
-    if Header::read(source).is_ok() {
+    if Header::read(&mut source).is_ok() {
         return Err(NPZ.malformed("this is an npy file, which holds one array and no names"));
     }
     let archive = ZipArchive::new(source).map_err(zip_error)?;
@@ -125,7 +155,15 @@ fn open(source: &mut dyn Source) -> Result<ZipArchive<&mut dyn Source>> {
     Ok(archive)
 }
 
-fn read_data(header: &Header, entry: &mut Entry<'_, '_>) -> Result<Tensor> {
+/// `None` for what archivers add when a folder of arrays is zipped by hand.
+fn array_name(archive: &ZipArchive<impl Source>, index: usize) -> Result<Option<String>> {
+    let entry = archive.by_index_data(index).map_err(zip_error)?;
+    let name = entry.name().map_err(zip_error)?;
+    let is_array = !entry.is_dir() && !name.starts_with("__MACOSX/");
+    Ok(is_array.then(|| name.strip_suffix(SUFFIX).unwrap_or(&name).to_owned()))
+}
+
+fn read_data(header: &Header, entry: &mut ZipFile<'_, impl Source>) -> Result<Tensor> {
     let size = entry.size();
     let tensor = npy::data::read(header, entry, Some(size))?;
     // The checksum is verified on reaching the end.
@@ -140,12 +178,12 @@ struct Budget {
 }
 
 impl Budget {
+    fn new(limit: u64, stored: u64) -> Self {
+        Self { limit, memory: stored.saturating_add(limit) }
+    }
+
     /// Checks every size that the directory claims, before any entry is read.
-    fn reserve_entries(
-        &mut self,
-        archive: &ZipArchive<&mut dyn Source>,
-        file_len: u64,
-    ) -> Result<()> {
+    fn reserve_entries(&mut self, archive: &ZipArchive<impl Source>, file_len: u64) -> Result<()> {
         let mut stored = 0u64;
         for index in 0..archive.len() {
             let entry = archive.by_index_data(index).map_err(zip_error)?;

@@ -60,6 +60,11 @@ impl Tensor {
 
     /// A range of [`as_bytes`](Self::as_bytes). Of a tensor that is not
     /// [in memory](Self::is_in_memory), only the pages that hold it are read, and they are kept.
+    ///
+    /// ```
+    /// assert_eq!(ndtensor::Tensor::from([1u8, 2, 3, 4]).as_bytes_in(1..3)?, [2, 3]);
+    /// # Ok::<(), ndtensor::Error>(())
+    /// ```
     #[inline]
     pub fn as_bytes_in(&self, range: Range<usize>) -> Result<&[u8]> {
         self.check_bytes(&range)?;
@@ -72,6 +77,13 @@ impl Tensor {
 
     /// Fills `target` with the bytes from `offset` on. Bytes that have to be read from a file are
     /// not kept, which suits weights that are needed once.
+    ///
+    /// ```
+    /// let mut last_two = [0; 2];
+    /// ndtensor::Tensor::from([1u8, 2, 3, 4]).copy_bytes_to(2, &mut last_two)?;
+    /// assert_eq!(last_two, [3, 4]);
+    /// # Ok::<(), ndtensor::Error>(())
+    /// ```
     pub fn copy_bytes_to(&self, offset: usize, target: &mut [u8]) -> Result<()> {
         let range = offset..offset.saturating_add(target.len());
         self.check_bytes(&range)?;

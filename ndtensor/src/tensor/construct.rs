@@ -73,6 +73,14 @@ impl Tensor {
 
     /// As [`from_bytes`](Self::from_bytes), but keeps `owner` and reads its bytes in place if they
     /// are aligned for `dtype`. They are never written to: a write copies them first.
+    ///
+    /// ```
+    /// # use ndtensor::{DType, Tensor};
+    /// static PIXELS: [u8; 64] = [7; 64];
+    /// let image = Tensor::from_shared(DType::U8, &[8, 8], &PIXELS)?;
+    /// assert_eq!(image.as_bytes()?.as_ptr(), PIXELS.as_ptr());
+    /// # Ok::<(), ndtensor::Error>(())
+    /// ```
     pub fn from_shared(
         dtype: DType,
         shape: &[usize],

@@ -12,12 +12,13 @@ mod construct;
 #[cfg(feature = "mmap")]
 mod lazy;
 
+use std::ops::{Range, RangeBounds};
 use std::ptr::NonNull;
 use std::sync::Arc;
 use std::sync::atomic::{Ordering, fence};
 
 use crate::buffer::Buffer;
-use crate::shape::{Shape, check_len, to_shape};
+use crate::shape::{Shape, check_len, to_range, to_shape};
 use crate::{DType, Device, Error, Result};
 
 /// Numeric data of up to this many bytes is kept in the tensor itself.
@@ -115,6 +116,14 @@ impl Tensor {
     }
 
     /// Whether a write would happen in place, without a copy.
+    ///
+    /// ```
+    /// let tensor = ndtensor::Tensor::from([0.0; 100]);
+    /// let clone = tensor.clone();
+    /// assert!(!tensor.is_unique());
+    /// drop(clone);
+    /// assert!(tensor.is_unique());
+    /// ```
     #[inline]
     pub fn is_unique(&self) -> bool {
         let Data::Heap { buffer, .. } = &self.data else {
@@ -172,10 +181,15 @@ impl Tensor {
     /// # use ndtensor::Tensor;
     /// let table = Tensor::from_vec(&[3, 2], vec![1, 2, 3, 4, 5, 6])?;
     /// assert_eq!(table.rows(1..3)?, Tensor::from_vec(&[2, 2], vec![3, 4, 5, 6])?);
+    /// assert_eq!(table.rows(2..)?, Tensor::from([[5, 6]]));
     /// assert!(table.rows(2..4).is_err());
     /// # Ok::<(), ndtensor::Error>(())
     /// ```
-    pub fn rows(&self, rows: std::ops::Range<usize>) -> Result<Tensor> {
+    pub fn rows(&self, rows: impl RangeBounds<usize>) -> Result<Tensor> {
+        self.row_range(to_range(rows, self.shape.first().copied().unwrap_or(0)))
+    }
+
+    fn row_range(&self, rows: Range<usize>) -> Result<Tensor> {
         if self.shape.first().is_none_or(|&count| rows.start > rows.end || rows.end > count) {
             return Err(Error::RowsOutOfRange { rows, shape: self.shape.to_vec() });
         }

@@ -1,7 +1,10 @@
 //! Tests of the public API.
 
+#[cfg(all(feature = "npy", feature = "safetensors"))]
+mod archive;
 #[cfg(feature = "ndarray")]
 mod arrays;
+mod axes;
 mod cast;
 mod dlpack;
 mod empty;
@@ -15,5 +18,7 @@ mod print;
 mod recycler;
 #[cfg(feature = "safetensors")]
 mod safetensors;
+#[cfg(feature = "serde")]
+mod serde;
 mod support;
 mod tensor;

@@ -23,12 +23,7 @@ fn raw_files(name: &str) -> Vec<(String, Vec<u8>)> {
 fn read_every_way(bytes: &[u8]) -> Vec<Result<Tensor>> {
     let file = tempfile::NamedTempFile::new().unwrap();
     fs::write(&file, bytes).unwrap();
-    vec![
-        npy::read(bytes),
-        npy::load(&file),
-        #[cfg(feature = "mmap")]
-        npy::map(&file),
-    ]
+    vec![npy::read(bytes), npy::load(&file), npy::map(&file)]
 }
 
 fn to_bytes(tensor: &Tensor) -> Vec<u8> {
@@ -154,7 +149,6 @@ fn saving_keeps_links_and_permissions() {
     assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o640);
 }
 
-#[cfg(feature = "mmap")]
 #[test]
 fn a_mapped_array_outlives_saving_over_it() {
     let folder = tempfile::tempdir().unwrap();

@@ -56,7 +56,6 @@ fn the_two_formats_are_told_apart() {
     assert_refused(ndtensor::npy::load(fixture_path("forms")), "such as an npz file");
 }
 
-#[cfg(feature = "mmap")]
 #[test]
 fn uncompressed_arrays_are_read_on_demand() {
     let file = tempfile::NamedTempFile::new().unwrap();

@@ -15,12 +15,7 @@ fn to_bytes(tensors: &[(&str, Tensor)]) -> Result<Vec<u8>> {
 fn read_every_way(bytes: &[u8]) -> Vec<Result<Vec<(String, Tensor)>>> {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, bytes).unwrap();
-    vec![
-        safetensors::read(bytes),
-        safetensors::load(&file),
-        #[cfg(feature = "mmap")]
-        safetensors::map(&file),
-    ]
+    vec![safetensors::read(bytes), safetensors::load(&file), safetensors::map(&file)]
 }
 
 fn theirs(dtype: Dtype, shape: &[usize], data: &[u8]) -> Vec<u8> {
@@ -82,7 +77,6 @@ fn a_damaged_file_is_refused_or_keeps_its_size() {
     }
 }
 
-#[cfg(feature = "mmap")]
 #[test]
 fn mapped_tensors_are_read_on_demand() {
     let file = tempfile::NamedTempFile::new().unwrap();

@@ -122,7 +122,7 @@ fn any_tensor_of_one_element_is_a_scalar() {
 #[test]
 fn concat_names_what_does_not_fit() {
     let (wide, tall) = (counting(DType::I32, &[2, 3]), counting(DType::I32, &[3, 2]));
-    assert_refused(Tensor::concat(&[], 0), "no tensors");
+    assert_refused(Tensor::concat(&[] as &[Tensor], 0), "no tensors");
     assert_refused(Tensor::concat(&[wide.clone(), tall.clone()], 2), "axis 2");
     assert_refused(Tensor::concat(&[wide.clone(), tall], 0), "shape [3, 3], found [3, 2]");
     assert_refused(Tensor::concat(&[wide.clone(), Tensor::vector(vec![1, 2])], 1), "found [2]");
