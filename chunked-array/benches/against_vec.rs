@@ -6,19 +6,20 @@ use chunked_array::ChunkedArray;
 use criterion::{BatchSize, Criterion, SamplingMode};
 
 const LEN: usize = 100_000_000;
+const SHORT: usize = 25_000;
 const CHUNK_SIZE: usize = 10_000;
 
-fn pushed() -> ChunkedArray<f32> {
+fn pushed(len: usize) -> ChunkedArray<f32> {
     let mut array = ChunkedArray::new(CHUNK_SIZE).unwrap();
-    for n in 0..black_box(LEN) {
+    for n in 0..black_box(len) {
         array.push(n as f32);
     }
     array
 }
 
-fn pushed_vec() -> Vec<f32> {
+fn pushed_vec(len: usize) -> Vec<f32> {
     let mut values = Vec::new();
-    for n in 0..black_box(LEN) {
+    for n in 0..black_box(len) {
         values.push(n as f32);
     }
     values
@@ -39,10 +40,14 @@ fn time<I, O>(criterion: &mut Criterion, name: &str, input: impl Fn() -> I, work
 
 fn main() {
     let c = &mut Criterion::default().configure_from_args();
-    time(c, "push", || (), |()| pushed());
-    time(c, "push, Vec", || (), |()| pushed_vec());
+    time(c, "push", || (), |()| pushed(LEN));
+    time(c, "push, Vec", || (), |()| pushed_vec(LEN));
+    // In the cache, page faults no longer hide the cost of the push itself.
+    let short = |fill: fn(usize)| move |()| (0..LEN / SHORT).for_each(|_| fill(SHORT));
+    time(c, "push in short runs", || (), short(|len| drop(black_box(pushed(len)))));
+    time(c, "push in short runs, Vec", || (), short(|len| drop(black_box(pushed_vec(len)))));
 
-    let values = pushed_vec();
+    let values = pushed_vec(LEN);
     let array = appended(&values);
     time(c, "extend_from_slice", || values.as_slice(), appended);
     time(c, "to_vec", || &array, ChunkedArray::to_vec);

@@ -33,7 +33,7 @@ impl<T> ChunkedArray<T> {
         Ok(array)
     }
 
-    fn unallocated(chunk_size: usize, min_chunks: usize) -> Self {
+    pub(crate) fn unallocated(chunk_size: usize, min_chunks: usize) -> Self {
         Self { blocks: Blocks::new(chunk_size), ahead: 0, min_chunks }
     }
 
@@ -54,6 +54,15 @@ impl<T> ChunkedArray<T> {
 
     /// The number of chunks, empty ones included. Appending adds one only for an element that
     /// does not fit.
+    ///
+    /// ```
+    /// let mut array = chunked_array::ChunkedArray::new(2)?;
+    /// array.extend([1, 2]);
+    /// assert_eq!((array.chunk_count(), array.last_chunk_len()), (1, 2));
+    /// array.push(3);
+    /// assert_eq!((array.chunk_count(), array.last_chunk_len()), (2, 1));
+    /// # Ok::<(), chunked_array::Error>(())
+    /// ```
     pub fn chunk_count(&self) -> usize {
         self.len().div_ceil(self.chunk_size()).max(self.min_chunks)
     }
@@ -136,6 +145,16 @@ impl<T> ChunkedArray<T> {
         self.get(self.len().checked_sub(1)?)
     }
 
+    /// As [`first`](Self::first), for writing.
+    pub fn first_mut(&mut self) -> Option<&mut T> {
+        self.get_mut(0)
+    }
+
+    /// As [`last`](Self::last), for writing.
+    pub fn last_mut(&mut self) -> Option<&mut T> {
+        self.get_mut(self.len().checked_sub(1)?)
+    }
+
     /// The elements, a chunk at a time. Only the last slice may be short, and none is empty.
     pub fn chunks(&self) -> impl DoubleEndedIterator<Item = &[T]> + ExactSizeIterator {
         let (len, size) = (self.len(), self.chunk_size());
@@ -155,6 +174,12 @@ impl<T> ChunkedArray<T> {
 
     /// As [`clear`](Self::clear), but leaves no chunk. It may be repeated, and appending starts
     /// over with a new chunk.
+    ///
+    /// ```
+    /// let mut array = chunked_array::ChunkedArray::from([1, 2]);
+    /// array.release();
+    /// assert_eq!((array.len(), array.chunk_count()), (0, 0));
+    /// ```
     pub fn release(&mut self) {
         *self = Self::unallocated(self.chunk_size(), 0);
     }
@@ -162,9 +187,10 @@ impl<T> ChunkedArray<T> {
 
 #[inline]
 #[track_caller]
-fn or_panic(result: Result<()>) {
-    if let Err(error) = result {
-        panic!("{error}");
+pub(crate) fn or_panic<T>(result: Result<T>) -> T {
+    match result {
+        Ok(value) => value,
+        Err(error) => panic!("{error}"),
     }
 }
 

@@ -19,6 +19,8 @@ pub(crate) struct Blocks<T> {
     tail: Vec<T>,
     /// How many values `tail` is for. Zero until the first block is allocated.
     tail_size: usize,
+    /// The block after `tail`, if it was emptied, so that going to and fro allocates nothing.
+    spare: Vec<T>,
     chunk_size: usize,
     large_block_chunks: usize,
 }
@@ -32,6 +34,7 @@ impl<T> Blocks<T> {
             full_len: 0,
             tail: Vec::new(),
             tail_size: 0,
+            spare: Vec::new(),
             chunk_size,
             large_block_chunks: LARGE_BLOCK_BYTES.div_ceil(chunk_bytes),
         }
@@ -47,15 +50,18 @@ impl<T> Blocks<T> {
 
     #[inline]
     pub(crate) fn push(&mut self, value: T) -> Result<()> {
-        // Without the first test, the compiler cannot tell that the `Vec` never grows.
-        if self.tail.len() != self.tail.capacity() && self.tail.len() != self.tail_size {
-            self.tail.push(value);
-            return Ok(());
+        // The capacity is the block's size, unless values take no room. Asking for it shows the
+        // compiler that the `Vec` never grows.
+        let size = if size_of::<T>() == 0 { self.tail_size } else { self.tail.capacity() };
+        if self.tail.len() == size {
+            return self.push_to_new_block(value);
         }
-        self.push_to_new_block(value)
+        self.tail.push(value);
+        Ok(())
     }
 
     #[cold]
+    #[inline(never)]
     fn push_to_new_block(&mut self, value: T) -> Result<()> {
         self.start_block()?;
         self.tail.push(value);
@@ -86,6 +92,30 @@ impl<T> Blocks<T> {
         Ok(())
     }
 
+    pub(crate) fn pop(&mut self) -> Option<T> {
+        if self.tail.is_empty() {
+            self.reopen_block();
+        }
+        self.tail.pop()
+    }
+
+    pub(crate) fn truncate(&mut self, len: usize) {
+        while len < self.full_len {
+            self.tail.clear();
+            self.reopen_block();
+        }
+        self.tail.truncate(len - self.full_len);
+    }
+
+    /// Puts the last full block, if there is one, in the place of the empty tail.
+    #[cold]
+    fn reopen_block(&mut self) {
+        if let Some(block) = self.full.pop() {
+            (self.full_len, self.tail_size) = (self.full_len - block.len(), block.len());
+            self.spare = mem::replace(&mut self.tail, block);
+        }
+    }
+
     /// Appends default values until there are at least `len`.
     pub(crate) fn fill_to(&mut self, len: usize) -> Result<()>
     where
@@ -107,7 +137,10 @@ impl<T> Blocks<T> {
     fn start_block(&mut self) -> Result<()> {
         let doubled = (self.tail_size / self.chunk_size * 2).max(1);
         let size = doubled.min(self.large_block_chunks) * self.chunk_size;
-        let finished = mem::replace(&mut self.tail, try_vec(size)?);
+        let spare = Some(mem::take(&mut self.spare)).filter(|spare| spare.capacity() == size);
+        let block = spare.map_or_else(|| try_vec(size), Ok)?;
+        assert!(size_of::<T>() == 0 || block.capacity() == size, "a `Vec` reserves exactly");
+        let finished = mem::replace(&mut self.tail, block);
         self.tail_size = size;
         if !finished.is_empty() {
             self.full_len += finished.len();

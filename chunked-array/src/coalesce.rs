@@ -37,6 +37,15 @@ impl<T: Clone> ChunkedArray<T> {
 
     /// Copies every slot of every chunk, element or not. Fails unless `target` is
     /// [`slot_count`](Self::slot_count) long.
+    ///
+    /// ```
+    /// let mut array = chunked_array::ChunkedArray::new(3)?;
+    /// array.push(7);
+    /// let mut padded = [9; 3];
+    /// array.copy_slots_to_slice(&mut padded)?;
+    /// assert_eq!(padded, [7, 0, 0]);
+    /// # Ok::<(), chunked_array::Error>(())
+    /// ```
     pub fn copy_slots_to_slice(&self, target: &mut [T]) -> Result<()>
     where
         T: Default,
@@ -49,33 +58,11 @@ impl<T: Clone> ChunkedArray<T> {
     }
 }
 
-#[cfg(feature = "ndtensor")]
-impl<T: ndtensor::Element> ChunkedArray<T> {
-    /// Moves the elements into a tensor of shape `[rows, row_len]`, freeing the chunks as
-    /// [`into_vec`](Self::into_vec) does. Fails unless they make whole rows of at least one.
-    ///
-    /// ```
-    /// let points: chunked_array::ChunkedArray<f32> = (0..6u8).map(f32::from).collect();
-    /// assert_eq!(points.into_tensor(3)?.shape(), [2, 3]);
-    /// # Ok::<(), chunked_array::Error>(())
-    /// ```
-    pub fn into_tensor(self, row_len: usize) -> Result<ndtensor::Tensor> {
-        let len = self.len();
-        if len.checked_rem(row_len) != Some(0) {
-            return Err(Error::PartialRow { len, row_len });
-        }
-        let fill = || -> ndtensor::Result<_> {
-            let shape = [len / row_len, row_len];
-            let mut tensor = ndtensor::Tensor::zeros(T::DTYPE, &shape)?;
-            copy_runs(self.into_blocks(), tensor.as_mut_slice::<T>()?);
-            Ok(tensor)
-        };
-        fill().map_err(|_| crate::blocks::out_of_memory::<T>(len.max(row_len)))
-    }
-}
-
 /// Lays `runs` end to end, dropping each before it takes the next.
-fn copy_runs<T: Clone>(runs: impl IntoIterator<Item = impl AsRef<[T]>>, target: &mut [T]) {
+pub(crate) fn copy_runs<T: Clone>(
+    runs: impl IntoIterator<Item = impl AsRef<[T]>>,
+    target: &mut [T],
+) {
     let mut start = 0;
     for run in runs {
         let run = run.as_ref();

@@ -74,6 +74,16 @@ impl<T: Default> ChunkedArray<T> {
 
     /// Makes elements of the next `count` slots, with the values that they hold. Fails if the
     /// chunks have fewer left.
+    ///
+    /// ```
+    /// let mut array = chunked_array::ChunkedArray::new(2)?;
+    /// array.add_chunk();
+    /// array.slots_mut()?.for_each(|chunk| chunk.fill(7));
+    /// assert!(array.is_empty());
+    /// array.advance(3)?;
+    /// assert_eq!(array.to_vec()?, [7, 7, 7]);
+    /// # Ok::<(), chunked_array::Error>(())
+    /// ```
     pub fn advance(&mut self, count: usize) -> Result<()> {
         let available = self.slot_count() - self.len();
         if count > available {

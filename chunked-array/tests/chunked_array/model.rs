@@ -1,6 +1,7 @@
 //! Random sequences of operations, against a `Vec` of all the slots and a length.
 
 use std::fmt::Debug;
+use std::io::Write;
 
 use chunked_array::ChunkedArray;
 use proptest::prelude::*;
@@ -10,6 +11,9 @@ enum Step {
     Push(u8),
     ExtendFromSlice(Vec<u8>),
     Extend(Vec<u8>),
+    Append(Vec<u8>),
+    Pop,
+    Resize(usize, u8),
     AddChunk,
     SetSlot(usize, usize, u8),
     Advance(usize),
@@ -35,6 +39,9 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
         any::<u8>().prop_map(Step::Push),
         values().prop_map(Step::ExtendFromSlice),
         values().prop_map(Step::Extend),
+        values().prop_map(Step::Append),
+        Just(Step::Pop),
+        (0..40usize, any::<u8>()).prop_map(|(len, value)| Step::Resize(len, value)),
         Just(Step::AddChunk),
         Just(Step::AddChunk),
         (0..12usize, 0..6usize, any::<u8>()).prop_map(|(c, o, v)| Step::SetSlot(c, o, v)),
@@ -48,15 +55,24 @@ struct Model {
     chunk_size: usize,
     slots: Vec<u8>,
     len: usize,
+    /// The slots that stay when the array is shortened.
+    added: usize,
 }
 
 impl Model {
     fn new(chunk_size: usize, chunk_count: usize) -> Self {
-        Self { chunk_size, slots: vec![0; chunk_size * chunk_count], len: 0 }
+        let added = chunk_size * chunk_count;
+        Self { chunk_size, slots: vec![0; added], len: 0, added }
     }
 
     fn add_chunk(&mut self) {
         self.slots.resize(self.slots.len() + self.chunk_size, 0);
+    }
+
+    fn shorten(&mut self, len: usize) {
+        self.len = len;
+        self.slots.truncate(len);
+        self.slots.resize(len.next_multiple_of(self.chunk_size).max(self.added), 0);
     }
 
     fn append(&mut self, values: &[u8]) {
@@ -88,9 +104,28 @@ fn apply(step: Step, array: &mut ChunkedArray<u8>, model: &mut Model) {
             array.extend(&values);
             model.append(&values);
         }
+        Step::Append(values) => {
+            let mut other = ChunkedArray::new(3).unwrap();
+            other.write_all(&values).unwrap();
+            array.append(&mut other);
+            assert_eq!((other.len(), other.chunk_size()), (0, 3));
+            model.append(&values);
+        }
+        Step::Pop => {
+            assert_eq!(array.pop(), model.slots[..model.len].last().copied());
+            model.len.checked_sub(1).into_iter().for_each(|len| model.shorten(len));
+        }
+        Step::Resize(len, value) => {
+            array.resize(len, value);
+            match len.checked_sub(model.len) {
+                Some(more) => model.append(&vec![value; more]),
+                None => model.shorten(len),
+            }
+        }
         Step::AddChunk => {
             array.add_chunk();
             model.add_chunk();
+            model.added = model.slots.len();
         }
         Step::SetSlot(chunk, offset, value) => {
             let mut chunks = model.slots.chunks_mut(model.chunk_size);
@@ -151,7 +186,14 @@ fn check(array: &mut ChunkedArray<u8>, model: &mut Model) {
     assert_eq!(array.to_vec().unwrap(), elements);
     assert_eq!(array.clone().into_vec().unwrap(), elements);
     assert_eq!(*array, elements.iter().copied().collect());
+    assert_eq!(*array, ChunkedArray::from(elements.to_vec()));
     assert_eq!(format!("{array:?}"), format!("{elements:?}"));
+    #[cfg(feature = "serde")]
+    {
+        let json = serde_json::to_string(elements).unwrap();
+        assert_eq!(serde_json::to_string(array).unwrap(), json);
+        assert_eq!(*array, serde_json::from_str(&json).unwrap());
+    }
 }
 
 proptest! {
