@@ -6,9 +6,10 @@ use std::hash::{Hash, Hasher};
 use std::mem::discriminant;
 use std::sync::Arc;
 
-use ndtensor::{DType, Tensor};
+use ndtensor::{ByteString, DType, Tensor};
 
-use crate::fact::{write_list, write_shape};
+use crate::fact::write_list;
+use crate::word::Word;
 use crate::{Dim, Graph, NamedOp, tensors};
 
 /// Whatever a format must carry from import to export, such as fields that it does not know.
@@ -18,6 +19,12 @@ pub type Extra = Arc<dyn Any + Send + Sync>;
 /// The value of an attribute.
 ///
 /// Equality is that of bits, so a NaN equals itself. Bodies are equal if they are the same `Arc`.
+///
+/// ```
+/// # use graphpass::Attr;
+/// assert_eq!(Attr::from(vec![2, 2]).as_ints(), Some(&[2, 2][..]));
+/// assert_eq!(Attr::from(f32::NAN), Attr::from(f32::NAN));
+/// ```
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Attr {
@@ -60,6 +67,14 @@ pub enum Attr {
 /// A function or a subgraph. It is closed: all that it uses comes in through its parameters.
 ///
 /// Passes may change the graph and keep the name, so two bodies of one name can come to differ.
+///
+/// ```
+/// # use graphpass::{Body, Graph, NamedOp, Operator, Role};
+/// let square: Graph<NamedOp> = "a = Arg(); b = Mul(a, a); parameters: a; results: b".parse()?;
+/// let call = NamedOp::new("Call").with_attr("f", Body::new("square", square)).with_role(Role::Call);
+/// assert_eq!(call.bodies()[0].len(), 2);
+/// # Ok::<(), graphpass::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Body {
     name: Arc<str>,
@@ -108,7 +123,7 @@ impl PartialEq for Body {
 
 impl fmt::Debug for Body {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "@{}", self.name.escape_debug())
+        write!(f, "@{}", Word(&self.name))
     }
 }
 
@@ -225,7 +240,7 @@ impl Hash for Attr {
 impl fmt::Display for Attr {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let write_bytes = |f: &mut fmt::Formatter<'_>, bytes: &Vec<u8>| {
-            write!(f, "{:?}", String::from_utf8_lossy(bytes))
+            write!(f, "{:?}", ByteString::from(&bytes[..]))
         };
         match self {
             Attr::Int(value) => write!(f, "{value}"),
@@ -233,22 +248,32 @@ impl fmt::Display for Attr {
             Attr::Bool(value) => write!(f, "{value}"),
             Attr::Bytes(bytes) => write_bytes(f, bytes),
             Attr::DType(dtype) => write!(f, "{dtype}"),
-            Attr::Shape(shape) => write_shape(f, shape.as_deref()),
-            Attr::Tensor(tensor) => tensors::write_brief(f, tensor),
+            Attr::Shape(shape) => write_shape(f, shape),
+            Attr::Tensor(tensor) => tensors::write(f, tensor),
             Attr::Body(body) => write!(f, "{body:?}"),
             Attr::Ints(values) => write!(f, "{values:?}"),
             Attr::Floats(values) => write!(f, "{values:?}"),
             Attr::Bools(values) => write!(f, "{values:?}"),
             Attr::Strings(values) => write_list(f, values, write_bytes),
             Attr::DTypes(dtypes) => write_list(f, dtypes, |f, dtype| write!(f, "{dtype}")),
-            Attr::Shapes(shapes) => {
-                write_list(f, shapes, |f, dims| write_shape(f, dims.as_deref()))
-            }
-            Attr::Tensors(list) => write_list(f, list, tensors::write_brief),
+            Attr::Shapes(shapes) => write_list(f, shapes, write_shape),
+            Attr::Tensors(list) => write_list(f, list, tensors::write),
             Attr::Bodies(bodies) => write!(f, "{bodies:?}"),
+            Attr::Opaque(bytes) if f.alternate() => {
+                f.write_str("opaque ").and_then(|()| write_bytes(f, bytes))
+            }
             Attr::Opaque(bytes) => write!(f, "<{} bytes>", bytes.len()),
         }
     }
+}
+
+fn write_shape(f: &mut fmt::Formatter<'_>, shape: &Option<Vec<Dim>>) -> fmt::Result {
+    let Some(dims) = shape else { return f.write_str("shape[..]") };
+    f.write_str("shape")?;
+    write_list(f, dims, |f, dim| match dim {
+        Dim::Named(label) => write!(f, "{label:?}"),
+        _ => write!(f, "{dim}"),
+    })
 }
 
 macro_rules! attr_from {

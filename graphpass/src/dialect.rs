@@ -7,6 +7,7 @@ use ndtensor::{DType, Tensor};
 /// Any method may decline with `None`, as all do by default, and the rewrite that asked is then
 /// left out. `dtype` is the element type of the data, if known: a format that must write it into
 /// the op, as TensorFlow must, declines when it is `None`.
+/// [`Evaluator`] has an example.
 #[allow(unused_variables, reason = "the names document the defaults' arguments")]
 pub trait Dialect<O> {
     /// An op of role [`Constant`](crate::Role::Constant).
@@ -62,6 +63,12 @@ pub trait Dialect<O> {
 }
 
 /// An op, with the constants that it takes as further inputs after its data.
+///
+/// ```
+/// # use graphpass::{NamedOp, Operand, Recipe, Role};
+/// let transpose = NamedOp::new("Transpose").with_role(Role::Transpose { perm: Operand::Input(1) });
+/// let recipe = Recipe::new(transpose).with_operand([1i64, 0].into());
+/// ```
 #[derive(Clone, Debug)]
 pub struct Recipe<O> {
     pub(crate) op: O,
@@ -83,6 +90,33 @@ impl<O> Recipe<O> {
 }
 
 /// Runs one op on constant inputs, for constant folding. This crate runs nothing itself.
+///
+/// ```
+/// use graphpass::{Dialect, Evaluator, Graph, NamedOp, PassManager, Role, Tensor};
+///
+/// struct Integers;
+///
+/// impl Dialect<NamedOp> for Integers {
+///     fn constant(&self, value: Tensor) -> Option<NamedOp> {
+///         Some(NamedOp::new("Const").with_role(Role::Constant(value)))
+///     }
+/// }
+///
+/// impl Evaluator<NamedOp> for Integers {
+///     fn evaluate(&self, op: &NamedOp, inputs: &[Option<Tensor>], _: usize) -> Option<Vec<Tensor>> {
+///         let ("Neg", [Some(x)]) = (op.name(), inputs) else { return None };
+///         Some(vec![x.to_scalar::<i32>().ok()?.checked_neg()?.into()])
+///     }
+/// }
+///
+/// let mut graph = Graph::new();
+/// let seven = graph.add("seven", Integers.constant(7.into()).unwrap(), &[]);
+/// let y = graph.add("y", NamedOp::new("Neg").with_role(Role::Neg), &[seven.into()]);
+/// graph.add_result(y.into());
+/// PassManager::standard(&Integers).with_evaluator(&Integers).run(&mut graph)?;
+/// assert_eq!(graph.constant(y.into()), Some((-7).into()));
+/// # Ok::<(), graphpass::Error>(())
+/// ```
 pub trait Evaluator<O> {
     /// All outputs of `op`, given its inputs (`None` for an unconnected slot).
     ///

@@ -31,6 +31,12 @@ impl Dim {
     }
 
     /// Whether the two are equal in every run. Unlike `==`, this is false for two unknowns.
+    ///
+    /// ```
+    /// # use graphpass::Dim;
+    /// assert!(Dim::Symbol(0).surely_equals(&Dim::Symbol(0)));
+    /// assert!(!Dim::Unknown.surely_equals(&Dim::Unknown));
+    /// ```
     pub fn surely_equals(&self, other: &Dim) -> bool {
         matches!(self, Dim::Known(_) | Dim::Symbol(_)) && self == other
     }
@@ -56,8 +62,7 @@ impl fmt::Display for Dim {
 /// What holds for a tensor in every run. The default knows nothing.
 ///
 /// ```
-/// use graphpass::{Dim, Fact};
-/// use ndtensor::DType;
+/// use graphpass::{DType, Dim, Fact};
 ///
 /// let fact = Fact::of_dtype(DType::F32).with_shape([Dim::Unknown, Dim::Known(3)]);
 /// assert_eq!(fact.rank(), Some(2));
@@ -108,6 +113,13 @@ impl Fact {
     }
 
     /// Sets the elements of a small integer tensor, in row-major order.
+    ///
+    /// ```
+    /// # use graphpass::{DType, Dim, Fact};
+    /// // The shape of a batch of unknown size, as a tensor.
+    /// let shape = Fact::of_dtype(DType::I64).with_shape([2.into()]).with_elements([Dim::Unknown, 3.into()]);
+    /// assert_eq!((shape.known_shape(), shape.known_elements()), (Some(vec![2]), None));
+    /// ```
     #[must_use]
     pub fn with_elements(mut self, elements: impl IntoIterator<Item = Dim>) -> Self {
         self.elements = Some(elements.into_iter().collect());
@@ -168,7 +180,7 @@ impl fmt::Display for Fact {
     }
 }
 
-pub(crate) fn write_shape(f: &mut fmt::Formatter<'_>, shape: Option<&[Dim]>) -> fmt::Result {
+fn write_shape(f: &mut fmt::Formatter<'_>, shape: Option<&[Dim]>) -> fmt::Result {
     match shape {
         Some(dims) => write_list(f, dims, |f, dim| write!(f, "{dim}")),
         None => f.write_str("[..]"),

@@ -8,6 +8,8 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use crate::operator::write_value;
+use crate::word::Word;
 use crate::{Attr, Effects, Extra, Fact, Graph, Operator, Role};
 
 /// A name that costs no allocation when a format knows it in advance.
@@ -130,6 +132,12 @@ impl NamedOp {
     }
 
     /// Marks the op as one that [yields a reference](Operator::yields_reference).
+    ///
+    /// ```
+    /// # use graphpass::{NamedOp, Operator, Role};
+    /// let assign = NamedOp::new("Assign").with_role(Role::WriteVariable).with_reference_output();
+    /// assert!(assign.yields_reference());
+    /// ```
     #[must_use]
     pub fn with_reference_output(self) -> Self {
         self.edit(|op| op.yields_reference = true)
@@ -148,6 +156,11 @@ impl NamedOp {
     }
 
     /// Attaches what the format needs for export. It plays no part in comparing ops.
+    ///
+    /// ```
+    /// let op = graphpass::NamedOp::new("Relu").with_extra(std::sync::Arc::new(("model.py", 12)));
+    /// assert_eq!(op.extra::<(&str, i32)>(), Some(&("model.py", 12)));
+    /// ```
     #[must_use]
     pub fn with_extra(self, extra: Extra) -> Self {
         self.edit(|op| op.extra = Some(extra))
@@ -186,6 +199,17 @@ impl NamedOp {
     /// What the format attached, if it is a `T`.
     pub fn extra<T: Any>(&self) -> Option<&T> {
         self.0.extra.as_ref()?.downcast_ref()
+    }
+
+    fn write_attrs(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.attrs.is_empty() {
+            return write_value(&self.0.role, f);
+        }
+        for (position, (name, value)) in self.attrs().enumerate() {
+            write!(f, "{}{}: ", if position == 0 { "{" } else { ", " }, Word(name))?;
+            fmt::Display::fmt(value, f)?;
+        }
+        f.write_str("}")
     }
 }
 
@@ -262,10 +286,10 @@ impl Operator for NamedOp {
     }
 
     fn write_details(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for (position, (name, value)) in self.attrs().enumerate() {
-            write!(f, "{}{name}: {value}", if position == 0 { "{" } else { ", " })?;
+        if !self.domain().is_empty() {
+            write!(f, "@{}", Word(self.domain()))?;
         }
-        f.write_str(if self.0.attrs.is_empty() { "" } else { "}" })
+        self.write_attrs(f)
     }
 }
 
@@ -275,7 +299,7 @@ impl fmt::Display for NamedOp {
             write!(f, "{}.", self.domain())?;
         }
         f.write_str(self.name())?;
-        self.write_details(f)
+        self.write_attrs(f)
     }
 }
 

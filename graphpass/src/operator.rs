@@ -4,7 +4,7 @@ use std::fmt;
 use std::hash::Hasher;
 use std::sync::Arc;
 
-use crate::{Fact, Graph, Role};
+use crate::{Fact, Graph, Role, tensors};
 
 /// What running an op does besides computing its outputs, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -74,8 +74,15 @@ pub trait Operator: Clone {
 
     /// Whether the two ops give the same outputs for the same inputs, so that one can do the work
     /// of both. Constants are compared by value without asking this.
-    fn same_as(&self, _other: &Self) -> bool {
-        false
+    ///
+    /// By default they must have the same name, and a role that says all that they compute, as
+    /// `Add` does and `Elementwise` does not. An op type with `PartialEq` can return `self == other`.
+    fn same_as(&self, other: &Self) -> bool {
+        let role = self.role();
+        role.is_complete()
+            && role == other.role()
+            && self.name() == other.name()
+            && self.output_count() == other.output_count()
     }
 
     /// Hashes what tells this op from others of its name. Ops that are the
@@ -100,14 +107,28 @@ pub trait Operator: Clone {
         None
     }
 
-    /// Writes what follows the op's name in a graph's text form, such as its attributes.
-    fn write_details(&self, _f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Ok(())
+    /// Writes what follows the op's name in a graph's text form, such as its attributes. By
+    /// default that is a constant's value, as in `{value: float32[] 0.5}`, and else nothing.
+    fn write_details(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write_value(&self.role(), f)
     }
+}
+
+pub(crate) fn write_value(role: &Role, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    let Role::Constant(value) = role else { return Ok(()) };
+    f.write_str("{value: ")?;
+    tensors::write(f, value)?;
+    f.write_str("}")
 }
 
 impl Effects {
     /// The most that an op of this role can do.
+    ///
+    /// ```
+    /// # use graphpass::{Effects, Role};
+    /// assert_eq!(Effects::of_role(&Role::Add), Effects::Pure);
+    /// assert_eq!(Effects::of_role(&Role::Opaque), Effects::Writes);
+    /// ```
     pub fn of_role(role: &Role) -> Effects {
         match role {
             Role::Opaque | Role::WriteVariable => Effects::Writes,

@@ -9,7 +9,15 @@ use ndtensor::{DType, Tensor};
 /// A role is a promise. An op that differs from the description in any way, through an unusual
 /// attribute say, must be [`Role::Opaque`], which is always safe. Negative axes count from the
 /// end. Data is input 0 unless said otherwise. Broadcasting is NumPy's.
-#[derive(Clone, Debug)]
+///
+/// ```
+/// use graphpass::{NamedOp, Operand, Role};
+///
+/// // One format has the permutation in the op, and another takes it as a second input.
+/// let onnx = NamedOp::new("Transpose").with_role(Role::Transpose { perm: Operand::fixed([1, 0]) });
+/// let tensorflow = NamedOp::new("Transpose").with_role(Role::Transpose { perm: Operand::Input(1) });
+/// ```
+#[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Role {
     /// Nothing is known, beyond what the other methods of [`Operator`](crate::Operator) say.
@@ -235,6 +243,23 @@ pub enum Role {
     },
 }
 
+impl Role {
+    /// Whether it says all that its op computes. `Reduce`, for one, does not name the reducer.
+    pub(crate) fn is_complete(&self) -> bool {
+        use Role::*;
+        matches!(self, Identity | Switch | Add | Sub | Mul | Div | AddN | Neg | Not | Cast(_))
+            || matches!(self, Shape { .. } | Rank | Size(_) | Expand | Range | Tile | Gather { .. })
+            || matches!(self, Transpose { .. } | Reshape { .. } | Flatten { .. } | Squeeze { .. })
+            || matches!(self, Unsqueeze { .. } | Concat { .. } | Stack { .. } | Unstack { .. })
+            || matches!(self, Split { .. } | Slice { .. } | SliceBySize | StridedSlice(_))
+            || matches!(self, MatMul { .. } | BiasAdd(_) | BatchNorm { .. })
+    }
+
+    pub(crate) fn is_commutative(&self) -> bool {
+        matches!(self, Role::Add | Role::Mul | Role::Elementwise { commutative: true, .. })
+    }
+}
+
 /// Where an op finds a list of integers, which one format has as an attribute and another as an
 /// input. A single integer is a list of one.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -288,6 +313,11 @@ pub enum Layout {
 }
 
 /// The bit masks of TensorFlow's strided slice, one bit for each entry of its operands.
+///
+/// ```
+/// // Python's `x[:, 0]`: the first entry has no start and no end, and the second drops its axis.
+/// let masks = graphpass::SliceMasks { begin: 0b01, end: 0b01, shrink_axis: 0b10, ..Default::default() };
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct SliceMasks {
     /// Entries whose start is ignored.
@@ -330,6 +360,13 @@ pub struct Window {
 }
 
 /// The geometry of a convolution.
+///
+/// ```
+/// # use graphpass::{Conv, Layout, Padding, Role, Window};
+/// let (layout, padding) = (Layout::ChannelsFirst, Padding::Explicit(vec![(1, 1); 2]));
+/// let window = Window { layout, size: vec![], strides: vec![2, 2], dilations: vec![], padding };
+/// let role = Role::Conv(Conv::OutputsFirst(window).into());
+/// ```
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Conv {

@@ -3,10 +3,12 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 
-use ndtensor::{ByteString, DType, Tensor};
+use ndtensor::{ByteString, Complex32, Complex64, DType, Tensor, dispatch};
 
 /// A multiple of every element's size.
 const SAMPLE: usize = 128;
+/// The text form leaves out the elements of a larger tensor.
+const MAX_WRITTEN: usize = 8;
 
 /// The elements of a tensor of one of the two index types.
 pub(crate) fn integers(tensor: &Tensor) -> Option<Vec<i64>> {
@@ -91,14 +93,23 @@ fn piece(tensor: &Tensor, start: usize, len: usize) -> Option<Vec<u8>> {
     tensor.copy_bytes_to(start, &mut bytes).ok().map(|()| bytes)
 }
 
-/// Writes the type and the shape, and the elements if they are few.
-pub(crate) fn write_brief(f: &mut fmt::Formatter<'_>, tensor: &Tensor) -> fmt::Result {
+/// Writes the type and the shape, and the exact elements if they are few or the flag `#` is set.
+pub(crate) fn write(f: &mut fmt::Formatter<'_>, tensor: &Tensor) -> fmt::Result {
     write!(f, "{}{:?}", tensor.dtype(), tensor.shape())?;
-    if tensor.len() > 8 {
+    if tensor.len() > MAX_WRITTEN && !f.alternate() {
         return Ok(());
     }
-    match tensor.reshape(&[tensor.len()]) {
-        Ok(flat) if tensor.rank() > 1 => write!(f, " {flat}"),
-        _ => write!(f, " {tensor}"),
+    let texts: Result<Vec<String>, _> = dispatch!(tensor.dtype(),
+        T in [Complex32, Complex64] => {
+            tensor.as_slice().map(|all| all.iter().map(|z: &T| format!("{:?}", [z.re, z.im])).collect())
+        },
+        dtype => dispatch!(dtype, T => {
+            tensor.as_slice().map(|all| all.iter().map(|x: &T| format!("{x:?}")).collect())
+        }),
+    );
+    match texts {
+        Ok(texts) if tensor.rank() == 0 => write!(f, " {}", texts[0]),
+        Ok(texts) => write!(f, " [{}]", texts.join(", ")),
+        Err(_) => Ok(()),
     }
 }

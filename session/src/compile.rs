@@ -9,7 +9,7 @@ use lower::{Environment, Settings, lower};
 use ndtensor::Tensor;
 use runtime::{LoweredOp, Plan, check_facts};
 
-use crate::feed::Feed;
+use crate::admit::Feed;
 use crate::freeze::Frozen;
 use crate::frontend::Frontend;
 use crate::{Error, Model, Request, Result};
@@ -68,7 +68,7 @@ impl Compiler {
             self.simplify(&mut graph)?;
             see("simplify", &graph, Vec::new());
         } else {
-            graph.validate()?;
+            graph.validate_structure()?;
         }
 
         let mut lowered = self.lower(&graph, optimizes)?;

@@ -17,6 +17,17 @@ pub struct Explanation {
 impl Session {
     /// Compiles a request, and shows it after a `stage`: `cut`, `freeze`, `simplify`, `lower`,
     /// `recognize`, `fuse` or `plan`, or any one rewrite. The error for another name lists them all.
+    ///
+    /// ```
+    /// # use session::{DType, Request};
+    /// # let g = session::build::GraphBuilder::new();
+    /// # let _ = (g.placeholder("x", DType::F32, &[-1]) * 1.0).tanh().named("y");
+    /// # let session = g.session()?;
+    /// let request = Request::new().feed("x").fetch("y");
+    /// assert!(session.explain(&request, "cut")?.graph.contains("Mul"));
+    /// assert!(!session.explain(&request, "simplify")?.graph.contains("Mul"));
+    /// # Ok::<(), session::Error>(())
+    /// ```
     pub fn explain(&self, request: &Request, stage: &str) -> Result<Explanation> {
         let (mut found, mut stages, mut declined) = (None, Vec::new(), Vec::new());
         let mut see = |name, graph: &dyn Display, reasons| {
@@ -26,7 +37,12 @@ impl Session {
                 found = Some(Explanation { graph: graph.to_string(), declined: declined.clone() });
             }
         };
-        self.0.compiler.compile(&self.0.model, request, self.0.effort, &mut see)?;
+        let (model, mut request) = (self.model(), request.clone());
+        if let Some(signature) = model.signature_of(&request)? {
+            signature.complete(model.graph(), &mut request)?;
+            request = signature.in_tensor_names(model.graph(), &request)?;
+        }
+        self.0.compiler.compile(model, &request, self.0.effort, &mut see)?;
         let reason = format!("there is no stage '{stage}', only {}", stages.join(", "));
         found.ok_or(Error::InvalidGraph(reason))
     }

@@ -1,13 +1,16 @@
 //! All that differs from one file format to the next. No stage tests for a format.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use graphpass::{Dialect, Graph, NamedOp, PassManager, Report};
 use lower::{Environment, RuleSet};
+use ops::state::Variable;
 use tensorill_kernels::Subnormals;
 
 use crate::freeze::Frozen;
-use crate::{Format, LoadOptions, Model, Result};
+use crate::load_options::SharedBytes;
+use crate::{Error, ErrorKind, Format, LoadOptions, Model, Result};
 
 pub(crate) trait Frontend: Sync {
     fn format(&self) -> Format;
@@ -15,9 +18,12 @@ pub(crate) trait Frontend: Sync {
     /// Whether the path's name says that it is this format's.
     fn claims(&self, path: &Path) -> bool;
 
+    /// The model of this format that a folder is, or holds under its usual name.
+    fn find_in(&self, folder: &Path) -> Option<PathBuf>;
+
     fn open(&self, path: &Path, options: &LoadOptions) -> Result<(Model, Box<dyn Container>)>;
 
-    fn read(&self, bytes: Vec<u8>, options: &LoadOptions) -> Result<Model>;
+    fn read(&self, bytes: SharedBytes, options: &LoadOptions) -> Result<Model>;
 
     /// How the passes make new ops for this graph.
     fn dialect(&self, graph: &Graph<NamedOp>) -> Box<dyn Dialect<NamedOp>>;
@@ -36,6 +42,11 @@ pub(crate) trait Frontend: Sync {
     /// Whether a constant can stand for each of the op's results.
     fn may_fold(&self, _op: &NamedOp) -> bool {
         true
+    }
+
+    /// The session's variable that a node stands for.
+    fn variable(&self, _: &Environment, _op: &NamedOp, _node: &str) -> Option<Arc<Variable>> {
+        None
     }
 
     /// Turns the variables that a cut graph only reads into constants.
@@ -81,5 +92,9 @@ pub(crate) fn has_extension(path: &Path, wanted: &str) -> bool {
 }
 
 pub(crate) fn misnamed(path: &Path, what: &str) -> Result<()> {
-    Err(crate::Error::format(format!("{} is no name for {what}", path.display())))
+    Err(Error::format(
+        ErrorKind::InvalidRequest,
+        format!("{} is no name for {what}", path.display()),
+        None,
+    ))
 }

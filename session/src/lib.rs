@@ -1,15 +1,17 @@
 #![doc = include_str!("../README.md")]
 #![forbid(unsafe_code)]
 
+mod admit;
 #[cfg(feature = "tensorflow")]
 pub mod build;
 mod compile;
 mod explain;
-mod feed;
+mod feeds;
 mod formats;
 mod freeze;
 mod frontend;
 mod load_options;
+mod metadata;
 mod model;
 mod model_files;
 mod optimize;
@@ -19,20 +21,31 @@ mod request;
 mod session;
 mod session_builder;
 mod signature;
+#[cfg(feature = "tensorflow")]
+mod tensorflow_error;
 mod unsupported;
+mod variables;
 
 pub use explain::Explanation;
+pub use feeds::Feeds;
 pub use load_options::LoadOptions;
 pub use lower::CustomResult;
+pub use metadata::Metadata;
 pub use model::{Format, Model};
 pub use ndtensor::{DType, Tensor};
 pub use optimize::{Optimized, Optimizer};
 pub use prepared::Prepared;
 pub use request::Request;
-pub use runtime::{Cancellation, Error, Limits, NodeError, Profile, Result, RunOptions, StepEvent};
+pub use runtime::{
+    Cancellation, Error, ErrorKind, Limits, NodeError, Profile, Result, RunOptions, StepEvent,
+};
 pub use session::Session;
 pub use session_builder::SessionBuilder;
 pub use signature::{NamedTensors, Signature, TensorSpec};
+#[cfg(feature = "onnx")]
+pub use tensorill_onnx as onnx;
+#[cfg(feature = "tensorflow")]
+pub use tensorill_tensorflow as tensorflow;
 pub use {graphpass, ndtensor};
 
 // Servers rely on this, and a private field could break it unnoticed.

@@ -1,19 +1,57 @@
 //! How a model is opened.
 
+use std::fmt;
+use std::sync::Arc;
+
 use crate::Limits;
 
-/// Settings for [`Model::open_with`](crate::Model::open_with).
+/// Bytes that stay where their owner keeps them.
+#[derive(Clone)]
+pub(crate) struct SharedBytes(Arc<dyn AsRef<[u8]> + Send + Sync>);
+
+impl SharedBytes {
+    pub(crate) fn new(owner: impl AsRef<[u8]> + Send + Sync + 'static) -> Self {
+        Self(Arc::new(owner))
+    }
+}
+
+impl AsRef<[u8]> for SharedBytes {
+    fn as_ref(&self) -> &[u8] {
+        (*self.0).as_ref()
+    }
+}
+
+impl fmt::Debug for SharedBytes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} bytes", self.as_ref().len())
+    }
+}
+
+/// Settings for loading a model of any format, from a file or from memory.
+///
+#[doc = include_str!("doc_model.md")]
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let path = folder.path().join("model.onnx");
+/// # std::fs::write(&path, bytes).unwrap();
+/// use session::{ErrorKind, Limits, LoadOptions, Model, Session};
+///
+/// let options = LoadOptions::new().map_files(false).limits(Limits::new().tensor_bytes(1000));
+/// let session = Session::new(Model::open_with(&path, &options)?)?;
+/// assert_eq!(session.call([("x", &session::Tensor::from([0f32; 300]))]).unwrap_err().kind(), ErrorKind::Limit);
+/// # Ok::<(), session::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct LoadOptions {
     pub(crate) map_files: bool,
     pub(crate) tags: Option<Vec<String>>,
     pub(crate) limits: Limits,
+    pub(crate) external_data: Vec<(String, SharedBytes)>,
 }
 
 impl Default for LoadOptions {
     fn default() -> Self {
-        Self { map_files: true, tags: None, limits: Limits::default() }
+        Self { map_files: true, tags: None, limits: Limits::default(), external_data: Vec::new() }
     }
 }
 
@@ -37,8 +75,25 @@ impl LoadOptions {
         self
     }
 
-    /// [`Limits::tensor_bytes`] bounds how far a file's constants may expand, all together, and
-    /// [`Limits::nesting`] how deep its functions go.
+    /// Supplies the external data that an ONNX model calls `location`, in place of that file. The
+    /// bytes are kept, and not copied.
+    ///
+    /// ```
+    /// # static WEIGHTS: &[u8] = &[0; 4];
+    /// // static WEIGHTS: &[u8] = include_bytes!("model.onnx_data");
+    /// let options = session::LoadOptions::new().external_data("model.onnx_data", WEIGHTS);
+    /// ```
+    pub fn external_data(
+        mut self,
+        location: impl Into<String>,
+        bytes: impl AsRef<[u8]> + Send + Sync + 'static,
+    ) -> Self {
+        self.external_data.push((location.into(), SharedBytes::new(bytes)));
+        self
+    }
+
+    /// The limits for loading, and for the sessions on the model. The size of a tensor also bounds
+    /// how far a file's constants may expand, all together.
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = limits;
         self

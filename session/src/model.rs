@@ -6,7 +6,7 @@ use graphpass::{Effects, Graph, NamedOp, NodeId, Operator, Role};
 use lower::Folder;
 use ndtensor::Tensor;
 
-use crate::{Error, Request, Result, Signature};
+use crate::{Error, Limits, Metadata, Request, Result, Signature};
 
 /// Whose ops a graph is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,6 +26,9 @@ pub struct Model {
     pub(crate) format: Format,
     pub(crate) graph: Graph<NamedOp>,
     pub(crate) signatures: Vec<Signature>,
+    pub(crate) metadata: Metadata,
+    /// Those that it was loaded under, which a session takes over.
+    pub(crate) limits: Limits,
     pub(crate) folder: Folder,
     /// The files and checkpoint prefixes that its format gives it.
     pub(crate) parts: Vec<PathBuf>,
@@ -35,14 +38,31 @@ pub struct Model {
 
 impl Model {
     /// A model of just this graph, whose ops the format's crate has made.
+    ///
+    /// ```
+    /// # use session::{Format, Model, Session};
+    /// # let g = session::build::GraphBuilder::new();
+    /// # let _ = g.constant(7).named("old");
+    /// # let model = g.model()?;
+    /// let mut graph = model.graph().clone();
+    /// graph.rename(graph.find("old").unwrap(), "new");
+    /// let session = Session::new(Model::from_graph(Format::TensorFlow, graph))?;
+    /// assert_eq!(session.run(&[], &["new"])?, [7.into()]);
+    /// # Ok::<(), session::Error>(())
+    /// ```
     pub fn from_graph(format: Format, graph: Graph<NamedOp>) -> Self {
-        let (signatures, parts, setup) = Default::default();
-        Self { format, graph, signatures, folder: Folder::NONE, parts, setup }
+        let (signatures, metadata, limits, parts, setup) = Default::default();
+        Self { format, graph, signatures, metadata, limits, folder: Folder::NONE, parts, setup }
     }
 
     /// Whose ops the graph is made of.
     pub fn format(&self) -> Format {
         self.format
+    }
+
+    /// Where it came from, and what its author attached.
+    pub fn metadata(&self) -> &Metadata {
+        &self.metadata
     }
 
     /// The graph, as it is in the file.
@@ -70,7 +90,22 @@ impl Model {
         }
     }
 
+    pub(crate) fn signature_of(&self, request: &Request) -> Result<Option<&Signature>> {
+        let find = |name| match name {
+            Signature::DEFAULT => self.default_signature(),
+            _ => self.signature(name),
+        };
+        request.signature.as_deref().map(find).transpose()
+    }
+
     /// The outputs of the nodes that nothing uses: what a GraphDef is for, as far as one can tell.
+    ///
+    /// ```
+    /// let g = session::build::GraphBuilder::new();
+    /// let _ = g.placeholder("x", session::DType::F32, &[]).tanh().named("y");
+    /// assert_eq!(g.model()?.unconsumed_outputs(), ["y:0"]);
+    /// # Ok::<(), session::Error>(())
+    /// ```
     pub fn unconsumed_outputs(&self) -> Vec<String> {
         // A few bytes of a file can declare any number of outputs.
         const MAX_OF_NODE: usize = 1 << 16;

@@ -14,6 +14,12 @@ const MAX_NAMES: usize = 64;
 impl Model {
     /// The files that the model needs, apart from a GraphDef's or an ONNX model's own: external
     /// data, the parts of a SavedModel, and what the graph's constants or these `feeds` name.
+    ///
+    #[doc = include_str!("doc_model.md")]
+    /// let model = session::Model::from_bytes(session::Format::Onnx, bytes)?;
+    /// assert!(model.files([]).is_empty());
+    /// # Ok::<(), session::Error>(())
+    /// ```
     pub fn files<'a>(&self, feeds: impl IntoIterator<Item = &'a Tensor>) -> Vec<PathBuf> {
         let mut names = self.parts.clone();
         if let Some(folder) = &self.folder.path {

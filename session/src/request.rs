@@ -11,11 +11,18 @@ use crate::{Error, Result};
 /// of its own. Any tensor can be fed or fetched, and only what is needed runs.
 ///
 /// ```
-/// let request = session::Request::new().feed("x:0").fetch("y:0").target("count_calls");
+/// # use session::{DType, Request};
+/// # let g = session::build::GraphBuilder::new();
+/// # let _ = (g.placeholder("x", DType::I32, &[]) + 1).named("y");
+/// # let session = g.session()?;
+/// let prepared = session.prepare(&Request::new().feed("x:0").fetch("y:0"))?;
+/// assert_eq!(prepared.run(&[41.into()])?, [42.into()]);
+/// # Ok::<(), session::Error>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct Request {
+    pub(crate) signature: Option<String>,
     pub(crate) feeds: Vec<String>,
     pub(crate) fetches: Vec<String>,
     pub(crate) targets: Vec<String>,
@@ -25,6 +32,15 @@ impl Request {
     /// A request for nothing.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// A request that knows a signature's inputs and outputs by their own names, besides the
+    /// graph's tensors. [`Signature::DEFAULT`](crate::Signature::DEFAULT) also stands for a model's only one.
+    ///
+    /// With no fetch and no target, it gives all the outputs. With no feed, it takes the inputs
+    /// that those need and that have no default. [`Prepared::call`](crate::Prepared::call) has an example.
+    pub fn signature(name: impl Into<String>) -> Self {
+        Self { signature: Some(name.into()), ..Self::default() }
     }
 
     /// Adds a tensor whose value each run is given.
@@ -77,4 +93,23 @@ pub(crate) fn find_node(graph: &Graph<NamedOp>, name: &str) -> Result<NodeId> {
     found.or_else(|| graph.find_tensor(name).map(|port| port.node)).ok_or_else(|| {
         Error::unknown_name("node", name, graph.nodes().map(|node| graph.name(node)))
     })
+}
+
+/// Those of `feeds` that the `wanted` ports are computed from.
+pub(crate) fn feeds_behind(
+    graph: &Graph<NamedOp>,
+    wanted: impl IntoIterator<Item = Port>,
+    feeds: &FxHashSet<Port>,
+) -> FxHashSet<Port> {
+    let (mut pending, mut seen) = (Vec::from_iter(wanted), FxHashSet::default());
+    let mut reached = FxHashSet::default();
+    while let Some(port) = pending.pop() {
+        if feeds.contains(&port) {
+            reached.insert(port);
+        } else if seen.insert(port.node) {
+            pending.extend(graph.inputs(port.node).iter().flatten());
+            pending.extend(graph.control_inputs(port.node).iter().map(|&node| node.port(0)));
+        }
+    }
+    reached
 }

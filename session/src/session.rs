@@ -3,12 +3,14 @@
 use std::fmt;
 use std::sync::Arc;
 
+use graphpass::{Evaluator, NamedOp};
 use ndtensor::Tensor;
-use smallvec::SmallVec;
 
-use crate::compile::Effort;
-use crate::plans::{Entry, Shared};
-use crate::{Error, Model, NamedTensors, Prepared, Request, Result};
+use crate::plans::Shared;
+use crate::prepared::refuse_others;
+use crate::{
+    Error, ErrorKind, Feeds, Model, NamedTensors, Prepared, Request, Result, RunOptions, Signature,
+};
 
 /// Runs a model. Variables and tables last from one run to the next.
 ///
@@ -21,9 +23,15 @@ impl Session {
         let setup = std::mem::take(&mut shared.model.setup);
         let shared = Arc::new(shared);
         for (request, feeds) in setup {
-            // It runs once, so optimising it would cost more than it saves.
-            let (entry, order) = (Entry::new(request, Effort::None), (0..feeds.len()).collect());
-            Prepared { shared: Arc::clone(&shared), entry, order }.run(&feeds)?;
+            Prepared::unoptimized(&shared, request).run(&feeds).map_err(|mut error| {
+                // These feeds are the model's own.
+                if let Error::Node(fault) = &mut error
+                    && fault.kind == ErrorKind::InvalidRequest
+                {
+                    fault.kind = ErrorKind::InvalidModel;
+                }
+                error
+            })?;
         }
         Ok(Self(shared))
     }
@@ -42,14 +50,13 @@ impl Session {
     ///
     /// If a name is unknown, a feed is missing or does not fit, the fetches need something that is
     /// not supported, or an op fails.
-    pub fn run(&self, feeds: &[(&str, Tensor)], fetches: &[&str]) -> Result<Vec<Tensor>> {
-        let request = feeds.iter().fold(Request::new(), |request, &(name, _)| request.feed(name));
-        let request = fetches.iter().fold(request, |request, &name| request.fetch(name));
-        let values: Vec<Tensor> = feeds.iter().map(|(_, tensor)| tensor.clone()).collect();
-        self.prepare_owned(request)?.run(&values)
+    pub fn run<K>(&self, feeds: impl Feeds<K>, fetches: &[&str]) -> Result<Vec<Tensor>> {
+        let fetches = fetches.iter().map(|&name| name.to_owned()).collect();
+        self.run_once(Request { fetches, ..Request::new() }, feeds.into_pairs())
     }
 
     /// Runs nodes for their effects, such as the initialiser of a graph's variables.
+    /// [`variable`](Self::variable) has an example.
     pub fn run_targets(&self, targets: &[&str]) -> Result<()> {
         let request = targets.iter().fold(Request::new(), |request, &name| request.target(name));
         self.prepare(&request)?.run(&[]).map(drop)
@@ -57,48 +64,73 @@ impl Session {
 
     /// Calls the [default](Model::default_signature) signature, with inputs and outputs by name.
     ///
-    /// ```no_run
-    /// # let image = session::Tensor::scalar(0f32);
-    /// let session = session::Session::load("saved_model")?;
-    /// let logits = &session.call(&[("image", image)])?["logits"];
+    #[doc = include_str!("doc_model.md")]
+    /// # let session = session::Session::new(session::Model::from_bytes(session::Format::Onnx, bytes)?)?;
+    /// let outputs = session.call([("x", [3f32, 4.0])])?;
+    /// assert_eq!(outputs["sum"].as_slice::<f32>()?, [6.0, 8.0]);
     /// # Ok::<(), session::Error>(())
     /// ```
     ///
     /// # Errors
     ///
     /// As for [`run`](Self::run), or if there is no such signature, as in a GraphDef.
-    pub fn call(&self, inputs: &[(&str, Tensor)]) -> Result<NamedTensors> {
+    pub fn call<K>(&self, inputs: impl Feeds<K>) -> Result<NamedTensors> {
         self.call_signature(self.model().default_signature()?.name(), inputs)
     }
 
-    /// Calls the signature of this name.
-    pub fn call_signature(&self, name: &str, inputs: &[(&str, Tensor)]) -> Result<NamedTensors> {
-        let signature = self.model().signature(name)?;
-        let mut feeds = Vec::with_capacity(inputs.len());
-        for (name, tensor) in inputs {
-            let known = signature.inputs.iter().map(|input| input.name.as_str());
-            let input = signature.inputs.iter().find(|input| input.name == *name);
-            let input = input.ok_or_else(|| Error::unknown_name("input", name, known))?;
-            feeds.push((input.tensor.as_str(), tensor.clone()));
-        }
-        let fetches: Vec<&str> = signature.outputs.iter().map(|output| &*output.tensor).collect();
-        let values = self.run(&feeds, &fetches).map_err(|error| signature.in_own_names(error))?;
-        let names = signature.outputs.iter().map(|output| output.name.clone());
-        Ok(NamedTensors(names.zip(values).collect()))
+    /// Calls the signature of this name. For a deadline or for only some of its outputs,
+    /// [`prepare`](Self::prepare) a [`Request::signature`].
+    pub fn call_signature<K>(&self, name: &str, inputs: impl Feeds<K>) -> Result<NamedTensors> {
+        self.call_once(self.model().signature(name)?, inputs.into_pairs())
     }
 
     /// Compiles a request, or finds it compiled. Keep the result, and a hot loop looks up no names.
     ///
     /// Compiling holds up only those callers who want the same plan.
     pub fn prepare(&self, request: &Request) -> Result<Prepared> {
-        self.prepare_owned(request.clone())
+        let mut request = request.clone();
+        if let Some(signature) = self.model().signature_of(&request)? {
+            signature.complete(self.model().graph(), &mut request)?;
+        }
+        Prepared::new(&self.0, request)
     }
 
-    fn prepare_owned(&self, mut request: Request) -> Result<Prepared> {
-        let mut order: SmallVec<_> = (0..request.feeds.len()).collect();
-        order.sort_by_key(|&place| &request.feeds[place]);
-        request.feeds.sort();
-        Ok(Prepared { entry: self.0.entry(request)?, shared: Arc::clone(&self.0), order })
+    /// Runs single ops of the model's format, so that passes of your own can fold constants.
+    ///
+    /// ```
+    /// # use session::graphpass::{PassManager, passes::FoldConstants};
+    /// # let g = session::build::GraphBuilder::new();
+    /// # let _ = (g.constant(6) * 7).named("y");
+    /// # let session = g.session()?;
+    /// let mut graph = session.model().graph().clone();
+    /// let y = graph.find_tensor("y").unwrap();
+    /// graph.add_result(y);
+    ///
+    /// let passes = PassManager::new().with_dialect(&session::tensorflow::TensorFlow);
+    /// passes.with_evaluator(session.evaluator()).pass(FoldConstants::new()).run(&mut graph)?;
+    /// assert_eq!(graph.constant(y), Some(42.into()));
+    /// # Ok::<(), session::Error>(())
+    /// ```
+    pub fn evaluator(&self) -> &dyn Evaluator<NamedOp> {
+        &self.0.compiler
+    }
+
+    fn call_once(
+        &self,
+        signature: &Signature,
+        inputs: Vec<(String, Tensor)>,
+    ) -> Result<NamedTensors> {
+        let names: Vec<_> = inputs.iter().map(|(name, _)| name.clone()).collect();
+        refuse_others(&names, signature.inputs.iter().map(|input| &input.name))?;
+        let outputs = || signature.outputs.iter().map(|output| output.name.clone());
+        let request = outputs().fold(Request::signature(signature.name()), Request::fetch);
+        Ok(NamedTensors(outputs().zip(self.run_once(request, inputs)?).collect()))
+    }
+
+    fn run_once(&self, request: Request, feeds: Vec<(String, Tensor)>) -> Result<Vec<Tensor>> {
+        let (feeds, values) = feeds.into_iter().unzip();
+        let prepared = Prepared::new(&self.0, Request { feeds, ..request })?;
+        prepared.run_owned(values, |place| place, &RunOptions::new())
     }
 }
 

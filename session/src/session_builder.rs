@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 
 use crate::compile::{Compiler, Effort};
 use crate::plans::Shared;
-use crate::{CustomResult, Limits, Model, Result, Session};
+use crate::{CustomResult, Limits, LoadOptions, Model, Result, Session};
 
 impl Session {
     /// Starts a session with the default settings.
@@ -22,7 +22,7 @@ impl Session {
 
     /// [Opens](Model::open) a model, and starts a session on it with the default settings.
     pub fn load(path: impl AsRef<std::path::Path>) -> Result<Self> {
-        Self::new(Model::open(path)?)
+        Self::builder().load(path)
     }
 
     /// Settings, from which to start a session.
@@ -39,7 +39,7 @@ pub struct SessionBuilder {
     optimizes: bool,
     casts_feeds: bool,
     checks_facts: bool,
-    limits: Limits,
+    limits: Option<Limits>,
     seed: Option<u64>,
     custom_ops: FxHashMap<String, CustomOp>,
 }
@@ -51,7 +51,7 @@ impl Default for SessionBuilder {
             optimizes: true,
             casts_feeds: true,
             checks_facts: false,
-            limits: Limits::default(),
+            limits: None,
             seed: None,
             custom_ops: FxHashMap::default(),
         }
@@ -76,6 +76,16 @@ impl SessionBuilder {
     /// Whether a feed of another dtype is cast, as is the default, or refused. A cast must keep
     /// each value, a float's rounding aside, or the run fails. Only a TensorFlow tensor that is no
     /// signature's input is truncated, as by TensorFlow's `Session.run`; it must still be in range.
+    ///
+    /// ```
+    /// # use session::{DType, Session};
+    /// # let g = session::build::GraphBuilder::new();
+    /// # let _ = g.placeholder("x", DType::F32, &[]);
+    /// let strict = Session::builder().cast_feeds(false).build(g.model()?)?;
+    /// assert!(strict.run([("x", 1f64)], &["x"]).is_err());
+    /// assert_eq!(g.session()?.run([("x", 1f64)], &["x"])?, [1f32.into()]);
+    /// # Ok::<(), session::Error>(())
+    /// ```
     pub fn cast_feeds(mut self, cast: bool) -> Self {
         self.casts_feeds = cast;
         self
@@ -88,9 +98,10 @@ impl SessionBuilder {
         self
     }
 
-    /// Bounds the memory that the model may ask for.
+    /// Bounds the memory that the model may ask for. By default its limits are those that it was
+    /// [loaded](LoadOptions::limits) under.
     pub fn limits(mut self, limits: Limits) -> Self {
-        self.limits = limits;
+        self.limits = Some(limits);
         self
     }
 
@@ -127,6 +138,12 @@ impl SessionBuilder {
         self
     }
 
+    /// [Opens](Model::open) a model within the [limits](Self::limits), and starts a session on it.
+    pub fn load(self, path: impl AsRef<std::path::Path>) -> Result<Session> {
+        let options = LoadOptions::new().limits(self.limits.unwrap_or_default());
+        self.build(Model::open_with(path, &options)?)
+    }
+
     /// Starts a session on the model. A SavedModel's variables and tables are filled now.
     pub fn build(self, model: Model) -> Result<Session> {
         let effort = if self.optimizes { Effort::Full } else { Effort::None };
@@ -138,6 +155,7 @@ impl SessionBuilder {
         let Self { threads, casts_feeds, checks_facts, limits, seed, custom_ops, .. } = self;
         let threads = threads.or_else(|| std::thread::available_parallelism().ok());
         let (frontend, folder) = (model.format.frontend(), model.folder.clone());
+        let limits = limits.unwrap_or(model.limits);
         let runtime = Runtime::new(threads.map_or(1, NonZero::get), limits, frontend.subnormals());
         let environment =
             Environment { runtime, custom_ops, folder, seed, resources: Resources::default() };

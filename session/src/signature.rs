@@ -1,11 +1,14 @@
 //! A model's named inputs and outputs.
 
+use std::iter::Map;
 use std::ops::Index;
+use std::slice;
 
-use graphpass::Fact;
+use graphpass::{Fact, Graph, NamedOp, Operator, Role};
 use ndtensor::Tensor;
 
-use crate::Error;
+use crate::request::{feeds_behind, find_node, find_tensor};
+use crate::{Error, Request, Result};
 
 /// One way to call a model.
 #[derive(Clone, Debug, PartialEq)]
@@ -34,18 +37,70 @@ impl Signature {
         &self.outputs
     }
 
-    /// Rewords an error about a fed tensor, which the caller knows by another name.
+    /// Fills in the outputs and the inputs that a request leaves open.
+    pub(crate) fn complete(&self, graph: &Graph<NamedOp>, request: &mut Request) -> Result<()> {
+        if request.fetches.is_empty() && request.targets.is_empty() {
+            request.fetches = self.outputs.iter().map(|output| output.name.clone()).collect();
+        }
+        if request.feeds.is_empty() {
+            let Request { fetches, targets, .. } = &self.in_tensor_names(graph, request)?;
+            let wanted = (fetches.iter().map(|name| find_tensor(graph, name)))
+                .chain(targets.iter().map(|name| find_node(graph, name).map(Into::into)));
+            let port = |input: &TensorSpec| {
+                let port = graph.find_tensor(&input.tensor)?;
+                (graph.op(port.node).role() != Role::ParameterWithDefault).then_some(port)
+            };
+            let required = self.inputs.iter().filter_map(port).collect();
+            let needed = feeds_behind(graph, wanted.collect::<Result<Vec<_>>>()?, &required);
+            let is_needed =
+                |input: &&TensorSpec| port(input).is_some_and(|port| needed.contains(&port));
+            request.feeds =
+                self.inputs.iter().filter(is_needed).map(|input| input.name.clone()).collect();
+        }
+        Ok(())
+    }
+
+    pub(crate) fn in_tensor_names(
+        &self,
+        graph: &Graph<NamedOp>,
+        request: &Request,
+    ) -> Result<Request> {
+        let tensors = |kind, names: &[String], specs: &[TensorSpec]| {
+            let tensor = |name: &String| match specs.iter().find(|spec| spec.name == *name) {
+                Some(spec) => Ok(spec.tensor.clone()),
+                // ONNX's outputs go by their tensors' names, so any tensor may be the nearest.
+                None if graph.find_tensor(name).is_some()
+                    || specs.iter().all(TensorSpec::is_plain) =>
+                {
+                    Ok(name.clone())
+                }
+                None => Err(Error::unknown_name(kind, name, specs.iter().map(|spec| &*spec.name))),
+            };
+            names.iter().map(tensor).collect::<Result<_>>()
+        };
+        Ok(Request {
+            signature: None,
+            feeds: tensors("input", &request.feeds, &self.inputs)?,
+            fetches: tensors("output", &request.fetches, &self.outputs)?,
+            targets: request.targets.clone(),
+        })
+    }
+
+    /// Rewords an error about fed tensors, which the caller knows by other names.
     pub(crate) fn in_own_names(&self, mut error: Error) -> Error {
-        if let Error::Feed { name, .. } = &mut error
-            && let Some(input) = self.inputs.iter().find(|input| input.tensor == *name)
-        {
-            name.clone_from(&input.name);
+        if let Error::Feed { name, reason, .. } = &mut error {
+            if let Some(input) = self.inputs.iter().find(|input| input.tensor == *name) {
+                name.clone_from(&input.name);
+            }
+            for TensorSpec { name, tensor, .. } in &self.inputs {
+                *reason = reason.replace(&format!("'{tensor}'"), &format!("'{name}'"));
+            }
         }
         error
     }
 }
 
-/// An input or an output of a signature.
+/// An input, an output or a variable of a model.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct TensorSpec {
@@ -57,7 +112,13 @@ pub struct TensorSpec {
     pub fact: Fact,
 }
 
-/// The outputs of a call, by name and in the signature's order.
+impl TensorSpec {
+    fn is_plain(&self) -> bool {
+        self.name == self.tensor
+    }
+}
+
+/// The outputs of a call, by name and in order. They can be the feeds of another.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct NamedTensors(pub(crate) Vec<(String, Tensor)>);
 
@@ -65,6 +126,12 @@ impl NamedTensors {
     /// The tensor of this name.
     pub fn get(&self, name: &str) -> Option<&Tensor> {
         self.iter().find(|(known, _)| *known == name).map(|(_, tensor)| tensor)
+    }
+
+    /// Takes out the tensor of this name, so that it can be changed or unwrapped without a copy.
+    pub fn remove(&mut self, name: &str) -> Option<Tensor> {
+        let place = self.0.iter().position(|(known, _)| known == name)?;
+        Some(self.0.remove(place).1)
     }
 
     /// How many tensors there are.
@@ -79,7 +146,7 @@ impl NamedTensors {
 
     /// The names with their tensors.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Tensor)> {
-        self.0.iter().map(|(name, tensor)| (name.as_str(), tensor))
+        self.into_iter()
     }
 }
 
@@ -98,5 +165,14 @@ impl IntoIterator for NamedTensors {
 
     fn into_iter(self) -> Self::IntoIter {
         self.0.into_iter()
+    }
+}
+
+impl<'a> IntoIterator for &'a NamedTensors {
+    type Item = (&'a str, &'a Tensor);
+    type IntoIter = Map<slice::Iter<'a, (String, Tensor)>, fn(&'a (String, Tensor)) -> Self::Item>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.iter().map(|(name, tensor)| (name, tensor))
     }
 }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use crate::shell;
 use crate::workspace::{self, Package, Workspace};
@@ -13,7 +13,7 @@ const SOURCES: [&str; 7] = ["rs", "md", "proto", "tsv", "toml", "orig", "lock"];
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Upload nothing, and leave the packages in target/package
+    /// Upload nothing, and run the doc tests of the packages in target/package
     #[arg(long)]
     dry_run: bool,
 }
@@ -24,7 +24,23 @@ pub fn run(args: &Args) -> Result<()> {
     check_contents(&packages)?;
     // Cargo sorts the packages, and builds each against the packages of those below it.
     let verb: &[_] = if args.dry_run { &["package", "--allow-dirty"] } else { &["publish"] };
-    shell::run(shell::cargo(verb).args(workspace::select(packages)))
+    shell::run(shell::cargo(verb).args(workspace::select(packages.iter().copied())))?;
+    if args.dry_run { test_docs(&packages, &workspace.target_directory) } else { Ok(()) }
+}
+
+/// Runs the doc tests in the unpacked packages, where no file of the checkout is at hand.
+fn test_docs(packages: &[&Package], target: &Path) -> Result<()> {
+    let folder = |it: &Package| target.join("package").join(format!("{}-{}", it.name, it.version));
+    for package in packages.iter().filter(|package| package.targets_of("lib").next().is_some()) {
+        let mut test = shell::cargo(&["test", "--doc", "--all-features", "--quiet"]);
+        test.current_dir(folder(package)).env("CARGO_TARGET_DIR", target.join("package-docs"));
+        for other in packages.iter().filter(|other| other.name != package.name) {
+            let patch = format!("patch.crates-io.{}.path={:?}", other.name, folder(other));
+            test.args(["--config", &patch]);
+        }
+        shell::run(&mut test).with_context(|| format!("in the package of {}", package.name))?;
+    }
+    Ok(())
 }
 
 /// Checks that each package has what a registry shows, and holds no test data.

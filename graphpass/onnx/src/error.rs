@@ -23,7 +23,9 @@ pub enum Error {
     Invalid { place: String, problem: String },
     #[error("external data `{location}` is outside the model's folder")]
     OutsideFolder { location: String },
-    #[error("the model keeps data in `{location}`, so it must be opened by its path")]
+    #[error(
+        "the model keeps data in `{location}`, so it must be opened by its path or given that data"
+    )]
     NeedsFolder { location: String },
     #[error(
         "subgraphs and functions are nested more than {limit} deep, or a function calls itself"

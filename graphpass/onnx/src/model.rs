@@ -57,11 +57,12 @@ impl Model {
         import::model(import::open(path, options.map_files)?, Some(path), options)
     }
 
-    /// Reads a model that has no external data. Aligned weights keep `bytes` and share them.
+    /// Reads a model from memory. Its weights stay in `bytes`, which it keeps.
     ///
     /// # Errors
     ///
-    /// If the model is malformed, is past a limit or has external data.
+    /// If the model is malformed, is past a limit, or has external data that
+    /// [`LoadOptions::external_data`] does not supply.
     pub fn from_bytes(bytes: impl AsRef<[u8]> + Send + 'static) -> Result<Self> {
         Self::from_bytes_with(bytes, &LoadOptions::default())
     }
@@ -103,6 +104,11 @@ impl Model {
     /// The name and the version of the program that wrote the model.
     pub fn producer(&self) -> (&str, &str) {
         (&self.header.producer_name, &self.header.producer_version)
+    }
+
+    /// What the model's author wrote about it.
+    pub fn description(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.header.doc_string)
     }
 
     /// The keys and values that the model's author attached, such as class names.

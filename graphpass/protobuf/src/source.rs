@@ -56,6 +56,10 @@ impl Source {
     /// A tensor of the bytes, which stay where they are if they can.
     pub fn tensor(&self, dtype: DType, shape: &[usize]) -> Result<Tensor> {
         match self {
+            // Protobuf aligns nothing, and packing such weights needs no copy of them to be kept.
+            Self::InMemory(bytes) if !bytes.as_ptr().addr().is_multiple_of(dtype.size()) => {
+                MappedFile::from_shared(bytes.clone()).tensor(dtype, shape, 0..bytes.len())
+            }
             Self::InMemory(bytes) => Tensor::from_shared(dtype, shape, bytes.clone()),
             Self::InFile(file, range) => file.tensor(dtype, shape, range.clone()),
         }

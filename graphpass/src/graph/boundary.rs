@@ -55,6 +55,14 @@ impl<O> Graph<O> {
     }
 
     /// Keeps only the parameters whose position `keep` accepts. The others stay in the graph.
+    ///
+    /// ```
+    /// # use graphpass::{Graph, NamedOp};
+    /// let mut graph: Graph<NamedOp> = "a = Input(); b = Input(); parameters: a, b".parse()?;
+    /// graph.retain_parameters(|position| position == 1);
+    /// assert!(graph.to_string().ends_with("parameters: b\n"));
+    /// # Ok::<(), graphpass::Error>(())
+    /// ```
     pub fn retain_parameters(&mut self, mut keep: impl FnMut(usize) -> bool) {
         for (index, node) in std::mem::take(&mut self.boundary.parameters).into_iter().enumerate() {
             self.node_mut(node).is_parameter = false;
@@ -109,6 +117,14 @@ impl<O> Graph<O> {
     }
 
     /// Keeps only the results whose position `keep` accepts.
+    ///
+    /// ```
+    /// # use graphpass::{Graph, NamedOp};
+    /// let mut graph: Graph<NamedOp> = "a = Op(); b = Op(); results: a, b, a".parse()?;
+    /// graph.retain_results(|position| position != 1);
+    /// assert!(graph.to_string().ends_with("results: a, a\n"));
+    /// # Ok::<(), graphpass::Error>(())
+    /// ```
     pub fn retain_results(&mut self, mut keep: impl FnMut(usize) -> bool) {
         let results = std::mem::take(&mut self.boundary.results);
         let names = std::mem::take(&mut self.boundary.result_names);

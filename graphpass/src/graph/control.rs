@@ -58,6 +58,15 @@ impl<O> Graph<O> {
     }
 
     /// Removes the control edges that enter the node, and returns their sources.
+    ///
+    /// ```
+    /// # use graphpass::{Graph, NamedOp};
+    /// let mut graph: Graph<NamedOp> = "check = Assert(); y = Op(^check)".parse()?;
+    /// let [check, y] = ["check", "y"].map(|name| graph.find(name).unwrap());
+    /// assert_eq!(graph.take_control_inputs(y), [check]);
+    /// assert!(!graph.has_control(check, y));
+    /// # Ok::<(), graphpass::Error>(())
+    /// ```
     pub fn take_control_inputs(&mut self, node: NodeId) -> Vec<NodeId> {
         let sources = self.control_inputs(node).to_vec();
         (0..sources.len()).rev().for_each(|place| self.unlink(node, IN, place));

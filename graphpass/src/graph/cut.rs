@@ -6,6 +6,15 @@ use super::{Graph, NodeId, Port};
 use crate::{Error, Operator, Result, Role};
 
 /// What a run gives, what it wants back, and what else it must run. See [`Graph::cut`].
+///
+/// ```
+/// # use graphpass::{Cut, Graph, NamedOp};
+/// let graph: Graph<NamedOp> = "x = Input(); a = Sin(x); b = Cos(a); c = Exp(b)".parse()?;
+/// let port = |name| graph.find_tensor(name).unwrap();
+/// let middle = graph.cut(&Cut::new().feed(port("a")).fetch("y", port("b")))?;
+/// assert_eq!((middle.len(), middle.parameters().len(), middle.result_name(0)), (2, 1, Some("y")));
+/// # Ok::<(), graphpass::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Cut {
     feeds: Vec<Port>,
@@ -43,6 +52,19 @@ impl Cut {
 
     /// Lets a parameter with a default stay a parameter though it is not fed, as a graph that is
     /// written back to a file needs. Otherwise passes take it for its default.
+    ///
+    /// ```
+    /// # use graphpass::{Cut, Graph, NamedOp, Role};
+    /// let mut graph = Graph::new();
+    /// let half = graph.add("half", NamedOp::new("Const").with_role(Role::Constant(0.5.into())), &[]);
+    /// let rate = graph.add("rate", NamedOp::new("Input").with_role(Role::ParameterWithDefault), &[half.into()]);
+    /// graph.add_parameter(rate);
+    ///
+    /// let cut = Cut::new().fetch("rate", rate.into());
+    /// assert_eq!(graph.cut(&cut)?.parameters().len(), 0);
+    /// assert_eq!(graph.cut(&cut.keep_defaults_open())?.parameters().len(), 1);
+    /// # Ok::<(), graphpass::Error>(())
+    /// ```
     #[must_use]
     pub fn keep_defaults_open(mut self) -> Self {
         self.keeps_defaults_open = true;

@@ -33,6 +33,14 @@ impl<O> Graph<O> {
     }
 
     /// Every data edge that leaves the node, by port.
+    ///
+    /// ```
+    /// # use graphpass::{Graph, NamedOp};
+    /// let graph: Graph<NamedOp> = "x = Split(); y = Op(x:1, x:0)".parse()?;
+    /// let edges = graph.data_outputs(graph.find("x").unwrap());
+    /// assert!(edges.map(|(port, inlet)| (port.index, inlet.slot)).eq([(0, 1), (1, 0)]));
+    /// # Ok::<(), graphpass::Error>(())
+    /// ```
     pub fn data_outputs(&self, node: NodeId) -> impl Iterator<Item = (Port, Inlet)> {
         self.node(node).outputs.iter().flat_map(move |output| {
             output.consumers.iter().map(move |&inlet| (node.port(output.index), inlet))
@@ -60,6 +68,16 @@ impl<O> Graph<O> {
     }
 
     /// Connects a free input, adding slots if the node has too few.
+    ///
+    /// ```
+    /// # use graphpass::{Graph, NamedOp};
+    /// let mut graph: Graph<NamedOp> = "x = Input(); y = Op()".parse()?;
+    /// let [x, y] = ["x", "y"].map(|name| graph.find(name).unwrap());
+    /// graph.connect(x.into(), y, 1)?;
+    /// assert_eq!(graph.inputs(y), [None, Some(x.into())]);
+    /// assert!(graph.connect(x.into(), y, 1).is_err());
+    /// # Ok::<(), graphpass::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -126,6 +144,14 @@ impl<O> Graph<O> {
     /// Two kinds of input stay: those of `new`'s own node, so that a node that was added on top of
     /// `old` can take its place, and those of a `Merge` if there are control inputs, whose deadness
     /// it would ignore. Tensor names stay too.
+    ///
+    /// ```
+    /// # use graphpass::{Graph, NamedOp};
+    /// let mut graph: Graph<NamedOp> = "x = Input(); c = Check(); a = Copy(x, ^c); y = Sin(a)".parse()?;
+    /// graph.replace_uses(graph.find_tensor("a").unwrap(), graph.find_tensor("x").unwrap());
+    /// assert!(graph.to_string().contains("y = Sin(x, ^c)"));
+    /// # Ok::<(), graphpass::Error>(())
+    /// ```
     pub fn replace_uses(&mut self, old: Port, new: Port)
     where
         O: Operator,
@@ -149,6 +175,16 @@ impl<O> Graph<O> {
 
     /// As [`replace_uses`](Self::replace_uses), but moves only data edges, for a rewrite that sees
     /// to the control edges itself.
+    ///
+    /// ```
+    /// # use graphpass::{Graph, NamedOp};
+    /// let mut graph: Graph<NamedOp> = "x = Input(); y = Op(x); results: x".parse()?;
+    /// let x = graph.find_tensor("x").unwrap();
+    /// let probe = graph.add("probe", NamedOp::new("Log"), &[x]);
+    /// graph.move_uses(x, probe.into());
+    /// assert_eq!(graph, "x = Input(); probe = Log(x); y = Op(probe); results: probe".parse()?);
+    /// # Ok::<(), graphpass::Error>(())
+    /// ```
     pub fn move_uses(&mut self, old: Port, new: Port) {
         if old == new {
             return;

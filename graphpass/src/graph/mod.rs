@@ -7,7 +7,6 @@ mod edges;
 mod names;
 mod nested;
 mod order;
-mod text;
 mod validate;
 
 use std::sync::Arc;
@@ -68,6 +67,20 @@ pub struct Inlet {
 /// unconnected. Control edges lead from node to node. The graph's boundary is its
 /// [`parameters`](Self::parameters), [`results`](Self::results) and [`targets`](Self::targets).
 /// An edit costs what it touches, however large the graph and however many consumers a port has.
+///
+/// ```
+/// # use graphpass::{Graph, Inlet, NamedOp};
+/// let mut graph = Graph::new();
+/// let parts = graph.add("parts", NamedOp::new("Read").with_output_count(2), &[]);
+/// let log = graph.add_with_slots("log", NamedOp::new("Log"), [None, Some(parts.port(1))]);
+/// graph.add_result(parts.port(1));
+/// graph.add_target(log);
+///
+/// assert_eq!(graph.consumers(parts.port(1)), [Inlet { node: log, slot: 1 }]);
+/// assert_eq!(graph.use_count(parts.port(1)), 2);
+/// assert!(graph.used_ports(parts).eq([parts.port(1)]));
+/// assert_eq!(graph.to_string(), "parts = Read()\nlog = Log(_, parts:1)\nresults: parts:1\ntargets: log\n");
+/// ```
 ///
 /// # Panics
 ///
@@ -133,6 +146,16 @@ impl<O> Graph<O> {
     }
 
     /// A number above the [`index`](NodeId::index) of every node so far.
+    ///
+    /// ```
+    /// # use graphpass::{Graph, NamedOp};
+    /// let mut graph: Graph<NamedOp> = "a = Op(); b = Op()".parse()?;
+    /// graph.remove(graph.find("a").unwrap());
+    /// let mut is_seen = vec![false; graph.id_bound()];
+    /// graph.nodes().for_each(|node| is_seen[node.index()] = true);
+    /// assert_eq!(is_seen, [false, true]);
+    /// # Ok::<(), graphpass::Error>(())
+    /// ```
     pub fn id_bound(&self) -> usize {
         self.nodes.len()
     }

@@ -66,6 +66,16 @@ impl<O> Graph<O> {
 
     /// Names a port's tensor, as ONNX does. A port may have several names.
     ///
+    /// ```
+    /// # use graphpass::{Graph, NamedOp};
+    /// let mut graph = Graph::new();
+    /// let top = graph.add("top", NamedOp::new("TopK").with_output_count(2), &[]);
+    /// graph.name_tensor("classes", top.port(1))?;
+    /// assert_eq!(graph.find_tensor("classes"), graph.find_tensor("top:1"));
+    /// assert_eq!([0, 1].map(|index| graph.port_name(top.port(index))), ["top:0", "classes"]);
+    /// # Ok::<(), graphpass::Error>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// If another tensor has the name.
@@ -91,6 +101,15 @@ impl<O> Graph<O> {
     /// Adds `/changed` to the name of each node whose outputs the passes gave other values, such as
     /// a convolution that took in a batch norm. Call it before saving, so that nobody fetches them
     /// for the old ones. Targets keep their names.
+    ///
+    #[doc = include_str!("../passes/doc_ops.md")]
+    /// let mut graph = parse("x = Input(); w = Const{value: float32[2, 1] [0.3, 0.7]}()
+    ///     two = Const{value: float32[] 2}(); a = MatMul(x, w); y = Mul(a, two); results: y");
+    /// PassManager::new().with_dialect(&Ops).pass(FoldBatchNorm).run(&mut graph)?;
+    /// graph.rename_changed_nodes();
+    /// assert!(graph.find("a").is_none() && graph.find("a/changed").is_some());
+    /// # Ok::<(), graphpass::Error>(())
+    /// ```
     pub fn rename_changed_nodes(&mut self) {
         for node in std::mem::take(&mut self.names.changed) {
             if self.contains(node) && !self.is_target(node) {

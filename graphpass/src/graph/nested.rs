@@ -9,6 +9,13 @@ use crate::Operator;
 
 impl<O: Operator> Graph<O> {
     /// This graph, and then the bodies in it at any depth. A shared body comes once.
+    ///
+    /// ```
+    /// # use graphpass::{Graph, NamedOp};
+    /// let graph: Graph<NamedOp> = "a = Call{f: @f}() { b = Sin() }; c = Call{f: @f}() {as 0}".parse()?;
+    /// assert_eq!(graph.with_bodies().len(), 2);
+    /// # Ok::<(), graphpass::Error>(())
+    /// ```
     pub fn with_bodies(&self) -> Vec<&Self> {
         let (mut graphs, mut seen, mut visited) = (vec![self], FxHashSet::default(), 0);
         while let Some(&graph) = graphs.get(visited) {

@@ -11,13 +11,13 @@ impl<O: Operator> Graph<O> {
     /// How deep bodies may be nested.
     pub const MAX_DEPTH: usize = 100;
 
-    /// Checks the graph and its bodies.
+    /// Checks the edges and the bodies, and not the types, which costs no inference.
     ///
     /// # Errors
     ///
     /// If a node lacks an input that its role needs, an edge or a result uses an output that does
     /// not exist, a body does not fit its node, or there is a cycle that is not a loop.
-    pub fn validate(&self) -> Result<()> {
+    pub fn validate_structure(&self) -> Result<()> {
         self.validate_nested(0, &mut FxHashSet::default())
     }
 

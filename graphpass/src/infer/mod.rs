@@ -4,6 +4,7 @@
 //! work out, or finds inconsistent, stays unknown.
 
 mod arithmetic;
+mod check;
 mod control;
 mod indexing;
 mod layout;
@@ -28,6 +29,18 @@ pub enum DeclaredShapes {
 }
 
 /// A [`Fact`] for each port of a graph.
+///
+/// ```
+/// # use graphpass::{DType, DeclaredShapes, Fact, Facts, Graph, NamedOp, Role};
+/// let rows = Fact::of_dtype(DType::U8).with_shape([2.into(), 3.into()]);
+/// let mut graph = Graph::new();
+/// let x = graph.add("x", NamedOp::new("Input").with_role(Role::Parameter).with_output_facts([rows]), &[]);
+/// let y = graph.add("y", NamedOp::new("Cast").with_role(Role::Cast(DType::F32)), &[x.into()]);
+///
+/// let of_y = |shapes| Facts::infer(&graph, shapes).of(y.into()).to_string();
+/// assert_eq!(of_y(DeclaredShapes::Trust), "float32[2, 3]");
+/// assert_eq!(of_y(DeclaredShapes::Ignore), "float32[..]");
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Facts {
     nodes: Vec<Outputs>,

@@ -10,7 +10,8 @@ use crate::{
     Port, Result,
 };
 
-/// The dialect, the evaluator and the analyses of the graph that a pass is working on.
+/// The safe rewrites, the dialect, the evaluator and the analyses of the graph that a pass is
+/// working on.
 pub struct Context<'a, O> {
     dialect: &'a dyn Dialect<O>,
     evaluator: Option<&'a dyn Evaluator<O>>,
@@ -21,6 +22,8 @@ pub struct Context<'a, O> {
     revision: u64,
     facts: Option<Rc<Facts>>,
     writes_references: Option<bool>,
+    /// The number of rewrites by the current pass, and the revision after the last of them.
+    pub(super) rewrites: (usize, u64),
 }
 
 impl<O> fmt::Debug for Context<'_, O> {
@@ -43,6 +46,7 @@ impl<'a, O: Operator> Context<'a, O> {
             revision: 0,
             facts: None,
             writes_references: None,
+            rewrites: (0, 0),
         }
     }
 
@@ -61,10 +65,32 @@ impl<'a, O: Operator> Context<'a, O> {
         self.evaluator
     }
 
+    /// Counts the edits since the last call, if there were any, as one rewrite in the report.
+    ///
+    /// A [`Pass`](crate::Pass), which has an example, calls it after each place that it has looked
+    /// at. For a node pass the manager does.
+    pub fn count_rewrite(&mut self, graph: &Graph<O>) {
+        let (count, revision) = self.rewrites;
+        self.rewrites = (count + usize::from(revision != graph.revision()), graph.revision());
+    }
+
     /// The types and shapes of the graph's tensors.
     ///
     /// They are inferred once in a run of a pass. So they know nothing of nodes that the pass adds
     /// later, and are wrong for a port to which the pass gives another shape.
+    ///
+    /// ```
+    /// # use graphpass::{DType, Graph, NamedOp, PassManager, Role};
+    /// let mut graph = Graph::new();
+    /// graph.add("c", NamedOp::new("Const").with_role(Role::Constant([1u8, 2].into())), &[]);
+    /// PassManager::<NamedOp>::new()
+    ///     .node_fn("look", |graph, node, context| {
+    ///         assert_eq!(context.facts(graph).of(node.into()).dtype(), Some(DType::U8));
+    ///         Ok(())
+    ///     })
+    ///     .run(&mut graph)?;
+    /// # Ok::<(), graphpass::Error>(())
+    /// ```
     pub fn facts(&mut self, graph: &Graph<O>) -> Rc<Facts> {
         if let Some(facts) = &self.facts {
             return facts.clone();
@@ -76,6 +102,17 @@ impl<'a, O: Operator> Context<'a, O> {
 
     /// Whether a port gives the same value whenever it is read. Only a reference to a variable
     /// does not, and only if something in the graph may write through a reference.
+    ///
+    /// ```
+    /// # use graphpass::{Graph, NamedOp, PassManager, Role};
+    /// let mut graph = Graph::new();
+    /// let variable = graph.add("v", NamedOp::new("Variable").with_role(Role::RefVariable), &[]);
+    /// graph.add("write", NamedOp::new("Assign").with_role(Role::WriteVariable), &[variable.into()]);
+    /// PassManager::new()
+    ///     .node_fn("look", |graph, _, context| Ok(assert!(!context.is_stable(graph, variable.into()))))
+    ///     .run(&mut graph)?;
+    /// # Ok::<(), graphpass::Error>(())
+    /// ```
     pub fn is_stable(&mut self, graph: &Graph<O>, port: Port) -> bool {
         let is_reference = |port: &Port| graph.op(port.node).yields_reference();
         // Two variable nodes can name one variable, so any write counts against all of them.

@@ -18,7 +18,7 @@ pub struct Report {
     pub converged: bool,
 }
 
-/// What one pass did, over all rounds and bodies.
+/// What one pass did: in a report over all rounds and bodies, and for a hook in one run.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct PassSummary {
@@ -26,12 +26,24 @@ pub struct PassSummary {
     pub name: String,
     /// The number of its runs that changed a graph.
     pub changes: usize,
+    /// The number of places that it rewrote.
+    pub rewrites: usize,
     /// The number of nodes that it added.
     pub nodes_added: usize,
     /// The number of nodes that it removed.
     pub nodes_removed: usize,
     /// The time that it took, with the analyses that it was the first to ask for.
     pub time: Duration,
+}
+
+impl PassSummary {
+    pub(super) fn add(&mut self, run: &Self) {
+        self.changes += run.changes;
+        self.rewrites += run.rewrites;
+        self.nodes_added += run.nodes_added;
+        self.nodes_removed += run.nodes_removed;
+        self.time += run.time;
+    }
 }
 
 impl Report {
@@ -51,10 +63,10 @@ impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let active = || self.passes.iter().filter(|pass| pass.changes > 0);
         if let Some(width) = active().map(|pass| pass.name.len().max("pass".len())).max() {
-            writeln!(f, "{:width$}  {:>8}  {:>8}  {:>9}", "pass", "removed", "added", "ms")?;
-            for PassSummary { name, nodes_added, nodes_removed, time, .. } in active() {
-                let ms = time.as_secs_f64() * 1e3;
-                writeln!(f, "{name:width$}  {nodes_removed:>8}  {nodes_added:>8}  {ms:>9.2}")?;
+            writeln!(f, "{:width$}  rewrites   removed     added         ms", "pass")?;
+            for PassSummary { name, rewrites, nodes_added, nodes_removed, time, .. } in active() {
+                write!(f, "{name:width$}  {rewrites:>8}  {nodes_removed:>8}  {nodes_added:>8}")?;
+                writeln!(f, "  {:>9.2}", time.as_secs_f64() * 1e3)?;
             }
         }
         write!(f, "{} nodes before, {} after", self.nodes_before, self.nodes_after)?;

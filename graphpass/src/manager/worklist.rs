@@ -16,32 +16,37 @@ impl<O: Operator, P: NodePass<O>> Pass<O> for Worklist<P> {
     }
 
     fn run(&mut self, graph: &mut Graph<O>, context: &mut Context<'_, O>) -> Result<()> {
-        drive(&mut self.0, graph, context)
+        context.visit_nodes(graph, &mut self.0)
     }
 }
 
-fn drive<O: Operator>(
-    pass: &mut dyn NodePass<O>,
-    graph: &mut Graph<O>,
-    context: &mut Context<'_, O>,
-) -> Result<()> {
-    let mut queue: VecDeque<NodeId> = context.order(graph)?.iter().copied().collect();
-    let mut is_queued = vec![true; graph.id_bound()];
-    let mut touched = Vec::new();
-    for _ in 0..queue.len() * VISITS_PER_NODE {
-        let Some(node) = queue.pop_front() else { break };
-        is_queued[node.index()] = false;
-        if graph.contains(node) {
-            graph.record(&mut touched, |graph| pass.visit(graph, node, context))?;
-        }
-        is_queued.resize(graph.id_bound(), false);
-        for node in touched.drain(..).filter(|&node| graph.contains(node)) {
-            if !std::mem::replace(&mut is_queued[node.index()], true) {
-                queue.push_back(node);
+impl<O: Operator> Context<'_, O> {
+    pub(crate) fn visit_nodes(
+        &mut self,
+        graph: &mut Graph<O>,
+        pass: &mut dyn NodePass<O>,
+    ) -> Result<()> {
+        let mut queue: VecDeque<NodeId> = self.order(graph)?.iter().copied().collect();
+        let mut is_queued = vec![true; graph.id_bound()];
+        let mut touched = Vec::new();
+        for _ in 0..queue.len() * VISITS_PER_NODE {
+            let Some(node) = queue.pop_front() else { break };
+            is_queued[node.index()] = false;
+            if graph.contains(node) {
+                let outcome = graph.record(&mut touched, |graph| pass.visit(graph, node, self));
+                let name = || graph.contains(node).then(|| graph.name(node));
+                outcome.map_err(|error| error.in_pass(pass.name(), name()))?;
+                self.count_rewrite(graph);
+            }
+            is_queued.resize(graph.id_bound(), false);
+            for node in touched.drain(..).filter(|&node| graph.contains(node)) {
+                if !std::mem::replace(&mut is_queued[node.index()], true) {
+                    queue.push_back(node);
+                }
             }
         }
+        Ok(())
     }
-    Ok(())
 }
 
 pub(super) struct NamedClosure<F> {

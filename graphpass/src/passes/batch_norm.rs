@@ -2,7 +2,7 @@
 
 use ndtensor::{DType, Tensor};
 
-use crate::rewrite::{Waits, become_op};
+use crate::rewrite::Waits;
 use crate::{Context, Conv, Graph, Layout, NodeId, NodePass, Operator, Port, Result, Role};
 
 /// Folds batch norm, and products and sums with a constant for each channel, into the `f32`
@@ -12,6 +12,16 @@ use crate::{Context, Conv, Graph, Layout, NodeId, NodePass, Operator, Port, Resu
 /// be exact, as a box filter's are, or its bias dwarfs its weights. So are weights that another node
 /// reads too, which would be stored twice. A runtime that folds while it packs weights can do
 /// without this pass.
+///
+#[doc = include_str!("doc_ops.md")]
+/// turns(
+///     FoldBatchNorm,
+///     "x = Input(); w = Const{value: float32[2, 1] [0.3, 0.7]}(); two = Const{value: float32[] 2}()
+///      a = MatMul(x, w); y = Mul(a, two); results: y",
+///     "x = Input(); a/weights = Const{value: float32[2, 1] [0.6, 1.4]}()
+///      a = MatMul(x, a/weights); y = Identity(a); results: y",
+/// );
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FoldBatchNorm;
 
@@ -123,8 +133,7 @@ fn fold<O: Operator>(
 
     // All inputs that change are constants, so there is no Switch to anchor, and no declining.
     let frame = Waits::for_port(graph, graph.input(layer.node, 1)?).resolve(graph, context)?;
-    let controls = Waits::for_inputs(graph, node, Some(slot)).resolve(graph, context)?;
-    become_op(graph, node, last, [data], &controls);
+    context.replace_with_op(graph, node, last, &[data]).then_some(())?;
     new_ops.into_iter().for_each(|(node, op)| drop(graph.replace_op(node, op)));
     for (holder, slot, label, op) in constants {
         let constant = graph.add(format!("{}/{label}", graph.name(holder)), op, &[]);
@@ -146,7 +155,7 @@ fn data_slot<O: Operator>(graph: &Graph<O>, node: NodeId, role: &Role) -> Option
         Role::BatchNorm { .. } if graph.used_ports(node).all(|port| port.index == 0) => 0,
         _ => return None,
     };
-    graph.is_computation(node, role).then_some(slot)
+    graph.is_computation(node).then_some(slot)
 }
 
 impl Layer {
@@ -169,7 +178,7 @@ impl Layer {
     fn at<O: Operator>(graph: &Graph<O>, context: &mut Context<'_, O>, port: Port) -> Option<Self> {
         let (node, role) = (port.node, graph.op(port.node).role());
         if !matches!(role, Role::Conv(_) | Role::MatMul { .. })
-            || !graph.is_computation(node, &role)
+            || !graph.is_computation(node)
             || graph.use_count(port) != 1
             || graph.use_count(graph.input(node, 1)?) != 1
         {

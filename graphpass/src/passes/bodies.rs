@@ -10,6 +10,14 @@ use crate::{Context, Graph, NodeId, Operator, Pass, Port, Result, Role};
 
 /// Drops the outputs of calls, branches and loops that nobody reads, and then the arguments and
 /// loop variables that nothing in the bodies needs. A result with a side effect behind it stays.
+///
+#[doc = include_str!("doc_ops.md")]
+/// turns(
+///     NarrowBodies,
+///     "x = Input(); f = Call(x, x) { a = Input(); b = Input(); results: b }; results: f",
+///     "x = Input(); f = Call(x) { b = Input(); results: b }; results: f",
+/// );
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct NarrowBodies;
 
@@ -24,6 +32,7 @@ impl<O: Operator> Pass<O> for NarrowBodies {
         for node in graph.nodes().filter(|&node| has_bodies(graph, node)).collect::<Vec<_>>() {
             if graph.contains(node) {
                 narrow(graph, context, node);
+                context.count_rewrite(graph);
             }
         }
         Ok(())

@@ -2,7 +2,6 @@
 
 use ndtensor::Tensor;
 
-use crate::rewrite::become_constants;
 use crate::tensors::stored_bytes;
 use crate::{Context, Graph, NodeId, Operator, Pass, Port, Result, Role};
 
@@ -11,6 +10,14 @@ use crate::{Context, Graph, NodeId, Operator, Pass, Port, Result, Role};
 ///
 /// A fold's growth is the size of its value less that of the constants that only it used. Growth is
 /// limited for each node and in total, so that folding never blows a graph up.
+///
+#[doc = include_str!("doc_ops.md")]
+/// turns(
+///     FoldConstants::new(),
+///     "c = Const{value: int32[] 7}(); y = Neg(c); results: y",
+///     "y = Const{value: int32[] -7}(); results: y",
+/// );
+/// ```
 #[derive(Clone, Debug)]
 pub struct FoldConstants {
     max_node_growth: usize,
@@ -73,6 +80,7 @@ impl<O: Operator> Pass<O> for FoldConstants {
             for &node in context.order(graph)?.iter() {
                 if graph.contains(node) {
                     self.fold(graph, context, node);
+                    context.count_rewrite(graph);
                 }
             }
         }
@@ -96,10 +104,7 @@ fn constant_inputs<O: Operator>(graph: &Graph<O>, node: NodeId) -> Option<Vec<Op
     graph.constant_input(node, 0)?;
     let (op, role) = (graph.op(node), graph.op(node).role());
     // An Identity costs nothing to run, and folding one would copy its weight.
-    if matches!(role, Role::Identity)
-        || !graph.is_computation(node, &role)
-        || !op.bodies().is_empty()
-    {
+    if matches!(role, Role::Identity) || !graph.is_computation(node) || !op.bodies().is_empty() {
         return None;
     }
     let value =
@@ -130,5 +135,5 @@ fn fold_within<O: Operator>(
     let values: Vec<(Port, Tensor)> =
         ports.map(|port| Some((port, outputs.get(port.index)?.clone()))).collect::<Option<_>>()?;
     let size = values.iter().map(|(_, value)| stored_bytes(value)).sum();
-    (size <= allowed && become_constants(graph, context, node, values)).then_some(size)
+    (size <= allowed && context.replace_with_constants(graph, node, values)).then_some(size)
 }

@@ -11,6 +11,14 @@ use crate::{Context, Graph, NodeId, Operator, Pass, Result, Role};
 ///
 /// It also moves control edges off constants and onto their consumers, and bypasses `NoOp` nodes
 /// and pure nodes whose values nobody reads.
+///
+#[doc = include_str!("doc_ops.md")]
+/// turns(
+///     RemoveControlEdges,
+///     "x = Input(); a = Neg(x); y = Add(a, x, ^a); results: y",
+///     "x = Input(); a = Neg(x); y = Add(a, x); results: y",
+/// );
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RemoveControlEdges;
 
@@ -38,6 +46,7 @@ impl<O: Operator> Pass<O> for RemoveControlEdges {
             if !graph.control_inputs(node).is_empty() && !flow.is_dead(node) {
                 drop_idle_edges(graph, &flow, &ranks, node);
                 free_constant(graph, &mut flow, node);
+                context.count_rewrite(graph);
             }
         }
         for &node in order.iter().rev() {
@@ -46,12 +55,10 @@ impl<O: Operator> Pass<O> for RemoveControlEdges {
             }
             if !graph.control_outputs(node).is_empty() {
                 bypass(graph, context, node);
-            } else if sources[node.index()]
-                && !graph.is_used(node)
-                && graph.is_computation(node, &graph.op(node).role())
-            {
+            } else if sources[node.index()] && !graph.is_used(node) && graph.is_computation(node) {
                 graph.discard(node);
             }
+            context.count_rewrite(graph);
         }
         Ok(())
     }
@@ -116,7 +123,7 @@ fn bypass<O: Operator>(
     let is_anchor = matches!(role, Role::Identity)
         && graph.input(node, 0).is_some_and(|port| graph.is_switch(port.node));
     if is_anchor
-        || !(graph.is_computation(node, &role) || matches!(role, Role::Switch))
+        || !(graph.is_computation(node) || matches!(role, Role::Switch))
         || graph.used_ports(node).next().is_some()
         || graph.is_target(node)
     {

@@ -1,14 +1,20 @@
 //! Removing nodes that only pass a value on.
 
-use crate::rewrite::{
-    MAX_COPIED_CONTROLS, NO_INPUTS, Waits, become_op, may_anchor_controls, may_read_directly,
-};
-use crate::{Context, Graph, NodeId, NodePass, Operator, Port, Result, Role};
+use crate::rewrite::{NO_INPUTS, Waits, become_op, bypass};
+use crate::{Context, Graph, NodeId, NodePass, Operator, Result, Role};
 
 /// Removes `Identity` nodes, and parameters with a default that cannot be fed.
 ///
 /// One stays if it anchors control edges to one side of a `Switch`, reads a variable that may be
 /// written, or has control inputs that its consumers cannot take over.
+///
+#[doc = include_str!("doc_ops.md")]
+/// turns(
+///     RemoveIdentities,
+///     "x = Input(); a = Identity(x); y = Neg(a); results: y",
+///     "x = Input(); y = Neg(x); results: y",
+/// );
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RemoveIdentities;
 
@@ -29,45 +35,15 @@ impl<O: Operator> NodePass<O> for RemoveIdentities {
             && !graph.is_parameter(node)
         {
             match *graph.inputs(node) {
-                [Some(value)] => bypass(graph, context, node, value),
+                [Some(value)] => {
+                    let controls = graph.control_inputs(node).to_vec();
+                    bypass(graph, context, node.into(), value, &controls);
+                }
                 [_, _, ..] => drop(split(graph, context, node)),
                 _ => {}
             }
         }
         Ok(())
-    }
-}
-
-fn bypass<O: Operator>(
-    graph: &mut Graph<O>,
-    context: &mut Context<'_, O>,
-    node: NodeId,
-    value: Port,
-) {
-    if !may_read_directly(graph, context, node, value) {
-        return;
-    }
-    let must_stay = graph.is_target(node)
-        || !(graph.control_outputs(node).is_empty() || may_anchor_controls(graph, value));
-    let controls = graph.control_inputs(node);
-    if !controls.is_empty() {
-        // A Merge ignores dead control inputs, and a result cannot have any.
-        if must_stay
-            || controls.len() > MAX_COPIED_CONTROLS
-            || graph.gives_result(node)
-            || graph.feeds_merge(node)
-        {
-            return;
-        }
-        let controls = controls.to_vec();
-        for waiter in graph.successors(node).collect::<Vec<_>>() {
-            graph.add_controls(&controls, waiter);
-        }
-    }
-    graph.move_uses(node.into(), value);
-    if !must_stay {
-        graph.move_control_outputs(node, value.node);
-        graph.remove(node);
     }
 }
 

@@ -13,6 +13,14 @@ use crate::{Context, Effects, Graph, NodeId, Operator, Pass, Port, Result, Role,
 /// The body starts after all the node's inputs, and is dead if any of them is. Whatever waited for
 /// the node waits for all the body's side effects. A node `inner` of the body of `call` is named
 /// `call/inner`. A body stays a body if it holds loop frames, or both switches and side effects.
+///
+#[doc = include_str!("doc_ops.md")]
+/// turns(
+///     Inline::new(),
+///     "x = Input(); f = Call(x) { a = Input(); b = Neg(a); results: b }; results: f",
+///     "x = Input(); f/b = Neg(x); results: f/b",
+/// );
+/// ```
 #[derive(Clone, Debug)]
 pub struct Inline {
     nodes_left: usize,
@@ -80,6 +88,7 @@ impl<O: Operator> Pass<O> for Inline {
                 && site.inline(graph, context).is_some()
             {
                 self.nodes_left -= cost;
+                context.count_rewrite(graph);
             }
         }
         Ok(())

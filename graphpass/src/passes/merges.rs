@@ -10,6 +10,14 @@ use crate::{Context, Graph, NodeId, Operator, Pass, Port, Result};
 ///
 /// A `value_index` that is read becomes a constant that is dead when the `Merge` was. A loop's
 /// `Merge` stays, and so does one with a control input that can be dead while its value is live.
+///
+#[doc = include_str!("doc_ops.md")]
+/// turns(
+///     SimplifyMerges,
+///     "x = Input(); p = Input(); s = Switch(x, p); y = Merge(s:0, s:1); results: y",
+///     "x = Input(); p = Input(); results: x",
+/// );
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct SimplifyMerges;
 
@@ -34,6 +42,7 @@ impl<O: Operator> Pass<O> for SimplifyMerges {
         for node in merges {
             if graph.contains(node) {
                 simplify(graph, context, node);
+                context.count_rewrite(graph);
             }
         }
         Ok(())

@@ -1,7 +1,8 @@
 //! The passes that come with this crate.
 //!
 //! Each keeps a graph's results, which of them are dead, and its side effects with their order.
-//! Each works alone, and [`PassManager::standard`] runs them together.
+//! Each works alone, and [`PassManager::standard`] runs them together. In the examples,
+//! `turns` runs a pass and [`Prune`] on the first graph, and checks that the second comes out.
 
 mod batch_norm;
 mod bodies;
@@ -33,7 +34,7 @@ pub use share::ShareSubexpressions;
 pub use sink::SinkConstants;
 pub use switches::{RemoveDeadBranches, RemoveRedundantSwitches};
 
-use crate::{Dialect, Operator, PassManager};
+use crate::{Context, Dialect, Graph, Operator, Pass, PassManager, Result};
 
 impl<'a, O: Operator> PassManager<'a, O> {
     /// All the passes of this crate, set for a graph that is written back to a file.
@@ -44,7 +45,7 @@ impl<'a, O: Operator> PassManager<'a, O> {
         PassManager::new()
             .with_dialect(dialect)
             .pass(Inline::new())
-            .node_pass(RemoveIdentities)
+            .pass(RemoveIdentities)
             .pass(RemoveDeadBranches)
             .pass(RemoveRedundantSwitches)
             .pass(Prune)
@@ -52,9 +53,9 @@ impl<'a, O: Operator> PassManager<'a, O> {
             .pass(RemoveControlEdges)
             .pass(FoldConstants::new())
             .pass(FoldShapes)
-            .node_pass(RemoveNeutralOps)
-            .node_pass(CancelPairs)
-            .node_pass(FoldBatchNorm)
+            .pass(RemoveNeutralOps)
+            .pass(CancelPairs)
+            .pass(FoldBatchNorm)
             .pass(SinkConstants::new())
             .pass(NarrowBodies)
             .pass(ShareSubexpressions)
@@ -71,3 +72,20 @@ macro_rules! named {
     };
 }
 use named;
+
+/// Lets a node pass stand wherever a [`Pass`] does.
+macro_rules! also_a_pass {
+    ($($pass:ty),+) => {$(
+        impl<O: Operator> Pass<O> for $pass {
+            fn name(&self) -> &str {
+                Self::NAME
+            }
+
+            fn run(&mut self, graph: &mut Graph<O>, context: &mut Context<'_, O>) -> Result<()> {
+                context.visit_nodes(graph, self)
+            }
+        }
+    )+};
+}
+
+also_a_pass!(RemoveIdentities, RemoveNeutralOps, CancelPairs, FoldBatchNorm);

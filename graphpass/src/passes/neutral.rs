@@ -1,6 +1,5 @@
 //! Removing ops that give back their input.
 
-use crate::rewrite::{Waits, forward};
 use crate::{
     Context, Dim, Graph, NodeId, NodePass, Operand, Operator, Port, Result, Role, tensors,
 };
@@ -11,6 +10,14 @@ use crate::{
 /// cast to the same type; a sum, join or split of one tensor; and a transpose, reshape, slice, pad,
 /// tile or broadcast that changes nothing. The one bit that can differ is the sign of a zero, as
 /// `-0.0 + 0.0` is `0.0`.
+///
+#[doc = include_str!("doc_ops.md")]
+/// turns(
+///     RemoveNeutralOps,
+///     "x = Input(); one = Const{value: int32[] 1}(); y = Mul(x, one); results: y",
+///     "x = Input(); results: x",
+/// );
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RemoveNeutralOps;
 
@@ -28,12 +35,11 @@ impl<O: Operator> NodePass<O> for RemoveNeutralOps {
         context: &mut Context<'_, O>,
     ) -> Result<()> {
         let role = graph.op(node).role();
-        if graph.is_computation(node, &role)
+        if graph.is_computation(node)
             && let Some(slot) = (Question { graph, context, node }).unchanged_input(&role)
             && let Some(value) = graph.input(node, slot)
-            && graph.used_ports(node).all(|port| port.index == 0)
         {
-            forward(graph, context, node.into(), value, Waits::for_inputs(graph, node, Some(slot)));
+            context.replace_with_value(graph, node.into(), value);
         }
         Ok(())
     }

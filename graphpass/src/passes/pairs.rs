@@ -1,14 +1,25 @@
 //! Cancelling or joining an op with an earlier one of its kind.
 
+use std::sync::LazyLock;
+
 use ndtensor::DType;
 
-use crate::rewrite::{Waits, become_op, forward};
+use crate::pattern::{Pattern, Variable, variables};
+use crate::rewrite::{Waits, become_op};
 use crate::{Context, Graph, NodeId, NodePass, Operand, Operator, Port, Recipe, Result, Role};
 
 /// Cancels double negations, and joins two transposes, reshapes or casts into one or none.
 ///
 /// Transposes that cancel, and reshapes, may have a chain of unary element-wise ops between them.
 /// Casts are joined only if the first loses nothing.
+///
+#[doc = include_str!("doc_ops.md")]
+/// turns(
+///     CancelPairs,
+///     "x = Input(); a = Neg(x); y = Neg(a); results: y",
+///     "x = Input(); results: x",
+/// );
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct CancelPairs;
 
@@ -29,11 +40,11 @@ impl<O: Operator> NodePass<O> for CancelPairs {
         context: &mut Context<'_, O>,
     ) -> Result<()> {
         let role = graph.op(node).role();
-        if !graph.is_computation(node, &role) {
+        if !graph.is_computation(node) {
             return Ok(());
         }
         match role {
-            Role::Neg | Role::Not => negations(graph, context, node, &role),
+            Role::Neg | Role::Not => negations(graph, context, node),
             Role::Cast(to) => casts(graph, context, node, to),
             Role::Transpose { perm } => transposes(graph, context, node, &perm),
             Role::Reshape { shape, zero_copies } => {
@@ -62,8 +73,7 @@ impl Inner {
     ) -> Option<Self> {
         let node = graph.input(consumer, 0).filter(|port| port.index == 0)?.node;
         let (role, source) = (graph.op(node).role(), graph.input(node, 0)?);
-        let is_movable =
-            graph.is_computation(node, &role) && context.has_stable_inputs(graph, node);
+        let is_movable = graph.is_computation(node) && context.has_stable_inputs(graph, node);
         is_movable.then_some(Inner { node, role, source })
     }
 
@@ -105,24 +115,13 @@ impl Inner {
         outer: NodeId,
     ) -> Option<()> {
         let consumer = *chain.last().unwrap_or(&outer);
-        let controls = self.skipped(graph, Waits::default()).resolve(graph, context)?;
-        graph.with_cleanup(consumer, |graph| {
-            graph.set_input(consumer, 0, self.source);
-            graph.add_controls(&controls, consumer);
-        });
+        let others = graph.inputs(consumer)[1..].iter().flatten();
+        let (op, inputs) = (graph.op(consumer).clone(), [&self.source].into_iter().chain(others));
+        context
+            .replace_with_op(graph, consumer, op, &Vec::from_iter(inputs.copied()))
+            .then_some(())?;
         chain.iter().for_each(|&link| graph.forget_tensor_name(link.into()));
         Some(())
-    }
-
-    /// Replaces `outer` by this node's input.
-    fn cancel<O: Operator>(
-        &self,
-        graph: &mut Graph<O>,
-        context: &mut Context<'_, O>,
-        outer: NodeId,
-    ) -> Option<()> {
-        let waits = self.skipped(graph, Waits::for_inputs(graph, outer, Some(0)));
-        forward(graph, context, outer.into(), self.source, waits).then_some(())
     }
 }
 
@@ -130,11 +129,14 @@ fn negations<O: Operator>(
     graph: &mut Graph<O>,
     context: &mut Context<'_, O>,
     outer: NodeId,
-    role: &Role,
 ) -> Option<()> {
-    let inner = Inner::before(graph, context, outer)?;
-    let is_pair = matches!((role, &inner.role), (Role::Neg, Role::Neg) | (Role::Not, Role::Not));
-    is_pair.then(|| inner.cancel(graph, context, outer))?
+    static PAIRS: LazyLock<(Variable, [Pattern; 2])> = LazyLock::new(|| {
+        let [x] = variables();
+        (x, [-(-x).shared(), !(!x).shared()])
+    });
+    let (x, pairs) = &*PAIRS;
+    let found = pairs.iter().find_map(|pair| pair.at(graph, outer))?;
+    context.replace_with_value(graph, outer.into(), found[*x]).then_some(())
 }
 
 fn casts<O: Operator>(
@@ -147,16 +149,14 @@ fn casts<O: Operator>(
     let Role::Cast(via) = inner.role else { return None };
     let from = context.dtype(graph, inner.source).filter(|&from| holds_all(via, from))?;
     if from == to {
-        return inner.cancel(graph, context, outer);
+        return context.replace_with_value(graph, outer.into(), inner.source).then_some(());
     }
     // Integers and floats leave a narrower type differently when they are out of its range.
     let is_one_family =
         (from.is_float() && via.is_float()) || (from.is_integer() && via.is_integer());
     let direct =
         context.dialect().cast(from, to).filter(|_| is_one_family && to != DType::String)?;
-    inner.skip(graph, context, &[], outer)?;
-    graph.replace_op(outer, direct);
-    Some(())
+    context.replace_with_op(graph, outer, direct, &[inner.source]).then_some(())
 }
 
 /// Whether every value of `narrow` is a value of `wide`.
@@ -190,7 +190,7 @@ fn transposes<O: Operator>(
     };
     let cancels = joined.iter().copied().eq(0..joined.len() as i64);
     if cancels && chain.is_empty() {
-        return inner.cancel(graph, context, outer);
+        return context.replace_with_value(graph, outer.into(), inner.source).then_some(());
     }
     if cancels {
         // Nothing may decline once the first transpose is gone, so the second's stand-in comes first.

@@ -5,6 +5,14 @@ use crate::{Context, Graph, NodeId, Operator, Pass, Result, Role};
 /// Removes every node that no result or target reaches by data or control edges, whatever its side
 /// effects: it would never have run. Parameters stay, whether the graph lists them or only
 /// their role tells.
+///
+#[doc = include_str!("doc_ops.md")]
+/// turns(
+///     Prune,
+///     "x = Input(); idle = Print(x); y = Neg(x); results: y",
+///     "x = Input(); y = Neg(x); results: y",
+/// );
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Prune;
 

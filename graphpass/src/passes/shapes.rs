@@ -2,13 +2,20 @@
 
 use super::constants::fold_if_tiny;
 use crate::infer::Inference;
-use crate::rewrite::{add_constant_like, become_constants};
 use crate::{Context, Dim, Facts, Graph, NodeId, Operator, Pass, Port, Result, Role, tensors};
 
 /// Infers shapes, and replaces each small integer tensor that they determine by a constant.
 ///
 /// A reshape whose target is computed also gets a constant target, if what is unknown in it can be
 /// written as -1 or as a dimension to copy.
+///
+#[doc = include_str!("doc_ops.md")]
+/// turns(
+///     FoldShapes,
+///     "x = Input(); c = Const{value: int32[1] [5]}(); y = Rank(c); results: y",
+///     "x = Input(); y = Const{value: int32[] 1}(); results: y",
+/// );
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct FoldShapes;
 
@@ -39,6 +46,7 @@ impl<O: Operator> Pass<O> for FoldShapes {
                 inference.visit(graph, &mut facts, node);
             }
             fix_reshape_target(graph, context, &facts, node);
+            context.count_rewrite(graph);
             for added in graph.nodes_from(first_new) {
                 inference.visit(graph, &mut facts, added);
             }
@@ -56,7 +64,7 @@ fn fold_known<O: Operator>(
 ) -> Option<()> {
     facts.of(node.into()).elements().or(facts.of(node.port(1)).elements())?;
     let role = graph.op(node).role();
-    if matches!(role, Role::Constant(_) | Role::Identity) || !graph.is_computation(node, &role) {
+    if matches!(role, Role::Constant(_) | Role::Identity) || !graph.is_computation(node) {
         return None;
     }
     let value = |port: Port| {
@@ -65,7 +73,7 @@ fn fold_known<O: Operator>(
         Some((port, tensors::from_integers(fact.dtype()?, &fact.known_shape()?, elements)?))
     };
     let values = graph.used_ports(node).map(value).collect::<Option<_>>()?;
-    become_constants(graph, context, node, values).then_some(())
+    context.replace_with_constants(graph, node, values).then_some(())
 }
 
 fn fix_reshape_target<O: Operator>(
@@ -91,8 +99,8 @@ fn fix_reshape_target<O: Operator>(
     }
     let target = entries.iter().map(|entry| entry.unwrap_or(-1)).collect();
     let target = tensors::from_integers(facts.of(computed).dtype()?, &[entries.len()], target)?;
-    let (name, op) = (format!("{}/shape", graph.name(node)), context.dialect().constant(target)?);
-    let constant = add_constant_like(graph, context, name, op, computed)?;
+    let name = format!("{}/shape", graph.name(node));
+    let constant = context.add_constant(graph, name, target, computed)?;
     graph.with_cleanup(node, |graph| graph.set_input(node, slot, constant));
     Some(())
 }

@@ -11,6 +11,14 @@ use crate::{Context, Effects, Graph, NodeId, Operator, Pass, Port, Result, Role,
 ///
 /// The inputs of a commutative op may come in either order. Constants are compared by value, and a
 /// large one is read in full only when another has the same shape and the same ends.
+///
+#[doc = include_str!("doc_ops.md")]
+/// turns(
+///     ShareSubexpressions,
+///     "x = Input(); a = Neg(x); b = Neg(x); y = Add(a, b); results: y",
+///     "x = Input(); a = Neg(x); y = Add(a, a); results: y",
+/// );
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ShareSubexpressions;
 
@@ -43,6 +51,7 @@ impl<O: Operator> Pass<O> for ShareSubexpressions {
                     }
                     graph.move_control_outputs(node, twin);
                     graph.remove(node);
+                    context.count_rewrite(graph);
                 }
                 None if rivals.len() < MAX_RIVALS => rivals.push(node),
                 _ => {}
@@ -57,7 +66,7 @@ fn may_share<O: Operator>(graph: &Graph<O>, node: NodeId, role: &Role) -> bool {
         Role::Switch | Role::Enter { is_constant: true, .. } => {
             graph.op(node).effects() == Effects::Pure
         }
-        _ => graph.is_computation(node, role),
+        _ => graph.is_computation(node),
     }
 }
 
@@ -72,7 +81,7 @@ impl Edges {
     fn of<O>(graph: &Graph<O>, node: NodeId, role: &Role) -> Self {
         let mut edges =
             Edges { data: graph.inputs(node).into(), controls: graph.control_inputs(node).into() };
-        if matches!(role, Role::Add | Role::Mul | Role::Elementwise { commutative: true, .. }) {
+        if role.is_commutative() {
             edges.data.sort_unstable();
         }
         edges.controls.sort_unstable();

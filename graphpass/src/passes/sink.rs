@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use super::bodies::{Interface, has_bodies};
-use crate::rewrite::add_constant_like;
 use crate::tensors::stored_bytes;
 use crate::{Context, Graph, NodeId, Operator, Pass, Port, Result, Role};
 
@@ -11,6 +10,17 @@ use crate::{Context, Graph, NodeId, Operator, Pass, Port, Result, Role};
 /// the bodies that read them, where they can be folded and packed.
 ///
 /// By default a constant that would then be stored more than once is copied only if it is small.
+///
+#[doc = include_str!("doc_ops.md")]
+/// turns(
+///     SinkConstants::new(),
+///     "c = Const{value: int32[] 7}(); f = Call(c) { a = Input(); b = Neg(a); results: b }
+///      results: f",
+///     "c = Const{value: int32[] 7}()
+///      f = Call(c) { a = Input(); a/value = Const{value: int32[] 7}(); b = Neg(a/value); results: b }
+///      results: f",
+/// );
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct SinkConstants {
     copies_freely: bool,
@@ -113,6 +123,7 @@ impl<O: Operator> Pass<O> for SinkConstants {
             } else if self.copies_freely {
                 copy_past(graph, context, node);
             }
+            context.count_rewrite(graph);
         }
         Ok(())
     }
@@ -134,8 +145,7 @@ fn copy_past<O: Operator>(
             .retain(|inlet| !matches!(graph.op(inlet.node).role(), Role::Identity | Role::Merge));
         if !readers.is_empty() {
             let name = format!("{}/value", graph.name(node));
-            let op = context.dialect().constant(value.clone())?;
-            let copy = add_constant_like(graph, context, name, op, port)?;
+            let copy = context.add_constant(graph, name, value.clone(), port)?;
             readers.into_iter().for_each(|inlet| graph.set_input(inlet.node, inlet.slot, copy));
         }
     }

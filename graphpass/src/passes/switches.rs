@@ -13,6 +13,14 @@ use crate::{Context, Graph, NodeId, Operator, Pass, Port, Result, Role};
 /// switches and negations. The branch that can never run is cut off from its `Merge`, and stays
 /// behind, half connected, for [`Prune`](super::Prune) to remove. A `Switch` stays if a result or a
 /// target lies in that branch, or its predicate is a variable that may be written.
+///
+#[doc = include_str!("doc_ops.md")]
+/// turns(
+///     RemoveRedundantSwitches,
+///     "x = Input(); p = Input(); a = Switch(x, p); b = Switch(a:1, p); results: b:1",
+///     "x = Input(); p = Input(); a = Switch(x, p); results: a:1",
+/// );
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RemoveRedundantSwitches;
 
@@ -30,6 +38,14 @@ impl<O: Operator> Pass<O> for RemoveRedundantSwitches {
 
 /// Removes each `Switch` whose predicate is a constant, just as [`RemoveRedundantSwitches`] does
 /// those whose predicate is implied. [`Inline`](super::Inline) does the same for `If` and `Case`.
+///
+#[doc = include_str!("doc_ops.md")]
+/// turns(
+///     RemoveDeadBranches,
+///     "x = Input(); p = Const{value: bool[] true}(); s = Switch(x, p); y = Neg(s:1); results: y",
+///     "x = Input(); y = Neg(x); results: y",
+/// );
+/// ```
 #[derive(Clone, Copy, Debug, Default)]
 pub struct RemoveDeadBranches;
 
@@ -89,9 +105,11 @@ fn remove_decided<O: Operator>(
         .collect();
     for parting in partings {
         part(graph, context, parting);
+        context.count_rewrite(graph);
     }
     for removal in removals {
         remove_switch(graph, context, &removal);
+        context.count_rewrite(graph);
     }
     Ok(())
 }

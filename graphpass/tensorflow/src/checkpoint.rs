@@ -40,6 +40,11 @@ impl Checkpoint {
         Reader::new().checkpoint(prefix)
     }
 
+    /// As [`open`](Self::open), with other settings.
+    pub fn open_with(prefix: impl AsRef<Path>, options: &Reader) -> Result<Self> {
+        options.checkpoint(prefix)
+    }
+
     /// The names of the tensors, in order.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         // The keys of a partitioned tensor's slices start with a zero.

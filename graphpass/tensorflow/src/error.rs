@@ -40,6 +40,9 @@ pub enum Error {
     Export { reason: String },
     #[error("cannot write {0}")]
     Write(ndtensor::Error),
+    /// Another error, whose cause is one of the [`Reader`](crate::Reader)'s limits.
+    #[error(transparent)]
+    PastLimit(Box<Error>),
 }
 
 impl Error {
@@ -51,6 +54,7 @@ impl Error {
     pub(crate) fn in_function(self, function: &str) -> Error {
         match self {
             Error::InFunction { .. } | Error::Function { .. } => self,
+            Error::PastLimit(error) => Error::PastLimit(error.in_function(function).into()),
             _ => Error::InFunction { function: function.to_owned(), error: Box::new(self) },
         }
     }
@@ -58,42 +62,54 @@ impl Error {
 
 /// A reason, from code that does not know which file or node it is looking at.
 #[derive(Debug)]
-pub(crate) struct Fault(String);
+pub(crate) struct Fault {
+    reason: String,
+    is_past_limit: bool,
+}
 
 impl Fault {
+    pub(crate) fn past_limit(reason: String) -> Fault {
+        Fault { reason, is_past_limit: true }
+    }
+
     pub(crate) fn in_attr(self, name: &str) -> Fault {
-        Fault(format!("attribute `{name}`: {self}"))
+        Fault { reason: format!("attribute `{name}`: {self}"), ..self }
     }
 
     pub(crate) fn at_node(self, node: &str, op: &str) -> Error {
-        Error::Node { node: node.to_owned(), op: op.to_owned(), reason: self.0 }
+        self.into_error(|reason| Error::Node { node: node.to_owned(), op: op.to_owned(), reason })
     }
 
     pub(crate) fn of_function(self, function: &str) -> Error {
-        Error::Function { function: function.to_owned(), reason: self.0 }
+        self.into_error(|reason| Error::Function { function: function.to_owned(), reason })
+    }
+
+    pub(crate) fn into_error(self, place: impl FnOnce(String) -> Error) -> Error {
+        let error = place(self.reason);
+        if self.is_past_limit { Error::PastLimit(error.into()) } else { error }
     }
 }
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
+        f.write_str(&self.reason)
     }
 }
 
 impl From<String> for Fault {
     fn from(reason: String) -> Self {
-        Fault(reason)
+        Fault { reason, is_past_limit: false }
     }
 }
 
 impl From<&str> for Fault {
     fn from(reason: &str) -> Self {
-        Fault(reason.to_owned())
+        reason.to_owned().into()
     }
 }
 
 impl From<ndtensor::Error> for Fault {
     fn from(error: ndtensor::Error) -> Self {
-        Fault(error.to_string())
+        error.to_string().into()
     }
 }

@@ -23,8 +23,8 @@ impl File {
         Ok(File { name: path.display().to_string(), contents })
     }
 
-    pub(crate) fn in_memory(bytes: Vec<u8>) -> Self {
-        File { name: "the data".into(), contents: Source::InMemory(bytes.into()) }
+    pub(crate) fn in_memory(bytes: Bytes) -> Self {
+        File { name: "the data".into(), contents: Source::InMemory(bytes) }
     }
 
     /// Up to `len` of the first bytes.
@@ -52,7 +52,7 @@ impl File {
 
     /// The error for a file that is not what it should be.
     pub(crate) fn is_not(&self, format: &'static str, fault: impl Into<Fault>) -> Error {
-        Error::Format { file: self.name.clone(), format, reason: fault.into().to_string() }
+        fault.into().into_error(|reason| Error::Format { file: self.name.clone(), format, reason })
     }
 }
 

@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
+use buffa::bytes::Bytes;
 use graphpass::{Graph, NamedOp};
 use tensorill_protobuf::Payloads;
 
@@ -46,6 +47,16 @@ impl GraphDef {
     /// Reads a file, binary or text. [`Reader`] has options.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Reader::new().graph_def(path)
+    }
+
+    /// As [`open`](Self::open), with other settings.
+    pub fn open_with(path: impl AsRef<Path>, options: &Reader) -> Result<Self> {
+        options.graph_def(path)
+    }
+
+    /// As [`from_bytes`](Self::from_bytes), but keeps `bytes` and leaves the weights in them.
+    pub fn from_shared(bytes: impl AsRef<[u8]> + Send + 'static, options: &Reader) -> Result<Self> {
+        Self::read(options, File::in_memory(Bytes::from_owner(bytes)))
     }
 
     /// Reads a file's contents, binary or text.

@@ -35,3 +35,4 @@ pub use quantized::quantized_constant;
 pub use reader::Reader;
 pub use saved_model::{FileFeed, Restore, SavedModel};
 pub use signature::{Signature, TensorInfo};
+pub use {graphpass, ndtensor};

@@ -9,12 +9,15 @@ use crate::file::File;
 use crate::tensor::TensorDecoder;
 use crate::{Checkpoint, Error, GraphDef, Result, SavedModel};
 
-/// Opens files with options other than the defaults.
+/// The options for loading, which are those of `tensorill_onnx::LoadOptions` and a SavedModel's
+/// tags. Pass it to an `open_with`, or open any number of files through it.
 ///
-/// ```no_run
-/// use tensorill_tensorflow::Reader;
+/// ```
+/// use tensorill_tensorflow::{GraphDef, Reader};
 ///
-/// let model = Reader::new().map_files(false).tags(["serve", "gpu"]).saved_model("classifier")?;
+/// let text = r#"node { name: "start" op: "NoOp" }"#;
+/// let file = GraphDef::from_shared(text, &Reader::new().max_expansion(1 << 20).max_nesting(8))?;
+/// assert_eq!(file.graph().len(), 1);
 /// # Ok::<(), tensorill_tensorflow::Error>(())
 /// ```
 #[derive(Clone, Debug)]
@@ -73,7 +76,7 @@ impl Reader {
 
     /// As [`GraphDef::from_bytes`].
     pub fn graph_def_from_bytes(&self, bytes: impl Into<Vec<u8>>) -> Result<GraphDef> {
-        GraphDef::read(self, File::in_memory(bytes.into()))
+        GraphDef::read(self, File::in_memory(bytes.into().into()))
     }
 
     /// As [`SavedModel::open`].
@@ -94,7 +97,7 @@ impl Reader {
     pub(crate) fn open_member(&self, path: &Path) -> Result<File> {
         let real = |path: &Path| path.canonicalize().map_err(Error::io(path));
         let folder = Path::new(".").join(path.parent().unwrap_or(path));
-        if !graphpass::is_in_model_folder(&real(path)?, &real(&folder)?) {
+        if !tensorill_protobuf::is_in_model_folder(&real(path)?, &real(&folder)?) {
             return Err(Error::LinkOutside { path: path.to_owned() });
         }
         self.open(path)

@@ -23,6 +23,7 @@ const TRAIN_SIGNATURE: &str = "__saved_model_train_op";
 pub struct SavedModel {
     folder: PathBuf,
     tags: Vec<String>,
+    tensorflow_version: String,
     graph_def: GraphDef,
     signatures: Vec<Signature>,
     assets: Vec<FileFeed>,
@@ -57,6 +58,11 @@ impl SavedModel {
         Reader::new().saved_model(path)
     }
 
+    /// As [`open`](Self::open), with other settings.
+    pub fn open_with(path: impl AsRef<Path>, options: &Reader) -> Result<Self> {
+        options.saved_model(path)
+    }
+
     /// Whether a path is one for [`open`](Self::open): a folder, or a SavedModel's main file.
     pub fn is_at(path: impl AsRef<Path>) -> bool {
         let path = path.as_ref();
@@ -72,6 +78,11 @@ impl SavedModel {
     /// The tags of the graph that was read, such as `serve`.
     pub fn tags(&self) -> &[String] {
         &self.tags
+    }
+
+    /// The version of TensorFlow that wrote it.
+    pub fn tensorflow_version(&self) -> &str {
+        &self.tensorflow_version
     }
 
     /// The graph.
@@ -139,7 +150,17 @@ impl SavedModel {
         if let Some(restore) = &restore {
             restore_originals(graph_def.graph_mut(), &restore.op);
         }
-        Ok(SavedModel { folder, tags: info.tags, graph_def, signatures, assets, restore, init_op })
+        let (tags, tensorflow_version) = (info.tags, info.tensorflow_version);
+        Ok(SavedModel {
+            folder,
+            tags,
+            tensorflow_version,
+            graph_def,
+            signatures,
+            assets,
+            restore,
+            init_op,
+        })
     }
 }
 
@@ -245,8 +266,9 @@ fn asset_feed(folder: &Path, asset: &AssetFileDef) -> Result<FileFeed> {
     let stays_below =
         name.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir));
     // A missing asset is an error only for the op that reads it.
-    let links_out =
-        path.canonicalize().is_ok_and(|real| !graphpass::is_in_model_folder(&real, folder));
+    let links_out = path
+        .canonicalize()
+        .is_ok_and(|real| !tensorill_protobuf::is_in_model_folder(&real, folder));
     if !stays_below || links_out {
         return Err(Error::AssetOutside { name: asset.filename.clone() });
     }

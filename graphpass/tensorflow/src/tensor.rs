@@ -91,10 +91,9 @@ impl TensorDecoder {
             return Ok(());
         }
         let limit = self.limit;
-        Err(format!(
+        Err(Fault::past_limit(format!(
             "filling {dtype}{shape:?} would expand the constants past the limit of {limit} bytes"
-        )
-        .into())
+        )))
     }
 }
 

@@ -24,8 +24,10 @@ fn only_what_fetches_and_targets_reach_is_copied() {
     let graph = model();
     let cut = Cut::new().fetch("out", port(&graph, "b")).target(port(&graph, "log").node);
     let part = graph.cut(&cut).unwrap();
-    assert_graph(&part, "x = Input; a = Sin(x); b = Neg(a); log = Log(x); results b; targets log");
-    assert_eq!(part.result_name(0), Some("out"));
+    assert_graph(
+        &part,
+        "x = Input; a = Sin(x); b = Neg(a); log = Log(x); results out = b; targets log",
+    );
 }
 
 #[test]

@@ -54,11 +54,11 @@ fn the_text_form_shows_edges_bodies_and_the_boundary() {
     let expected = "\
 x = Input()
 s = Switch(x, x)
-f = Call{bodies: [@f]}(x)
-  body 0:
+f = Call{bodies: [@f]}(x) {
     a = Input()
     parameters: a
     results: a
+}
 m = Merge(_, s:1, ^f)
 parameters: x
 results: m:1

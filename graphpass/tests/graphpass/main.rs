@@ -7,6 +7,8 @@ mod inference;
 mod large_graphs;
 mod manager;
 mod passes;
+mod patterns;
 mod soundness;
 mod support;
 mod switch_logic;
+mod text;

@@ -90,7 +90,10 @@ fn validation_names_the_pass_at_fault() {
 fn an_error_in_a_body_names_its_node() {
     let mut graph = parse("x = Input; f = Call(x) { a = Input; results a }; results f");
     let mut manager = Manager::new().node_fn("sulk", |_, _, _| Err(Error::Custom("no".into())));
-    assert_eq!(manager.run(&mut graph).unwrap_err().to_string(), "in the body of `f`: no");
+    assert_eq!(
+        manager.run(&mut graph).unwrap_err().to_string(),
+        "in the body of `f`: the pass `sulk` failed at `a`: no"
+    );
 }
 
 #[test]
@@ -179,4 +182,83 @@ fn an_input_stays_though_the_graph_does_not_list_it() {
     graph.retain_parameters(|_| false);
     PassManager::standard(&Toy).run(&mut graph).unwrap();
     assert!(graph.find("unused").is_some());
+}
+
+#[test]
+fn the_report_counts_rewrites_in_place_and_a_hook_sees_each_run() {
+    let mut graph = parse("x = Input; a = Sin(x); b = Sin(a); idle = Neg(b); results b");
+    let mut seen = Vec::new();
+    let manager = PassManager::<graphpass::NamedOp>::new()
+        .pass(RemoveIdentities)
+        .pass(Prune)
+        .after(RemoveIdentities::NAME);
+    let report = manager
+        .node_fn("cosines", |graph, node, _| {
+            if graph.op(node).name() == "Sin" {
+                graph.replace_op(node, op("Cos"));
+            }
+            Ok(())
+        })
+        .with_hook(|pass, graph| {
+            seen.push(format!("{} {} {}", pass.name, pass.rewrites, graph.len()));
+            Ok(())
+        })
+        .run(&mut graph)
+        .unwrap();
+    assert_eq!(seen[..3], ["remove-identities 0 4", "cosines 2 4", "prune 1 3"]);
+    assert_eq!((report.passes[1].rewrites, report.passes[1].nodes_removed), (2, 0));
+
+    let lost = Manager::new().before("nowhere").pass(Prune).run(&mut graph);
+    assert!(matches!(lost, Err(Error::UnknownPass { .. })));
+}
+
+#[test]
+fn operands_that_cannot_go_together_are_invalid() {
+    for (op, a, b, fits) in [
+        ("Add", "float32[2]", "int32[2]", false),
+        ("Add", "float32[2]", "float32[3]", false),
+        ("Add", "float32[4, 1]", "float32[?, 1, 3]", true),
+        ("MatMul", "float32[?, 60]", "float32[64, 3]", false),
+        ("MatMul", "float32[2, 5, 4]", "float32[3, 4, 1]", false),
+        ("MatMul", "float32[7, 2, 4]", "float32[4]", true),
+        ("Gemm", "float32[2, 4]", "float32[3, 4]", true),
+        ("Concat", "float32[1, 3]", "float32[2, 3]", true),
+        ("Concat", "float32[1, 3]", "float32[1, 4]", false),
+        ("Stack", "float32[1]", "float32[2]", false),
+        ("Gather", "float32[5]", "int32[2]", true),
+    ] {
+        let graph = parse(&format!("a = Input {a}; b = Input {b}; y = {op}(a, b); results y"));
+        assert_eq!(graph.validate().is_ok(), fits, "{op} of {a} and {b}");
+        assert!(graph.validate_structure().is_ok());
+    }
+
+    let mut graph = parse("a = Input float32; b = Input int32; y = Add(a, a); results y");
+    let mut manager = equipped(Manager::new()).node_fn("mixer", |graph, _, _| {
+        graph.set_input(graph.find("y").unwrap(), 1, graph.find_tensor("b"));
+        Ok(())
+    });
+    assert!(matches!(manager.run(&mut graph), Err(Error::BrokenByPass { .. })));
+}
+
+#[test]
+fn three_methods_are_enough_to_share_what_a_role_describes_in_full() {
+    #[derive(Clone)]
+    struct Own(String);
+    impl Operator for Own {
+        fn name(&self) -> &str {
+            &self.0
+        }
+        fn role(&self) -> Role {
+            op(&self.0).role()
+        }
+        fn output_count(&self) -> usize {
+            1
+        }
+    }
+    let parse = |text| Graph::parse(text, |op| Ok(Own(op.name.into()))).unwrap();
+    // Two sines might differ in a field that the trait does not show.
+    let mut graph =
+        parse("x = Input; a = Add(x, x); b = Add(x, x); c = Sin(a); d = Sin(b); results c, d");
+    PassManager::new().pass(graphpass::passes::ShareSubexpressions).run(&mut graph).unwrap();
+    assert_eq!(graph, parse("x = Input; a = Add(x, x); c = Sin(a); d = Sin(a); results c, d"));
 }

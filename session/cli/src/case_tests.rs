@@ -46,7 +46,7 @@ fn check_all(flags: &[&str]) {
         let verdict = case.judge(|args| {
             let outcome =
                 parse(args.into_iter().chain(flags.iter().map(|&flag| flag.into()))).run();
-            Ok(outcome.map(|()| Vec::new()).map_err(|error| format!("{error:#}")))
+            Ok(outcome.map(|()| Vec::new()).map_err(|error| crate::describe(&error)))
         });
         if let Err(why) = verdict {
             writeln!(failures, "{}: {why:#}", case.name()).unwrap();

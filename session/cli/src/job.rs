@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use ndtensor::Tensor;
-use session::{Error, Prepared, Profile, Request, RunOptions, Session, Signature};
+use session::{Prepared, Profile, Request, RunOptions, Session, Signature};
 use tensorill_command::Files;
 
 use crate::deadline;
@@ -78,8 +78,9 @@ impl Job {
         let opening = start.elapsed();
 
         let outputs = args.selection.outputs(&model)?;
-        let specs =
-            args.selection.signature(&model)?.map(Signature::inputs).unwrap_or_default().to_vec();
+        let signature = args.selection.signature(&model)?;
+        let specs = signature.map(Signature::inputs).unwrap_or_default().to_vec();
+        let signature = signature.map(|signature| signature.name().to_owned());
         let (inputs, feeds): (Vec<Named>, Vec<Tensor>) =
             args.feeds.read(&model, &specs, &args.loading)?.into_iter().unzip();
         for input in &inputs {
@@ -92,13 +93,12 @@ impl Job {
         for op in &args.selection.init {
             session.run_targets(&[op])?;
         }
-        let request =
-            inputs.iter().fold(Request::new(), |request, input| request.feed(&input.tensor));
-        let request = outputs.iter().fold(request, |request, output| request.fetch(&output.tensor));
-        let reword = |error| in_signature_names(error, &specs);
-        let prepared = session.prepare(&request).map_err(reword)?;
-        let values = prepared.run(&feeds).map_err(reword)?;
-        let outputs = outputs.into_iter().map(|output| output.name).zip(values).collect();
+        let request = signature.map_or_else(Request::new, Request::signature);
+        let request = inputs.iter().fold(request, |request, input| request.feed(&input.name));
+        let request = outputs.iter().fold(request, |request, output| request.fetch(&output.name));
+        let prepared = session.prepare(&request)?;
+        let named = inputs.iter().map(|input| &input.name).zip(&feeds);
+        let outputs = prepared.call(named)?.into_iter().collect();
         Ok(Job { prepared, feeds, outputs, load_time: opening + start.elapsed() })
     }
 }
@@ -113,19 +113,6 @@ impl Args {
         let builder = Session::builder().threads(self.threads()).optimize(!self.no_optimize);
         let builder = self.seed.into_iter().fold(builder, session::SessionBuilder::seed);
         let builder = builder.check_facts(self.check_facts);
-        Ok(builder.cast_feeds(!self.feeds.no_cast).limits(self.loading.limits()).build(model)?)
+        Ok(builder.cast_feeds(!self.feeds.no_cast).build(model)?)
     }
-}
-
-/// The session speaks of the graph's tensors, and the user knows the signature's inputs.
-fn in_signature_names(mut error: Error, specs: &[session::TensorSpec]) -> Error {
-    if let Error::Feed { name, reason, .. } = &mut error {
-        for spec in specs {
-            if *name == spec.tensor {
-                name.clone_from(&spec.name);
-            }
-            *reason = reason.replace(&format!("'{}'", spec.tensor), &format!("'{}'", spec.name));
-        }
-    }
-    error
 }

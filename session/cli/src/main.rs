@@ -75,7 +75,15 @@ fn main() -> ExitCode {
 
 fn report(error: &anyhow::Error) {
     // With standard error closed too, the exit status is all that is left.
-    let _ = writeln!(io::stderr(), "error: {}", output::printable(&format!("{error:#}")));
+    let _ = writeln!(io::stderr(), "error: {}", output::printable(&describe(error)));
+}
+
+/// The error with its causes, but for those that its message already holds.
+fn describe(error: &anyhow::Error) -> String {
+    error.chain().skip(1).fold(error.to_string(), |message, cause| match cause.to_string() {
+        cause if message.contains(&cause) => message,
+        cause => format!("{message}: {cause}"),
+    })
 }
 
 fn completions(shell: clap_complete::Shell) -> anyhow::Result<()> {

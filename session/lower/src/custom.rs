@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use graphpass::NamedOp;
 use ndtensor::Tensor;
-use runtime::{Args, Context, Effects, Fault, Op, OpResult, Outputs};
+use runtime::{Args, Context, Effects, ErrorKind, Fault, Op, OpResult, Outputs};
 
 /// What a user's op returns: its outputs in order, or why it failed.
 pub type CustomResult = Result<Vec<Tensor>, Box<dyn std::error::Error + Send + Sync>>;
@@ -39,7 +39,8 @@ impl Op for Custom {
         // The user's code gets the arithmetic that Rust promises, whatever the model's format.
         let outputs =
             tensorill_kernels::Subnormals::Keep.scope(|| (self.function.0)(&self.op, &operands));
-        let outputs = outputs.map_err(Fault::new)?;
+        let outputs = outputs
+            .map_err(|error| Fault::caused_by(ErrorKind::CustomOp, error.to_string(), error))?;
         Ok(outputs.into_iter().collect())
     }
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use runtime::{Fault, OpResult, bail, ensure};
+use runtime::{ErrorKind, Fault, OpResult, bail, ensure};
 
 #[derive(Clone, Debug)]
 pub struct Folder {
@@ -35,12 +35,16 @@ impl Folder {
         let Some(folder) = &self.path else {
             bail!("cannot read {shown}: a model that has no folder of its own may read no file");
         };
-        let real = folder.join(path).canonicalize();
-        let real =
-            real.map_err(|error| Fault::new(format_args!("cannot read {shown}: {error}")))?;
-        let is_valid = graphpass::is_in_model_folder(&real, folder);
+        let real = folder.join(path).canonicalize().map_err(unreadable(path))?;
+        let is_valid = tensorill_protobuf::is_in_model_folder(&real, folder);
         ensure!(is_valid, "cannot read {shown}: it is outside the model's folder");
         Ok(real)
+    }
+}
+
+pub fn unreadable(path: &Path) -> impl Fn(std::io::Error) -> Fault {
+    move |error| {
+        Fault::caused_by(ErrorKind::Io, format!("cannot read {}: {error}", path.display()), error)
     }
 }
 

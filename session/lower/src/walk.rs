@@ -77,7 +77,7 @@ impl Walk<'_> {
             };
             let mut outputs = outputs.unwrap_or_else(|fault| {
                 // Stand-ins let the walk go on, so that one message lists all that is lacking.
-                self.refuse(node.origin.error(fault.to_string()));
+                self.refuse(node.origin.error(runtime::ErrorKind::Unsupported, fault.to_string()));
                 node.add(Kind::NoOp, Vec::new(), node.output_count())
             });
             let anchors = node.anchor(&mut outputs);

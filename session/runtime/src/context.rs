@@ -13,7 +13,7 @@ use crate::runtime::Runtime;
 use crate::value::Value;
 use crate::weights::WeightStore;
 use crate::workspace::Workspace;
-use crate::{Error, Limits, ensure};
+use crate::{Error, ErrorKind, Limits, ensure};
 
 pub struct Context<'a> {
     pub cpu: &'a Cpu,
@@ -141,23 +141,29 @@ impl<'a> Context<'a> {
     #[inline]
     pub(crate) fn check_text(&self, value: &Value) -> OpResult<()> {
         let (bytes, limit) = (value.text_bytes(), self.limits.tensor_bytes);
-        let fits = bytes <= limit;
-        ensure!(fits, "{bytes} bytes of text are past the limit of {limit} bytes for one tensor");
+        if bytes > limit {
+            return Err(past_limit(format_args!(
+                "{bytes} bytes of text are past the limit of {limit} bytes for one tensor"
+            )));
+        }
         Ok(())
     }
 
     #[inline]
     pub fn check_run_memory(&self) -> OpResult<()> {
         let limit = self.limits.run_bytes;
-        let fits = self.held_bytes.saturating_add(self.step_bytes) <= limit;
-        ensure!(fits, "the run needs more memory than its limit of {limit} bytes");
+        if self.held_bytes.saturating_add(self.step_bytes) > limit {
+            return Err(past_limit(format_args!(
+                "the run needs more memory than its limit of {limit} bytes"
+            )));
+        }
         Ok(())
     }
 
     #[cold]
     fn tensor_too_large(&self, dtype: DType, shape: &[usize]) -> Fault {
         let limit = self.limits.tensor_bytes;
-        Fault::new(format_args!(
+        past_limit(format_args!(
             "a {dtype} tensor of shape {shape:?} is past the limit of {limit} bytes for one tensor"
         ))
     }
@@ -196,4 +202,9 @@ impl<'a> Context<'a> {
     pub(crate) fn return_slots(&mut self, slots: Vec<Value>) {
         self.workspace.idle_slots.push(slots);
     }
+}
+
+#[cold]
+fn past_limit(message: std::fmt::Arguments<'_>) -> Fault {
+    Fault::of_kind(ErrorKind::Limit, message)
 }

@@ -1,12 +1,18 @@
 //! What can go wrong, in words for the model's owner.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
+
+use crate::error_kind::{ErrorKind, FileError, Source};
 
 /// The result of anything in this crate that can fail.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a model did not load, or a run did not finish. The session stays usable after any of these.
+///
+/// [`kind`](Self::kind) says whose fault it is. `source` gives the `io::Error`, the format's own
+/// error or the error of a custom op behind it.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
@@ -55,7 +61,7 @@ pub enum Error {
     Unsupported(Vec<NodeError>),
 
     /// An op failed while it ran.
-    #[error("{0}")]
+    #[error(transparent)]
     Node(Box<NodeError>),
 
     /// The system refused a kernel its working memory.
@@ -76,6 +82,29 @@ pub enum Error {
 }
 
 impl Error {
+    /// Whose fault it is, or what ran out.
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Format(error) => {
+                error.downcast_ref().map_or(ErrorKind::InvalidModel, |file: &FileError| file.kind)
+            }
+            Self::InvalidGraph(_) => ErrorKind::InvalidModel,
+            Self::UnknownName { .. } | Self::Feed { .. } | Self::Fetch { .. } => {
+                ErrorKind::InvalidRequest
+            }
+            Self::Unsupported(_) => ErrorKind::Unsupported,
+            Self::Node(error) => error.kind,
+            Self::OutOfMemory => ErrorKind::OutOfMemory,
+            Self::Cancelled => ErrorKind::Cancelled,
+            Self::TimedOut(_) => ErrorKind::TimedOut,
+            Self::Tensor(error) => ErrorKind::of_tensor_error(error),
+        }
+    }
+}
+
+/// For the session's own crates.
+#[doc(hidden)]
+impl Error {
     pub fn feed(name: impl Into<String>, reason: impl Into<String>) -> Self {
         Self::Feed { name: name.into(), reason: reason.into() }
     }
@@ -84,8 +113,8 @@ impl Error {
         Self::Fetch { name: name.into(), reason: reason.into() }
     }
 
-    pub fn format(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
-        Self::Format(error.into())
+    pub fn format(kind: ErrorKind, message: impl ToString, source: Option<Source>) -> Self {
+        Self::Format(Box::new(FileError { kind, message: message.to_string(), source }))
     }
 
     pub fn unknown_name<'a>(
@@ -120,10 +149,13 @@ pub struct NodeError {
     pub op: String,
     /// What went wrong.
     pub cause: String,
+    /// Whose fault it is, or what ran out.
+    pub kind: ErrorKind,
     /// Its operands' dtypes and shapes, if it got as far as running.
     pub operands: Vec<String>,
     /// The calls, loops and branches around it, innermost first.
     pub callers: Vec<String>,
+    pub(crate) source: Option<Arc<dyn std::error::Error + Send + Sync>>,
 }
 
 impl fmt::Display for NodeError {
@@ -136,7 +168,11 @@ impl fmt::Display for NodeError {
     }
 }
 
-impl std::error::Error for NodeError {}
+impl std::error::Error for NodeError {
+    fn source(&self) -> Option<&(dyn std::error::Error + 'static)> {
+        Some(self.source.as_deref()?)
+    }
+}
 
 /// The node of the model that a lowered op came from.
 pub struct Origin {
@@ -145,9 +181,9 @@ pub struct Origin {
 }
 
 impl Origin {
-    pub fn error(&self, cause: String) -> NodeError {
+    pub fn error(&self, kind: ErrorKind, cause: String) -> NodeError {
         let (node, op) = (self.node.clone(), self.op.clone());
-        NodeError { node, op, cause, operands: Vec::new(), callers: Vec::new() }
+        NodeError { node, op, cause, kind, operands: Vec::new(), callers: Vec::new(), source: None }
     }
 }
 

@@ -3,7 +3,7 @@
 //! Tensors are allocated fallibly, but a string, an `Arc` or a growing `Vec` ends the process if it
 //! is refused. So now and then a run asks for a margin, and gives it back untouched.
 
-use crate::{OpResult, ensure};
+use crate::{ErrorKind, Fault, OpResult};
 
 /// How much a run may allocate between two checks.
 const STRIDE: usize = 32 << 20;
@@ -26,8 +26,10 @@ impl Headroom {
     fn check(&mut self, needed: usize) -> OpResult<()> {
         self.unchecked_bytes = 0;
         let (wanted, mut trial) = (needed.saturating_add(MARGIN), Vec::<u8>::new());
-        let fits = trial.try_reserve_exact(wanted).is_ok();
-        ensure!(fits, "out of memory: {wanted} bytes are not free");
+        if trial.try_reserve_exact(wanted).is_err() {
+            let message = format_args!("out of memory: {wanted} bytes are not free");
+            return Err(Fault::of_kind(ErrorKind::OutOfMemory, message));
+        }
         // An allocation that nothing looks at may be left out.
         std::hint::black_box(trial);
         Ok(())

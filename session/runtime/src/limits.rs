@@ -5,12 +5,17 @@
 /// ```
 /// # use runtime as session;
 /// let limits = session::Limits::default().tensor_bytes(64 << 20).run_bytes(256 << 20);
+/// assert_eq!(limits.nesting, 64);
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
+#[non_exhaustive]
 pub struct Limits {
+    /// What [`tensor_bytes`](Self::tensor_bytes()) set.
     pub tensor_bytes: usize,
+    /// What [`run_bytes`](Self::run_bytes()) set.
     pub run_bytes: usize,
+    /// What [`nesting`](Self::nesting()) set.
     pub nesting: usize,
 }
 

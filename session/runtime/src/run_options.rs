@@ -35,6 +35,7 @@ impl RunOptions {
     }
 
     /// Starts the clock. A run with nothing to watch for pays nothing.
+    #[doc(hidden)]
     pub fn watch(&self) -> Option<Watch<'_>> {
         (self.timeout.is_some() || self.cancellation.is_some())
             .then(|| Watch { options: self, start: Instant::now() })
@@ -42,6 +43,14 @@ impl RunOptions {
 }
 
 /// Lets one thread end the runs of others. Clones share the one flag.
+///
+/// ```
+/// # use runtime as session;
+/// let stop = session::Cancellation::new();
+/// let options = session::RunOptions::new().cancellation(&stop);
+/// // Any run with these options now ends with `Error::Cancelled`.
+/// stop.cancel();
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Cancellation(Arc<AtomicBool>);
 

@@ -97,6 +97,13 @@ impl<'g> Output<'g> {
     }
 
     /// The block that starts at `begin` and has this `size`, in which -1 is all the rest.
+    ///
+    /// ```
+    /// # let g = session::build::GraphBuilder::new();
+    /// let block = g.constant([[1, 2, 3], [4, 5, 6]]).slice([0, 1], [1, -1]);
+    /// assert_eq!(block.eval(&g.session()?)?, [[2, 3]].into());
+    /// # Ok::<(), session::Error>(())
+    /// ```
     pub fn slice(self, begin: impl Into<Operand<'g>>, size: impl Into<Operand<'g>>) -> Self {
         let size = size.into();
         self.apply("Slice").input_as(begin, size.dtype()).alike(size).output()
@@ -113,6 +120,13 @@ impl<'g> Output<'g> {
     }
 
     /// Up to `len` bytes of each string from byte `pos`, which if negative counts from the end.
+    ///
+    /// ```
+    /// # let g = session::build::GraphBuilder::new();
+    /// let ending = g.constant(["cat.png"]).substr(-3, 3);
+    /// assert_eq!(ending.eval(&g.session()?)?, ["png"].into());
+    /// # Ok::<(), session::Error>(())
+    /// ```
     pub fn substr(self, pos: impl Into<Operand<'g>>, len: impl Into<Operand<'g>>) -> Self {
         let len = len.into();
         self.apply("Substr").input_as(pos, len.dtype()).alike(len).output()

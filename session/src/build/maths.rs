@@ -101,6 +101,13 @@ impl<'g> Output<'g> {
     }
 
     /// The elements of `then` where this is true, and those of `otherwise` elsewhere.
+    ///
+    /// ```
+    /// # let g = session::build::GraphBuilder::new();
+    /// let chosen = g.constant([true, false]).select([1, 2], [10, 20]);
+    /// assert_eq!(chosen.eval(&g.session()?)?, [1, 20].into());
+    /// # Ok::<(), session::Error>(())
+    /// ```
     pub fn select(self, then: impl Into<Operand<'g>>, otherwise: impl Into<Operand<'g>>) -> Self {
         let otherwise = otherwise.into();
         self.apply("SelectV2").input_as(then, otherwise.dtype()).alike(otherwise).output()

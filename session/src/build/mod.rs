@@ -40,6 +40,7 @@ use std::path::Path;
 use graphpass::{Attr, Dim};
 use ndtensor::{DType, Tensor};
 
+use crate::tensorflow_error::sorted;
 use crate::{Error, Model, Result, Session};
 use draft::Draft;
 pub use tensorill_tensorflow::{DataType, GraphDef};
@@ -80,6 +81,13 @@ impl GraphBuilder {
     }
 
     /// Starts any of TensorFlow's ops, by the name that it has in `tf.raw_ops`.
+    ///
+    /// ```
+    /// # let g = session::build::GraphBuilder::new();
+    /// let [_, places] = g.op("TopKV2").input([3f32, 9.0, 5.0]).input(2).attr("sorted", true).outputs();
+    /// assert_eq!(places.eval(&g.session()?)?, [1, 2].into());
+    /// # Ok::<(), session::Error>(())
+    /// ```
     pub fn op(&self, name: &str) -> OpBuilder<'_> {
         OpBuilder::new(self, name)
     }
@@ -103,7 +111,7 @@ impl GraphBuilder {
 
     /// Saves the graph so far for TensorFlow: as text if `path` ends in `.pbtxt`, and else binary.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        self.graph_def()?.save(path).map_err(Error::format)
+        self.graph_def()?.save(path).map_err(sorted)
     }
 
     /// The graph so far, for a [session with settings](Session::builder).

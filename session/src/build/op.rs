@@ -146,6 +146,14 @@ fn describe(error: FormatError) -> Mistake {
 
 impl<'g> Output<'g> {
     /// The same value, once `operation` has run.
+    ///
+    /// ```
+    /// # let g = session::build::GraphBuilder::new();
+    /// let check = g.op("Assert").input(false).input("no").operation();
+    /// let checked = g.constant(1).after(g.group([check]));
+    /// assert!(matches!(checked.eval(&g.session()?), Err(session::Error::Node(_))));
+    /// # Ok::<(), session::Error>(())
+    /// ```
     pub fn after(self, operation: Operation<'g>) -> Self {
         self.apply("Identity").after(operation).output()
     }

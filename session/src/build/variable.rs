@@ -52,6 +52,14 @@ impl<'g> Variable<'g> {
     }
 
     /// The value once `operation` has run.
+    ///
+    /// ```
+    /// # let g = session::build::GraphBuilder::new();
+    /// let count = g.variable("count", 7);
+    /// let first = count.read_after(g.initializer());
+    /// assert_eq!(first.eval(&g.session()?)?, 7.into());
+    /// # Ok::<(), session::Error>(())
+    /// ```
     pub fn read_after(self, operation: Operation<'g>) -> Output<'g> {
         self.reading().after(operation).output()
     }

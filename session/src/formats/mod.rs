@@ -5,10 +5,12 @@ mod onnx;
 #[cfg(feature = "tensorflow")]
 mod tensorflow;
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use crate::frontend::{Container, Frontend};
-use crate::{Error, Format, LoadOptions, Model, Result};
+use crate::load_options::SharedBytes;
+use crate::{Error, ErrorKind, Format, LoadOptions, Model, Result};
 
 /// The first that claims a path opens it.
 const FRONTENDS: &[&dyn Frontend] = &[
@@ -30,16 +32,52 @@ impl Format {
     }
 }
 
-pub(crate) fn open(path: &Path, options: &LoadOptions) -> Result<(Model, Box<dyn Container>)> {
-    let frontend = FRONTENDS.iter().find(|frontend| frontend.claims(path)).ok_or_else(|| {
-        Error::format(format!("the cargo feature for the format of {} is off", path.display()))
+pub(crate) fn open(given: &Path, options: &LoadOptions) -> Result<(Model, Box<dyn Container>)> {
+    let (path, version) = locate(given);
+    let frontend = FRONTENDS.iter().find(|frontend| frontend.claims(&path)).ok_or_else(|| {
+        let message = format!("the cargo feature for the format of {} is off", path.display());
+        Error::format(ErrorKind::Unsupported, message, None)
     });
-    frontend?.open(path, options)
+    let (mut model, file) = frontend?.open(&path, options)?;
+    model.parts.extend((path != given).then(|| path.clone()));
+    (model.metadata.path, model.metadata.version) = (Some(path), version);
+    Ok((Model { limits: options.limits, ..model }, file))
+}
+
+/// The model that a path stands for. Of numbered versions that is the highest even if it is
+/// broken, since an older one would give other answers unnoticed.
+fn locate(path: &Path) -> (PathBuf, Option<u64>) {
+    // The last format's folders may hold a converted copy too.
+    let model_in = |folder: &Path| FRONTENDS.iter().rev().find_map(|format| format.find_in(folder));
+    if let Some(model) = model_in(path) {
+        return (model, None);
+    }
+    let folders = fs::read_dir(path).into_iter().flatten().flatten().map(|entry| entry.path());
+    let numbered = folders
+        .filter(|folder| folder.is_dir())
+        .filter_map(|folder| Some((folder.file_name()?.to_str()?.parse().ok()?, folder)));
+    match numbered.max() {
+        Some((version, folder)) => (model_in(&folder).unwrap_or(folder), Some(version)),
+        None => (path.to_owned(), None),
+    }
 }
 
 impl Model {
     /// Reads a GraphDef (binary or text), a SavedModel (its folder or its `saved_model.pb`) or an
-    /// `.onnx` file.
+    /// `.onnx` file, or a folder with a `model.onnx` or a `model.graphdef`.
+    ///
+    /// A folder of numbered versions, as TensorFlow Serving and Triton keep them, stands for the
+    /// highest. Publish a version by renaming its finished folder into place.
+    ///
+    #[doc = include_str!("../doc_model.md")]
+    /// # let models = tempfile::tempdir().unwrap();
+    /// for version in ["9", "10"] {
+    ///     std::fs::create_dir(models.path().join(version)).unwrap();
+    ///     std::fs::write(models.path().join(version).join("model.onnx"), &bytes).unwrap();
+    /// }
+    /// assert_eq!(session::Model::open(&models)?.metadata().version, Some(10));
+    /// # Ok::<(), session::Error>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -64,6 +102,27 @@ impl Model {
         bytes: impl Into<Vec<u8>>,
         options: &LoadOptions,
     ) -> Result<Self> {
-        format.frontend().read(bytes.into(), options)
+        Self::from_shared(format, bytes.into(), options)
+    }
+
+    /// As [`from_bytes_with`](Self::from_bytes_with), but copies nothing: the weights stay in
+    /// `bytes`, and are read from there as from a file. It suits `include_bytes!`.
+    ///
+    #[doc = include_str!("../doc_model.md")]
+    /// # let embedded: &'static [u8] = bytes.leak();
+    /// use session::{Format, LoadOptions, Model};
+    ///
+    /// // let embedded = include_bytes!("model.onnx");
+    /// let model = Model::from_shared(Format::Onnx, embedded, &LoadOptions::new())?;
+    /// assert_eq!(model.default_signature()?.outputs().len(), 2);
+    /// # Ok::<(), session::Error>(())
+    /// ```
+    pub fn from_shared(
+        format: Format,
+        bytes: impl AsRef<[u8]> + Send + Sync + 'static,
+        options: &LoadOptions,
+    ) -> Result<Self> {
+        let model = format.frontend().read(SharedBytes::new(bytes), options)?;
+        Ok(Self { limits: options.limits, ..model })
     }
 }

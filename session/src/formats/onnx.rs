@@ -1,12 +1,15 @@
 //! An ONNX model, whose inputs and outputs make its one signature.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use graphpass::{Dialect, Graph, NamedOp, NodeId, Operator, Port};
 use lower::RuleSet;
 
 use crate::frontend::{Container, Frontend, has_extension, misnamed};
-use crate::{Error, Format, LoadOptions, Model, Result, Signature, TensorSpec};
+use crate::load_options::SharedBytes;
+use crate::{
+    Error, ErrorKind, Format, LoadOptions, Metadata, Model, Result, Signature, TensorSpec,
+};
 
 pub(super) struct Onnx;
 
@@ -19,20 +22,25 @@ impl Frontend for Onnx {
         has_extension(path, "onnx") && !path.is_dir()
     }
 
+    fn find_in(&self, folder: &Path) -> Option<PathBuf> {
+        Some(folder.join("model.onnx")).filter(|file| file.is_file())
+    }
+
     fn open(&self, path: &Path, options: &LoadOptions) -> Result<(Model, Box<dyn Container>)> {
         let file = tensorill_onnx::Model::open_with(path, &onnx_options(options));
         let mut file = Box::new(file.map_err(|error| match error {
             tensorill_onnx::Error::NotOnnx { .. } => {
-                Error::format(format!("{} is {error}", path.display()))
+                let message = format!("{} is {error}", path.display());
+                Error::format(ErrorKind::InvalidModel, message, Some(error.into()))
             }
-            _ => Error::format(error),
+            _ => sorted(error),
         })?);
         Ok((take_model(&mut file), file))
     }
 
-    fn read(&self, bytes: Vec<u8>, options: &LoadOptions) -> Result<Model> {
+    fn read(&self, bytes: SharedBytes, options: &LoadOptions) -> Result<Model> {
         let file = tensorill_onnx::Model::from_bytes_with(bytes, &onnx_options(options));
-        Ok(file.map_err(Error::format)?.into())
+        Ok(file.map_err(sorted)?.into())
     }
 
     fn dialect(&self, graph: &Graph<NamedOp>) -> Box<dyn Dialect<NamedOp>> {
@@ -72,15 +80,29 @@ impl Container for tensorill_onnx::Model {
         if has_extension(path, "pb") || has_extension(path, "pbtxt") {
             return misnamed(path, "an ONNX model, and a model is not converted to another format");
         }
-        self.save(path).map_err(Error::format)
+        self.save(path).map_err(sorted)
     }
 }
 
 fn onnx_options(options: &LoadOptions) -> tensorill_onnx::LoadOptions {
-    tensorill_onnx::LoadOptions::new()
+    let own = tensorill_onnx::LoadOptions::new()
         .map_files(options.map_files)
         .max_expansion(options.limits.tensor_bytes)
-        .max_nesting(options.limits.nesting)
+        .max_nesting(options.limits.nesting);
+    let data = options.external_data.iter().cloned();
+    data.fold(own, |own, (location, bytes)| own.external_data(location, bytes))
+}
+
+fn sorted(error: tensorill_onnx::Error) -> Error {
+    use tensorill_onnx::Error::*;
+    let message = error.to_string();
+    let (kind, source) = match error {
+        Read { error, .. } | Write { error, .. } => (ErrorKind::Io, error.into()),
+        TooDeep { .. } | TooLarge { .. } | PastProtobufLimit => (ErrorKind::Limit, error.into()),
+        OpsetTooNew { .. } | UnsupportedType { .. } => (ErrorKind::Unsupported, error.into()),
+        _ => (ErrorKind::InvalidModel, error.into()),
+    };
+    Error::format(kind, message, Some(source))
 }
 
 impl From<tensorill_onnx::Model> for Model {
@@ -108,5 +130,17 @@ fn take_model(file: &mut tensorill_onnx::Model) -> Model {
     let outputs = graph.results().iter().enumerate().map(output).collect();
     let signatures = vec![Signature { name: Signature::DEFAULT.into(), inputs, outputs }];
     let parts = file.data_files().to_vec();
-    Model { signatures, parts, ..Model::from_graph(Format::Onnx, std::mem::take(file.graph_mut())) }
+    let metadata = Metadata {
+        producer: file.producer().0.into(),
+        producer_version: file.producer().1.into(),
+        description: file.description().into(),
+        properties: file.metadata().map(|(key, value)| (key.into(), value.into())).collect(),
+        ..Metadata::default()
+    };
+    Model {
+        signatures,
+        metadata,
+        parts,
+        ..Model::from_graph(Format::Onnx, std::mem::take(file.graph_mut()))
+    }
 }

@@ -1,16 +1,20 @@
 //! A GraphDef, or a SavedModel with its signatures and the runs that bring it to life.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use graphpass::{Dialect, Fact, Graph, NamedOp, PassManager, Report};
 use lower::{Environment, Folder, RuleSet};
 use ndtensor::{ByteString, Tensor};
+use ops::state::Variable;
 use tensorill_kernels::Subnormals;
 use tensorill_tensorflow::{self as tf, FileFeed, GraphDef, Reader, SavedModel, TensorInfo};
 
 use crate::freeze::{self, Frozen};
 use crate::frontend::{Container, Frontend, has_extension, misnamed};
-use crate::{Error, Format, LoadOptions, Model, Request, Result, Signature, TensorSpec};
+use crate::load_options::SharedBytes;
+use crate::tensorflow_error::sorted;
+use crate::{Format, LoadOptions, Metadata, Model, Request, Result, Signature, TensorSpec};
 
 const SAVED_MODEL_FILES: [&str; 4] =
     ["saved_model.pb", "saved_model.pbtxt", "fingerprint.pb", "keras_metadata.pb"];
@@ -27,14 +31,21 @@ impl Frontend for TensorFlow {
         !has_extension(path, "onnx") || path.is_dir()
     }
 
+    fn find_in(&self, folder: &Path) -> Option<PathBuf> {
+        let is_saved_model = SAVED_MODEL_FILES[..2].iter().any(|name| folder.join(name).exists());
+        let mut usual =
+            ["model.savedmodel", "model.graphdef"].into_iter().map(|name| folder.join(name));
+        if is_saved_model { Some(folder.to_owned()) } else { usual.find(|path| path.exists()) }
+    }
+
     fn open(&self, path: &Path, options: &LoadOptions) -> Result<(Model, Box<dyn Container>)> {
         let is_saved_model = SavedModel::is_at(path);
         let around = |file: &GraphDef| File { file: file.with_graph(Graph::new()), is_saved_model };
         let (around, mut model) = if is_saved_model {
-            let file = reader(options).saved_model(path).map_err(Error::format)?;
+            let file = SavedModel::open_with(path, &reader(options)).map_err(sorted)?;
             (around(file.graph_def()), Model::from(file))
         } else {
-            let file = reader(options).graph_def(path).map_err(Error::format)?;
+            let file = GraphDef::open_with(path, &reader(options)).map_err(sorted)?;
             let absolute = std::path::absolute(path).ok();
             let path = absolute.and_then(|path| path.parent()?.canonicalize().ok());
             (around(&file), Model { folder: Folder { path, ..Folder::NONE }, ..file.into() })
@@ -43,8 +54,8 @@ impl Frontend for TensorFlow {
         Ok((model, Box::new(around)))
     }
 
-    fn read(&self, bytes: Vec<u8>, options: &LoadOptions) -> Result<Model> {
-        Ok(reader(options).graph_def_from_bytes(bytes).map_err(Error::format)?.into())
+    fn read(&self, bytes: SharedBytes, options: &LoadOptions) -> Result<Model> {
+        Ok(GraphDef::from_shared(bytes, &reader(options)).map_err(sorted)?.into())
     }
 
     fn dialect(&self, _: &Graph<NamedOp>) -> Box<dyn Dialect<NamedOp>> {
@@ -68,6 +79,15 @@ impl Frontend for TensorFlow {
     fn may_fold(&self, op: &NamedOp) -> bool {
         let outputs = tf::output_types(op).unwrap_or_default();
         outputs.iter().all(|output| output.quantized_as().is_none())
+    }
+
+    fn variable(
+        &self,
+        environment: &Environment,
+        op: &NamedOp,
+        node: &str,
+    ) -> Option<Arc<Variable>> {
+        lower::tensorflow::variable_of(environment, op, node).ok()?
     }
 
     fn freeze(&self, graph: &mut Graph<NamedOp>, environment: &Environment) -> Result<Frozen> {
@@ -100,7 +120,7 @@ impl Container for File {
 
     fn set_graph(&mut self, graph: Graph<NamedOp>) -> Result<()> {
         *self.file.graph_mut() = graph;
-        self.file.normalize().map_err(Error::format)
+        self.file.normalize().map_err(sorted)
     }
 
     fn graph(&self) -> &Graph<NamedOp> {
@@ -113,7 +133,7 @@ impl Container for File {
         } else if SavedModel::is_at(path) {
             misnamed(path, "a GraphDef, which is one file and no SavedModel: try frozen.pb")
         } else {
-            self.file.save(path).map_err(Error::format)
+            self.file.save(path).map_err(sorted)
         }
     }
 }
@@ -145,7 +165,13 @@ impl From<SavedModel> for Model {
         let own = SAVED_MODEL_FILES.map(|name| file.folder().join(name));
         let parts = fed.map(|feed| feed.path.clone()).chain(own).collect();
 
-        let mut model = Model { folder, setup, parts, ..file.into_graph_def().into() };
+        let metadata = Metadata {
+            producer: "tensorflow".into(),
+            producer_version: file.tensorflow_version().into(),
+            tags: file.tags().to_vec(),
+            ..Metadata::default()
+        };
+        let mut model = Model { folder, setup, metadata, parts, ..file.into_graph_def().into() };
         for signature in saved {
             for input in &signature.inputs {
                 give_default(&mut model.graph, input);

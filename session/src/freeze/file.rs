@@ -7,6 +7,7 @@ use ndtensor::Tensor;
 use runtime::Plan;
 use tensorill_tensorflow::{DataType, TensorFlow, complete_op};
 
+use crate::tensorflow_error::sorted;
 use crate::{Error, Result};
 
 /// The tables whose contents can be written as keys and values.
@@ -84,8 +85,7 @@ fn fill_before_use(
         })?;
         inputs.push(graph.add(format!("{name}/{part}"), constant, &[]).into());
     }
-    let import =
-        complete_op(&NamedOp::new("LookupTableImportV2"), &types).map_err(Error::format)?;
+    let import = complete_op(&NamedOp::new("LookupTableImportV2"), &types).map_err(sorted)?;
     let import = graph.add(format!("{name}/fill"), import, &inputs);
     users.into_iter().for_each(|user| graph.add_control(import, user));
     Ok(())
@@ -96,7 +96,7 @@ fn contents(name: &str, op: &NamedOp, environment: &Environment) -> Result<Vec<T
     let types = [("Tkeys", "key_dtype"), ("Tvalues", "value_dtype")];
     let types = types.into_iter().filter_map(|(to, from)| Some((to, op.attr(from)?.clone())));
     let export = NamedOp::new("LookupTableExportV2").with_attrs(types);
-    let export = complete_op(&export, &[DataType::RESOURCE]).map_err(Error::format)?;
+    let export = complete_op(&export, &[DataType::RESOURCE]).map_err(sorted)?;
 
     let mut reader = Graph::new();
     let handle = reader.add(name, op.clone(), &[]);

@@ -19,10 +19,14 @@ pub use output::Optimized;
 /// A SavedModel is frozen: one signature becomes a GraphDef that holds the values of its variables
 /// and tables, needs no initialising, and has the signature's names for its inputs and outputs.
 ///
-/// ```no_run
-/// let optimized = session::Optimizer::new().signature("embed").run("saved_model")?;
+#[doc = include_str!("../doc_model.md")]
+/// # let folder = tempfile::tempdir().unwrap();
+/// # let [whole, part] = ["model.onnx", "part.onnx"].map(|name| folder.path().join(name));
+/// # std::fs::write(&whole, bytes).unwrap();
+/// let optimized = session::Optimizer::new().fetch("square").run(&whole)?;
 /// println!("{}", optimized.report());
-/// optimized.save("frozen.pb")?;
+/// optimized.save(&part)?;
+/// assert_eq!(session::Model::open(&part)?.default_signature()?.outputs().len(), 1);
 /// # Ok::<(), session::Error>(())
 /// ```
 #[derive(Clone, Debug, Default)]
@@ -65,6 +69,17 @@ impl Optimizer {
 
     /// Whether a GraphDef is frozen as a SavedModel is, after its [initialisers](Self::init) have
     /// run. By default its variables stay variables.
+    ///
+    /// ```
+    /// # let g = session::build::GraphBuilder::new();
+    /// # let folder = tempfile::tempdir().unwrap();
+    /// # let path = folder.path().join("graph.pb");
+    /// let _ = ((g.variable("w", 6).read() * 7).named("y"), g.initializer().named("init"));
+    /// g.save(&path)?;
+    /// session::Optimizer::new().init("init").freeze(true).fetch("y").run(&path)?.save(&path)?;
+    /// assert_eq!(session::Session::load(&path)?.run(&[], &["y"])?, [42.into()]);
+    /// # Ok::<(), session::Error>(())
+    /// ```
     pub fn freeze(mut self, freeze: bool) -> Self {
         self.freezes = freeze;
         self
@@ -97,11 +112,11 @@ impl Optimizer {
         cutting.name = "cut-to-outputs".into();
         cutting.nodes_removed = model.graph().len().saturating_sub(graph.len());
         cutting.changes = usize::from(cutting.nodes_removed > 0);
+        cutting.rewrites = cutting.changes;
         let sources = model.files([]);
         let nodes_before = file.count_nodes(model.graph());
 
-        let session =
-            Session::builder().threads(self.threads).limits(self.options.limits).build(model)?;
+        let session = Session::builder().threads(self.threads).build(model)?;
         if freezes {
             self.inits.iter().try_for_each(|node| session.run_targets(&[node]))?;
         }

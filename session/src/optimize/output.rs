@@ -53,9 +53,8 @@ impl Optimized {
         let path = path.as_ref();
         if path.canonicalize().is_ok_and(|real| self.sources.contains(&real)) {
             let path = path.display();
-            return Err(Error::format(format!(
-                "cannot overwrite {path}: the model needs that file"
-            )));
+            let message = format!("cannot overwrite {path}: the model needs that file");
+            return Err(Error::format(crate::ErrorKind::InvalidRequest, message, None));
         }
         self.file.save(path)
     }

@@ -3,11 +3,14 @@
 #![cfg(all(feature = "onnx", feature = "tensorflow"))]
 
 mod building;
+mod calls;
+mod error_kinds;
 mod evaluation;
 mod feeds;
 mod fusion;
 mod limits;
 mod lists;
+mod loading;
 mod maths;
 mod onnx;
 mod ops_page;
@@ -15,3 +18,8 @@ mod optimizing;
 mod refusals;
 mod rewritten_files;
 mod state;
+
+/// The folder of a conformance case.
+fn case(name: &str) -> std::path::PathBuf {
+    xtask_cases::folder().unwrap().join(name)
+}

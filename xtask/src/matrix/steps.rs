@@ -76,13 +76,13 @@ pub fn doc_tests(scope: &Scope) -> Result<Outcome> {
     passed()
 }
 
-/// Builds the examples, and runs those that take no arguments.
+/// Builds the examples, and runs them but for those that need arguments, which have a usage line.
 pub fn examples(scope: &Scope) -> Result<Outcome> {
     let folder = scope.build()?.join("examples");
     let (mut built, mut run) = (0, 0);
     for example in scope.packages.iter().flat_map(|package| package.targets_of("example")) {
         built += 1;
-        if !fs::read_to_string(&example.src_path)?.contains("env::args") {
+        if !fs::read_to_string(&example.src_path)?.contains("usage: ") {
             let mut command = std::process::Command::new(shell::program(&folder, &example.name));
             shell::output(command.current_dir(shell::root()))
                 .with_context(|| format!("the example {} failed", example.name))?;

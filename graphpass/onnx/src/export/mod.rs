@@ -31,7 +31,7 @@ struct Exporter {
 }
 
 pub(crate) fn model(model: &Model) -> Result<proto::Model> {
-    model.graph.validate()?;
+    model.graph.validate_structure()?;
     let opsets = model.opsets().map(|(domain, version)| (domain.to_owned(), version)).collect();
     let mut exporter = Exporter { opsets, ..Exporter::default() };
     exporter.opsets.entry(String::new()).or_insert(model.dialect().opset());

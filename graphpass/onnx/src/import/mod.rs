@@ -75,7 +75,7 @@ pub(crate) fn model(source: Source, path: Option<&Path>, options: &LoadOptions) 
     }
     let mut importer = Importer {
         payloads,
-        external: ExternalFiles::new(path.and_then(Path::parent), options.map_files),
+        external: ExternalFiles::new(path.and_then(Path::parent), options),
         external_tensors: HashMap::new(),
         functions: function::index(std::mem::take(&mut header.functions))?,
         ir_version: header.ir_version,
@@ -85,7 +85,7 @@ pub(crate) fn model(source: Source, path: Option<&Path>, options: &LoadOptions) 
     };
     let frame = Frame { opsets: opsets(&header.opset_import)?, ..Frame::default() };
     let main = importer.graph(main, Scope { frame: &frame, depth: 0 })?.closed()?;
-    main.graph.validate()?;
+    main.graph.validate_structure()?;
     let (graph, graph_name, declarations) = (main.graph, main.name, main.declarations);
     Ok(Model { graph, header, graph_name, declarations, data_files: importer.external.paths() })
 }

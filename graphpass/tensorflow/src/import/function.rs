@@ -141,7 +141,8 @@ impl Instances {
     }
 
     fn too_deep(&self) -> Fault {
-        format!("is part of a chain of calls deeper than the limit of {}", self.max_nesting).into()
+        let limit = self.max_nesting;
+        Fault::past_limit(format!("is part of a chain of calls deeper than the limit of {limit}"))
     }
 
     fn enter(&mut self, function: &FunctionDef, bindings: &Attrs) -> Result<(), Fault> {

@@ -49,7 +49,7 @@ fn results_get_their_names_back() {
         graph.add_named_result(name, port);
     }
     expect![[r#"
-        x = Placeholder{dtype: float32, shape: [..]}()
+        x = Placeholder{dtype: float32, shape: shape[..]}()
         renamed = Neg{T: float32}(x)
         m = Abs{T: float32}(x)
         copy = Identity{T: float32}(x)
@@ -96,9 +96,9 @@ fn a_merge_with_a_gap_still_reports_the_old_slots() {
     let merge = file.graph().find("merge").unwrap();
     file.graph_mut().set_input(merge, 1, None);
     expect![[r#"
-        x = Placeholder{dtype: float32, shape: [..]}()
+        x = Placeholder{dtype: float32, shape: shape[..]}()
         merge = Merge{N: 2, T: float32}(x, x)
-        merge/slots = Const{dtype: int32, value: int32[2] [0 2]}(^merge)
+        merge/slots = Const{dtype: int32, value: int32[2] [0, 2]}(^merge)
         merge/slot = Gather{Tindices: int32, Tparams: int32, validate_indices: true}(merge/slots, merge:1)
         slot = Neg{T: int32}(merge/slot)
         parameters: x

@@ -15,8 +15,8 @@ fn nodes_come_in_any_order_with_ports_and_control_edges() {
         placeholder("x"),
     ]);
     expect![[r#"
-        x = Placeholder{dtype: float32, shape: [..]}()
-        p = Placeholder{dtype: bool, shape: [?]}()
+        x = Placeholder{dtype: float32, shape: shape[..]}()
+        p = Placeholder{dtype: bool, shape: shape[?]}()
         switch = Switch{T: float32}(x, p)
         y = Identity{T: float32}(switch:1, ^x)
         parameters: p, x

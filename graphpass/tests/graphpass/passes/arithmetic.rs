@@ -2,7 +2,7 @@
 
 use graphpass::passes::*;
 
-use super::{node_pass, pass};
+use super::pass;
 use crate::support::parse;
 
 #[test]
@@ -16,7 +16,7 @@ fn equal_computations_are_shared() {
     pass.keeps("x = Input; a = Log(x); b = Log(x); c = Read; d = Read; results a, b, c, d");
     pass.keeps("x = Input; log = Log(x); a = Sin(x); b = Sin(x, ^log); results a, b");
     pass.keeps(
-        "a = float32[] 0; b = float32[] -0; c = float32[1] 0; d = int32[] 0; results a b c d",
+        "a = float32[] 0; b = float32[] -0; c = float32[1] 0; d = int32[] 0; results a, b, c, d",
     );
 }
 
@@ -50,7 +50,7 @@ fn folding_keeps_to_its_limits() {
     pass(FoldConstants::new().with_max_total_growth(400)).turns(
         &both,
         &format!(
-            "c = int64[] 7; a = int64[100] {}; {}; results a b",
+            "c = int64[] 7; a = int64[100] {}; {}; results a, b",
             "7 ".repeat(100),
             expand("b")
         ),
@@ -62,7 +62,7 @@ fn what_shapes_determine_is_folded() {
     let mut pass = pass(FoldShapes);
     pass.turns(
         "x = Input float32[?, 3]; s = Shape(x); i = int64[] -1; y = Gather(s, i); results y",
-        "x = Input float32[?, 3]; y = int64[] 3 (^s); s = Shape(x); results y",
+        "x = Input float32[?, 3]; y = int64[] 3; results y",
     );
     pass.turns(
         "x = Input float32[2, 3]; y = Size(x); results y",
@@ -89,7 +89,7 @@ fn a_computed_reshape_target_becomes_a_constant_if_it_can() {
 
 #[test]
 fn neutral_ops_go() {
-    let mut pass = node_pass(RemoveNeutralOps);
+    let mut pass = pass(RemoveNeutralOps);
     for neutral in [
         "c = float32[] 0; y = Add(c, x)",
         "c = float32[] 0; y = Sub(x, c)",
@@ -112,7 +112,7 @@ fn neutral_ops_go() {
 
 #[test]
 fn ops_that_only_look_neutral_stay() {
-    let mut pass = node_pass(RemoveNeutralOps);
+    let mut pass = pass(RemoveNeutralOps);
     for busy in [
         "c = float32[] 0; y = Sub(c, x)",
         "c = float32[] 1; y = Div(c, x)",
@@ -129,7 +129,7 @@ fn ops_that_only_look_neutral_stay() {
 
 #[test]
 fn transposes_cancel_or_join() {
-    let mut pass = node_pass(CancelPairs);
+    let mut pass = pass(CancelPairs);
     let first = "x = Input; p = int64[3] 1 2 0; a = Transpose(x, p)";
     pass.turns(
         &format!("{first}; q = int64[3] 2 0 1; y = Transpose(a, q); results y"),
@@ -144,13 +144,13 @@ fn transposes_cancel_or_join() {
         "x = Input; y/perm = int64[3] 1 0 2; y = Transpose(x, y/perm); results y",
     );
     pass.keeps(&format!(
-        "{first}; b = Sin(a); q = int64[3] 2 0 1; y = Transpose(b, q); results y b"
+        "{first}; b = Sin(a); q = int64[3] 2 0 1; y = Transpose(b, q); results y, b"
     ));
 }
 
 #[test]
 fn negations_and_reshapes_cancel_or_join() {
-    let mut pass = node_pass(CancelPairs);
+    let mut pass = pass(CancelPairs);
     pass.turns("x = Input; a = Neg(x); y = Neg(a); results y", "x = Input; results x");
     let first = "x = Input; s = int64[2] 4 -1; a = Reshape(x, s); t = int64[2] 0 2";
     pass.turns(
@@ -162,7 +162,7 @@ fn negations_and_reshapes_cancel_or_join() {
 
 #[test]
 fn casts_join_only_if_the_first_loses_nothing() {
-    let mut pass = node_pass(CancelPairs);
+    let mut pass = pass(CancelPairs);
     let casts = |from, via, to| {
         format!("x = Input {from}; a = Cast {via} (x); y = Cast {to} (a); results y")
     };
@@ -179,7 +179,7 @@ fn casts_join_only_if_the_first_loses_nothing() {
 #[test]
 fn batch_norm_goes_into_a_convolution() {
     // With an epsilon of 1, the scales are 4 / 2 and 9 / 3.
-    node_pass(FoldBatchNorm).turns(
+    pass(FoldBatchNorm).turns(
         "x = Input; w = float32[2, 2, 1] 1 2 3 4; c = Conv(x, w)
          gain = float32[2] 4 9; offset = float32[2] 10 20; mean = float32[2] 1 2
          variance = float32[2] 3 8; y = BatchNorm(c, gain, offset, mean, variance); results y",
@@ -190,7 +190,7 @@ fn batch_norm_goes_into_a_convolution() {
 
 #[test]
 fn a_scale_for_each_channel_goes_into_weights_and_bias() {
-    let mut pass = node_pass(FoldBatchNorm);
+    let mut pass = pass(FoldBatchNorm);
     let layer = |op, shape| {
         format!(
             "x = Input; w = float32[{shape}] 1 2 3 4; m = {op}(x, w); b = float32[2] 5 6
@@ -218,13 +218,13 @@ fn a_scale_for_each_channel_goes_into_weights_and_bias() {
 
 #[test]
 fn a_layer_that_can_take_a_bias_takes_it() {
-    node_pass(FoldBatchNorm).turns(
+    pass(FoldBatchNorm).turns(
         "x = Input; w = float32[2, 2] 1 2 3 4; b = float32[2] 5 6; m = Gemm(x, w, b)
          s = float32[2] 10 100; y = Mul(m, s); results y",
         "x = Input; m/weights = float32[2, 2] 10 20 300 400; m/bias = float32[2] 50 600
          m = Gemm(x, m/weights, m/bias); y = Identity(m); results y",
     );
-    node_pass(FoldBatchNorm).turns(
+    pass(FoldBatchNorm).turns(
         "x = Input; w = float32[1, 1] 3; m = Gemm(x, w); b = float32[1] 5; y = Sub(m, b); results y",
         "x = Input; w = float32[1, 1] 3; m/bias = float32[1] -5; m = Gemm(x, w, m/bias)
          y = Identity(m); results y",
@@ -233,7 +233,7 @@ fn a_layer_that_can_take_a_bias_takes_it() {
 
 #[test]
 fn folding_spares_exact_sums_and_deliberate_rounding() {
-    let mut pass = node_pass(FoldBatchNorm);
+    let mut pass = pass(FoldBatchNorm);
     let layer = |weights, tail| {
         format!("x = Input; w = float32[2, 1] {weights}; m = MatMul(x, w); {tail}; results y")
     };

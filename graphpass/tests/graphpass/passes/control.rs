@@ -2,7 +2,7 @@
 
 use graphpass::passes::*;
 
-use super::{node_pass, pass};
+use super::pass;
 
 #[test]
 fn prune_keeps_what_the_boundary_reaches() {
@@ -15,7 +15,7 @@ fn prune_keeps_what_the_boundary_reaches() {
 
 #[test]
 fn identities_go_and_hand_on_their_control_edges() {
-    let mut pass = node_pass(RemoveIdentities);
+    let mut pass = pass(RemoveIdentities);
     pass.turns(
         "x = Input; a = Identity(x); b = Default(a); y = Sin(b); z = Identity(y); results z",
         "x = Input; y = Sin(x); results y",
@@ -28,7 +28,7 @@ fn identities_go_and_hand_on_their_control_edges() {
 
 #[test]
 fn identities_that_mean_something_stay() {
-    let mut pass = node_pass(RemoveIdentities);
+    let mut pass = pass(RemoveIdentities);
     pass.keeps(
         "p = Input; s = Switch(p, p); side = Identity(s:1); c = int64[] 1 (^side); results c",
     );

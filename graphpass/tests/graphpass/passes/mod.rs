@@ -5,7 +5,7 @@ mod bodies;
 mod control;
 
 use graphpass::passes::Prune;
-use graphpass::{NamedOp, NodePass, Pass, PassManager};
+use graphpass::{NamedOp, Pass, PassManager};
 
 use crate::support::{Manager, assert_graph, equipped, parse};
 
@@ -14,10 +14,6 @@ struct Trial(Manager);
 
 fn pass(pass: impl Pass<NamedOp> + 'static) -> Trial {
     Trial(equipped(PassManager::new()).pass(pass))
-}
-
-fn node_pass(pass: impl NodePass<NamedOp> + 'static) -> Trial {
-    Trial(equipped(PassManager::new()).node_pass(pass))
 }
 
 impl Trial {

@@ -189,7 +189,7 @@ impl PackedGemm {
         let cpu = cx.cpu;
         self.packed.get(cx.weights, key, || match &self.source {
             Source::Floats(weights) => cx.with_weights(weights, |weights| {
-                self.pack_floats(cpu, weights.as_slice()?, geometry).map_err(Fault::new)
+                self.pack_floats(cpu, weights.as_slice()?, geometry).map_err(Fault::from)
             }),
             Source::Narrow(weights) => {
                 let packed = weights.pack(cx, self.scale.as_deref())?;

@@ -63,7 +63,7 @@ impl NarrowWeights {
         cx.with_weights(&self.tensors[0], |fields| {
             let bytes = fields.as_bytes()?;
             let source = NarrowSource { number, bytes, shape, strides, block, scales, zero_points };
-            NarrowMatrix::new(cpu, &source, scale, may_round).map_err(Fault::new)
+            NarrowMatrix::new(cpu, &source, scale, may_round).map_err(Fault::from)
         })
     }
 }

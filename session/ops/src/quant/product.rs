@@ -132,7 +132,7 @@ impl IntegerProduct {
             let mut pack = || {
                 cx.with_weights(filter, |filter| {
                     let filter = geometry.kernel_filter(filter.as_bits()?, &windows);
-                    IntegerConvolution::new(cpu, &filter, encoding).map_err(Fault::new)
+                    IntegerConvolution::new(cpu, &filter, encoding).map_err(Fault::from)
                 })
             };
             let key = || (weight_sources(args), (conv.clone(), geometry.groups));
@@ -174,7 +174,7 @@ impl IntegerProduct {
                 cx.with_weights(b, |b| {
                     let right = &b.as_bits()?[b_index * depth * columns..];
                     IntegerMatrix::new(cpu, right, encoding, sizes, [columns, 1])
-                        .map_err(Fault::new)
+                        .map_err(Fault::from)
                 })
             };
             let packed = match b_count == 1 && has_constant_weights(args) {

@@ -4,7 +4,9 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 
 use ndtensor::{DType, Tensor};
-use runtime::{Args, Context, Effects, Fault, Object, Op, OpResult, Outputs, Value, ensure, lock};
+use runtime::{
+    Args, Context, Effects, ErrorKind, Fault, Object, Op, OpResult, Outputs, Value, ensure, lock,
+};
 
 use crate::elementwise::Binary;
 use crate::index::Scatter;
@@ -44,6 +46,11 @@ impl Variable {
         lock(&self.state).value.clone().ok_or_else(|| self.has_no_value())
     }
 
+    /// The tensor must have the variable's dtype.
+    pub fn set(&self, new: Tensor) -> OpResult<()> {
+        self.change(|value| Ok(value.replace(new))).map(drop)
+    }
+
     pub fn version(&self) -> u64 {
         self.version.load(Ordering::Acquire)
     }
@@ -75,9 +82,10 @@ impl Variable {
     #[cold]
     fn has_no_value(&self) -> Fault {
         let name = &self.name;
-        Fault::new(format_args!(
-            "the variable '{name}' is uninitialized: run its initializer first"
-        ))
+        Fault::of_kind(
+            ErrorKind::InvalidModel,
+            format_args!("the variable '{name}' is uninitialized: run its initializer first"),
+        )
     }
 }
 

@@ -19,7 +19,7 @@ impl<'a> Weights<'a> {
         let source = args.floats(slot).filter(|_| args.is_constant(slot));
         let packed = source.and_then(|(source, values)| {
             let key = || (vec![source.clone()], matrix.place_in(values));
-            let pack = || PackedMatrix::new(cx.cpu, matrix, None).map_err(Fault::new);
+            let pack = || PackedMatrix::new(cx.cpu, matrix, None).map_err(Fault::from);
             hold.get(cx.weights, key, pack).ok()
         });
         Self { matrix, packed }

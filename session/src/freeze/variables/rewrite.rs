@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 use tensorill_tensorflow::{DataType, TensorFlow, complete_op};
 
 use super::survey::{READERS, Survey, variable_at};
+use crate::tensorflow_error::sorted;
 use crate::{Error, Result};
 
 /// For each of some inputs or outputs, the dtype of the value that has taken a handle's place.
@@ -155,7 +156,7 @@ fn read_directly(graph: &mut Graph<NamedOp>, node: NodeId, dtype: DType) -> Resu
     let attr = |name| op.attr(name).cloned().unwrap_or(Attr::Int(0));
     let indices = DataType::of_attr(&attr("Tindices")).unwrap_or(DType::I64.into());
     let complete = |op: NamedOp, others: &[DataType]| {
-        complete_op(&op, &[&[dtype.into()], others].concat()).map_err(Error::format)
+        complete_op(&op, &[&[dtype.into()], others].concat()).map_err(sorted)
     };
     let identity = || complete(NamedOp::new("Identity"), &[]);
     let name = format!("{}/frozen", graph.name(node));
@@ -193,6 +194,6 @@ fn read_directly(graph: &mut Graph<NamedOp>, node: NodeId, dtype: DType) -> Resu
 
 fn constant(value: Tensor) -> Result<NamedOp> {
     let dtype = value.dtype();
-    let unsupported = || Error::format(format!("TensorFlow has no constants of {dtype}"));
+    let unsupported = || Error::InvalidGraph(format!("TensorFlow has no constants of {dtype}"));
     TensorFlow.constant(value).ok_or_else(unsupported)
 }

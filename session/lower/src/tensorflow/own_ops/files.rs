@@ -1,16 +1,18 @@
 //! Reading checkpoints and other files from the model's folder.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 use std::time::SystemTime;
 
 use ndtensor::{ByteString, DType, Tensor};
 use ops::state::Unreadable;
-use runtime::{Args, Context, Effects, Fault, Object, Op, OpResult, Outputs, ensure, lock};
+use runtime::{
+    Args, Context, Effects, ErrorKind, Fault, Object, Op, OpResult, Outputs, ensure, lock,
+};
 use tensorill_tensorflow::{Checkpoint, Reader};
 
-use crate::folder::Folder;
+use crate::folder::{Folder, unreadable};
 
 /// Operands: a checkpoint's prefix, the names of tensors, and the slice wanted of each.
 #[derive(Debug)]
@@ -37,7 +39,7 @@ impl Op for Restore {
                 continue;
             };
             let saved = checkpoint.slice(&name.to_string(), &slice.to_string());
-            let saved = saved.map_err(Fault::new)?;
+            let saved = saved.map_err(damaged)?;
             ensure!(saved.dtype() == dtype, "'{name}' was saved as {}, not {dtype}", saved.dtype());
             outputs.push(saved);
         }
@@ -56,7 +58,8 @@ pub struct LastCheckpoint(Mutex<Option<(PathBuf, SystemTime, Arc<Checkpoint>)>>)
 impl LastCheckpoint {
     fn open(&self, prefix: PathBuf, maps_files: bool) -> OpResult<Arc<Checkpoint>> {
         let index = prefix.with_added_extension("index");
-        let written = fs::metadata(&index).and_then(|file| file.modified()).map_err(io(&index))?;
+        let written =
+            fs::metadata(&index).and_then(|file| file.modified()).map_err(unreadable(&index))?;
         let mut last = lock(&self.0);
         if let Some((path, time, checkpoint)) = &*last
             && (path, *time) == (&prefix, written)
@@ -64,7 +67,7 @@ impl LastCheckpoint {
             return Ok(Arc::clone(checkpoint));
         }
         let checkpoint = Reader::new().map_files(maps_files).checkpoint(&prefix);
-        let checkpoint = Arc::new(checkpoint.map_err(Fault::new)?);
+        let checkpoint = Arc::new(checkpoint.map_err(damaged)?);
         *last = Some((prefix, written, Arc::clone(&checkpoint)));
         Ok(checkpoint)
     }
@@ -83,9 +86,9 @@ pub struct ReadFile(pub Folder);
 impl Op for ReadFile {
     fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         let path = self.0.file(&args.tensor(0)?.to_scalar::<ByteString>()?)?;
-        let len = fs::metadata(&path).map_err(io(&path))?.len();
+        let len = fs::metadata(&path).map_err(unreadable(&path))?.len();
         cx.reserve(DType::U8, &[usize::try_from(len).unwrap_or(usize::MAX)])?;
-        Ok(Tensor::scalar(ByteString::from(fs::read(&path).map_err(io(&path))?)).into())
+        Ok(Tensor::scalar(ByteString::from(fs::read(&path).map_err(unreadable(&path))?)).into())
     }
 
     fn effects(&self) -> Effects {
@@ -93,6 +96,9 @@ impl Op for ReadFile {
     }
 }
 
-fn io(path: &Path) -> impl Fn(std::io::Error) -> Fault {
-    move |error| Fault::new(format_args!("cannot read {}: {error}", path.display()))
+fn damaged(error: tensorill_tensorflow::Error) -> Fault {
+    match error {
+        tensorill_tensorflow::Error::Io { path, error } => unreadable(&path)(error),
+        _ => Fault::caused_by(ErrorKind::InvalidModel, error.to_string(), error),
+    }
 }

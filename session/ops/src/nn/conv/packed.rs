@@ -76,7 +76,7 @@ impl PackedFilter {
         filter: &Tensor,
     ) -> OpResult<Tensor> {
         let mut result = cx.alloc(DType::F32, &geometry.result_shape())?;
-        let packed = Self::new(cx.cpu, geometry, filter.as_slice()?, None).map_err(Fault::new)?;
+        let packed = Self::new(cx.cpu, geometry, filter.as_slice()?, None).map_err(Fault::from)?;
         packed.run(cx.cpu, geometry, images.as_slice()?, &Epilogue::NONE, result.as_mut_slice()?);
         Ok(result)
     }

@@ -4,14 +4,14 @@ use graphpass::{Dim, Fact, Graph, NamedOp, Operator};
 use ndtensor::{Complex64, DType, Element, Tensor};
 use rustc_hash::FxHashSet;
 
-use crate::{Error, Model, Result, Signature};
+use crate::{Error, Model, Result, Signature, TensorSpec};
 
 /// How many elements are widened at a time, to be compared.
 const BLOCK_LEN: usize = 4096;
 
 pub(crate) struct Feed {
     pub(crate) name: String,
-    fact: Fact,
+    pub(crate) fact: Fact,
     casting: Casting,
 }
 
@@ -48,15 +48,21 @@ impl Feed {
         names.iter().zip(cut.parameters()).map(feed).collect()
     }
 
+    /// A variable's new value is held to the rules of a signature's input.
+    pub(crate) fn of_variable(spec: &TensorSpec, casts: bool) -> Self {
+        let casting = if casts { Casting::Exact } else { Casting::Refused };
+        Self { name: spec.name.clone(), fact: spec.fact.clone(), casting }
+    }
+
     /// The tensor as the graph wants it. The optimiser relies on what is checked here.
-    pub(crate) fn admit(&self, tensor: &Tensor) -> Result<Tensor> {
+    pub(crate) fn admit(&self, tensor: Tensor) -> Result<Tensor> {
         if self.fact.shape().is_some_and(|declared| !fits(tensor.shape(), declared)) {
             let (shape, fact) = (tensor.shape(), &self.fact);
             return Err(self.refuse(format!("has the shape {shape:?}, but must be {fact}")));
         }
         match self.fact.dtype() {
-            Some(dtype) if dtype != tensor.dtype() => self.cast(tensor, dtype),
-            _ => Ok(tensor.clone()),
+            Some(dtype) if dtype != tensor.dtype() => self.cast(&tensor, dtype),
+            _ => Ok(tensor),
         }
     }
 
