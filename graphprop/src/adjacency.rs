@@ -4,6 +4,12 @@ use std::ops::Range;
 
 use crate::{Domain, EdgeId, Error, NodeId, Result, memory};
 
+/// Up to this many edges are sorted in one go.
+const DIRECT_EDGES: usize = 1 << 17;
+const BAND_EDGES: usize = 1 << 15;
+/// Each band is written through three cache lines, which must all stay in the cache.
+const MAX_BANDS: usize = 512;
+
 /// For each row, its edges in ascending id order and the node at the far end of each.
 #[derive(Clone, Debug)]
 pub(crate) struct Adjacency {
@@ -16,25 +22,40 @@ pub(crate) struct Adjacency {
 impl Adjacency {
     /// Groups edge `e` under `near[e]` with a counting sort, which keeps edge order.
     pub fn group(node_count: usize, near: &[NodeId], far: &[NodeId]) -> Result<Self> {
-        let mut offsets = memory::zeroed::<u32>(node_count + 1)?;
-        for &node in near {
-            offsets[node as usize] += 1;
+        let mut index = Self {
+            offsets: memory::zeroed(node_count + 1)?,
+            neighbours: memory::zeroed(near.len())?,
+            edges: memory::zeroed(near.len())?,
+        };
+        let Self { offsets, neighbours, edges } = &mut index;
+        let entries = near.iter().zip(far).zip(0..near.len() as EdgeId);
+        let entries = entries.map(|((&row, &neighbour), edge)| (row, neighbour, edge));
+        if near.len() <= DIRECT_EDGES {
+            sort(entries, 0, offsets, neighbours, edges);
+            return Ok(index);
         }
-        let mut end = 0;
-        for offset in &mut offsets {
-            end += *offset;
-            *offset = end;
+
+        // One sort would miss the cache at each write. So the edges first go to bands of rows, and
+        // each band is sorted while it fits the cache.
+        let bands = (near.len() / BAND_EDGES).min(MAX_BANDS);
+        let shift = node_count.div_ceil(bands).next_power_of_two().ilog2().min(31);
+        let mut next = vec![0; (node_count >> shift) + 2];
+        near.iter().for_each(|&row| next[(row >> shift) as usize + 1] += 1);
+        (1..next.len()).for_each(|band| next[band] += next[band - 1]);
+        let (starts, mut rows) = (next.clone(), memory::zeroed::<NodeId>(near.len())?);
+        for (row, neighbour, edge) in entries {
+            let at = &mut next[(row >> shift) as usize];
+            (rows[*at], neighbours[*at], edges[*at]) = (row & ((1 << shift) - 1), neighbour, edge);
+            *at += 1;
         }
-        // Filling each row from its end leaves every offset at its row's start.
-        let mut neighbours = memory::zeroed(near.len())?;
-        let mut edges = memory::zeroed(near.len())?;
-        for (edge, (&node, &neighbour)) in near.iter().zip(far).enumerate().rev() {
-            let slot = &mut offsets[node as usize];
-            *slot -= 1;
-            neighbours[*slot as usize] = neighbour;
-            edges[*slot as usize] = edge as EdgeId;
+        let mut band = Vec::new();
+        for (offsets, ends) in offsets.chunks_mut(1 << shift).zip(starts.windows(2)) {
+            let (span, start) = (ends[0]..ends[1], ends[0] as u32);
+            band.clear();
+            memory::extend(&mut band, span.map(|at| (rows[at], neighbours[at], edges[at])))?;
+            sort(band.iter().copied(), start, offsets, neighbours, edges);
         }
-        Ok(Self { offsets, neighbours, edges })
+        Ok(index)
     }
 
     pub fn span(&self, row: u32) -> Range<usize> {
@@ -68,6 +89,28 @@ impl Adjacency {
         self.offsets.truncate(1);
         self.neighbours.clear();
         self.edges.clear();
+    }
+}
+
+/// Writes entries of (row, neighbour, edge) by row from `start` on. `offsets` begin as zeros.
+fn sort(
+    entries: impl DoubleEndedIterator<Item = (u32, NodeId, EdgeId)> + Clone,
+    start: u32,
+    offsets: &mut [u32],
+    neighbours: &mut [NodeId],
+    edges: &mut [EdgeId],
+) {
+    entries.clone().for_each(|(row, _, _)| offsets[row as usize] += 1);
+    let mut end = start;
+    for offset in &mut *offsets {
+        end += *offset;
+        *offset = end;
+    }
+    // Filling each row from its end leaves every offset at its row's start.
+    for (row, neighbour, edge) in entries.rev() {
+        let slot = &mut offsets[row as usize];
+        *slot -= 1;
+        (neighbours[*slot as usize], edges[*slot as usize]) = (neighbour, edge);
     }
 }
 

@@ -4,9 +4,12 @@ use std::ops::Range;
 
 use ndtensor::Tensor;
 
+use crate::adjacency::Adjacency;
 use crate::features::check_rows;
 use crate::passing::{Reduction, reduce_runs};
-use crate::{Domain, EdgeId, Features, FeaturesMut, Graph, NodeId, Result, Threads, memory, rows};
+use crate::{
+    Domain, EdgeId, Error, Features, FeaturesMut, Graph, NodeId, Result, Threads, memory, rows,
+};
 
 /// Where each graph lies in the union that [`Graph::batch`] made of them.
 ///
@@ -53,6 +56,27 @@ impl Graph {
         join(graphs.iter().map(|graph| graph.edge_data()), union.edge_data_mut())?;
         Ok((union, batch))
     }
+
+    /// The number of graphs in a union whose nodes belong to `graph_ids`.
+    pub(crate) fn count_graphs(&self, graph_ids: &[u32]) -> Result<usize> {
+        let refusal = |problem| Err(Error::argument("the graph ids", problem));
+        let (nodes, count) =
+            (self.node_count(), graph_ids.iter().max().map_or(0, |&id| id as usize + 1));
+        if graph_ids.len() != nodes {
+            return refusal(format!("number {}, but there are {nodes} nodes", graph_ids.len()));
+        } else if count > nodes {
+            return refusal(format!(
+                "must count from 0, but reach {} for {nodes} nodes",
+                count - 1
+            ));
+        }
+        match self.edges().find(|&(u, v)| graph_ids[u as usize] != graph_ids[v as usize]) {
+            Some((u, v)) => {
+                refusal(format!("put the ends of the edge {u} -> {v} in different graphs"))
+            }
+            None => Ok(count),
+        }
+    }
 }
 
 fn join<'a>(
@@ -95,10 +119,15 @@ impl Batch {
         self.edge_offsets.windows(2).map(|ends| ends[0]..ends[1])
     }
 
+    /// For each node of the union, the number of its graph: PyTorch Geometric's `batch`.
+    pub fn graph_ids(&self) -> Result<Vec<u32>> {
+        Adjacency::spread(&self.node_offsets, 0..)
+    }
+
     /// Reduces a row for each node of the union to a row for each graph.
     ///
     /// # Errors
-    /// Unless `values` is `f32` or `f64` and has that many rows.
+    /// Unless `values` is `f32`, `f64` or integers, and has that many rows.
     pub fn readout_nodes(&self, values: &Tensor, reduction: Reduction) -> Result<Tensor> {
         self.readout(Domain::Node, &self.node_offsets, values, reduction)
     }

@@ -42,7 +42,7 @@ pub enum Error {
     /// A feature that is not of the type needed.
     #[error("{name:?} is {found}, but {expected} is needed")]
     DType { name: String, expected: DType, found: DType },
-    /// Built-in messages and reducers compute in `f32` or `f64`.
+    /// Networks, gradients and means compute in `f32` or `f64`.
     #[error("{name:?} is {found}, but float32 or float64 is needed")]
     NotFloat { name: String, found: DType },
     /// Rows that do not have the shape of those that they are to stand among.
@@ -51,9 +51,34 @@ pub enum Error {
     /// Operands whose rows do not go together, or would give too large a message.
     #[error("cannot compute the message {message}: {problem}")]
     Message { message: String, problem: String },
+    /// Something that was given, and does not suit its use.
+    #[error("{name} {problem}")]
+    Argument { name: String, problem: String },
+    /// A type of nodes or of edges that a heterogeneous graph does not have.
+    #[error("there is no {domain} type {name:?}; the {domain} types are {known:?}")]
+    NoSuchType { domain: Domain, name: String, known: Vec<String> },
+    /// A message of integers, or their reduction, has no value in their type.
+    #[error("{name:?} overflows {dtype}, or is divided by zero")]
+    Overflow { name: String, dtype: DType },
+    /// Propagation ran out of steps.
+    #[error("{changed} nodes still change after {steps} steps")]
+    NotStable { steps: usize, changed: usize },
     /// Weights that do not make the network asked for.
     #[error("{0}")]
     Weights(String),
+    /// A head whose weights fit more than one kind of jumping knowledge.
+    #[error(
+        "the weights have the head \"lin.weight\", but do not tell whether its jumping knowledge is max or last"
+    )]
+    UnclearJump,
+    /// A graph without the edge feature [`EDGE_TYPE`](crate::EDGE_TYPE).
+    #[error("an R-GCN needs a type for each edge")]
+    NoEdgeTypes,
+    /// Training has diverged, or the inputs hold a NaN.
+    #[error(
+        "the loss is {loss} in epoch {epoch}; lower the learning rate, or look for NaN and huge values in the inputs"
+    )]
+    Diverged { epoch: usize, loss: f64 },
     /// A [`WEIGHT`](crate::WEIGHT) other than 1, where the network has no place for it.
     #[error("the graph has edge weights, which a {network} does not take")]
     UnusedEdgeWeights { network: &'static str },
@@ -85,6 +110,10 @@ impl Error {
     pub fn custom(error: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
         Self::Custom(error.into())
     }
+
+    pub(crate) fn argument(name: impl Into<String>, problem: impl Into<String>) -> Self {
+        Self::Argument { name: name.into(), problem: problem.into() }
+    }
 }
 
 fn show_cycle(nodes: &[NodeId]) -> String {
@@ -97,4 +126,14 @@ fn show_cycle(nodes: &[NodeId]) -> String {
         let _ = write!(text, "({} more) -> ", nodes.len() - SHOWN);
     }
     text + &nodes.first().map(NodeId::to_string).unwrap_or_default()
+}
+
+/// Some names for a message.
+pub(crate) fn list<'a>(mut names: impl Iterator<Item = &'a String>) -> String {
+    const SHOWN: usize = 12;
+    let shown: Vec<&String> = names.by_ref().take(SHOWN).collect();
+    match names.count() {
+        0 => format!("{shown:?}"),
+        more => format!("{shown:?} and {more} more"),
+    }
 }

@@ -1,11 +1,12 @@
 //! Named tensors with one row for each node, or for each edge.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::ops::{Deref, Range};
 
 use ndtensor::{DType, Element, Tensor};
 
+use crate::relation::check_ids;
 use crate::{Domain, Error, Result, rows};
 
 /// A graph's node features or its edge features. Row `i` of each belongs to node or edge `i`.
@@ -28,6 +29,8 @@ pub struct Features {
     domain: Domain,
     row_count: usize,
     tensors: BTreeMap<String, Tensor>,
+    /// The names that were written to, while somebody wants to know.
+    written: Option<BTreeSet<String>>,
 }
 
 impl Features {
@@ -61,8 +64,8 @@ impl Features {
         rows::gather(self.get(name)?, ids)
     }
 
-    pub(crate) fn new(domain: Domain) -> Self {
-        Self { domain, row_count: 0, tensors: BTreeMap::new() }
+    pub(crate) fn new(domain: Domain, row_count: usize) -> Self {
+        Self { domain, row_count, tensors: BTreeMap::new(), written: None }
     }
 
     pub(crate) fn row_count(&self) -> usize {
@@ -70,20 +73,18 @@ impl Features {
     }
 
     pub(crate) fn check_ids(&self, ids: &[u32]) -> Result<()> {
-        match ids.iter().find(|&&id| id as usize >= self.row_count) {
-            Some(&id) => Err(Error::NoSuchId { domain: self.domain, id, count: self.row_count }),
-            None => Ok(()),
-        }
+        check_ids(self.domain, self.row_count, ids)
     }
 
     /// Adds rows of zeros to every feature, or else to none.
     pub(crate) fn grow(&mut self, more: usize) -> Result<Range<u32>> {
         let end = self.row_count.checked_add(more).and_then(|end| u32::try_from(end).ok());
         let added = self.row_count as u32..end.ok_or(Error::TooMany { domain: self.domain })?;
-        *self = self.map(added.end as usize, |tensor| {
-            let padding = rows::zeros(tensor.dtype(), more, rows::shape(tensor))?;
-            Ok(Tensor::concat(&[tensor.clone(), padding], 0)?)
-        })?;
+        let mut resize = |count: u32| {
+            self.tensors.values_mut().try_for_each(|tensor| tensor.resize_rows(count as usize))
+        };
+        resize(added.end).or_else(|error| resize(added.start).and(Err(error)))?;
+        self.row_count = added.end as usize;
         Ok(added)
     }
 
@@ -104,6 +105,7 @@ impl Features {
         dtype: DType,
         row_shape: &[usize],
     ) -> Result<&mut Tensor> {
+        self.note_write(name);
         match self.tensors.get(name) {
             Some(existing) => check_rows(name, existing, dtype, row_shape)?,
             None => {
@@ -113,9 +115,23 @@ impl Features {
         Ok(self.tensors.get_mut(name).expect("the feature was there, or has just been made"))
     }
 
+    pub(crate) fn note_writes(&mut self) {
+        self.written = Some(BTreeSet::new());
+    }
+
+    /// Takes out the features that were written since [`Self::note_writes`].
+    pub(crate) fn take_writes(&mut self) -> Vec<(String, Tensor)> {
+        let names = self.written.take().into_iter().flatten();
+        names.filter_map(|name| self.tensors.remove_entry(&name)).collect()
+    }
+
+    fn note_write(&mut self, name: &str) {
+        self.written.iter_mut().for_each(|written| _ = written.insert(name.into()));
+    }
+
     fn map(&self, row_count: usize, change: impl Fn(&Tensor) -> Result<Tensor>) -> Result<Self> {
         let changed = self.iter().map(|(name, tensor)| Ok((name.into(), change(tensor)?)));
-        Ok(Self { domain: self.domain, row_count, tensors: changed.collect::<Result<_>>()? })
+        Ok(Self { tensors: changed.collect::<Result<_>>()?, ..Self::new(self.domain, row_count) })
     }
 
     fn missing(&self, name: &str) -> Error {
@@ -142,6 +158,7 @@ impl<'a> FeaturesMut<'a> {
     /// Unless the tensor has one row for each node or edge.
     pub fn insert(&mut self, name: &str, tensor: Tensor) -> Result<()> {
         rows::check_count(self.domain, name, &tensor, self.row_count)?;
+        self.0.note_write(name);
         self.0.tensors.insert(name.into(), tensor);
         Ok(())
     }

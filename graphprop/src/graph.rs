@@ -7,34 +7,10 @@ use std::sync::{Arc, OnceLock};
 use tensorill_kernels::Cpu;
 
 use crate::adjacency::Adjacency;
-use crate::{Error, Features, FeaturesMut, Result, Threads, memory};
-
-/// A node's number, from 0, which is also its row in every node feature.
-pub type NodeId = u32;
-/// An edge's number, from 0 in the order of adding, which is also its row in every edge feature.
-pub type EdgeId = u32;
-
-/// The edge feature that holds a graph's weights. A Matrix Market file's values go there, and the
-/// networks of [`nn`](crate::nn) look there.
-pub const WEIGHT: &str = "weight";
-
-/// What an id or a feature belongs to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Domain {
-    /// The nodes.
-    Node,
-    /// The edges.
-    Edge,
-}
-
-impl fmt::Display for Domain {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Node => "node",
-            Self::Edge => "edge",
-        })
-    }
-}
+use crate::relation::cached;
+use crate::{
+    Domain, EdgeId, Error, Features, FeaturesMut, NodeId, Relation, Result, Threads, memory,
+};
 
 /// A directed multigraph with named tensors on its nodes and edges.
 ///
@@ -55,30 +31,36 @@ impl fmt::Display for Domain {
 /// ```
 #[derive(Clone)]
 pub struct Graph {
-    sources: Vec<NodeId>,
-    destinations: Vec<NodeId>,
+    relation: Relation,
     pub(crate) node_data: Features,
     pub(crate) edge_data: Features,
-    indexes: Indexes,
-    threads: Threads,
-}
-
-#[derive(Clone, Default)]
-struct Indexes {
-    incoming: OnceLock<Arc<Adjacency>>,
-    outgoing: OnceLock<Arc<Adjacency>>,
     looped: OnceLock<Arc<Adjacency>>,
+    threads: Threads,
 }
 
 impl Graph {
     /// A graph with no nodes.
     pub fn new() -> Self {
+        Self::of(Relation::default())
+    }
+
+    /// A graph of a relation between one set of nodes, such as one [from a tensor](Relation::from_tensor).
+    ///
+    /// # Errors
+    /// Unless it has as many sources as destinations.
+    pub fn from_relation(relation: Relation) -> Result<Self> {
+        match (relation.source_count(), relation.destination_count()) {
+            (rows, columns) if rows != columns => Err(Error::NotSquare { rows, columns }),
+            _ => Ok(Self::of(relation)),
+        }
+    }
+
+    fn of(relation: Relation) -> Self {
         Self {
-            sources: Vec::new(),
-            destinations: Vec::new(),
-            node_data: Features::new(Domain::Node),
-            edge_data: Features::new(Domain::Edge),
-            indexes: Indexes::default(),
+            node_data: Features::new(Domain::Node, relation.source_count()),
+            edge_data: Features::new(Domain::Edge, relation.edge_count()),
+            relation,
+            looped: OnceLock::new(),
             threads: Threads::default(),
         }
     }
@@ -91,10 +73,7 @@ impl Graph {
         node_count: usize,
         edges: impl IntoIterator<Item = (NodeId, NodeId)>,
     ) -> Result<Self> {
-        let mut graph = Self::new();
-        graph.add_nodes(node_count)?;
-        graph.add_edges(edges)?;
-        Ok(graph)
+        Relation::from_edges(node_count, node_count, edges).map(Self::of)
     }
 
     /// Takes over the two rows of an edge index without a copy.
@@ -106,25 +85,17 @@ impl Graph {
         sources: Vec<NodeId>,
         destinations: Vec<NodeId>,
     ) -> Result<Self> {
-        if sources.len() != destinations.len() {
-            let (sources, destinations) = (sources.len(), destinations.len());
-            return Err(Error::UnpairedEnds { sources, destinations });
-        }
-        let mut graph = Self::new();
-        graph.add_nodes(node_count)?;
-        graph.check_ids(Domain::Node, &sources)?;
-        graph.check_ids(Domain::Node, &destinations)?;
-        graph.edge_data.grow(sources.len())?;
-        Ok(Self { sources, destinations, ..graph })
+        Relation::from_edge_index(node_count, node_count, sources, destinations).map(Self::of)
     }
 
-    /// Adds nodes, and returns their ids. Each node feature is copied to gain rows of zeros.
+    /// Adds nodes, and returns their ids. Each node feature gains rows of zeros.
     ///
     /// # Errors
     /// If the ids would pass `u32::MAX`.
     pub fn add_nodes(&mut self, count: usize) -> Result<Range<NodeId>> {
         let added = self.node_data.grow(count)?;
-        self.indexes = Indexes::default();
+        self.relation.set_node_count(self.node_count());
+        self.looped.take();
         Ok(added)
     }
 
@@ -136,8 +107,8 @@ impl Graph {
         Ok(self.add_edges([(source, destination)])?.start)
     }
 
-    /// Adds (source, destination) pairs, and returns their ids. Each edge feature is copied to
-    /// gain rows of zeros.
+    /// Adds (source, destination) pairs, and returns their ids. Each edge feature gains rows
+    /// of zeros.
     ///
     /// # Errors
     /// If an edge names a node that does not exist. Then none is added.
@@ -146,16 +117,15 @@ impl Graph {
         edges: impl IntoIterator<Item = (NodeId, NodeId)>,
     ) -> Result<Range<EdgeId>> {
         let before = self.edge_count();
-        let appended = edges.into_iter().try_for_each(|(source, destination)| {
-            self.check_ids(Domain::Node, &[source, destination])?;
-            memory::push(&mut self.sources, source)?;
-            memory::push(&mut self.destinations, destination)
-        });
-        let added = appended.and_then(|()| self.edge_data.grow(self.sources.len() - before));
-        self.sources.truncate(self.edge_count());
-        self.destinations.truncate(self.edge_count());
-        self.indexes = Indexes::default();
-        added
+        self.relation.add_edges(edges)?;
+        self.looped.take();
+        let added = self.edge_data.grow(self.relation.edge_count() - before);
+        added.inspect_err(|_| self.relation.undo_edges(before))
+    }
+
+    /// Its edges, without the features.
+    pub fn relation(&self) -> &Relation {
+        &self.relation
     }
 
     /// The number of nodes.
@@ -170,51 +140,57 @@ impl Graph {
 
     /// Each edge's source, by edge id.
     pub fn sources(&self) -> &[NodeId] {
-        &self.sources
+        self.relation.sources()
     }
 
     /// Each edge's destination, by edge id.
     pub fn destinations(&self) -> &[NodeId] {
-        &self.destinations
+        self.relation.destinations()
     }
 
     /// Each edge's (source, destination), by edge id.
     pub fn edges(&self) -> impl DoubleEndedIterator<Item = (NodeId, NodeId)> + ExactSizeIterator {
-        self.sources.iter().copied().zip(self.destinations.iter().copied())
+        self.relation.edges()
     }
 
     /// The edges into `node`, ascending. Fails if there is no such node, as the next three do.
     pub fn in_edges(&self, node: NodeId) -> Result<&[EdgeId]> {
-        self.check_ids(Domain::Node, &[node])?;
-        Ok(self.incoming()?.edges_of(node))
+        self.relation.in_edges(node)
     }
 
     /// The edges out of `node`, ascending.
     pub fn out_edges(&self, node: NodeId) -> Result<&[EdgeId]> {
-        self.check_ids(Domain::Node, &[node])?;
-        Ok(self.outgoing()?.edges_of(node))
+        self.relation.out_edges(node)
     }
 
     /// The source of each of [`in_edges`](Self::in_edges).
     pub fn predecessors(&self, node: NodeId) -> Result<&[NodeId]> {
-        self.check_ids(Domain::Node, &[node])?;
-        Ok(self.incoming()?.neighbours_of(node))
+        self.relation.predecessors(node)
     }
 
     /// The destination of each of [`out_edges`](Self::out_edges).
     pub fn successors(&self, node: NodeId) -> Result<&[NodeId]> {
-        self.check_ids(Domain::Node, &[node])?;
-        Ok(self.outgoing()?.neighbours_of(node))
+        self.relation.successors(node)
     }
 
     /// The number of edges into each node.
     pub fn in_degrees(&self) -> Result<Vec<u32>> {
-        self.occurrences(&self.destinations)
+        self.relation.in_degrees()
     }
 
     /// The number of edges out of each node.
     pub fn out_degrees(&self) -> Result<Vec<u32>> {
-        self.occurrences(&self.sources)
+        self.relation.out_degrees()
+    }
+
+    /// The edges from `source` to `destination`, ascending.
+    pub fn edge_ids(&self, source: NodeId, destination: NodeId) -> Result<Vec<EdgeId>> {
+        self.relation.edge_ids(source, destination)
+    }
+
+    /// Whether an edge leads from `source` to `destination`.
+    pub fn has_edge(&self, source: NodeId, destination: NodeId) -> Result<bool> {
+        self.relation.has_edge(source, destination)
     }
 
     /// The node features, to read.
@@ -267,18 +243,16 @@ impl Graph {
     }
 
     pub(crate) fn incoming(&self) -> Result<&Arc<Adjacency>> {
-        let build = || Adjacency::group(self.node_count(), &self.destinations, &self.sources);
-        cached(&self.indexes.incoming, build)
+        self.relation.incoming()
     }
 
     pub(crate) fn outgoing(&self) -> Result<&Arc<Adjacency>> {
-        let build = || Adjacency::group(self.node_count(), &self.sources, &self.destinations);
-        cached(&self.indexes.outgoing, build)
+        self.relation.outgoing()
     }
 
     /// The in-neighbours with exactly one self loop at each node. It has no edge ids.
     pub(crate) fn looped(&self) -> Result<&Arc<Adjacency>> {
-        cached(&self.indexes.looped, || {
+        cached(&self.looped, || {
             let incoming = self.incoming()?;
             let mut looped = Adjacency::default();
             memory::reserve(&mut looped.neighbours, self.edge_count() + self.node_count())?;
@@ -290,25 +264,6 @@ impl Graph {
             Ok(looped)
         })
     }
-
-    pub(crate) fn occurrences(&self, nodes: &[NodeId]) -> Result<Vec<u32>> {
-        let mut counts = memory::zeroed::<u32>(self.node_count())?;
-        for &node in nodes {
-            counts[node as usize] += 1;
-        }
-        Ok(counts)
-    }
-}
-
-fn cached(
-    cell: &OnceLock<Arc<Adjacency>>,
-    build: impl FnOnce() -> Result<Adjacency>,
-) -> Result<&Arc<Adjacency>> {
-    if let Some(index) = cell.get() {
-        return Ok(index);
-    }
-    let index = build()?;
-    Ok(cell.get_or_init(|| Arc::new(index)))
 }
 
 impl Default for Graph {

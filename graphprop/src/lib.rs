@@ -6,19 +6,26 @@ mod graph;
 
 mod adjacency;
 mod batch;
+mod block;
 mod error;
 mod features;
+pub mod grad;
+mod hetero;
+mod ids;
 mod interop;
 mod memory;
 pub mod nn;
 mod numbering;
 mod passing;
+mod random;
 #[cfg(feature = "read")]
 pub mod read;
+mod relation;
 mod rows;
 mod sample;
 mod subgraph;
 mod threads;
+pub mod train;
 mod traversal;
 
 #[doc = include_str!("../from-dgl.md")]
@@ -27,10 +34,14 @@ pub mod from_dgl {}
 pub use ndtensor::{self, DType, Tensor};
 
 pub use batch::Batch;
+pub use block::Block;
 pub use error::{Error, Result};
 pub use features::{Features, FeaturesMut};
-pub use graph::{Domain, EdgeId, Graph, NodeId, WEIGHT};
+pub use graph::Graph;
+pub use hetero::{EDGE_TYPE, HeteroGraph, NODE_TYPE};
+pub use ids::{Domain, EdgeId, NodeId, WEIGHT};
 pub use passing::{Edge, Mailbox, Message, Node, Operand, Reducer, Reduction, Rule, Update};
+pub use relation::Relation;
 pub use subgraph::Subgraph;
 pub use threads::Threads;
 pub use traversal::{DfsLabel, DfsOptions, Direction, Frontiers};

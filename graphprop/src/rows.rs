@@ -58,3 +58,31 @@ pub(crate) fn copy(
     }
     Ok(())
 }
+
+/// Real numbers of any type, as floats.
+pub(crate) fn as_floats(name: &str, tensor: &Tensor, dtype: DType) -> Result<Tensor> {
+    match tensor.dtype() {
+        found @ (DType::C64 | DType::C128 | DType::String) => {
+            Err(Error::NotFloat { name: name.into(), found })
+        }
+        _ => Ok(tensor.cast(dtype)?),
+    }
+}
+
+/// One integer for each row.
+pub(crate) fn integers(name: &str, tensor: &Tensor) -> Result<Vec<i64>> {
+    let (dtype, shape) = (tensor.dtype(), tensor.shape());
+    if !dtype.is_integer() || shape.first() != Some(&tensor.len()) {
+        return Err(Error::argument(
+            format!("{name:?}"),
+            format!("is {dtype} {shape:?}, but must be one integer for each row"),
+        ));
+    }
+    Ok(tensor.cast(DType::I64)?.to_vec()?)
+}
+
+/// One number from 0 for each row.
+pub(crate) fn ids(name: &str, tensor: &Tensor) -> Result<Vec<u32>> {
+    let no_id = |id| Error::argument(format!("{name:?}"), format!("holds {id}, which is no id"));
+    integers(name, tensor)?.into_iter().map(|id| id.try_into().map_err(|_| no_id(id))).collect()
+}

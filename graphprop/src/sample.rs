@@ -1,9 +1,8 @@
 //! Seeded sampling of neighbourhoods.
 
-use std::collections::BTreeSet;
-
 use crate::adjacency::Adjacency;
 use crate::numbering::Numbering;
+use crate::random::Random;
 use crate::{Domain, EdgeId, Graph, NodeId, Result, Subgraph, memory};
 
 impl Graph {
@@ -63,35 +62,7 @@ pub(crate) fn draw_edges(
     if candidates.len() <= fanout {
         return memory::extend(edges, candidates.iter().copied());
     }
-    let chosen = Random::new(seed, node).choose(fanout, candidates.len());
+    let mut chosen = memory::with_capacity(fanout)?;
+    Random::new(seed, node).choose(fanout, candidates.len(), &mut chosen);
     memory::extend(edges, chosen.into_iter().map(|at| candidates[at]))
-}
-
-/// SplitMix64. It is ours so that a seed keeps its meaning across versions of any dependency.
-struct Random(u64);
-
-impl Random {
-    /// Each node has its own stream, so its sample does not depend on which others are asked for.
-    fn new(seed: u64, node: NodeId) -> Self {
-        Self(Self(Self(seed).next() ^ u64::from(node)).next())
-    }
-
-    fn next(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ (self.0 >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ (mixed >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ (mixed >> 31)
-    }
-
-    /// `count` different numbers below `bound`, by Floyd's algorithm: one draw for each.
-    fn choose(&mut self, count: usize, bound: usize) -> BTreeSet<usize> {
-        let mut chosen = BTreeSet::new();
-        for highest in bound - count..bound {
-            let drawn = ((u128::from(self.next()) * (highest as u128 + 1)) >> 64) as usize;
-            if !chosen.insert(drawn) {
-                chosen.insert(highest);
-            }
-        }
-        chosen
-    }
 }

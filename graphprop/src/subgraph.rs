@@ -1,7 +1,7 @@
 //! New graphs made from one: reversed, with or without self loops, or a part of it.
 
 use crate::numbering::Numbering;
-use crate::{Domain, EdgeId, Features, Graph, NodeId, Result, memory};
+use crate::{Domain, EdgeId, Features, Graph, NodeId, Relation, Result, memory};
 
 /// A part of a graph, with its features and the ids that it had there.
 #[derive(Clone, Debug)]
@@ -18,7 +18,8 @@ pub struct Subgraph {
 impl Graph {
     /// The graph with every edge turned round. Ids and features stay as they are.
     pub fn reversed(&self) -> Result<Graph> {
-        let reversed = self.with_edges(self.node_count(), self.edges().map(|(u, v)| (v, u)))?;
+        let mut reversed = Graph::from_relation(self.relation().reversed())?;
+        reversed.set_threads(self.threads().clone());
         Ok(reversed.with_data(self.node_data.clone(), self.edge_data.clone()))
     }
 
@@ -26,8 +27,7 @@ impl Graph {
     /// of zero. For exactly one at each node, call [`without_self_loops`](Self::without_self_loops)
     /// first.
     pub fn with_self_loops(&self) -> Result<Graph> {
-        let mut looped = self.with_edges(self.node_count(), self.edges())?;
-        looped = looped.with_data(self.node_data.clone(), self.edge_data.clone());
+        let mut looped = self.clone();
         looped.add_edges(self.ids(Domain::Node).map(|node| (node, node)))?;
         Ok(looped)
     }
@@ -35,9 +35,37 @@ impl Graph {
     /// The graph without edges from a node to itself. The other edges keep their order.
     pub fn without_self_loops(&self) -> Result<Graph> {
         let is_kept = |&edge: &EdgeId| self.ends(edge).0 != self.ends(edge).1;
-        let kept = memory::collect(self.ids(Domain::Edge).filter(is_kept))?;
-        let graph = self.with_edges(self.node_count(), kept.iter().map(|&edge| self.ends(edge)))?;
-        Ok(graph.with_data(self.node_data.clone(), self.edge_data.select(&kept)?))
+        self.keeping(&memory::collect(self.ids(Domain::Edge).filter(is_kept))?)
+    }
+
+    /// The graph with only the first of each set of parallel edges, and that one's features.
+    pub fn to_simple(&self) -> Result<Graph> {
+        self.keeping(&first_of_parallel(self.relation())?)
+    }
+
+    /// The simple graph that has each edge in both directions. A missing reverse comes after the
+    /// others, with the features of the edge that it mirrors.
+    ///
+    /// ```
+    /// let graph = graphprop::Graph::from_edges(3, [(0, 1), (1, 0), (1, 2), (1, 2)])?;
+    /// assert!(graph.to_bidirected()?.edges().eq([(0, 1), (1, 0), (1, 2), (2, 1)]));
+    /// # Ok::<(), graphprop::Error>(())
+    /// ```
+    pub fn to_bidirected(&self) -> Result<Graph> {
+        let (nodes, count) = (self.node_count(), self.edge_count() as EdgeId);
+        let mirrored = self.edges().map(|(source, destination)| (destination, source));
+        let both = Relation::from_edges(nodes, nodes, self.edges().chain(mirrored))?;
+        let kept = first_of_parallel(&both)?;
+        let graph = self.with_edges(nodes, kept.iter().map(|&edge| both.ends(edge)))?;
+        let originals = memory::collect(kept.iter().map(|edge| edge % count))?;
+        Ok(graph.with_data(self.node_data.clone(), self.edge_data.select(&originals)?))
+    }
+
+    /// All the nodes, and these edges, which exist.
+    pub(crate) fn keeping(&self, edges: &[EdgeId]) -> Result<Graph> {
+        let graph =
+            self.with_edges(self.node_count(), edges.iter().map(|&edge| self.ends(edge)))?;
+        Ok(graph.with_data(self.node_data.clone(), self.edge_data.select(edges)?))
     }
 
     /// The given nodes, in the given order, and all edges between them, in their order.
@@ -88,7 +116,7 @@ impl Graph {
 
     /// The source and destination of an edge that exists.
     pub(crate) fn ends(&self, edge: EdgeId) -> (NodeId, NodeId) {
-        (self.sources()[edge as usize], self.destinations()[edge as usize])
+        self.relation().ends(edge)
     }
 
     /// Another graph on the same threads, without features.
@@ -110,4 +138,19 @@ impl Graph {
         (self.node_data, self.edge_data) = (node_data, edge_data);
         self
     }
+}
+
+/// The edges whose two ends no earlier edge has, ascending.
+fn first_of_parallel(relation: &Relation) -> Result<Vec<EdgeId>> {
+    let incoming = relation.incoming()?;
+    // For each source, one more than the last destination that it was seen to lead to.
+    let mut seen = memory::zeroed::<u32>(relation.source_count())?;
+    let mut is_first = memory::zeroed::<bool>(relation.edge_count())?;
+    for node in 0..relation.destination_count() as NodeId {
+        for (&source, &edge) in incoming.neighbours_of(node).iter().zip(incoming.edges_of(node)) {
+            is_first[edge as usize] =
+                std::mem::replace(&mut seen[source as usize], node + 1) != node + 1;
+        }
+    }
+    memory::collect((0..).zip(is_first).filter_map(|(edge, is_first)| is_first.then_some(edge)))
 }

@@ -40,6 +40,8 @@ pub mod serde;
 mod shape;
 mod strided;
 mod tensor;
+#[cfg(feature = "torch")]
+pub mod torch;
 
 pub use half::{bf16, f16};
 #[cfg(feature = "ndarray")]

@@ -14,6 +14,7 @@ use crate::workspace::Workspace;
 const TARGETS: &[(&str, &[&str])] = &[
     ("npy", &[".npy", ".npz"]),
     ("safetensors", &[".safetensors"]),
+    ("torch", &[".pt"]),
     ("graph_def", &["model.pb", ".pbtxt"]),
     ("checkpoint", &[".index"]),
     ("onnx", &[".onnx"]),

@@ -34,27 +34,31 @@ impl SaveOrTime {
         if let Some(path) = &self.output {
             return Ok(npy::save(path, &compute(features)?)?);
         }
-        let mut time_one_run = || -> Result<Duration> {
+        time(|| {
             // Each run gets features of its own, as a run that had read them would.
             let own = Tensor::from_bytes(features.dtype(), features.shape(), features.as_bytes()?)?;
             let start = Instant::now();
             let _result = compute(own)?;
             Ok(start.elapsed())
-        };
-        // The first run builds the graph's index, which later ones find.
-        let first = time_one_run()?;
-        let (start, mut times) = (Instant::now(), Vec::new());
-        while times.len() < MIN_RUNS || (times.len() < MAX_RUNS && start.elapsed() < BUDGET) {
-            times.push(time_one_run()?);
-        }
-        times.sort();
-        let ms = |time: Duration| time.as_nanos() as f64 / 1e6;
-        let figures = serde_json::json!({
-            "median_ms": ms(times[times.len() / 2]),
-            "min_ms": ms(times[0]),
-            "first_ms": ms(first),
-            "runs": times.len(),
-        });
-        output::print(|out| writeln!(out, "{figures}"))
+        })
     }
+}
+
+/// Prints the median time of a run, as JSON.
+pub fn time(mut time_one_run: impl FnMut() -> Result<Duration>) -> Result<()> {
+    // The first run builds the graph's index, which later ones find.
+    let first = time_one_run()?;
+    let (start, mut times) = (Instant::now(), Vec::new());
+    while times.len() < MIN_RUNS || (times.len() < MAX_RUNS && start.elapsed() < BUDGET) {
+        times.push(time_one_run()?);
+    }
+    times.sort();
+    let ms = |time: Duration| time.as_nanos() as f64 / 1e6;
+    let figures = serde_json::json!({
+        "median_ms": ms(times[times.len() / 2]),
+        "min_ms": ms(times[0]),
+        "first_ms": ms(first),
+        "runs": times.len(),
+    });
+    output::print(|out| writeln!(out, "{figures}"))
 }

@@ -6,8 +6,9 @@ use xtask_cases::Case;
 /// The cases that are judged by standard output need a process, which `cargo xtask conformance` has.
 #[test]
 fn each_case_gives_its_frameworks_answer() {
-    let cases = Case::find(&xtask_cases::folder().unwrap().join("graph")).unwrap();
-    for case in cases.iter().filter(|case| !case.expects_text()) {
+    let cases = ["graph", "networks"]
+        .map(|family| Case::find(&xtask_cases::folder().unwrap().join(family)).unwrap());
+    for case in cases.iter().flatten().filter(|case| !case.expects_text()) {
         std::env::set_current_dir(&case.folder).unwrap();
         let verdict = case.judge(|args| {
             let cli = crate::Cli::try_parse_from(["graphprop".to_owned()].into_iter().chain(args))?;

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use anyhow::{Result, anyhow};
-use graphprop::{Domain, Error, Graph, NodeId, Tensor, Threads, WEIGHT};
-use tensorill_command::Files;
+use anyhow::{Context, Result};
+use graphprop::nn::{Model, TreeLstm, WeightFile};
+use graphprop::{Domain, Graph, NodeId, Tensor, Threads};
 
 use crate::bench::SaveOrTime;
 use crate::input::GraphArgs;
-use crate::network::{Kind, Network, NetworkArgs};
+use crate::network::{self, Kind, NetworkArgs};
+use crate::structure::StructureArgs;
 use crate::{UsageError, output};
 
 const EXAMPLES: &str = "\
@@ -27,14 +28,11 @@ pub struct Args {
     /// One row of numbers for each node; the result is float32
     #[arg(long, value_name = "X.npy")]
     features: PathBuf,
+    /// The model's state dict, as safetensors or from torch.save; every weight must be used
+    #[arg(long, value_name = "W.safetensors")]
+    weights: PathBuf,
     #[command(flatten)]
-    network: NetworkArgs,
-    /// A GCN's weight for each edge [default: a Matrix Market file's values]
-    #[arg(long, value_name = "E.npy")]
-    edge_features: Option<PathBuf>,
-    /// Leave out a Matrix Market file's values
-    #[arg(long, conflicts_with = "edge_features")]
-    unweighted: bool,
+    structure: StructureArgs,
     /// Compute only these nodes, each given by its number from 0 or by its name
     #[arg(long, value_name = "N,...", value_delimiter = ',')]
     only: Vec<String>,
@@ -47,43 +45,65 @@ pub struct Args {
     #[command(flatten)]
     outcome: SaveOrTime,
     #[command(flatten)]
+    network: NetworkArgs,
+    #[command(flatten)]
     graph: GraphArgs,
+}
+
+enum Network {
+    Convolutions(Box<Model>),
+    Tree(Box<TreeLstm>),
 }
 
 impl Args {
     pub fn run(self, threads: Threads) -> Result<()> {
-        if self.network.model == Kind::TreeLstm && !self.only.is_empty() {
-            Err(UsageError("--model tree-lstm takes no --only".into()))?;
-        }
-        let others = Files::default()
-            .reads("--weights", [&self.network.weights])
-            .reads("--edge-features", &self.edge_features);
+        let others = self.structure.files().reads("--weights", [&self.weights]);
         self.graph.check_files(others, Some(&self.features), self.outcome.output.as_deref())?;
-        let network = self.network.load()?;
-        if let Network::Convolutions(model) = &network
-            && ![0, model.layer_count()].contains(&self.fanout.len())
-        {
-            let hops = model.layer_count();
-            Err(UsageError(format!("--fanout needs one number for each of {hops} layers")))?;
-        }
+        let network = self.load()?;
         self.graph.with_graph(threads, |input| {
             let features = input.features(&self.features, Domain::Node)?;
-            if let Some(path) = &self.edge_features {
-                let weights = input.features(path, Domain::Edge)?;
-                input.graph.edge_data_mut().insert(WEIGHT, weights)?;
-            } else if self.unweighted {
-                _ = input.graph.edge_data_mut().remove(WEIGHT);
-            }
-            let nodes = input.nodes(&self.only)?;
+            let (graph_ids, nodes) = (self.structure.attach(input)?, input.nodes(&self.only)?);
             self.outcome.run(features, |features| {
-                let result = self.infer(&network, &input.graph, &features, &nodes);
-                result.map_err(|error| self.with_remedy(error))
+                let result =
+                    self.infer(&network, &input.graph, &features, &nodes, graph_ids.as_deref());
+                result.map_err(|error| self.structure.with_remedy(error))
             })
         })?;
-        if let Some(assumptions) = self.network.assumptions(&network) {
-            output::note(&assumptions);
-        }
+        let assumptions = match &network {
+            Network::Convolutions(model) => network::assumptions(model),
+            Network::Tree(_) => {
+                Some("assumed sigmoid and tanh activations, and sum aggregation".into())
+            }
+        };
+        assumptions.inspect(|text| output::note(text));
         Ok(())
+    }
+
+    fn load(&self) -> Result<Network> {
+        let refuse = |is_wrong: bool, text: &str| {
+            if is_wrong { Err(UsageError(text.into())) } else { Ok(()) }
+        };
+        let (picks, pools) = (!self.only.is_empty(), self.structure.graph_ids.is_some());
+        if self.network.model == Some(Kind::TreeLstm) {
+            refuse(picks || pools, "--model tree-lstm takes no --only or --graph-ids")?;
+            self.network.refuse_options()?;
+            let cell = TreeLstm::from_state_dict(WeightFile::load(&self.weights)?.tensors);
+            return Ok(Network::Tree(Box::new(
+                cell.with_context(|| self.weights.display().to_string())?,
+            )));
+        }
+        let model = self.network.load(&self.weights, 0.0)?;
+        let hops = model.layer_count();
+        refuse(
+            ![0, hops].contains(&self.fanout.len()),
+            &format!("--fanout needs one number for each of {hops} layers"),
+        )?;
+        refuse(
+            pools && model.readout().is_none(),
+            "--graph-ids needs --readout, unless the weights record it",
+        )?;
+        refuse(picks && model.readout().is_some(), "a classifier of graphs takes no --only")?;
+        Ok(Network::Convolutions(Box::new(model)))
     }
 
     fn infer(
@@ -92,28 +112,20 @@ impl Args {
         graph: &Graph,
         features: &Tensor,
         nodes: &[NodeId],
+        graph_ids: Option<&[u32]>,
     ) -> graphprop::Result<Tensor> {
-        match network {
-            Network::Tree(cell) => Ok(cell.infer(graph, features)?.hidden),
-            Network::Convolutions(model) if nodes.is_empty() => model.infer(graph, features),
-            Network::Convolutions(model) if self.fanout.is_empty() => {
-                model.infer_nodes(graph, features, nodes)
-            }
-            Network::Convolutions(model) => {
-                model.infer_sampled(graph, features, nodes, &self.fanout, self.seed)
-            }
-        }
-    }
-
-    fn with_remedy(&self, error: Error) -> anyhow::Error {
-        let is_about_weights = match &error {
-            Error::UnusedEdgeWeights { .. } | Error::WeightedDegree { .. } => true,
-            Error::NotFloat { name, .. } => name == WEIGHT,
-            _ => false,
+        let model = match network {
+            Network::Tree(cell) => return Ok(cell.infer(graph, features)?.hidden),
+            Network::Convolutions(model) => model,
         };
-        if is_about_weights && self.edge_features.is_none() {
-            return anyhow!("{error}; pass --unweighted to leave the file's values out");
+        match graph_ids {
+            Some(ids) => model.infer_graphs(graph, features, ids),
+            None if model.readout().is_some() => {
+                model.infer_graphs(graph, features, &vec![0; graph.node_count()])
+            }
+            None if nodes.is_empty() => model.infer(graph, features),
+            None if self.fanout.is_empty() => model.infer_nodes(graph, features, nodes),
+            None => model.infer_sampled(graph, features, nodes, &self.fanout, self.seed),
         }
-        error.into()
     }
 }

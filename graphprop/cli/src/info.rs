@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use graphprop::{Direction, Error, Graph, Threads};
-use serde_json::{Map, Value};
+use serde_json::Value;
 use tensorill_command::Files;
 
 use crate::input::GraphArgs;
@@ -29,16 +29,15 @@ impl Args {
         self.graph.with_graph(threads, |input| {
             let mut facts = facts(&input.graph)?;
             facts.push(("relabelled", input.names.is_some().into()));
-            output::print(|out| {
-                if self.json {
-                    let object: Map<_, _> =
-                        facts.into_iter().map(|(key, value)| (key.into(), value)).collect();
-                    return writeln!(out, "{}", Value::Object(object));
-                }
-                facts.iter().try_for_each(|(key, value)| {
-                    writeln!(out, "{:16}{value}", key.replace('_', " "))
-                })
-            })
+            if !input.node_types.is_empty() {
+                let sizes =
+                    input.node_types.iter().map(|(name, nodes)| (name.clone(), nodes.len().into()));
+                facts.push(("node_types", Value::Object(sizes.collect())));
+            }
+            if !input.edge_types.is_empty() {
+                facts.push(("edge_types", input.edge_types.clone().into()));
+            }
+            output::figures(facts, self.json)
         })
     }
 }

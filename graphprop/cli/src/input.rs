@@ -2,12 +2,13 @@
 
 use std::fs::File;
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use graphprop::ndtensor::npy;
 use graphprop::read::{GraphFile, ReadError, ReadOptions};
-use graphprop::{Domain, Graph, Tensor, Threads};
+use graphprop::{Domain, Graph, NodeId, Tensor, Threads, WEIGHT};
 use tensorill_command::{Files, is_standard_output};
 
 use crate::names::By;
@@ -16,7 +17,7 @@ use crate::{output, progress};
 #[derive(clap::Args)]
 #[command(next_help_heading = "The graph")]
 pub struct GraphArgs {
-    /// An edge list, a Matrix Market file or a [2, E] .npy, perhaps gzipped; - for standard input
+    /// An edge list, a Matrix Market file, a [2, E] .npy or a saved .npz, perhaps gzipped; - for standard input
     #[arg(long, value_name = "FILE")]
     graph: PathBuf,
     /// The number of nodes [default: the highest id + 1]
@@ -40,6 +41,24 @@ pub struct GraphArgs {
     /// The edge list's columns, by name or by number from 1
     #[arg(long, value_name = "SOURCE,DESTINATION", value_parser = parse_columns)]
     columns: Option<(String, String)>,
+    /// The edge list's column of edge weights
+    #[arg(long, value_name = "COLUMN")]
+    weight_column: Option<String>,
+    /// The edge list's column of edge types
+    #[arg(long, value_name = "COLUMN")]
+    type_column: Option<String>,
+    /// Each line is a source, the edge's type and a destination
+    #[arg(long, conflicts_with_all = ["columns", "type_column"])]
+    triples: bool,
+    /// Sources and destinations are two sets of nodes, numbered one after the other [default: worked out]
+    #[arg(long, conflicts_with = "no_bipartite")]
+    bipartite: bool,
+    /// Sources and destinations are the same nodes
+    #[arg(long)]
+    no_bipartite: bool,
+    /// Add each edge's reverse, and keep one of parallel edges
+    #[arg(long)]
+    undirected: bool,
     /// What the edge list's comments begin with [default: #,%,//]
     #[arg(long, value_name = "MARK,...", value_delimiter = ',', conflicts_with = "no_comments")]
     comments: Vec<String>,
@@ -63,6 +82,8 @@ fn parse_columns(text: &str) -> Result<(String, String), &'static str> {
 pub struct Input {
     pub graph: Graph,
     pub names: Option<Vec<String>>,
+    pub node_types: Vec<(String, Range<NodeId>)>,
+    pub edge_types: Vec<String>,
     pub by: Option<By>,
 }
 
@@ -98,7 +119,16 @@ impl GraphArgs {
         if file.graph.node_count() == 0 {
             output::warn(&format!("{path}: the file has no edges"));
         }
-        let mut input = Input { graph: file.graph, names: file.names, by: self.by };
+        let GraphFile { graph, names, node_types, edge_types, .. } = file;
+        if let [(first, sources), (second, destinations)] = &node_types[..]
+            && !self.bipartite
+        {
+            output::note(&format!(
+                "assumed two sets of nodes: {first:?} is {sources:?} and {second:?} is {destinations:?}"
+            ));
+        }
+        let graph = if self.undirected { graph.to_bidirected()? } else { graph };
+        let mut input = Input { graph, names, node_types, edge_types, by: self.by };
         input.graph.set_threads(threads);
         let names = self.save_names.as_ref().map(|path| input.draft_names(path)).transpose()?;
         work(&mut input).map_err(|error| input.name_cycle(error))?;
@@ -119,6 +149,18 @@ impl GraphArgs {
         }
         if let Some((source, destination)) = &self.columns {
             options = options.columns(source, destination);
+        }
+        if let Some(column) = &self.weight_column {
+            options = options.keep(column, WEIGHT);
+        }
+        if let Some(column) = &self.type_column {
+            options = options.edge_types(column);
+        }
+        if self.triples {
+            options = options.triples();
+        }
+        if self.bipartite || self.no_bipartite {
+            options = options.bipartite(self.bipartite);
         }
         if self.no_comments || !self.comments.is_empty() {
             options = options.comments(&self.comments);
@@ -145,8 +187,9 @@ fn with_remedy(error: ReadError) -> anyhow::Error {
         }
         ReadError::UnclearColumns { .. } => "give their numbers with --columns, such as 2,3",
         ReadError::UnclearRows { .. } => {
-            "if each line is one edge, give its ends with --columns, such as 1,2"
+            "if each line is one edge, give its ends with --columns, such as 1,2, or pass --triples"
         }
+        ReadError::UnclearSets { .. } => "pass --bipartite or --no-bipartite",
         ReadError::UnclearHeader { .. } => "pass --header or --no-header",
         ReadError::UnclearComment { .. } => {
             "pass --no-comments, or say what comments begin with, as in --comments '#'"
@@ -166,6 +209,9 @@ impl Input {
         };
         let remedy = match features.shape().first() {
             Some(&rows) if rows == count => return Ok(features),
+            _ if domain == Domain::Node && !self.node_types.is_empty() => {
+                "; the sources' rows come first and then the destinations', unless you pass --no-bipartite".into()
+            }
             Some(&rows) if domain == Domain::Node && rows > count => {
                 format!("; pass --nodes {rows} if the last nodes have no edges")
             }

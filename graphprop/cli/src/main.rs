@@ -13,6 +13,8 @@ mod network;
 mod output;
 mod progress;
 mod propagate;
+mod structure;
+mod train;
 mod traverse;
 mod walk;
 
@@ -24,7 +26,7 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use graphprop::Threads;
 
-/// Traverse a graph, propagate features over it, or run a trained graph network on it.
+/// Traverse a graph, propagate features over it, or train and run a graph network on it.
 #[derive(Parser)]
 #[command(name = "graphprop", version, after_help = EXAMPLES)]
 struct Cli {
@@ -54,6 +56,8 @@ enum Command {
     Propagate(propagate::Args),
     /// Run a trained graph network
     Infer(infer::Args),
+    /// Train a graph network to classify nodes or graphs, or to predict links
+    Train(Box<train::Args>),
     /// Count a graph's nodes, edges, self loops and degrees
     Info(info::Args),
     /// Print a completion script for a shell
@@ -89,6 +93,7 @@ fn run(cli: Cli) -> Result<()> {
         Command::Traverse(args) => args.run(threads),
         Command::Propagate(args) => args.run(threads),
         Command::Infer(args) => args.run(threads),
+        Command::Train(args) => args.run(threads),
         Command::Info(args) => args.run(threads),
         Command::Completions { shell } => {
             let mut script = Vec::new();

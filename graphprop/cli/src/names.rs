@@ -1,5 +1,6 @@
 //! Between the numbers of nodes and what the graph's file calls them.
 
+use std::borrow::Cow;
 use std::io::{self, Write};
 use std::path::Path;
 
@@ -27,8 +28,10 @@ impl Input {
     fn node(&self, text: &str) -> Result<NodeId> {
         let count = self.graph.node_count();
         let by_number = text.parse().ok().filter(|&node: &NodeId| (node as usize) < count);
-        let by_name = self.names.iter().flatten().zip(0..).find(|(name, _)| *name == text);
-        let by_name = if self.names.is_some() { by_name.map(|(_, node)| node) } else { by_number };
+        let by_name = match self.has_names() {
+            true => (0..count as NodeId).find(|&node| self.name(node) == text),
+            false => by_number,
+        };
         match (self.by, by_number, by_name) {
             (None, Some(node), Some(named)) if node != named => bail!(
                 "{text} is a node's number, and also what the file calls node {named}; \
@@ -45,13 +48,13 @@ impl Input {
     /// Spells a cycle with the file's names as well.
     pub fn name_cycle(&self, error: anyhow::Error) -> anyhow::Error {
         const SHOWN: usize = 12;
-        let (Some(graphprop::Error::Cycle { nodes }), Some(names)) =
-            (error.downcast_ref(), &self.names)
+        let Some(graphprop::Error::Cycle { nodes }) =
+            error.downcast_ref().filter(|_| self.has_names())
         else {
             return error;
         };
         let round = nodes.iter().chain(nodes.first()).take(SHOWN + 1);
-        let named: Vec<String> = round.map(|&node| format!("{:?}", names[node as usize])).collect();
+        let named: Vec<String> = round.map(|&node| format!("{:?}", self.name(node))).collect();
         let more = if nodes.len() > SHOWN { " -> ..." } else { "" };
         anyhow!("{error}, which the file calls {}{more}", named.join(" -> "))
     }
@@ -61,12 +64,26 @@ impl Input {
         Draft::write(path, |out| if is_json { self.write_json(out) } else { self.write_csv(out) })
     }
 
-    /// Nodes that `--nodes` added to named ones have an empty name.
+    fn has_names(&self) -> bool {
+        self.names.is_some() || !self.node_types.is_empty()
+    }
+
+    /// Nodes that `--nodes` added to named ones have an empty name. In a bipartite file, a name
+    /// begins with its set's, as `movieId:1` does.
+    fn name(&self, node: NodeId) -> Cow<'_, str> {
+        let set = self.node_types.iter().find(|(_, nodes)| nodes.contains(&node));
+        let name = match &self.names {
+            Some(names) => names.get(node as usize).map_or("", String::as_str).into(),
+            None => Cow::from((node - set.map_or(0, |(_, nodes)| nodes.start)).to_string()),
+        };
+        match set {
+            Some((set, _)) => format!("{set}:{name}").into(),
+            None => name,
+        }
+    }
+
     fn each_name(&self) -> impl Iterator<Item = String> {
-        (0..self.graph.node_count()).map(|node| match &self.names {
-            Some(names) => names.get(node).cloned().unwrap_or_default(),
-            None => node.to_string(),
-        })
+        (0..self.graph.node_count() as NodeId).map(|node| self.name(node).into())
     }
 
     fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {

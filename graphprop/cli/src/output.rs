@@ -5,6 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result};
 use graphprop::ndtensor;
+use serde_json::Value;
 
 pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     match fill(io::stdout().lock(), write) {
@@ -12,6 +13,16 @@ pub fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()>
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
         result => result.context("standard output"),
     }
+}
+
+/// Prints named figures, as one JSON object or one on each line.
+pub fn figures(figures: Vec<(impl Into<String>, Value)>, as_json: bool) -> Result<()> {
+    let mut figures = figures.into_iter().map(|(name, value)| (name.into(), value));
+    print(|out| match as_json {
+        true => writeln!(out, "{}", Value::Object(figures.collect())),
+        false => figures
+            .try_for_each(|(name, value)| writeln!(out, "{:16}{value}", name.replace('_', " "))),
+    })
 }
 
 pub fn warn(message: &str) {
@@ -22,7 +33,7 @@ pub fn note(message: &str) {
     let _ = writeln!(io::stderr(), "note: {message}");
 }
 
-/// A text file that appears, whole, once it is kept.
+/// A file that appears, whole, once it is kept.
 #[must_use]
 pub struct Draft<'a>(ndtensor::Draft, &'a Path);
 

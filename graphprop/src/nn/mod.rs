@@ -1,56 +1,50 @@
-//! Trained graph networks, for inference.
+//! Graph networks: their layers, and models that were trained here or elsewhere.
 //!
-//! [`Model`] runs PyTorch Geometric's GCN, GraphSAGE, GAT and GIN from their state dicts, and
-//! [`TreeLstm`] a child-sum Tree-LSTM. All compute in `f32`, and convert weights and features of
-//! other types.
+//! | to | use |
+//! |---|---|
+//! | run the weights of PyTorch Geometric or DGL | [`Model`], [`TreeLstm`] |
+//! | make one of PyTorch Geometric's models, to [train](crate::train) | [`Config::network`] |
+//! | put layers together | [`Network`], with [`Gcn`], [`Sage`], [`Gat`], [`Gin`], [`Appnp`], [`Rgcn`], [`TreeLstmLayer`] |
+//! | write a layer | [`Layer`], over the ops of [`grad`](crate::grad) |
 //!
-//! No weight is passed over. One that is left in a state dict is an error. A GCN uses the edge
-//! feature [`WEIGHT`](crate::WEIGHT), and the other networks refuse it unless it is all ones.
+//! Models compute in `f32`, and convert weights and features of other types.
+//!
+//! No weight is passed over. One that is left in a state dict is an error. GCN and APPNP use the edge
+//! feature [`WEIGHT`](crate::WEIGHT), and the other layers refuse it unless it is all ones.
 
-mod block;
+mod blockwise;
 mod config;
-mod edge_weights;
-mod gat;
-mod gcn;
-mod gin;
-mod linear;
+#[cfg(feature = "safetensors")]
+mod file;
+mod hop;
+mod layers;
 mod model;
-mod sage;
-mod scope;
-mod tree_lstm;
-mod weights;
+mod network;
+mod options;
+mod recognise;
+mod stock;
 
-pub use config::{Activation, Architecture, Config};
+pub use crate::grad::Activation;
+pub use blockwise::{TreeLstm, TreeState};
+pub use config::{Architecture, Config};
+#[cfg(feature = "safetensors")]
+pub use file::WeightFile;
+pub use hop::Hop;
+pub(crate) use hop::as_weights;
+pub(crate) use layers::setters;
+pub use layers::{
+    Aggregator, Appnp, Dialect, Embedding, Gat, Gcn, Gin, Jump, Layer, Linear, Norm, Rgcn, Sage,
+    TreeLstmLayer,
+};
 pub use model::Model;
-pub use tree_lstm::{TreeLstm, TreeState};
+pub use network::Network;
+pub(crate) use network::table;
+pub use stock::Sizes;
 
-use ndtensor::{DType, Tensor};
-use tensorill_kernels::Activation as Fused;
+use ndtensor::Tensor;
 
-use self::block::{Block, Scratch};
-use self::linear::Linear;
-use crate::{Domain, Error, Graph, Result, rows};
-
-/// A graph convolution, in two parts: one that each node does alone, and one that gathers what its
-/// neighbours made in the first.
-trait Layer: Send + Sync {
-    fn input_width(&self) -> usize;
-
-    fn output_width(&self) -> usize;
-
-    /// What turns a node's input into the row that is gathered; without it, the input is gathered.
-    /// Linear maps commute with sums, so a layer that narrows the rows does that first.
-    fn projection(&self) -> Option<&Linear>;
-
-    /// Computes the block's rows of output.
-    fn finish(
-        &self,
-        block: &Block,
-        activation: Fused,
-        scratch: &mut Scratch,
-        out: &mut [f32],
-    ) -> Result<()>;
-}
+use crate::grad::Tape;
+use crate::{Domain, Error, Graph, Result, error, rows};
 
 /// Makes sure that `features` has a row of `width` values for each node.
 fn check_input(graph: &Graph, features: &Tensor, width: usize) -> Result<()> {
@@ -61,11 +55,14 @@ fn check_input(graph: &Graph, features: &Tensor, width: usize) -> Result<()> {
     Ok(())
 }
 
-fn to_f32(name: &str, tensor: &Tensor) -> Result<Tensor> {
-    match tensor.dtype() {
-        found @ (DType::C64 | DType::C128 | DType::String) => {
-            Err(Error::NotFloat { name: name.into(), found })
-        }
-        _ => Ok(tensor.cast(DType::F32)?),
+/// A weight that is left over is a part of the network that would silently be missing.
+fn refuse_unused(tape: &Tape, network: &str) -> Result<()> {
+    match &tape.unused()[..] {
+        [] => Ok(()),
+        unused => Err(Error::Weights(format!(
+            "the weights {} would go unused, as they are no part of this {network}; \
+             a state dict does not tell how other modules are wired",
+            error::list(unused.iter())
+        ))),
     }
 }

@@ -1,25 +1,21 @@
-//! A stack of graph convolutions of one architecture.
+//! A network with its weights, for inference.
 
 use std::fmt;
 
 use ndtensor::{DType, Tensor};
-use tensorill_kernels::{Activation as Fused, Cpu};
 
-use super::block::{Block, Buffer, Scratch, for_each_block};
-use super::gat::Gat;
-use super::gcn::Gcn;
-use super::gin::Gin;
-use super::sage::Sage;
-use super::scope::Scope;
-use super::weights::Weights;
-use super::{Activation, Architecture, Config, Layer, check_input, to_f32};
+use super::blockwise::Plan;
+use super::recognise::{Recognised, layer_names, recognise};
+use super::{Activation, Architecture, Config, Hop, Network, check_input, refuse_unused, table};
+use crate::grad::{Tape, segment_reduce};
 use crate::numbering::Numbering;
-use crate::{Domain, Error, Graph, NodeId, Reduction, Result, memory, rows};
+use crate::{Domain, EDGE_TYPE, Error, Graph, NodeId, Reduction, Result, Threads, memory, rows};
 
-/// A trained graph network: layers of one [`Architecture`], with an activation between them.
+/// A trained graph network: layers of one [`Architecture`], from PyTorch Geometric, DGL or
+/// [`train`](crate::train).
 ///
-/// Weights do not tell the activation or the aggregation. Where a method takes a [`Config`], an
-/// architecture alone means PyTorch Geometric's defaults.
+/// The weights' names tell whose layers they are, and which variant. They do not tell the activation
+/// or the aggregation: where a method takes a [`Config`], an architecture alone means the defaults.
 ///
 /// ```
 /// use graphprop::nn::{Architecture, Model};
@@ -39,20 +35,16 @@ use crate::{Domain, Error, Graph, NodeId, Reduction, Result, memory, rows};
 /// # Ok::<(), graphprop::Error>(())
 /// ```
 pub struct Model {
-    config: Config,
-    /// At least one.
-    layers: Vec<Box<dyn Layer>>,
+    found: Recognised,
+    layers: Vec<String>,
+    weights: Vec<(String, Tensor)>,
+    plan: Option<Plan>,
 }
 
 impl Model {
-    /// Reads a state dict from a safetensors file; see [`from_state_dict`](Self::from_state_dict).
-    #[cfg(feature = "safetensors")]
-    pub fn load(config: impl Into<Config>, path: impl AsRef<std::path::Path>) -> Result<Self> {
-        Self::from_state_dict(config, ndtensor::safetensors::load(path)?)
-    }
-
-    /// Builds the model whose layers are `convs.0`, `convs.1` and so on. Sizes come from the
-    /// weights' shapes.
+    /// Builds the model whose layers count up, as `convs.0`, `convs.1` or `conv1`, `conv2` do. Sizes
+    /// come from the weights' shapes. Beside `convs`, it takes the norms and the jumping knowledge of
+    /// PyTorch Geometric's models.
     ///
     /// # Errors
     /// If a weight is missing, has the wrong shape, or is left over.
@@ -60,14 +52,15 @@ impl Model {
         config: impl Into<Config>,
         state_dict: impl IntoIterator<Item = (String, Tensor)>,
     ) -> Result<Self> {
-        let weights = Weights::new(state_dict);
-        let later = (1..).map(|layer| format!("convs.{layer}"));
-        let later = later.take_while(|module| weights.has(&format!("{module}.")));
-        let modules: Vec<String> = ["convs.0".into()].into_iter().chain(later).collect();
-        Self::stack(config.into(), weights, &modules)
+        let weights = Vec::from_iter(state_dict);
+        Self::new(
+            config.into(),
+            layer_names(weights.iter().map(|(name, _)| name.as_str())),
+            &weights,
+        )
     }
 
-    /// Builds a model whose layers have other names, such as `["conv1", "conv2"]`. The last has no
+    /// Builds a model whose layers have other names, such as `["encode", "classify"]`. The last has no
     /// activation after it. To run a part of a network, pass that part's weights alone.
     ///
     /// # Errors
@@ -77,37 +70,72 @@ impl Model {
         state_dict: impl IntoIterator<Item = (String, Tensor)>,
         layers: &[&str],
     ) -> Result<Self> {
-        Self::stack(config.into(), Weights::new(state_dict), layers)
+        Self::new(
+            config.into(),
+            layers.iter().map(|&name| name.into()).collect(),
+            &Vec::from_iter(state_dict),
+        )
     }
 
     /// The kind of its layers.
     pub fn architecture(&self) -> Architecture {
-        self.config.architecture
+        self.config().architecture
     }
 
     /// The function between its layers.
     pub fn activation(&self) -> Activation {
-        self.config.activation
+        self.config().activation.unwrap_or(Activation::Relu)
     }
 
-    /// How its layers join what a node's neighbours send.
+    /// How its layers join what a node's neighbours send. Those that have another
+    /// [`Aggregator`](super::Aggregator) give the mean.
     pub fn aggregation(&self) -> Reduction {
-        self.config.aggregation
+        self.config().reduction().unwrap_or(Reduction::Mean)
     }
 
-    /// The number of layers, which is how many hops a node's result depends on.
+    /// How it pools a graph's nodes, if it is a classifier of graphs.
+    pub fn readout(&self) -> Option<Reduction> {
+        self.config().readout
+    }
+
+    /// All its options.
+    pub fn config(&self) -> Config {
+        self.found.config
+    }
+
+    /// The [options](Config::options) that neither the caller, the file nor the weights told.
+    pub fn assumptions(&self) -> Vec<(&'static str, String)> {
+        self.found.assumed.options().split_off(1)
+    }
+
+    /// Its layers. To train on, [load](Tape::load) the state dict into a tape, and [seal](Tape::seal) it.
+    pub fn network(&self) -> &Network {
+        &self.found.network
+    }
+
+    /// Its weights, with the floats as `f32`.
+    pub fn state_dict(&self) -> &[(String, Tensor)] {
+        &self.weights
+    }
+
+    /// The names of its layers in the state dict.
+    pub fn layer_names(&self) -> &[String] {
+        &self.layers
+    }
+
+    /// The number of layers, which for most models is how many hops a node's result depends on.
     pub fn layer_count(&self) -> usize {
         self.layers.len()
     }
 
     /// The number of features that it takes for each node.
     pub fn input_width(&self) -> usize {
-        self.layers[0].input_width()
+        self.found.widths[0]
     }
 
     /// The number of values that it gives for each node.
     pub fn output_width(&self) -> usize {
-        self.layers[self.layers.len() - 1].output_width()
+        self.found.widths[self.found.widths.len() - 1]
     }
 
     /// The output for every node, on the graph's threads.
@@ -117,16 +145,39 @@ impl Model {
     /// and the model can use whatever [`WEIGHT`](crate::WEIGHT) the edges have.
     pub fn infer(&self, graph: &Graph, features: &Tensor) -> Result<Tensor> {
         check_input(graph, features, self.input_width())?;
-        self.run(
-            graph.cpu(),
-            &Scope::whole(graph, self.architecture(), self.layers.len())?,
-            features,
-        )
+        match &self.plan {
+            Some(plan) if Hop::whole(graph).weights().is_ok_and(|weights| weights.is_none()) => {
+                plan.run(graph, rows::as_floats("features", features, DType::F32)?)
+            }
+            _ => self.network().infer(&self.tape(graph), graph, features),
+        }
+    }
+
+    /// A row for each graph of a union, in which node `k` belongs to `graph_ids[k]`: its nodes' outputs,
+    /// pooled by the [`readout`](Self::readout). The ids count from 0.
+    ///
+    /// # Errors
+    /// As `infer`, if no readout is set, or if an edge joins two graphs.
+    pub fn infer_graphs(
+        &self,
+        union: &Graph,
+        features: &Tensor,
+        graph_ids: &[u32],
+    ) -> Result<Tensor> {
+        check_input(union, features, self.input_width())?;
+        let readout = self
+            .readout()
+            .ok_or_else(|| Error::argument("the model", "has no readout to pool a graph with"))?;
+        let (tape, count) = (self.tape(union), union.count_graphs(graph_ids)?);
+        let x = tape.constant(table(union, features)?)?;
+        let nodes =
+            self.network().forward(&tape, &[Hop::of_graphs(union, graph_ids, count)], &x)?;
+        Ok(segment_reduce(&nodes, graph_ids, count, readout)?.tensor().clone())
     }
 
     /// The rows that [`infer`](Self::infer) gives for `nodes`. Once the graph has its index, this
     /// touches only the nodes within [`layer_count`](Self::layer_count) hops of them, and the edge
-    /// weights if there are any.
+    /// weights if there are any. A network that is not [local](Network::is_local) computes all nodes.
     ///
     /// # Errors
     /// As `infer`, and if a node does not exist.
@@ -147,7 +198,7 @@ impl Model {
     /// for the dropped ones. The other models aggregate the kept edges as they are.
     ///
     /// # Errors
-    /// As `infer_nodes`, and unless there is one fanout for each layer.
+    /// As `infer_nodes`, and unless there is one fanout for each layer and the network is local.
     pub fn infer_sampled(
         &self,
         graph: &Graph,
@@ -161,99 +212,51 @@ impl Model {
         }
         check_input(graph, features, self.input_width())?;
         graph.check_ids(Domain::Node, nodes)?;
-        let mut numbering = Numbering::default();
-        let mut output_rows = memory::with_capacity(nodes.len())?;
+        if !self.network().is_local() {
+            if fanouts.iter().any(|&fanout| fanout < graph.edge_count()) {
+                return Err(Error::argument(
+                    "the model",
+                    "looks at the whole graph, so it cannot run on a sample",
+                ));
+            }
+            return rows::gather(&self.infer(graph, features)?, nodes);
+        }
+        let (mut numbering, mut output_rows) =
+            (Numbering::default(), memory::with_capacity(nodes.len())?);
         for &node in nodes {
             output_rows.push(numbering.number(node)?);
         }
-        let scope = Scope::around(graph, self.architecture(), &mut numbering, fanouts, seed)?;
-        let output = self.run(graph.cpu(), &scope, &rows::gather(features, numbering.nodes())?)?;
-        rows::gather(&output, &output_rows)
+        let (tape, blocks) = (self.tape(graph), graph.nested_blocks(numbering, fanouts, seed)?);
+        let hops =
+            blocks.iter().map(|block| Hop::sampled(graph, block)).collect::<Result<Vec<_>>>()?;
+        let x = tape.constant(rows::gather(&table(graph, features)?, &blocks[0].sources)?)?;
+        rows::gather(self.network().forward(&tape, &hops, &x)?.tensor(), &output_rows)
     }
 
-    fn stack(config: Config, mut weights: Weights, modules: &[impl AsRef<str>]) -> Result<Self> {
-        config.check()?;
-        let mut layers: Vec<Box<dyn Layer>> = Vec::new();
-        for module in modules.iter().map(AsRef::as_ref) {
-            weights.enter(module);
-            let layer: Box<dyn Layer> = match config.architecture {
-                Architecture::Gcn => Box::new(Gcn::load(&mut weights)?),
-                Architecture::Sage => Box::new(Sage::load(&mut weights, config)?),
-                Architecture::Gat => Box::new(Gat::load(&mut weights)?),
-                Architecture::Gin => Box::new(Gin::load(&mut weights, config)?),
-            };
-            weights.finish(config.architecture.name())?;
-            let (takes, gets) =
-                (layer.input_width(), layers.last().map(|last| last.output_width()));
-            if let Some(gets) = gets.filter(|&gets| gets != takes) {
-                return Err(Error::Weights(format!(
-                    "{module:?} takes {takes} features, but the layer before it gives {gets}"
-                )));
-            }
-            layers.push(layer);
-        }
-        if layers.is_empty() {
-            return Err(Error::Weights("a model needs at least one layer".into()));
-        }
-        weights.enter("");
-        weights.finish(config.architecture.name())?;
-        Ok(Self { config, layers })
+    fn new(config: Config, layers: Vec<String>, weights: &[(String, Tensor)]) -> Result<Self> {
+        let sealed = |weights| Tape::sealed(&Threads::new(1), weights);
+        let tape = sealed(weights);
+        let found = recognise(config, &tape, &layers)?;
+        // A run on one node asks for every weight, in its shape.
+        let mut node = Graph::from_edges(1, [(0, 0)])?;
+        node.edge_data_mut().insert(EDGE_TYPE, [0u32].into())?;
+        found.network.infer(&tape, &node, &Tensor::zeros(DType::F32, &[1, found.widths[0]])?)?;
+        refuse_unused(&tape, config.architecture.name())?;
+        let weights = tape.state_dict();
+        let plan = Plan::new(found.config, &sealed(&weights), &layers);
+        Ok(Self { found, layers, weights, plan })
     }
 
-    fn run(&self, cpu: &Cpu, scope: &Scope, features: &Tensor) -> Result<Tensor> {
-        let mut table = to_f32("features", features)?;
-        if let Some(projection) = self.layers[0].projection() {
-            let mut projected =
-                rows::zeros(DType::F32, table.shape()[0], &[projection.output_width()])?;
-            projection.apply(cpu, table.as_slice()?, Fused::None, projected.as_mut_slice()?);
-            table = projected;
-        }
-        for index in 0..self.layers.len() {
-            table = self.run_layer(cpu, scope, index, &table)?;
-        }
-        Ok(table)
-    }
-
-    /// Finishes a layer and, while each block is in cache, begins the next. Returns the table that
-    /// the next layer gathers from, or the output.
-    fn run_layer(&self, cpu: &Cpu, scope: &Scope, index: usize, table: &Tensor) -> Result<Tensor> {
-        let (layer, next) = (&self.layers[index], self.layers.get(index + 1));
-        let activation = if next.is_some() { self.activation() } else { Activation::Identity };
-        let projection = next.and_then(|next| next.projection());
-        let width = projection.map_or(layer.output_width(), |projection| projection.output_width());
-
-        let (row_count, stride) = (scope.row_counts[index], rows::width(table));
-        let Scope { adjacency, scales, .. } = scope;
-        let (serial, table) = (&cpu.serial(), table.as_slice()?);
-        // The kernels' `max` and `min` pass over NaN as DGL's do, but PyTorch Geometric's keep it.
-        let hides_nan =
-            !self.config.aggregates_linearly() && table.iter().copied().any(f32::is_nan);
-        let mut output = rows::zeros(DType::F32, row_count, &[width])?;
-        let work = |rows, (scratch, hidden): &mut (Scratch, Buffer), out: &mut [f32]| {
-            let block = Block { cpu: serial, rows, adjacency, table, stride, scales };
-            let mut finish = |out: &mut [f32]| {
-                layer.finish(&block, activation.fused(), scratch, out)?;
-                activation.complete(out);
-                if hides_nan {
-                    block.spread_nan(out);
-                }
-                Ok(())
-            };
-            let Some(projection) = projection else { return finish(out) };
-            let hidden = hidden.take(block.rows.len() * layer.output_width())?;
-            finish(hidden)?;
-            projection.apply(serial, hidden, Fused::None, out);
-            Ok(())
-        };
-        for_each_block(cpu, &adjacency.offsets[..=row_count], width, output.as_mut_slice()?, work)?;
-        Ok(output)
+    fn tape(&self, graph: &Graph) -> Tape {
+        Tape::sealed(graph.threads(), &self.weights)
     }
 }
 
 impl fmt::Debug for Model {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let outputs = self.layers.iter().map(|layer| layer.output_width());
-        let widths: Vec<usize> = [self.input_width()].into_iter().chain(outputs).collect();
-        f.debug_struct("Model").field("config", &self.config).field("widths", &widths).finish()
+        f.debug_struct("Model")
+            .field("config", &self.config())
+            .field("widths", &self.found.widths)
+            .finish()
     }
 }

@@ -5,7 +5,8 @@ use tensorill_kernels::sparse;
 
 use super::built_in::{Checked, Route, check_float, with_float};
 use super::message::Kind;
-use super::{Message, Node, Update};
+use super::step::apply_in_order;
+use super::{Message, Node, Scene, Stage, Update};
 use crate::{Domain, EdgeId, Graph, NodeId, Result, memory, rows};
 
 impl Graph {
@@ -31,7 +32,7 @@ impl Graph {
     /// # Ok::<(), graphprop::Error>(())
     /// ```
     pub fn apply_edges(&mut self, message: &Message, name: &str) -> Result<()> {
-        let values = self.all_messages(message)?;
+        let values = self.scene().all_messages(message)?;
         self.edge_data_mut().insert(name, values)
     }
 
@@ -44,15 +45,16 @@ impl Graph {
         name: &str,
     ) -> Result<()> {
         self.check_ids(Domain::Edge, edges)?;
+        let scene = &self.scene();
         let values = match &message.0 {
             Kind::Custom(_) if edges.is_empty() => return Ok(()),
-            Kind::Custom(compute) => compute(self, edges)?,
+            Kind::Custom(compute) => compute(scene, edges)?,
             Kind::BuiltIn(expression) => {
                 let pick =
                     |ends: &[NodeId]| memory::collect(edges.iter().map(|&e| ends[e as usize]));
                 let (sources, destinations) = (&pick(self.sources())?, &pick(self.destinations())?);
-                Checked::new(self, expression)?.store(
-                    self,
+                Checked::new(scene, expression)?.store(
+                    scene,
                     Route { sources, destinations, edges },
                     None,
                 )?
@@ -98,7 +100,8 @@ impl Graph {
         &mut self,
         mut apply: impl FnMut(Node<'_>, &mut Update) -> Result<()>,
     ) -> Result<()> {
-        self.apply_in_order(self.ids(Domain::Node), &mut apply)
+        let nodes = self.ids(Domain::Node);
+        apply_in_order(self, nodes, &mut apply)
     }
 
     /// As [`apply_nodes`](Self::apply_nodes), once for each of `nodes`, by ascending id.
@@ -111,29 +114,20 @@ impl Graph {
         let mut nodes = memory::collect(nodes.iter().copied())?;
         nodes.sort_unstable();
         nodes.dedup();
-        self.apply_in_order(nodes.into_iter(), &mut apply)
+        apply_in_order(self, nodes.into_iter(), &mut apply)
     }
+}
 
-    pub(super) fn apply_in_order(
-        &mut self,
-        nodes: impl Iterator<Item = NodeId>,
-        apply: &mut dyn FnMut(Node<'_>, &mut Update) -> Result<()>,
-    ) -> Result<()> {
-        let mut update = Update::new();
-        for id in nodes {
-            apply(Node { graph: self, id }, update.at(id))?;
-        }
-        update.write_to(self.node_data_mut())
-    }
-
-    fn all_messages(&self, message: &Message) -> Result<Tensor> {
-        let all_edges = || memory::count_up(self.edge_count());
+impl Scene<'_> {
+    pub(crate) fn all_messages(&self, message: &Message) -> Result<Tensor> {
+        let relation = self.relation;
+        let all_edges = || memory::count_up(relation.edge_count());
         let message = match &message.0 {
             Kind::Custom(compute) => return compute(self, &all_edges()?),
             Kind::BuiltIn(expression) => Checked::new(self, expression)?,
         };
         if !message.shrinks_node_rows() {
-            let (sources, destinations) = (self.sources(), self.destinations());
+            let (sources, destinations) = (relation.sources(), relation.destinations());
             return message.store(
                 self,
                 Route { sources, destinations, edges: &all_edges()? },
@@ -141,9 +135,9 @@ impl Graph {
             );
         }
         // Going by destination halves the rows to fetch, for the price of scattering small results.
-        let incoming = self.incoming()?;
+        let incoming = relation.incoming()?;
         let destinations =
-            &message.destinations(&memory::count_up(self.node_count())?, incoming)?;
+            &message.destinations(&memory::count_up(relation.destination_count())?, incoming)?;
         let route = Route { sources: &incoming.neighbours, destinations, edges: &incoming.edges };
         message.store(self, route, Some(&incoming.edges))
     }

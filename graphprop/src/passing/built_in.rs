@@ -1,4 +1,4 @@
-//! Hands built-in messages and reductions to the kernels, in whichever float type they have.
+//! Hands built-in messages and reductions to the kernels, in whichever type they have.
 
 use ndtensor::{DType, Element, Tensor};
 use tensorill_kernels::Cpu;
@@ -6,11 +6,13 @@ use tensorill_kernels::sparse::{
     self, Formula, FormulaError, MAX_MESSAGE_WIDTH, Messages, Operation,
 };
 
-use super::Reduction;
 use super::message::{Expression, Operand, Place};
+use super::{Reduction, Scene, integers};
 use crate::adjacency::Adjacency;
 use crate::features::check_dtype;
-use crate::{Domain, EdgeId, Error, Graph, NodeId, Result, memory, rows};
+use crate::{EdgeId, Error, NodeId, Result, memory, rows};
+
+const VALUES: &str = "the values to reduce";
 
 /// Evaluates `$body` with `$T` naming the type of `$dtype`, which [`check_float`] has passed.
 macro_rules! with_float {
@@ -24,12 +26,22 @@ macro_rules! with_float {
         }
     };
 }
-pub(super) use with_float;
+pub(crate) use with_float;
 
 pub(super) fn check_float(name: &str, tensor: &Tensor) -> Result<DType> {
     match tensor.dtype() {
         dtype @ (DType::F32 | DType::F64) => Ok(dtype),
         found => Err(Error::NotFloat { name: name.into(), found }),
+    }
+}
+
+pub(super) fn check_number(name: &str, tensor: &Tensor) -> Result<DType> {
+    match tensor.dtype() {
+        dtype if dtype.is_integer() || matches!(dtype, DType::F32 | DType::F64) => Ok(dtype),
+        dtype => Err(Error::argument(
+            format!("{name:?}"),
+            format!("is {dtype}, but float32, float64 or integers are needed"),
+        )),
     }
 }
 
@@ -50,10 +62,10 @@ pub(super) struct Checked<'a> {
 }
 
 impl<'a> Checked<'a> {
-    pub fn new(graph: &Graph, expression: &'a Expression) -> Result<Self> {
+    pub fn new(scene: &Scene<'_>, expression: &'a Expression) -> Result<Self> {
         let [left_operand, right_operand] = &expression.operands;
-        let [left, right] = [feature(graph, left_operand)?, feature(graph, right_operand)?];
-        let dtype = check_float(&left_operand.name, left)?;
+        let [left, right] = [feature(scene, left_operand)?, feature(scene, right_operand)?];
+        let dtype = check_number(&left_operand.name, left)?;
         check_dtype(&right_operand.name, dtype, right.dtype())?;
         let shapes = [rows::shape(left), rows::shape(right)];
         let formula =
@@ -62,11 +74,11 @@ impl<'a> Checked<'a> {
     }
 
     /// Checks again if a closure has since made an operand anew.
-    pub fn refresh(&mut self, graph: &Graph) -> Result<()> {
+    pub fn refresh(&mut self, scene: &Scene<'_>) -> Result<()> {
         for (operand, shape) in self.expression.operands.iter().zip(&self.operand_shapes) {
-            let tensor = feature(graph, operand)?;
+            let tensor = feature(scene, operand)?;
             if tensor.dtype() != self.dtype || rows::shape(tensor) != shape {
-                *self = Self::new(graph, self.expression)?;
+                *self = Self::new(scene, self.expression)?;
                 break;
             }
         }
@@ -92,49 +104,82 @@ impl<'a> Checked<'a> {
     /// Whether the message is much smaller than the two node rows that it is made from.
     pub fn shrinks_node_rows(&self) -> bool {
         let places = self.expression.operands.each_ref().map(|operand| operand.place);
-        self.expression.operation == Operation::Dot && !places.contains(&Place::Edge)
+        self.dtype.is_float()
+            && self.expression.operation == Operation::Dot
+            && !places.contains(&Place::Edge)
     }
 
     /// Reduces the messages of each run of `route` into the first rows of `out`.
     pub fn reduce(
         &self,
-        graph: &Graph,
+        scene: &Scene<'_>,
         route: Route,
         offsets: &[u32],
         how: Reduction,
         out: &mut Tensor,
     ) -> Result<()> {
+        if self.dtype.is_integer() {
+            return self.integers(scene, route)?.reduce(scene.cpu, offsets, how, out);
+        }
         let len = (offsets.len() - 1) * self.formula.width();
         with_float!(self.dtype, T => {
-            let (messages, out) = (self.messages::<T>(graph, route)?, &mut out.as_mut_slice()?[..len]);
-            sparse::reduce(graph.cpu(), &messages, offsets, how.kernel(), out);
+            let (messages, out) = (self.messages::<T>(scene, route)?, &mut out.as_mut_slice()?[..len]);
+            sparse::reduce(scene.cpu, &messages, offsets, how.kernel(), out);
         });
         Ok(())
     }
 
     /// The message of each edge of `route`: in the row that `places` gives, or else in turn.
-    pub fn store(&self, graph: &Graph, route: Route, places: Option<&[u32]>) -> Result<Tensor> {
+    pub fn store(&self, scene: &Scene<'_>, route: Route, places: Option<&[u32]>) -> Result<Tensor> {
         let mut out = rows::zeros(self.dtype, route.edges.len(), self.shape())?;
+        if self.dtype.is_integer() {
+            let singles = memory::count_up(route.edges.len() + 1)?;
+            return self.reduce(scene, route, &singles, Reduction::Sum, &mut out).map(|()| out);
+        }
         with_float!(self.dtype, T => {
-            sparse::map(graph.cpu(), &self.messages::<T>(graph, route)?, places, out.as_mut_slice()?);
+            sparse::map(scene.cpu, &self.messages::<T>(scene, route)?, places, out.as_mut_slice()?);
         });
         Ok(out)
     }
 
     fn messages<'b, T: Element>(
         &'b self,
-        graph: &'b Graph,
+        scene: &Scene<'b>,
         route: Route<'b>,
     ) -> Result<Messages<'b, T>> {
+        let [left, right] = self.operands(scene, route)?.map(|(tensor, rows)| table(tensor, rows));
+        Ok(Messages::paired(&self.formula, left?, right?))
+    }
+
+    fn integers<'b>(
+        &'b self,
+        scene: &Scene<'b>,
+        route: Route<'b>,
+    ) -> Result<integers::Messages<'b>> {
+        let (name, operation) = (&*self.expression.operands[0].name, self.expression.operation);
+        Ok(integers::Messages {
+            name,
+            operation,
+            formula: &self.formula,
+            operands: self.operands(scene, route)?,
+        })
+    }
+
+    /// Each operand's table, and the row that each edge takes from it.
+    fn operands<'b>(
+        &self,
+        scene: &Scene<'b>,
+        route: Route<'b>,
+    ) -> Result<[(&'b Tensor, &'b [u32]); 2]> {
         let [left, right] = self.expression.operands.each_ref().map(|operand| {
             let rows = match operand.place {
                 Place::Source => route.sources,
                 Place::Destination => route.destinations,
                 Place::Edge => route.edges,
             };
-            table(feature(graph, operand)?, rows)
+            feature(scene, operand).map(|tensor| (tensor, rows))
         });
-        Ok(Messages::paired(&self.formula, left?, right?))
+        Ok([left?, right?])
     }
 }
 
@@ -164,10 +209,15 @@ fn reduce_rows(
     how: Reduction,
     shape: &[usize],
 ) -> Result<Tensor> {
-    let dtype = check_float("the values to reduce", values)?;
+    let dtype = check_number(VALUES, values)?;
     let formula = formula(&"as given", Operation::Copy, [rows::shape(values); 2], Some(shape))?;
     let in_turn = memory::count_up(values.shape()[0])?;
     let mut out = rows::zeros(dtype, offsets.len() - 1, shape)?;
+    if dtype.is_integer() {
+        let (operation, operands) = (Operation::Copy, [(values, &in_turn[..]); 2]);
+        let messages = integers::Messages { name: VALUES, operation, formula: &formula, operands };
+        return messages.reduce(cpu, offsets, how, &mut out).map(|()| out);
+    }
     with_float!(dtype, T => {
         let messages = Messages::copied(&formula, table::<T>(values, &in_turn)?);
         sparse::reduce(cpu, &messages, offsets, how.kernel(), out.as_mut_slice()?);
@@ -175,16 +225,23 @@ fn reduce_rows(
     Ok(out)
 }
 
-fn feature<'a>(graph: &'a Graph, operand: &Operand) -> Result<&'a Tensor> {
-    let domain = if operand.place == Place::Edge { Domain::Edge } else { Domain::Node };
-    graph.data(domain).get(&operand.name)
+fn feature<'a>(scene: &Scene<'a>, operand: &Operand) -> Result<&'a Tensor> {
+    let features = match operand.place {
+        Place::Source => scene.sources,
+        Place::Destination => scene.destinations,
+        Place::Edge => scene.edges,
+    };
+    features.get(&operand.name)
 }
 
-fn table<'a, T: Element>(tensor: &'a Tensor, rows: &'a [u32]) -> Result<sparse::Operand<'a, T>> {
+pub(crate) fn table<'a, T: Element>(
+    tensor: &'a Tensor,
+    rows: &'a [u32],
+) -> Result<sparse::Operand<'a, T>> {
     Ok(sparse::Operand { values: tensor.as_slice()?, stride: rows::width(tensor), rows })
 }
 
-fn formula(
+pub(crate) fn formula(
     message: &dyn std::fmt::Display,
     operation: Operation,
     [left, right]: [&[usize]; 2],

@@ -6,8 +6,8 @@ use std::sync::Arc;
 use ndtensor::{Element, Tensor};
 use tensorill_kernels::sparse::Operation;
 
-use super::Edge;
-use crate::{EdgeId, Error, Graph, Result, memory};
+use super::{Edge, Scene};
+use crate::{EdgeId, Error, Result, memory};
 
 /// A feature of an edge's source, of its destination or of the edge itself.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -17,7 +17,7 @@ pub struct Operand {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Place {
+pub(crate) enum Place {
     Source,
     Destination,
     Edge,
@@ -42,7 +42,8 @@ impl Operand {
 
 /// What each edge sends to its destination.
 ///
-/// The built-in messages take `f32` or `f64` features, both of the same type. Their rows broadcast
+/// The built-in messages take `f32`, `f64` or integer features, both of the same type. Integer
+/// division rounds toward zero, and an overflow is an error. Their rows broadcast
 /// by NumPy's rules, with the node or edge axis set aside: `[N, 2, 3]` goes with `[E]`, `[E, 3]` and
 /// `[E, 2, 1]`, but not with `[E, 2]`. Under a built-in [`Reducer`](crate::Reducer) they are never
 /// stored.
@@ -56,7 +57,8 @@ pub(super) enum Kind<'a> {
     Custom(Arc<ComputeRows<'a>>),
 }
 
-pub(super) type ComputeRows<'a> = dyn Fn(&Graph, &[EdgeId]) -> Result<Tensor> + Send + Sync + 'a;
+pub(super) type ComputeRows<'a> =
+    dyn Fn(&Scene<'_>, &[EdgeId]) -> Result<Tensor> + Send + Sync + 'a;
 
 #[derive(Clone, Debug)]
 pub(super) struct Expression {
@@ -114,10 +116,10 @@ impl<'a> Message<'a> {
     pub fn from_fn<T: Element>(
         send: impl Fn(Edge<'_>, &mut Vec<T>) -> Result<()> + Send + Sync + 'a,
     ) -> Self {
-        Self(Kind::Custom(Arc::new(move |graph: &Graph, edges: &[EdgeId]| {
+        Self(Kind::Custom(Arc::new(move |scene: &Scene<'_>, edges: &[EdgeId]| {
             let (mut all, mut message, mut width) = (Vec::new(), Vec::new(), 0);
             for (position, &id) in edges.iter().enumerate() {
-                send(Edge { graph, id }, &mut message)?;
+                send(Edge { scene, id }, &mut message)?;
                 if position == 0 {
                     width = message.len();
                     memory::reserve(&mut all, width.saturating_mul(edges.len()))?;
@@ -140,8 +142,8 @@ impl<'a> Message<'a> {
                 Kind::BuiltIn(Expression { shape: Some(shape), ..expression })
             }
             Kind::Custom(compute) => {
-                Kind::Custom(Arc::new(move |graph: &Graph, edges: &[EdgeId]| {
-                    super::built_in::broadcast_rows(graph.cpu(), &compute(graph, edges)?, &shape)
+                Kind::Custom(Arc::new(move |scene: &Scene<'_>, edges: &[EdgeId]| {
+                    super::built_in::broadcast_rows(scene.cpu, &compute(scene, edges)?, &shape)
                 }))
             }
         })

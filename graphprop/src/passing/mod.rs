@@ -1,19 +1,26 @@
 //! Message passing: what is sent ([`Message`]), what a node makes of it ([`Reducer`]), and the
 //! methods of [`Graph`] that say where and when.
 
+mod across;
 mod apply;
 mod built_in;
+mod integers;
 mod mailboxes;
 mod message;
 mod rule;
+mod scene;
+mod stable;
 mod step;
 mod update;
 mod views;
 
-pub(crate) use built_in::reduce_runs;
+pub(crate) use across::{Part, merge};
+pub(crate) use built_in::{formula, reduce_runs, table, with_float};
 pub(crate) use mailboxes::Mailboxes;
+pub(crate) use message::Place;
 pub use message::{Message, Operand};
 pub use rule::{Reducer, Reduction, Rule};
+pub(crate) use scene::{Scene, Stage};
 pub use update::Update;
 pub use views::{Edge, Mailbox, Node};
 
@@ -43,9 +50,7 @@ impl Graph {
     /// # Ok::<(), graphprop::Error>(())
     /// ```
     pub fn update_all(&mut self, rule: &Rule) -> Result<()> {
-        let mut step = Step::new(self, rule)?;
-        let incoming = self.incoming()?.clone();
-        step.run(self, &memory::count_up(self.node_count())?, &incoming)
+        update_all(self, rule)
     }
 
     /// Reduces at `nodes`, over all their in-edges. A node given twice gets each message twice.
@@ -99,7 +104,7 @@ impl Graph {
         frontiers: impl Iterator<Item = &'a [u32]>,
         rule: &Rule,
     ) -> Result<()> {
-        let mut step = Step::new(self, rule)?;
+        let mut step = Step::new(&self.scene(), rule)?;
         step.prepare_output(self)?;
         let mut mailboxes = Mailboxes::default();
         for frontier in frontiers {
@@ -115,4 +120,10 @@ impl Graph {
         }
         Ok(())
     }
+}
+
+pub(crate) fn update_all(stage: &mut dyn Stage, rule: &Rule) -> Result<()> {
+    let scene = stage.scene();
+    let (mut step, incoming) = (Step::new(&scene, rule)?, scene.relation.incoming()?.clone());
+    step.run(stage, &memory::count_up(incoming.offsets.len() - 1)?, &incoming)
 }

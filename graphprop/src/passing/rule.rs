@@ -4,12 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use ndtensor::{Element, Tensor};
-use tensorill_kernels::sparse::{self, Write};
+use tensorill_kernels::sparse;
 
-use super::{Mailbox, Message, Node, Update};
+use super::{Mailbox, Message, Node, Scene, Update};
 use crate::adjacency::Adjacency;
 use crate::features::check_dtype;
-use crate::{Graph, NodeId, Result, rows};
+use crate::{NodeId, Result, rows};
 
 /// How several rows become one, value by value. No rows at all give zeros.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,7 +17,7 @@ use crate::{Graph, NodeId, Result, rows};
 pub enum Reduction {
     /// The sum.
     Sum,
-    /// The sum, divided by the number of rows.
+    /// The sum, divided by the number of rows. Integers have none.
     Mean,
     /// The largest value. NaN is passed over, so NaN alone gives minus infinity.
     Max,
@@ -26,6 +26,11 @@ pub enum Reduction {
 }
 
 impl Reduction {
+    /// Whether a linear map gives the same before it as after it.
+    pub(crate) fn is_linear(self) -> bool {
+        matches!(self, Self::Sum | Self::Mean)
+    }
+
     pub(crate) fn kernel(self) -> sparse::Reduction {
         match self {
             Self::Sum => sparse::Reduction::Sum,
@@ -53,23 +58,31 @@ pub(super) enum Kind<'a> {
 pub(super) struct Output {
     pub feature: String,
     pub reduction: Reduction,
-    pub write: Write,
+    /// How the old value and the reduced messages become one, unless the old is replaced.
+    pub with_old: Option<Reduction>,
 }
 
 /// Takes the targets, a row of in-edges for each, and a message for each of those edges.
 pub(super) type ReduceRows<'a> =
-    dyn Fn(&Graph, &[NodeId], &Adjacency, &Tensor) -> Result<Update> + Send + Sync + 'a;
+    dyn Fn(&Scene<'_>, &[NodeId], &Adjacency, &Tensor) -> Result<Update> + Send + Sync + 'a;
 type Apply<'a> = dyn Fn(Node<'_>, &mut Update) -> Result<()> + Send + Sync + 'a;
 
 impl<'a> Reducer<'a> {
     /// Replaces `feature` with the reduced messages, which are 0 at a node that gets none.
     pub fn store(feature: impl Into<String>, reduction: Reduction) -> Self {
-        Self(Kind::BuiltIn(Output { feature: feature.into(), reduction, write: Write::Replace }))
+        Self(Kind::BuiltIn(Output { feature: feature.into(), reduction, with_old: None }))
     }
 
     /// Adds the reduced messages to `feature`. A node that gets none keeps its value.
     pub fn add_to(feature: impl Into<String>, reduction: Reduction) -> Self {
-        Self(Kind::BuiltIn(Output { feature: feature.into(), reduction, write: Write::Add }))
+        Self::combine(feature, reduction, Reduction::Sum)
+    }
+
+    /// Reduces the messages, and then the result and the old value of `feature` by `with_old`. A
+    /// node that gets none keeps its value.
+    /// [`Graph::propagate_until_stable`](crate::Graph::propagate_until_stable) has an example.
+    pub fn combine(feature: impl Into<String>, reduction: Reduction, with_old: Reduction) -> Self {
+        Self(Kind::BuiltIn(Output { feature: feature.into(), reduction, with_old: Some(with_old) }))
     }
 
     /// [Stores](Self::store) the sum.
@@ -106,7 +119,7 @@ impl<'a> Reducer<'a> {
         reduce: impl Fn(Node<'_>, Mailbox<'_, T>, &mut Update) -> Result<()> + Send + Sync + 'a,
     ) -> Self {
         let reduce_rows =
-            move |graph: &Graph, targets: &[NodeId], mail: &Adjacency, sent: &Tensor| {
+            move |scene: &Scene<'_>, targets: &[NodeId], mail: &Adjacency, sent: &Tensor| {
                 check_dtype("the message", T::DTYPE, sent.dtype())?;
                 let (values, width) = (sent.as_slice::<T>()?, rows::width(sent));
                 let mut update = Update::new();
@@ -114,8 +127,8 @@ impl<'a> Reducer<'a> {
                     let span = mail.span(row);
                     if !span.is_empty() {
                         let values = &values[span.start * width..span.end * width];
-                        let mailbox = Mailbox { graph, edges: &mail.edges[span], values, width };
-                        reduce(Node { graph, id }, mailbox, update.at(id))?;
+                        let mailbox = Mailbox { scene, edges: &mail.edges[span], values, width };
+                        reduce(Node { features: scene.destinations, id }, mailbox, update.at(id))?;
                     }
                 }
                 Ok(update)
@@ -142,6 +155,14 @@ pub struct Rule<'a> {
 }
 
 impl<'a> Rule<'a> {
+    /// The reduction, if all that it does to `feature` is to store a built-in `max` or `min` there.
+    pub(crate) fn stored_extreme(&self, feature: &str) -> Option<Reduction> {
+        let Kind::BuiltIn(output) = &self.reducer.0 else { return None };
+        let is_plain =
+            output.feature == feature && output.with_old.is_none() && self.apply.is_none();
+        (is_plain && !output.reduction.is_linear()).then_some(output.reduction)
+    }
+
     /// Built-in and custom halves can be mixed. Two built-in ones run fused.
     pub fn new(message: Message<'a>, reducer: Reducer<'a>) -> Self {
         Self { message, reducer, apply: None }
@@ -157,9 +178,17 @@ impl<'a> Rule<'a> {
         Self { apply: Some(Arc::new(apply)), ..self }
     }
 
+    /// The one feature that it writes, unless it has closures that may write any.
+    pub(crate) fn only_output(&self) -> Option<&str> {
+        match &self.reducer.0 {
+            Kind::BuiltIn(output) if self.apply.is_none() => Some(&output.feature),
+            _ => None,
+        }
+    }
+
     /// Whether a node with an empty mailbox can change.
     pub(super) fn acts_without_messages(&self) -> bool {
-        let stores = matches!(self.reducer.0, Kind::BuiltIn(Output { write: Write::Replace, .. }));
+        let stores = matches!(self.reducer.0, Kind::BuiltIn(Output { with_old: None, .. }));
         stores || self.apply.is_some()
     }
 }

@@ -2,13 +2,14 @@
 
 use ndtensor::Element;
 
-use crate::{EdgeId, Graph, NodeId, Result};
+use super::Scene;
+use crate::{EdgeId, Features, NodeId, Result};
 
 /// An edge, as a message function sees it. Reading a feature fails if it is missing or not of
 /// type `T`.
 #[derive(Clone, Copy, Debug)]
 pub struct Edge<'a> {
-    pub(super) graph: &'a Graph,
+    pub(super) scene: &'a Scene<'a>,
     pub(super) id: EdgeId,
 }
 
@@ -20,29 +21,29 @@ impl<'a> Edge<'a> {
 
     /// The ids of its source and its destination.
     pub fn ends(self) -> (NodeId, NodeId) {
-        self.graph.ends(self.id)
+        self.scene.relation.ends(self.id)
     }
 
     /// A node feature at its source.
     pub fn src<T: Element>(self, name: &str) -> Result<&'a [T]> {
-        self.graph.node_data.row(name, self.ends().0)
+        self.scene.sources.row(name, self.ends().0)
     }
 
     /// A node feature at its destination.
     pub fn dst<T: Element>(self, name: &str) -> Result<&'a [T]> {
-        self.graph.node_data.row(name, self.ends().1)
+        self.scene.destinations.row(name, self.ends().1)
     }
 
     /// One of its own features.
     pub fn data<T: Element>(self, name: &str) -> Result<&'a [T]> {
-        self.graph.edge_data.row(name, self.id)
+        self.scene.edges.row(name, self.id)
     }
 }
 
 /// A node, as a reduce or apply function sees it.
 #[derive(Clone, Copy, Debug)]
 pub struct Node<'a> {
-    pub(super) graph: &'a Graph,
+    pub(super) features: &'a Features,
     pub(super) id: NodeId,
 }
 
@@ -54,14 +55,14 @@ impl<'a> Node<'a> {
 
     /// One of its features. Fails if that is missing or not of type `T`.
     pub fn data<T: Element>(self, name: &str) -> Result<&'a [T]> {
-        self.graph.node_data.row(name, self.id)
+        self.features.row(name, self.id)
     }
 }
 
 /// The messages that one node gets in one step, by ascending edge id. There is at least one.
 #[derive(Clone, Copy, Debug)]
 pub struct Mailbox<'a, T> {
-    pub(super) graph: &'a Graph,
+    pub(super) scene: &'a Scene<'a>,
     pub(super) edges: &'a [EdgeId],
     pub(super) values: &'a [T],
     pub(super) width: usize,
@@ -91,7 +92,7 @@ impl<'a, T> Mailbox<'a, T> {
     pub fn edges(
         &self,
     ) -> impl DoubleEndedIterator<Item = Edge<'a>> + ExactSizeIterator + use<'a, T> {
-        let graph = self.graph;
-        self.edges.iter().map(move |&id| Edge { graph, id })
+        let scene = self.scene;
+        self.edges.iter().map(move |&id| Edge { scene, id })
     }
 }

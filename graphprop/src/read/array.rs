@@ -4,7 +4,7 @@ use std::io::{self, Read};
 
 use ndtensor::{DType, Element, Tensor, npy};
 
-use super::collector::Collector;
+use super::collector::{Collector, End};
 use super::{GraphFile, ReadError, ReadOptions};
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
@@ -12,8 +12,7 @@ pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 const MAX_HEADER_BYTES: u64 = 1 << 20;
 
 pub(super) fn read(input: impl Read, options: &ReadOptions) -> Result<GraphFile, ReadError> {
-    let mut edges = Collector::new(options);
-    let limit = edges.max_edges();
+    let limit = Collector::new(options, None).max_edges();
     let mut input = input.take(MAX_HEADER_BYTES + 2 * size_of::<u64>() as u64 * limit as u64);
     let array = npy::read(&mut input);
     // Only at its end does a compressed stream check its sum.
@@ -21,8 +20,21 @@ pub(super) fn read(input: impl Read, options: &ReadOptions) -> Result<GraphFile,
     if input.limit() == 0 {
         return Err(ReadError::TooManyEdges { limit });
     }
-    match array? {
-        array if array.dtype() == DType::U64 => collect::<u64>(&array, options, &mut edges)?,
+    of_tensor(&array?, None, options)
+}
+
+/// `node_count` is what the file says, if anything.
+pub(super) fn of_tensor(
+    array: &Tensor,
+    node_count: Option<u64>,
+    options: &ReadOptions,
+) -> Result<GraphFile, ReadError> {
+    let mut edges = Collector::new(options, options.plain_sides());
+    if let Some(last) = node_count.and_then(|count| count.checked_sub(1)) {
+        edges.node(End::Source, last, None)?;
+    }
+    match array {
+        array if array.dtype() == DType::U64 => collect::<u64>(array, options, &mut edges)?,
         array if matches!(array.dtype(), DType::I64 | DType::U32) => {
             collect::<i64>(&array.cast(DType::I64)?, options, &mut edges)?
         }
@@ -52,14 +64,17 @@ where
             )));
         }
     };
-    let node = |edges: &mut Collector, id: T| match id.try_into() {
-        _ if options.relabel => edges.named_node(&id.to_string(), None),
-        Ok(id) => edges.node(id, None),
+    let node = |edges: &mut Collector, end, id: T| match id.try_into() {
+        _ if options.relabel => edges.named_node(end, &id.to_string(), None),
+        Ok(id) => edges.node(end, id, None),
         Err(_) => Err(ReadError::NotAnId { line: None, id: id.to_string() }),
     };
     let ids = array.as_slice::<T>()?;
     for start in (0..count).map(|edge| edge * edge_step) {
-        let (source, destination) = (node(edges, ids[start])?, node(edges, ids[start + end_step])?);
+        let (source, destination) = (
+            node(edges, End::Source, ids[start])?,
+            node(edges, End::Destination, ids[start + end_step])?,
+        );
         edges.push(source, destination)?;
     }
     Ok(())

@@ -32,6 +32,9 @@ pub enum ReadError {
     /// [`columns`](super::ReadOptions::columns) says that they are edges.
     #[error("line {line}: {text} may be {alternative}, and not a source and a destination")]
     UnclearRows { line: u64, text: String, alternative: &'static str },
+    /// A header that only [`bipartite`](super::ReadOptions::bipartite) can settle.
+    #[error("line {line}: cannot tell whether {header} names one set of nodes or two")]
+    UnclearSets { line: u64, header: String },
     /// A first line that only [`header`](super::ReadOptions::header) can settle.
     #[error("line {line}: {text} may be a header or an edge")]
     UnclearHeader { line: u64, text: String },

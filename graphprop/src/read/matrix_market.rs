@@ -2,7 +2,7 @@
 
 use ndtensor::{Complex64, Tensor};
 
-use super::collector::{Collector, Column};
+use super::collector::{Collector, Column, End};
 use super::lines::{Line, Lines, quote};
 use super::{GraphFile, ReadError, ReadOptions};
 use crate::{WEIGHT, memory};
@@ -31,9 +31,15 @@ pub(super) fn read(
         return Err(ReadError::Format("the Matrix Market file ends before its size line".into()));
     }
     let (size, entry_count) = parse_size(&line)?;
-    let (mut edges, mut weights) = (Collector::new(options), Column::new());
-    if let Some(last_node) = size.checked_sub(1) {
-        edges.node(last_node, Some(line.number))?;
+    let is_bipartite = options.bipartite.unwrap_or(size[0] != size[1]);
+    if (size[0] != size[1] && !is_bipartite) || (is_bipartite && banner.mirror.is_some()) {
+        let [rows, columns] = size;
+        return Err(line.error(format!("a matrix of one set of nodes is square, and only such a one is symmetric, but this is {rows} by {columns}")));
+    }
+    let sides = is_bipartite.then(|| ["row".into(), "column".into()]);
+    let (mut edges, mut weights) = (Collector::new(options, sides), Column::new());
+    for end in [End::Source, End::Destination].into_iter().filter(|&end| size[end as usize] > 0) {
+        edges.node(end, size[end as usize] - 1, Some(line.number))?;
     }
 
     while read_content(&mut lines, &mut line)? {
@@ -41,11 +47,13 @@ pub(super) fn read(
             return Err(line.error(format!("the size line promises only {entry_count} entries")));
         }
         let mut words = words(&line);
-        let mut node = || match parse::<u64>(words.next()) {
-            Some(index) if (1..=size).contains(&index) => edges.node(index - 1, Some(line.number)),
-            _ => Err(expected(&line, &format!("a row and a column from 1 to {size}"))),
+        let mut node = |end: End| match (parse::<u64>(words.next()), size[end as usize]) {
+            (Some(index), last) if (1..=last).contains(&index) => {
+                edges.node(end, index - 1, Some(line.number))
+            }
+            (_, last) => Err(expected(&line, &format!("a row and a column from 1 to {last}"))),
         };
-        let (source, destination) = (node()?, node()?);
+        let (source, destination) = (node(End::Source)?, node(End::Destination)?);
         edges.push(source, destination)?;
         for _ in 0..banner.parts {
             weights.push(parse::<f64>(words.next()).ok_or_else(|| banner.misfit(&line))?)?;
@@ -67,7 +75,7 @@ pub(super) fn read(
     let mut file = edges.finish()?;
     let weights = match (banner.parts, weights.into_vec()?) {
         (0, _) => return Ok(file),
-        (1, values) => Tensor::vector(values),
+        (1, values) => options.convert(Tensor::vector(values))?,
         (_, parts) => {
             let values = parts.as_chunks().0.iter().map(|&[re, im]| Complex64::new(re, im));
             Tensor::vector(memory::collect(values)?)
@@ -123,15 +131,11 @@ impl Banner {
     }
 }
 
-/// The number of nodes and of stored entries.
-fn parse_size(line: &Line) -> Result<(u64, u64), ReadError> {
+/// The numbers of rows and columns, and of stored entries.
+fn parse_size(line: &Line) -> Result<([u64; 2], u64), ReadError> {
     let mut words = words(line);
     match [(); 3].map(|()| parse::<u64>(words.next())) {
-        [Some(rows), Some(columns), Some(entries)] if rows == columns => Ok((rows, entries)),
-        [Some(rows), Some(columns), Some(_)] => {
-            Err(line
-                .error(format!("a graph's matrix is square, but this one is {rows} by {columns}")))
-        }
+        [Some(rows), Some(columns), Some(entries)] => Ok(([rows, columns], entries)),
         _ => Err(expected(line, "the numbers of rows, columns and entries")),
     }
 }

@@ -1,11 +1,18 @@
-//! Reads a graph from an edge list, a Matrix Market file or an npy array, any of them gzipped. The
-//! format is told from the content, and edge ids follow the order of the file.
+//! Reads a graph from an edge list, a Matrix Market file, an npy array or what
+//! [`Graph::save`](crate::Graph::save) wrote, any of them gzipped. The format is told from the content, and edge ids follow the order of the file.
 //!
 //! **Edge lists** have a source and a destination on each line, separated by a comma, tab,
 //! semicolon, bar or spaces, and perhaps quoted; a Markdown table will do. Further columns, empty
 //! rows, a title, a header, and comments that begin with `#`, `%` or `//` are passed over. A header
 //! such as `id,from,to` says which columns to take. Whole numbers are node ids as they stand, unless
 //! you ask to [`relabel`](ReadOptions::relabel); names always are relabelled.
+//!
+//! **Further columns** are kept on request: see [`keep`](ReadOptions::keep) and
+//! [`edge_types`](ReadOptions::edge_types). A `relation` or `predicate` between the ends always is.
+//!
+//! **Two sets of nodes** are what a header such as `userId,movieId` names, and the rows and columns
+//! of a matrix that is not square. The destinations are then numbered after the sources, and a column
+//! `rating` or `weight` is kept as [`WEIGHT`]. See [`GraphFile::node_types`].
 //!
 //! Text that could be another graph, such as triples, a matrix or an adjacency list, is refused.
 //! Each of the `Unclear` variants of [`ReadError`] names the option that settles it.
@@ -29,10 +36,12 @@
 //! # Ok::<(), graphprop::read::ReadError>(())
 //! ```
 
+mod archive;
 mod array;
 mod collector;
 mod edge_list;
 mod error;
+mod file;
 mod gzip;
 mod lines;
 mod matrix_market;
@@ -41,21 +50,13 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+use ndtensor::{DType, Tensor};
+
 pub use self::error::ReadError;
+pub use self::file::GraphFile;
 use self::gzip::Decompressed;
 use self::lines::{Line, Lines};
-use crate::Graph;
 pub use crate::WEIGHT;
-
-/// A graph as read from a file.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct GraphFile {
-    /// The graph.
-    pub graph: Graph,
-    /// If the nodes were relabelled, what the file calls each.
-    pub names: Option<Vec<String>>,
-}
 
 /// How to read a graph file. The defaults suit most.
 #[derive(Clone, Debug, Default)]
@@ -65,6 +66,11 @@ pub struct ReadOptions {
     node_count: Option<usize>,
     header: Option<bool>,
     columns: Option<[String; 2]>,
+    /// Each column, and the feature that it becomes.
+    kept: Vec<(String, String)>,
+    edge_types: Option<String>,
+    value_dtype: Option<DType>,
+    bipartite: Option<bool>,
     comments: Option<Vec<String>>,
     max_edges: Option<usize>,
     max_expansion: Option<u64>,
@@ -96,6 +102,50 @@ impl ReadOptions {
     /// Picks an edge list's columns, each by its name in the header or by its number from 1.
     pub fn columns(self, source: impl Into<String>, destination: impl Into<String>) -> Self {
         Self { columns: Some([source.into(), destination.into()]), ..self }
+    }
+
+    /// Keeps an edge list's column of numbers as the edge feature of this name, such as [`WEIGHT`].
+    ///
+    /// ```
+    /// use graphprop::{DType, WEIGHT, read::ReadOptions};
+    ///
+    /// let options = ReadOptions::new().keep("km", WEIGHT).value_dtype(DType::F32);
+    /// let roads = options.read("from;to;km\n0;1;2,5\n".as_bytes())?.graph;
+    /// assert_eq!(roads.edge_data().get(WEIGHT)?, &[2.5f32].into());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn keep(mut self, column: impl Into<String>, feature: impl Into<String>) -> Self {
+        self.kept.push((column.into(), feature.into()));
+        self
+    }
+
+    /// Converts kept columns and a Matrix Market file's real values, which are otherwise `f64`.
+    pub fn value_dtype(self, dtype: DType) -> Self {
+        Self { value_dtype: Some(dtype), ..self }
+    }
+
+    /// Keeps an edge list's column as the edge feature [`EDGE_TYPE`](crate::EDGE_TYPE). Whole numbers
+    /// stand as they are, and names are numbered in ascending order.
+    pub fn edge_types(self, column: impl Into<String>) -> Self {
+        Self { edge_types: Some(column.into()), ..self }
+    }
+
+    /// Reads each line as a source, the edge's type and a destination.
+    ///
+    /// ```
+    /// let text = "ann likes bo\nbo knows ann\n";
+    /// let file = graphprop::read::ReadOptions::new().triples().read(text.as_bytes())?;
+    /// assert_eq!(file.edge_types, ["knows", "likes"]);
+    /// assert_eq!(file.graph.edge_data().get(graphprop::EDGE_TYPE)?, &[1u32, 0].into());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn triples(self) -> Self {
+        self.columns("1", "3").edge_types("2")
+    }
+
+    /// Says whether the sources and the destinations are two sets of nodes, each with its own ids.
+    pub fn bipartite(self, bipartite: bool) -> Self {
+        Self { bipartite: Some(bipartite), ..self }
     }
 
     /// Says what an edge list's comments begin with; with no marks, it has none. The default is
@@ -135,6 +185,11 @@ impl ReadOptions {
             self.refuse_columns("an npy array")?;
             return array::read(input, self);
         }
+        let (is_archive, input) = begins_with(input, archive::MAGIC)?;
+        if is_archive {
+            self.refuse_columns("an npz file")?;
+            return archive::read(input, self);
+        }
         let (mut lines, mut first) = (Lines::new(input), Line::default());
         if lines.read(&mut first)? {
             if matrix_market::is_banner(&first) {
@@ -147,11 +202,24 @@ impl ReadOptions {
     }
 
     fn refuse_columns(&self, format: &str) -> Result<(), ReadError> {
-        match self.columns {
-            Some(_) => Err(ReadError::Format(format!("{format} has no columns to choose from"))),
-            None => Ok(()),
+        match self.columns.is_some() || self.edge_types.is_some() || !self.kept.is_empty() {
+            true => Err(ReadError::Format(format!("{format} has no columns to choose from"))),
+            false => Ok(()),
         }
     }
+
+    /// For a format that says nothing about its sets of nodes.
+    fn plain_sides(&self) -> Option<[String; 2]> {
+        (self.bipartite == Some(true)).then(unnamed_sides)
+    }
+
+    fn convert(&self, values: Tensor) -> Result<Tensor, ReadError> {
+        Ok(values.cast(self.value_dtype.unwrap_or(DType::F64))?)
+    }
+}
+
+fn unnamed_sides() -> [String; 2] {
+    ["source".into(), "destination".into()]
 }
 
 /// Looks at the start of a stream, and gives the whole stream back.

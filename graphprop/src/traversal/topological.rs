@@ -1,6 +1,7 @@
 //! Topological order by levels, and the cycle that prevents one.
 
 use super::{Direction, Frontiers};
+use crate::relation::occurrences;
 use crate::{Domain, Error, Graph, NodeId, Result, memory};
 
 impl Graph {
@@ -25,7 +26,7 @@ impl Graph {
     /// ```
     pub fn topological_nodes(&self, direction: Direction) -> Result<Frontiers> {
         let exits = self.exits(direction)?;
-        let mut waiting = self.occurrences(&exits.neighbours)?;
+        let mut waiting = occurrences(self.node_count(), &exits.neighbours)?;
 
         let mut ids = memory::with_capacity(self.node_count())?;
         ids.extend(self.ids(Domain::Node).filter(|&node| waiting[node as usize] == 0));

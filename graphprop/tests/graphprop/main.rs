@@ -1,5 +1,8 @@
 //! The library through its public interface.
 
+#[cfg(feature = "read")]
+mod columns;
+mod gradients;
 mod graph;
 #[cfg(any(feature = "petgraph", feature = "sprs"))]
 mod interop;
@@ -10,6 +13,10 @@ mod networks;
 mod passing;
 #[cfg(feature = "read")]
 mod reading;
+mod relations;
 mod support;
 mod sweeps;
+mod training;
 mod traversal;
+#[cfg(all(feature = "read", feature = "torch"))]
+mod weight_files;

@@ -212,14 +212,15 @@ fn a_failed_closure_writes_nothing_of_its_step() {
 fn a_rule_that_does_not_suit_the_graph_is_refused() {
     let mut graph = fan_in([1.0; 4]);
     graph.node_data_mut().insert("label", Tensor::zeros(DType::I64, &[4]).unwrap()).unwrap();
+    graph.node_data_mut().insert("flag", [true; 4].into()).unwrap();
     graph.edge_data_mut().insert("w", Tensor::zeros(DType::F64, &[3]).unwrap()).unwrap();
     let mut pull =
         |node, message, output| graph.pull(&[node], &Rule::new(message, Reducer::sum(output)));
     assert_fails(pull(4, copy_x(), "h"), "there is no node 4");
     assert_fails(pull(2, Message::copy(Operand::edge("x")), "h"), "there is no edge feature \"x\"");
     assert_fails(
-        pull(2, Message::copy(Operand::src("label")), "h"),
-        "int64, but float32 or float64",
+        pull(2, Message::copy(Operand::src("flag")), "h"),
+        "bool, but float32, float64 or",
     );
     assert_fails(
         pull(2, Message::mul(Operand::src("x"), Operand::edge("w")), "h"),

@@ -2,9 +2,12 @@
 
 use std::fmt::{Debug, Display};
 
-use graphprop::{Graph, Tensor};
+use graphprop::{Graph, Reduction, Tensor};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
+
+pub const REDUCTIONS: [Reduction; 4] =
+    [Reduction::Sum, Reduction::Mean, Reduction::Max, Reduction::Min];
 
 pub fn config(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use super::{Data, Tensor};
 use crate::buffer::{Buffer, try_vec};
-use crate::shape::check_len;
-use crate::{ByteString, DType, Element, Error, Result};
+use crate::shape::{check_len, element_count};
+use crate::{ByteString, DType, Element, Error, Result, dispatch};
 
 impl Tensor {
     /// The elements in row-major order. Fails unless they are of type `T`. Like every accessor, it
@@ -132,6 +132,35 @@ impl Tensor {
         values.truncate(skipped + len);
         values.drain(..skipped);
         Ok(values)
+    }
+
+    /// Cuts the first axis to `count` rows, or appends rows of zeros. As with a `Vec`, growing a row
+    /// at a time takes linear time in all. If it fails, the tensor is as it was.
+    ///
+    /// ```
+    /// let mut table = ndtensor::Tensor::from([[1, 2]]);
+    /// table.resize_rows(2)?;
+    /// assert_eq!(table, [[1, 2], [0, 0]].into());
+    /// # Ok::<(), ndtensor::Error>(())
+    /// ```
+    pub fn resize_rows(&mut self, count: usize) -> Result<()> {
+        if count <= self.len_of(0)? {
+            return self.rows(..count).map(|rows| *self = rows);
+        }
+        let (old, cpu_id) = (self.shape.clone(), self.cpu_id);
+        let shape = [&[count], &old[1..]].concat();
+        let len = element_count(self.dtype, &shape)?;
+        let owns_vec = matches!(&self.data, Data::Heap { buffer, .. } if buffer.is_vec());
+        dispatch!(self.dtype, T => {
+            let mut values: Vec<T> = match owns_vec && self.is_unique() {
+                true => std::mem::replace(self, Self::scalar(0)).into_vec()?,
+                false => self.to_vec()?,
+            };
+            let has_room = values.try_reserve(len - values.len()).is_ok();
+            values.resize(if has_room { len } else { values.len() }, T::default());
+            *self = Self::from_vec(if has_room { &shape } else { &old }, values)?.on_cpu(cpu_id);
+            has_room.then_some(()).ok_or(Error::OutOfMemory { bytes: len * size_of::<T>() })
+        })
     }
 
     /// Overwrites every element. Fails unless `values` has the tensor's type and length.

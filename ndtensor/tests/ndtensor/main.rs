@@ -22,3 +22,5 @@ mod safetensors;
 mod serde;
 mod support;
 mod tensor;
+#[cfg(feature = "torch")]
+mod torch;

@@ -72,7 +72,7 @@ impl Case {
     /// The command that has this case's verb.
     pub fn program(&self) -> &'static str {
         match self.verb() {
-            "traverse" | "propagate" | "infer" | "info" => "graphprop",
+            "traverse" | "propagate" | "infer" | "train" | "info" => "graphprop",
             _ => "tensorill",
         }
     }

@@ -31,7 +31,7 @@ fn the_readme_shows_what_the_command_prints() {
 #[test]
 fn each_help_has_examples_that_work() {
     let folder = example_files();
-    for command in ["", "traverse", "propagate", "infer", "info"] {
+    for command in ["", "traverse", "propagate", "infer", "train", "info"] {
         let help = folder.succeed(&format!("graphprop {command} --help"));
         let (_, examples) = help.split_once("Examples:").unwrap();
         let examples = examples.split("Exit status").next().unwrap();

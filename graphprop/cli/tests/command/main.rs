@@ -9,3 +9,4 @@ mod limits;
 mod output;
 mod results;
 mod support;
+mod training;

@@ -28,13 +28,14 @@ pub struct Outcome {
 }
 
 impl Folder {
-    /// `x.npy` holds 1 to 5 and `w.npy` 10 to 40. The GCN has one layer, and the GraphSAGE two,
+    /// `x.npy` holds 1 to 5 `w.npy` 10 to 40, and `y.npy` labels. The GCN has one layer, and the GraphSAGE two,
     /// each of which adds the mean of a node's children to it.
     pub fn new() -> Self {
         let folder = Self(TempDir::new().unwrap());
         folder.write("tree.csv", TREE);
         folder.save("x.npy", &[5, 1], &[1.0, 2.0, 3.0, 4.0, 5.0]);
         folder.save("w.npy", &[4], &[10.0, 20.0, 30.0, 40.0]);
+        folder.save_integers("y.npy", &[0, 0, 1, 1, 1]);
         let one = Tensor::full(&[1, 1], 1.0f32).unwrap();
         let sage = ["0.lin_l", "0.lin_r", "1.lin_l", "1.lin_r"];
         for (file, maps) in [("gcn.safetensors", &["0.lin"][..]), ("sage.safetensors", &sage)] {
@@ -58,6 +59,10 @@ impl Folder {
 
     pub fn save(&self, name: &str, shape: &[usize], values: &[f32]) {
         npy::save(self.path(name), &Tensor::from_slice(shape, values).unwrap()).unwrap();
+    }
+
+    pub fn save_integers(&self, name: &str, values: &[i64]) {
+        npy::save(self.path(name), &values.to_vec().into()).unwrap();
     }
 
     pub fn floats(&self, name: &str) -> Vec<f32> {

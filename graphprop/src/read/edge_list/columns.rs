@@ -65,7 +65,7 @@ pub(super) fn choose(
 
 /// Puts the names above their columns. R's `write.table` begins each row with a name of its own,
 /// which the header has no field for; other programs leave their last column without a name.
-fn align<'a>(header: &Row<'a>, body: &[Row]) -> Result<Row<'a>, ReadError> {
+pub(super) fn align<'a>(header: &Row<'a>, body: &[Row]) -> Result<Row<'a>, ReadError> {
     let mut aligned = header.clone();
     let is_short = |row: &Row| row.record.width() == header.record.width() + 1;
     let mut row_names = HashSet::new();

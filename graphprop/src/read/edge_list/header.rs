@@ -159,6 +159,6 @@ fn stem(field: &[u8]) -> String {
 }
 
 /// Lower-case letters and digits only.
-fn normalise(field: &[u8]) -> String {
+pub(super) fn normalise(field: &[u8]) -> String {
     String::from_utf8_lossy(field).to_lowercase().replace(|c: char| !c.is_alphanumeric(), "")
 }

@@ -3,11 +3,12 @@
 
 use super::columns::{self, Columns};
 use super::header::{Ends, find_column, stands_out};
+use super::kinds;
 use super::lookalikes::{self, Further};
 use super::record::{Record, Separator, is_number};
 use super::sample::Sample;
-use crate::read::lines::Line;
-use crate::read::{ReadError, ReadOptions};
+use crate::read::lines::{Line, quote};
+use crate::read::{ReadError, ReadOptions, unnamed_sides};
 
 const TAB: Separator = Separator::Byte(b'\t');
 /// In order of preference. Names often hold commas and spaces, and rarely tabs.
@@ -27,6 +28,10 @@ pub(super) struct Layout {
     /// The number of the first line that is neither a title nor the header.
     pub first_line: u64,
     pub header: Option<Record>,
+    /// The columns' names, from the header or from a comment.
+    pub labels: Option<Record>,
+    /// What the two sets of nodes are called, if there are two.
+    pub sides: Option<[String; 2]>,
     pub numeric_ids: bool,
     /// Whether any edge was seen to base this on.
     pub has_edges: bool,
@@ -93,7 +98,10 @@ impl Layout {
             Some(last) => rows[last].line.number + 1,
             None => 1,
         };
+        let labels = labels.and_then(|row| columns::align(row, body).ok());
         Ok(Self {
+            sides: sides(labels.as_ref(), ends, sample, options)?,
+            labels: labels.map(|row| row.record),
             separator,
             columns: ends,
             column_count: body.first().or(header).map_or(0, |row| row.record.len()),
@@ -105,6 +113,24 @@ impl Layout {
             further,
         })
     }
+}
+
+fn sides(
+    header: Option<&Row>,
+    ends: [usize; 2],
+    sample: &Sample,
+    options: &ReadOptions,
+) -> Result<Option<[String; 2]>, ReadError> {
+    let Some(Row { line, record }) = header else {
+        return Ok(options.bipartite.unwrap_or(sample.is_konect_bipartite()).then(unnamed_sides));
+    };
+    let names = ends.map(|end| record.get(end));
+    let unclear = || ReadError::UnclearSets { line: line.number, header: quote(&line.text) };
+    let are_two = options.bipartite.or_else(|| kinds::are_different(names)).ok_or_else(unclear)?;
+    Ok(are_two.then(|| match names[0] == names[1] || names.contains(&&b""[..]) {
+        true => unnamed_sides(),
+        false => names.map(|name| String::from_utf8_lossy(name).into()),
+    }))
 }
 
 /// A comment that names the columns, as SNAP and `numpy.savetxt` write it.

@@ -1,19 +1,22 @@
 //! Edge lists: one edge on each line, in whatever [`Layout`] the first lines show.
 
+mod attributes;
 mod columns;
 mod comments;
 mod foreign;
 mod header;
+mod kinds;
 mod layout;
 mod lookalikes;
 mod record;
 mod sample;
 
+use self::attributes::Attributes;
 use self::comments::{Comments, is_rule};
 use self::layout::Layout;
 use self::record::{Id, Record, is_number};
 use self::sample::Sample;
-use super::collector::Collector;
+use super::collector::{Collector, End};
 use super::lines::{Line, Lines, MAX_LINE_BYTES, quote};
 use super::{GraphFile, ReadError, ReadOptions};
 use crate::{Graph, NodeId};
@@ -30,7 +33,8 @@ pub(super) fn read(mut lines: Lines, options: &ReadOptions) -> Result<GraphFile,
     let by_name = options.relabel || !layout.numeric_ids;
     // Files that were joined repeat their header, but a header of numbers may be an edge too.
     let repeated = layout.header.as_ref().filter(|header| !header.filled().all(is_number));
-    let mut edges = Collector::new(options);
+    let (mut edges, mut attributes) =
+        (Collector::new(options, layout.sides.clone()), Attributes::new(&layout, options)?);
     let (mut line, mut record) = (Line::default(), Record::default());
     let mut first_edge = None;
     while lines.read(&mut line)? {
@@ -47,18 +51,20 @@ pub(super) fn read(mut lines: Lines, options: &ReadOptions) -> Result<GraphFile,
         }
         layout.further.check(&line, &record)?;
         let [source, destination] = layout.columns.map(|column| record.get(column));
-        let source = node(&mut edges, source, by_name, &line)?;
-        let destination = node(&mut edges, destination, by_name, &line)?;
+        let source = node(&mut edges, End::Source, source, by_name, &line)?;
+        let destination = node(&mut edges, End::Destination, destination, by_name, &line)?;
         edges.push(source, destination)?;
+        attributes.push(&record, &line)?;
         first_edge.get_or_insert_with(|| line.clone());
     }
 
-    let file = edges.finish()?;
+    let mut file = edges.finish()?;
+    attributes.finish(&mut file, options)?;
     let may_be_header = || match &file.names {
         Some(names) => !layout.numeric_ids && begins_with_strangers(&file.graph, names),
         None => begins_with_counts(&file.graph),
     };
-    let is_open = layout.header.is_none() && options.header.is_none();
+    let is_open = layout.header.is_none() && options.header.is_none() && layout.sides.is_none();
     match first_edge.filter(|_| is_open && may_be_header()) {
         Some(line) => Err(ReadError::UnclearHeader { line: line.number, text: quote(&line.text) }),
         None => Ok(file),
@@ -111,6 +117,7 @@ fn read_record(
 
 fn node(
     edges: &mut Collector,
+    end: End,
     field: &[u8],
     by_name: bool,
     line: &Line,
@@ -122,10 +129,10 @@ fn node(
         let not_text = |_| {
             line.error(format!("the name {} is not UTF-8; save the file as that", quote(field)))
         };
-        return edges.named_node(str::from_utf8(field).map_err(not_text)?, Some(line.number));
+        return edges.named_node(end, str::from_utf8(field).map_err(not_text)?, Some(line.number));
     }
     match Id::of(field) {
-        Id::Index(id) => edges.node(id, Some(line.number)),
+        Id::Index(id) => edges.node(end, id, Some(line.number)),
         _ => Err(ReadError::NotAnId { line: Some(line.number), id: quote(field) }),
     }
 }

@@ -68,6 +68,10 @@ impl Sample {
         first.is_some_and(|(line, _)| openings.iter().any(|opening| line.text.starts_with(opening)))
     }
 
+    pub fn is_konect_bipartite(&self) -> bool {
+        self.lines.first().is_some_and(|(line, _)| line.text.starts_with(b"% bip "))
+    }
+
     fn uncommented(&self) -> impl Iterator<Item = &Line> {
         self.lines.iter().filter(|(_, is_comment)| !is_comment).map(|(line, _)| line)
     }

@@ -88,6 +88,19 @@ impl Formula {
     pub fn width(&self) -> usize {
         self.runs.len() * self.run_len
     }
+
+    /// How many pairs of values make one value of a message: 1 unless it is a dot product.
+    pub fn depth(&self) -> usize {
+        self.depth
+    }
+
+    /// For each value of a message, where its operands begin in the left and in the right row.
+    pub fn sources(&self) -> impl Iterator<Item = [usize; 2]> {
+        let source = |run: [usize; 2], at| {
+            [0, 1].map(|side| (run[side] + at * usize::from(self.advances[side])) * self.depth)
+        };
+        self.runs.iter().flat_map(move |&run| (0..self.run_len).map(move |at| source(run, at)))
+    }
 }
 
 fn width(shape: &[usize]) -> Result<usize, FormulaError> {

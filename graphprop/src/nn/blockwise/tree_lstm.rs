@@ -7,11 +7,11 @@ use tensorill_kernels::sparse::{self, Formula, Operation, Write};
 use tensorill_kernels::{Activation, unary};
 
 use super::block::{Block, Buffer, add, for_each_block, formula};
-use super::scope::Scales;
-use super::weights::Weights;
-use super::{Linear, check_input, edge_weights, to_f32};
+use super::{Linear, take, take_bias};
+use crate::grad::Tape;
+use crate::nn::{Hop, check_input, refuse_unused};
 use crate::passing::Mailboxes;
-use crate::{Direction, Graph, NodeId, Reduction, Result, rows};
+use crate::{Direction, Graph, NodeId, Reduction, Result, Threads, rows};
 
 /// A node's state is `h`, `c`, and `U_f(h)`, which each of its parents needs.
 const STATE_PARTS: usize = 3;
@@ -27,12 +27,17 @@ const STATE_PARTS: usize = 3;
 /// c = sigmoid(i) * tanh(u) + sum over children k of sigmoid(W_f(x) + U_f(h[k])) * c[k]
 /// h = sigmoid(o) * tanh(c)
 /// ```
+///
+/// The cell of DGL's example has a bias `b_iou` and no `W_f`, and only its leaves see their `x`.
+/// [`TreeLstmLayer`](crate::nn::TreeLstmLayer) trains either.
 pub struct TreeLstm {
     /// `W_iou` and `W_f` side by side, with all four biases.
     from_input: Linear,
     u_iou: Linear,
     u_f: Linear,
     copy_h: Formula,
+    /// Whether a node with children sees its input.
+    feeds_parents: bool,
 }
 
 /// What a [`TreeLstm`] computes, with one row for each node.
@@ -46,37 +51,61 @@ pub struct TreeState {
 }
 
 impl TreeLstm {
-    /// Reads a state dict from a safetensors file; see [`from_state_dict`](Self::from_state_dict).
-    #[cfg(feature = "safetensors")]
-    pub fn load(path: impl AsRef<std::path::Path>) -> Result<Self> {
-        Self::from_state_dict(ndtensor::safetensors::load(path)?)
-    }
-
     /// Builds the cell from `W_iou.weight`, `U_iou.weight`, `W_f.weight`, `U_f.weight` and any of
-    /// their biases.
+    /// their biases. All names may begin alike, as with `cell.`.
     ///
     /// # Errors
     /// If a weight is missing, has the wrong shape, or is left over.
     pub fn from_state_dict(state_dict: impl IntoIterator<Item = (String, Tensor)>) -> Result<Self> {
-        let mut weights = Weights::new(state_dict);
-        let w_f = weights.take("W_f.weight", &[None, None])?;
-        let (width, inputs) = (w_f.shape()[0], w_f.shape()[1]);
-        let w_iou = weights.take("W_iou.weight", &[Some(3 * width), Some(inputs)])?;
-        let u_iou = weights.take("U_iou.weight", &[Some(3 * width), Some(width)])?;
-        let u_f = weights.take("U_f.weight", &[Some(width), Some(width)])?;
+        let state_dict = Vec::from_iter(state_dict);
+        let module = state_dict.iter().find_map(|(name, _)| name.strip_suffix(".W_iou.weight"));
+        let tape = &Tape::sealed(&Threads::new(1), &state_dict).scope(module.unwrap_or_default());
+        let ([width, _], [_, inputs]) =
+            (tape.shape_of("U_f.weight")?, tape.shape_of("W_iou.weight")?);
+        let w_iou = take(tape, "W_iou.weight", [Some(3 * width), None])?;
+        let feeds_parents = !tape.has("b_iou");
+        let w_f = match feeds_parents {
+            true => take(tape, "W_f.weight", [Some(width), Some(inputs)])?,
+            false => Tensor::zeros(DType::F32, &[width, inputs])?,
+        };
+        let u_iou = take(tape, "U_iou.weight", [Some(3 * width), Some(width)])?;
+        let u_f = take(tape, "U_f.weight", [Some(width), Some(width)])?;
         let mut bias = Vec::new();
         for (gates, len) in [("iou", 3 * width), ("f", width)] {
-            let mut both = weights.take_bias(&format!("W_{gates}.bias"), len)?;
-            add(&mut both, &weights.take_bias(&format!("U_{gates}.bias"), len)?);
+            let mut both = match gates {
+                _ if feeds_parents => take_bias(tape, &format!("W_{gates}.bias"), len)?,
+                "iou" => take(tape, "b_iou", [Some(1), Some(len)])?.to_vec()?,
+                _ => vec![0.0; len],
+            };
+            add(&mut both, &take_bias(tape, &format!("U_{gates}.bias"), len)?);
             bias.extend(both);
         }
-        weights.finish("Tree-LSTM")?;
+        refuse_unused(tape, "Tree-LSTM")?;
         Ok(Self {
             from_input: Linear::new(&Tensor::concat(&[w_iou, w_f], 0)?, Some(bias))?,
             u_iou: Linear::new(&u_iou, None)?,
             u_f: Linear::new(&u_f, None)?,
             copy_h: formula(Operation::Copy, &[width], &[])?,
+            feeds_parents,
         })
+    }
+
+    /// Builds the cell that is one module of a larger model, whose other weights are the caller's to use.
+    ///
+    /// ```
+    /// # use graphprop::{Graph, grad::Tape, nn::{Linear, Network, TreeLstm, TreeLstmLayer}};
+    /// let (tape, tree) = (Tape::new(0), Graph::from_edges(2, [(1, 0)])?);
+    /// let classifier = Network::new().layer("cell", TreeLstmLayer::new(4)).directly("out", Linear::new(2));
+    /// classifier.infer(&tape, &tree, &[[1f32], [2.0]].into())?;
+    /// assert_eq!(TreeLstm::from_module(tape.state_dict(), "cell")?.output_width(), 4);
+    /// # Ok::<(), graphprop::Error>(())
+    /// ```
+    pub fn from_module(
+        state_dict: impl IntoIterator<Item = (String, Tensor)>,
+        module: &str,
+    ) -> Result<Self> {
+        let prefix = format!("{module}.");
+        Self::from_state_dict(state_dict.into_iter().filter(|(name, _)| name.starts_with(&prefix)))
     }
 
     /// The number of features that it takes for each node.
@@ -96,11 +125,10 @@ impl TreeLstm {
     /// [`input_width`](Self::input_width) numbers for each node.
     pub fn infer(&self, graph: &Graph, features: &Tensor) -> Result<TreeState> {
         check_input(graph, features, self.input_width())?;
-        edge_weights::refuse(graph, "Tree-LSTM")?;
-        let features = to_f32("features", features)?;
+        Hop::whole(graph).refuse_weights("Tree-LSTM")?;
+        let features = rows::as_floats("features", features, DType::F32)?;
         let (cpu, stride) = (graph.cpu(), STATE_PARTS * self.output_width());
         let mut states = rows::zeros(DType::F32, graph.node_count(), &[stride])?;
-        let scales = &Scales::default();
         let (mut mailboxes, mut staging) = (Mailboxes::default(), Buffer::default());
         for frontier in graph.topological_nodes(Direction::Forward)?.iter() {
             mailboxes.fill_from_nodes(graph.incoming()?, frontier, true)?;
@@ -109,7 +137,8 @@ impl TreeLstm {
             let new_states = staging.take(targets.len() * stride)?;
             for_each_block(cpu, &adjacency.offsets, stride, new_states, |rows, scratch, out| {
                 let nodes = &targets[rows.clone()];
-                let block = Block { cpu: &cpu.serial(), rows, adjacency, table, stride, scales };
+                let block =
+                    Block { cpu: &cpu.serial(), rows, adjacency, table, stride, scales: &[] };
                 self.step(&block, nodes, inputs, scratch, out)
             })?;
             sparse::scatter(
@@ -136,8 +165,13 @@ impl TreeLstm {
         let (width, input_width) = (self.output_width(), self.input_width());
         let [x, gates, h, work] = scratch;
         let x = x.take(nodes.len() * input_width)?;
-        for (row, &node) in x.chunks_exact_mut(input_width).zip(nodes) {
-            row.copy_from_slice(&inputs[node as usize * input_width..][..input_width]);
+        for ((row, &node), ends) in
+            x.chunks_exact_mut(input_width).zip(nodes).zip(block.offsets().windows(2))
+        {
+            match self.feeds_parents || ends[0] == ends[1] {
+                true => row.copy_from_slice(&inputs[node as usize * input_width..][..input_width]),
+                false => row.fill(0.0),
+            }
         }
         let (gates, h) = (gates.take(nodes.len() * 4 * width)?, h.take(nodes.len() * width)?);
         self.from_input.apply(block.cpu, x, Activation::None, gates);

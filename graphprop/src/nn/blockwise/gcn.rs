@@ -1,14 +1,13 @@
 //! `GCNConv`: the sum over in-neighbours and the node itself, each edge `u -> v` scaled by
-//! `1 / sqrt(d[u] d[v])`, where `d` is the in-degree with that self loop. Edge weights multiply
-//! the terms, and add up to the degrees.
+//! `1 / sqrt(d[u] d[v])`, where `d` is the in-degree with that self loop.
 
 use tensorill_kernels::Activation;
 use tensorill_kernels::sparse::{self, Formula, Messages, Operand, Operation, Reduction};
 
 use super::block::{Block, Scratch, add, formula};
-use super::weights::Weights;
-use super::{Layer, Linear};
+use super::{Layer, Linear, take, take_bias};
 use crate::Result;
+use crate::grad::Tape;
 
 pub(super) struct Gcn {
     linear: Linear,
@@ -18,10 +17,10 @@ pub(super) struct Gcn {
 }
 
 impl Gcn {
-    pub fn load(weights: &mut Weights) -> Result<Self> {
-        let weight = weights.take("lin.weight", &[None, None])?;
+    pub fn load(tape: &Tape) -> Result<Self> {
+        let weight = take(tape, "lin.weight", [None, None])?;
         let (outputs, inputs) = (weight.shape()[0], weight.shape()[1]);
-        let bias = Some(weights.take_bias("bias", outputs)?);
+        let bias = Some(take_bias(tape, "bias", outputs)?);
         let (bias, late_bias) = if outputs < inputs { (None, bias) } else { (bias, None) };
         let scaled = formula(Operation::Mul, &[inputs.min(outputs)], &[])?;
         Ok(Self { linear: Linear::new(&weight, bias)?, late_bias, scaled })
@@ -29,15 +28,14 @@ impl Gcn {
 
     fn normalised_sum(&self, block: &Block, out: &mut [f32]) {
         let rows = block.neighbours(0);
-        let (values, indexes) = match &block.scales.of_entries {
-            Some((of_entries, in_turn)) => (of_entries, &in_turn[..]),
-            None => (&block.scales.of_nodes, rows.rows),
-        };
-        let messages =
-            Messages::paired(&self.scaled, rows, Operand { values, stride: 1, rows: indexes });
+        let messages = Messages::paired(
+            &self.scaled,
+            rows,
+            Operand { values: block.scales, stride: 1, rows: rows.rows },
+        );
         sparse::reduce(block.cpu, &messages, block.offsets(), Reduction::Sum, out);
         for (row, scale) in
-            out.chunks_exact_mut(block.stride).zip(&block.scales.of_nodes[block.rows.clone()])
+            out.chunks_exact_mut(block.stride).zip(&block.scales[block.rows.clone()])
         {
             row.iter_mut().for_each(|value| *value *= scale);
         }
@@ -45,10 +43,6 @@ impl Gcn {
 }
 
 impl Layer for Gcn {
-    fn input_width(&self) -> usize {
-        self.linear.input_width()
-    }
-
     fn output_width(&self) -> usize {
         self.linear.output_width()
     }

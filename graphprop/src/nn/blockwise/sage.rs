@@ -5,8 +5,8 @@ use tensorill_kernels::Activation;
 use tensorill_kernels::sparse::{Formula, Operation};
 
 use super::block::{Block, Scratch, add, formula};
-use super::weights::Weights;
-use super::{Config, Layer, Linear};
+use super::{Layer, Linear, take, take_bias};
+use crate::grad::Tape;
 use crate::{Reduction, Result};
 
 pub(super) struct Sage {
@@ -25,12 +25,12 @@ enum Maps {
 }
 
 impl Sage {
-    pub fn load(weights: &mut Weights, config: Config) -> Result<Self> {
-        let neighbours = weights.take("lin_l.weight", &[None, None])?;
+    pub fn load(tape: &Tape, aggregation: Reduction) -> Result<Self> {
+        let neighbours = take(tape, "lin_l.weight", [None, None])?;
         let (outputs, inputs) = (neighbours.shape()[0], neighbours.shape()[1]);
-        let bias = weights.take_bias("lin_l.bias", outputs)?;
-        let own = weights.take("lin_r.weight", &[Some(outputs), Some(inputs)])?;
-        let narrows_first = outputs < inputs && config.aggregates_linearly();
+        let bias = take_bias(tape, "lin_l.bias", outputs)?;
+        let own = take(tape, "lin_r.weight", [Some(outputs), Some(inputs)])?;
+        let narrows_first = outputs < inputs && aggregation.is_linear();
         let maps = if narrows_first {
             let bias = [vec![0.0; outputs], bias].concat();
             Maps::BeforeGather(Linear::new(&Tensor::concat(&[neighbours, own], 0)?, Some(bias))?)
@@ -41,16 +41,11 @@ impl Sage {
             }
         };
         let copy = formula(Operation::Copy, &[if narrows_first { outputs } else { inputs }], &[])?;
-        Ok(Self { maps, copy, aggregation: config.aggregation })
+        Ok(Self { maps, copy, aggregation })
     }
 }
 
 impl Layer for Sage {
-    fn input_width(&self) -> usize {
-        let (Maps::BeforeGather(map) | Maps::AfterGather { own: map, .. }) = &self.maps;
-        map.input_width()
-    }
-
     fn output_width(&self) -> usize {
         match &self.maps {
             Maps::BeforeGather(both) => both.output_width() / 2,

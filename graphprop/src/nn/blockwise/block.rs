@@ -1,5 +1,4 @@
-//! Layers work on a block of nodes at a time, so that what lies between two gathers stays in cache
-//! and is never stored for the whole graph.
+//! A block of nodes, its working memory, and sharing blocks among threads.
 
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -8,7 +7,6 @@ use ndtensor::{DType, Tensor};
 use tensorill_kernels::sparse::{self, Formula, Messages, Operand, Operation};
 use tensorill_kernels::{Activation, Cpu, unary_in_place};
 
-use super::scope::Scales;
 use crate::adjacency::Adjacency;
 use crate::{Error, Reduction, Result};
 
@@ -24,7 +22,8 @@ pub(super) struct Block<'a> {
     pub adjacency: &'a Adjacency,
     pub table: &'a [f32],
     pub stride: usize,
-    pub scales: &'a Scales,
+    /// For a GCN, one over the root of each node's degree.
+    pub scales: &'a [f32],
 }
 
 impl Block<'_> {

@@ -6,10 +6,10 @@ use tensorill_kernels::sparse::{self, Formula, Messages, Operand, Operation, Red
 use tensorill_kernels::{Activation, Cpu, Epilogue, Matrix, MatrixMut, matmul_unpacked};
 
 use super::block::{Block, Scratch, add, formula};
-use super::weights::Weights;
-use super::{Layer, Linear};
+use super::{Layer, Linear, take, take_bias};
 use crate::adjacency::Adjacency;
-use crate::{Error, Result, memory};
+use crate::grad::Tape;
+use crate::{Result, memory};
 
 const SCORE_ACTIVATION: Activation = Activation::LeakyRelu { alpha: 0.2 };
 
@@ -25,22 +25,16 @@ pub(super) struct Gat {
 }
 
 impl Gat {
-    pub fn load(weights: &mut Weights) -> Result<Self> {
-        let att_src = weights.take("att_src", &[Some(1), None, None])?;
+    pub fn load(tape: &Tape) -> Result<Self> {
+        let att_src = take(tape, "att_src", [Some(1), None, None])?;
         let (heads, channels) = (att_src.shape()[1], att_src.shape()[2]);
-        let att_dst = weights.take("att_dst", &[Some(1), Some(heads), Some(channels)])?;
-        let weight = weights.take("lin.weight", &[Some(heads * channels), None])?;
+        let att_dst = take(tape, "att_dst", [Some(1), Some(heads), Some(channels)])?;
+        let weight = take(tape, "lin.weight", [Some(heads * channels), None])?;
         // Only the bias tells whether several heads are concatenated or averaged.
         let bias = match heads {
-            1 => weights.take_bias("bias", channels)?,
-            _ => weights.take("bias", &[None])?.to_vec()?,
+            1 => take_bias(tape, "bias", channels)?,
+            _ => take(tape, "bias", [None])?.to_vec()?,
         };
-        if bias.len() != channels && bias.len() != heads * channels {
-            let (name, len) = (weights.full_name("bias"), bias.len());
-            return Err(Error::Weights(format!(
-                "{name:?} has {len} values, which fits no {heads} heads of {channels} channels"
-            )));
-        }
         let scores = [fold_attention(&att_src, &weight)?, fold_attention(&att_dst, &weight)?];
         Ok(Self {
             linear: Linear::new(&Tensor::concat(&[&[weight][..], &scores].concat(), 0)?, None)?,
@@ -108,10 +102,6 @@ fn fold_attention(attention: &Tensor, weight: &Tensor) -> Result<Tensor> {
 }
 
 impl Layer for Gat {
-    fn input_width(&self) -> usize {
-        self.linear.input_width()
-    }
-
     fn output_width(&self) -> usize {
         self.bias.len()
     }

@@ -4,12 +4,13 @@ use tensorill_kernels::Activation;
 use tensorill_kernels::sparse::{Formula, Operation};
 
 use super::block::{Block, Scratch, add, formula};
-use super::weights::Weights;
-use super::{Config, Layer, Linear};
-use crate::Result;
+use super::{Layer, Linear, take, take_bias};
+use crate::grad::{self, Tape};
+use crate::{Reduction, Result};
 
 pub(super) struct Gin {
-    config: Config,
+    inner: grad::Activation,
+    aggregation: Reduction,
     own_scale: f32,
     first: Linear,
     /// Set where the first map comes before the sum, which its bias must follow.
@@ -19,17 +20,18 @@ pub(super) struct Gin {
 }
 
 impl Gin {
-    pub fn load(weights: &mut Weights, config: Config) -> Result<Self> {
-        let eps: f32 = weights.take("eps", &[Some(1)])?.to_scalar()?;
-        let first = weights.take("nn.lins.0.weight", &[None, None])?;
+    pub fn load(tape: &Tape, inner: grad::Activation, aggregation: Reduction) -> Result<Self> {
+        let eps: f32 = take(tape, "eps", [Some(1)])?.to_scalar()?;
+        let first = take(tape, "nn.lins.0.weight", [None, None])?;
         let (hidden, inputs) = (first.shape()[0], first.shape()[1]);
-        let bias = Some(weights.take_bias("nn.lins.0.bias", hidden)?);
-        let narrows_first = hidden < inputs && config.aggregates_linearly();
+        let bias = Some(take_bias(tape, "nn.lins.0.bias", hidden)?);
+        let narrows_first = hidden < inputs && aggregation.is_linear();
         let (bias, late_bias) = if narrows_first { (None, bias) } else { (bias, None) };
-        let second = weights.take("nn.lins.1.weight", &[None, Some(hidden)])?;
-        let second_bias = weights.take_bias("nn.lins.1.bias", second.shape()[0])?;
+        let second = take(tape, "nn.lins.1.weight", [None, Some(hidden)])?;
+        let second_bias = take_bias(tape, "nn.lins.1.bias", second.shape()[0])?;
         Ok(Self {
-            config,
+            inner,
+            aggregation,
             own_scale: 1.0 + eps,
             first: Linear::new(&first, bias)?,
             late_bias,
@@ -40,10 +42,6 @@ impl Gin {
 }
 
 impl Layer for Gin {
-    fn input_width(&self) -> usize {
-        self.first.input_width()
-    }
-
     fn output_width(&self) -> usize {
         self.second.output_width()
     }
@@ -59,9 +57,9 @@ impl Layer for Gin {
         scratch: &mut Scratch,
         out: &mut [f32],
     ) -> Result<()> {
-        let ([sums, hidden, _], inner) = (scratch, self.config.activation);
+        let ([sums, hidden, _], inner) = (scratch, self.inner);
         let sums = sums.take(block.own().len())?;
-        block.gather(&self.copy, self.config.aggregation, sums);
+        block.gather(&self.copy, self.aggregation, sums);
         sums.iter_mut().zip(block.own()).for_each(|(sum, own)| *sum += self.own_scale * own);
         let hidden = if let Some(bias) = &self.late_bias {
             sums.chunks_exact_mut(bias.len()).for_each(|row| add(row, bias));
