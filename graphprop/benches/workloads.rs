@@ -1,4 +1,5 @@
-//! The workloads that the command cannot time: attention, and breadth-first search alone.
+//! The workloads that the command cannot time: attention, breadth-first search alone, building an
+//! index, and a model's general layers beside its blockwise ones.
 //!
 //! `cargo bench -p graphprop -- [EDGES.npy FEATURES.npy [THREADS]]` prints one JSON line for each.
 //! The features have 128 columns. Without files, the graph is a random one.
@@ -6,9 +7,11 @@
 use std::hint::black_box;
 use std::time::Instant;
 
+use graphprop::grad::Tape;
 use graphprop::ndtensor::npy;
+use graphprop::nn::{Architecture, Config, Model, Sizes};
 use graphprop::read::ReadOptions;
-use graphprop::{Direction, Graph, Message, Operand, Reducer, Rule, Tensor, Threads};
+use graphprop::{DType, Direction, Graph, Message, Operand, Reducer, Rule, Tensor, Threads};
 
 const HEAD_SHAPE: [usize; 2] = [8, 16];
 const RUNS: usize = 15;
@@ -27,6 +30,27 @@ fn main() -> Result<()> {
     };
     if let Some(threads) = arguments.get(2) {
         graph.set_threads(Threads::new(threads.parse()?));
+    }
+    for architecture in
+        [Architecture::Gcn, Architecture::Sage, Architecture::Gat, Architecture::Gin]
+    {
+        let (config, tape) =
+            (Config::new(architecture), Tape::with_options(0, DType::F32, graph.threads())?);
+        let network = config.network(Sizes::new(256, 40))?;
+        report(&format!("{architecture:?}-general"), &mut graph, |graph| {
+            network.infer(&tape, graph, &features).map(drop)
+        })?;
+        let model = Model::from_state_dict(config, tape.state_dict())?;
+        report(&format!("{architecture:?}-blockwise"), &mut graph, |graph| {
+            model.infer(graph, &features).map(drop)
+        })?;
+    }
+    for edges in [1_300_000, 21_000_000] {
+        let mut random = random_input(edges as usize / 8, edges)?.0;
+        report(&format!("index-{edges}"), &mut random, |graph| {
+            // Adding nodes drops the index.
+            graph.add_nodes(1).and_then(|_| graph.in_edges(0)).map(drop)
+        })?;
     }
     let by_head = features.into_shape(&[graph.node_count(), HEAD_SHAPE[0], HEAD_SHAPE[1]])?;
     graph.node_data_mut().insert("x", by_head)?;

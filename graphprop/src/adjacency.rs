@@ -7,7 +7,8 @@ use crate::{Domain, EdgeId, Error, NodeId, Result, memory};
 /// Up to this many edges are sorted in one go.
 const DIRECT_EDGES: usize = 1 << 17;
 const BAND_EDGES: usize = 1 << 15;
-/// Each band is written through three cache lines, which must all stay in the cache.
+/// A band collects this many edges before they go to memory, and all those must stay in the cache.
+const RUN: usize = 64;
 const MAX_BANDS: usize = 512;
 
 /// For each row, its edges in ascending id order and the node at the far end of each.
@@ -43,10 +44,25 @@ impl Adjacency {
         near.iter().for_each(|&row| next[(row >> shift) as usize + 1] += 1);
         (1..next.len()).for_each(|band| next[band] += next[band - 1]);
         let (starts, mut rows) = (next.clone(), memory::zeroed::<NodeId>(near.len())?);
+        [&rows[..], neighbours, edges].into_iter().for_each(ndtensor::prefer_huge_pages);
+        let mut runs = memory::collect(next.iter().map(|_| [[0; RUN]; 3]))?;
+        let mut flush = |run: &[[u32; RUN]; 3], start: usize, end: usize| {
+            let from = start.max((end - 1) / RUN * RUN);
+            for (all, some) in [&mut rows[..], neighbours, edges].into_iter().zip(run) {
+                all[from..end].copy_from_slice(&some[from % RUN..][..end - from]);
+            }
+        };
         for (row, neighbour, edge) in entries {
-            let at = &mut next[(row >> shift) as usize];
-            (rows[*at], neighbours[*at], edges[*at]) = (row & ((1 << shift) - 1), neighbour, edge);
-            *at += 1;
+            let band = (row >> shift) as usize;
+            let (run, at) = (&mut runs[band], next[band] % RUN);
+            (run[0][at], run[1][at], run[2][at]) = (row & ((1 << shift) - 1), neighbour, edge);
+            next[band] += 1;
+            if at == RUN - 1 {
+                flush(run, starts[band], next[band]);
+            }
+        }
+        for band in (0..next.len()).filter(|&band| next[band] > starts[band]) {
+            flush(&runs[band], starts[band], next[band]);
         }
         let mut band = Vec::new();
         for (offsets, ends) in offsets.chunks_mut(1 << shift).zip(starts.windows(2)) {

@@ -83,23 +83,8 @@ impl Buffer {
         Ok(Self::new(start, capacity, Owner::Allocator { base, layout, contents }))
     }
 
-    /// Asks for one page fault per 2 MB in place of 512. Only whole huge pages inside the buffer are
-    /// named, so a buffer that is written in full takes no more memory than it would have.
     pub(crate) fn request_huge_pages(&self) {
-        #[cfg(all(target_os = "linux", not(miri)))]
-        {
-            const HUGE_PAGE: usize = 2 << 20;
-            /// A virtual machine may be slow to provide huge pages, and smaller buffers gain little.
-            const MIN_LEN: usize = 8 * HUGE_PAGE;
-            let lead = self.start.addr().get().wrapping_neg() % HUGE_PAGE;
-            let whole = self.capacity.saturating_sub(lead) / HUGE_PAGE * HUGE_PAGE;
-            if self.capacity >= MIN_LEN {
-                // SAFETY: the range lies inside the buffer, and this advice changes no contents.
-                unsafe {
-                    libc::madvise(self.start.as_ptr().add(lead).cast(), whole, libc::MADV_HUGEPAGE)
-                };
-            }
-        }
+        request_huge_pages(self.start.as_ptr(), self.capacity);
     }
 
     pub(crate) fn from_vec<T: Element>(mut values: Vec<T>) -> Self {
@@ -172,4 +157,33 @@ pub(crate) fn try_vec<T>(len: usize) -> Result<Vec<T>> {
     let bytes = len.saturating_mul(size_of::<T>());
     values.try_reserve_exact(len).map_err(|_| Error::OutOfMemory { bytes })?;
     Ok(values)
+}
+
+/// Asks Linux for one page fault per 2 MB of a large slice that is about to be filled, as a new tensor
+/// does. It changes no value, and does nothing elsewhere.
+///
+/// ```
+/// let mut ids = vec![0u32; 1 << 23];
+/// ndtensor::prefer_huge_pages(&ids);
+/// ids.fill(7);
+/// ```
+pub fn prefer_huge_pages<T>(values: &[T]) {
+    request_huge_pages(values.as_ptr().cast_mut().cast(), size_of_val(values));
+}
+
+/// Only whole huge pages inside the range are named, so one that is written in full takes no more
+/// memory than it would have.
+fn request_huge_pages(start: *mut u8, len: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    /// A virtual machine may be slow to provide huge pages, and smaller buffers gain little.
+    const MIN_LEN: usize = 8 * HUGE_PAGE;
+    let lead = start.addr().wrapping_neg() % HUGE_PAGE;
+    #[cfg(all(target_os = "linux", not(miri)))]
+    if len >= MIN_LEN {
+        let whole = (len - lead) / HUGE_PAGE * HUGE_PAGE;
+        // SAFETY: this advice changes no contents.
+        unsafe { libc::madvise(start.wrapping_add(lead).cast(), whole, libc::MADV_HUGEPAGE) };
+    }
+    #[cfg(not(all(target_os = "linux", not(miri))))]
+    let _ = (lead, len, MIN_LEN);
 }

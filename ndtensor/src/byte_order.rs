@@ -18,7 +18,7 @@ pub(crate) fn little_endian_bytes(tensor: &Tensor) -> Result<Cow<'_, [u8]>> {
 }
 
 /// Mends a tensor that was made of little-endian bytes.
-#[cfg(any(feature = "safetensors", feature = "serde"))]
+#[cfg(any(feature = "safetensors", feature = "serde", feature = "torch"))]
 pub(crate) fn from_little_endian(mut tensor: Tensor) -> Result<Tensor> {
     let dtype = tensor.dtype();
     if cfg!(target_endian = "big") && dtype.size() > 1 {

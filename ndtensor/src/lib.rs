@@ -50,6 +50,7 @@ pub use num_complex::{Complex32, Complex64};
 
 #[cfg(any(feature = "npy", feature = "safetensors"))]
 pub use archive::{Archive, Entry};
+pub use buffer::prefer_huge_pages;
 pub use byte_string::ByteString;
 pub use convert::Item;
 pub use device::{Device, DeviceKind};

@@ -3,6 +3,7 @@
 Runs in the environment of requirements-graph.txt and prints one JSON line per workload and peer.
 Sparse formats and GCN's edge weights are built before timing, where the peer can keep them.
 The topological workloads include finding the frontiers. SciPy always uses one thread.
+An epoch of training is one step of SGD on all nodes; its result is the logits after the first.
 Peers of one workload are checked against each other, and their result is saved as a case for
 graphprop, in FOLDER/WORKLOAD.
 """
@@ -16,6 +17,7 @@ import statistics
 import time
 import warnings
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +40,7 @@ MAX_MESSAGE_BYTES = 2**30
 TOLERANCE = {"rtol": 1e-3, "atol": 1e-3}
 
 SUM = "propagate --message copy_u --reduce sum"
+TRAIN = "train --labels ../sparse-labels.npy --optimizer sgd --lr 1 --epochs 1"
 # Each workload's graph, and graphprop's arguments.
 WORKLOADS = {
     "sum-sparse": ("sparse", f"{SUM} --order all --update replace"),
@@ -46,6 +49,8 @@ WORKLOADS = {
     "topo-chain": ("chain", f"{SUM} --order topo --update add"),
     "infer-gcn": ("sparse", "infer --model gcn --weights ../gcn.safetensors"),
     "infer-sage": ("sparse", "infer --model sage --weights ../sage.safetensors"),
+    "train-gcn": ("sparse", f"{TRAIN} --model gcn --weights ../gcn.safetensors"),
+    "train-sage": ("sparse", f"{TRAIN} --model sage --weights ../sage.safetensors"),
 }
 
 
@@ -90,7 +95,7 @@ def dgl_gcn_layer(conv: Any, graph: dgl.DGLGraph) -> Callable[[torch.Tensor], An
     return lambda x: torch.addmm(conv.bias, dgl.ops.copy_u_sum(graph, x / root).div_(root), weight)
 
 
-def dgl_sage_layer(conv: Any, graph: dgl.DGLGraph) -> Callable[[torch.Tensor], Any]:
+def dgl_sage(conv: Any) -> Any:
     layer = SAGEConv(conv.in_channels, conv.out_channels, "mean").eval()
     weights = {
         "fc_neigh.weight": conv.lin_l.weight,
@@ -98,7 +103,7 @@ def dgl_sage_layer(conv: Any, graph: dgl.DGLGraph) -> Callable[[torch.Tensor], A
         "fc_self.bias": conv.lin_l.bias,
     }
     layer.load_state_dict(weights)
-    return lambda x: layer(graph, x)
+    return layer
 
 
 def infer_peers(data: Data, name: str, model: Any) -> Peers:
@@ -107,7 +112,7 @@ def infer_peers(data: Data, name: str, model: Any) -> Peers:
         first, second = (dgl_gcn_layer(conv, graph) for conv in model.convs)
     else:
         graph = data.to_dgl()
-        first, second = (dgl_sage_layer(conv, graph) for conv in model.convs)
+        first, second = (partial(dgl_sage(conv), graph) for conv in model.convs)
     x, edge_index = torch.from_numpy(data.features), torch.from_numpy(data.edges)
     csr = data.incoming_torch()
     # A GCN that caches its normalised graph serves one graph format only.
@@ -119,12 +124,52 @@ def infer_peers(data: Data, name: str, model: Any) -> Peers:
     }
 
 
+class Epoch:
+    """Each call is a step of training."""
+
+    def __init__(self, forward: Callable[[], Any], module: Any, data: Data) -> None:
+        self.forward, self.labels = forward, torch.from_numpy(data.labels())
+        self.optimizer = torch.optim.SGD(module.parameters(), lr=1)
+
+    def __call__(self) -> None:
+        with torch.enable_grad():
+            self.optimizer.zero_grad()
+            torch.nn.functional.cross_entropy(self.forward(), self.labels).backward()
+        self.optimizer.step()
+
+
+def train_peers(data: Data, name: str, model: Any) -> Peers:
+    x, csr = torch.from_numpy(data.features), data.incoming_torch()
+    pyg, layers = copy.deepcopy(model), copy.deepcopy(model).convs
+    graph = dgl.add_self_loop(data.to_dgl()) if name == "gcn" else data.to_dgl()
+    scale = graph.in_degrees().rsqrt().unsqueeze(1)
+    if name == "sage":
+        layers = torch.nn.ModuleList(map(dgl_sage, layers))
+
+    def spread(h: torch.Tensor) -> Any:
+        return dgl.ops.copy_u_sum(graph, h * scale) * scale
+
+    def forward() -> Any:
+        first, second = layers
+        if name == "sage":
+            return second(graph, first(graph, x).relu_())
+        hidden = torch.nn.functional.linear(spread(x), first.lin.weight, first.bias).relu_()
+        return spread(second.lin(hidden)) + second.bias
+
+    return {
+        "dgl": Epoch(forward, layers, data),
+        "torch_geometric CSR": Epoch(lambda: pyg(x, csr), pyg, data),
+    }
+
+
 def peers_of(workload: str, data: Data, networks: dict[str, Any]) -> Peers:
     match workload.split("-"):
         case ["sum", _]:
             return sum_peers(data)
         case ["infer", name]:
             return infer_peers(data, name, networks[name])
+        case ["train", name]:
+            return train_peers(data, name, networks[name])
         case _:
             return topo_peers(data)
 
@@ -135,8 +180,9 @@ def measure(run: Callable[[], Any], seconds: float) -> tuple[np.ndarray, list[fl
     A warm-up longer than twice that budget serves as the only measurement.
     """
     start = time.perf_counter()
-    result = np.asarray(run())
+    result = run()
     first = time.perf_counter() - start
+    result = np.asarray(run.forward() if isinstance(run, Epoch) else result)
     times = [first] if first > 2 * max(seconds, 1) else []
     while not times or (sum(times) < seconds and len(times) < MAX_RUNS):
         start = time.perf_counter()
@@ -148,7 +194,8 @@ def measure(run: Callable[[], Any], seconds: float) -> tuple[np.ndarray, list[fl
 def save_case(folder: Path, expected: np.ndarray) -> None:
     graph, words = WORKLOADS[folder.name]
     files = f"--graph ../{graph}-edges.npy --features ../{graph}-features.npy"
-    args = f"{words} {files} --nodes {len(expected)} --output {{out}}".split()
+    output = "--predictions" if words.startswith("train") else "--output"
+    args = f"{words} {files} --nodes {len(expected)} {output} {{out}}".split()
     folder.mkdir(exist_ok=True)
     np.save(folder / "expected.npy", expected)
     case = {"args": args, "expected": "expected.npy", **TOLERANCE}

@@ -31,21 +31,21 @@ def write_inputs(folder: Path) -> None:
 
 
 def run_dgl(folder: Path, threads: int) -> None:
-    """It keeps the one sparse format that sampling needs, with 32-bit ids."""
+    """It keeps the one sparse format that sampling needs. With 32-bit ids, DGL 2.1 crashes here."""
     os.environ.setdefault("DGLBACKEND", "pytorch")
     import dgl
     import torch
 
     torch.set_num_threads(threads)
     dgl.utils.set_num_threads(threads)
-    edges = torch.from_numpy(np.load(folder / "edges.npy").astype(np.int32))
+    edges = torch.from_numpy(np.load(folder / "edges.npy"))
     graph = dgl.graph(tuple(edges), num_nodes=NODES).formats("csc")
     del edges
     x, labels = (torch.from_numpy(np.load(folder / name)) for name in ("x.npy", "labels.npy"))
     widths = [FEATURES, HIDDEN, HIDDEN, CLASSES]
     layers = torch.nn.ModuleList(dgl.nn.SAGEConv(*widths[i : i + 2], "mean") for i in range(3))
     optimizer = torch.optim.Adam(layers.parameters(), lr=0.01)
-    nodes = (labels >= 0).nonzero().flatten().int()
+    nodes = (labels >= 0).nonzero().flatten()
     sampler = dgl.dataloading.NeighborSampler(list(FANOUTS))
     loader = dgl.dataloading.DataLoader(graph, nodes, sampler, batch_size=BATCH_SIZE, shuffle=True)
     start, total = time.perf_counter(), 0.0
@@ -53,7 +53,7 @@ def run_dgl(folder: Path, threads: int) -> None:
         h = x.index_select(0, sources)
         for layer, block in zip(layers, blocks, strict=True):
             h = layer(block, h) if block is blocks[-1] else layer(block, h).relu_()
-        loss = torch.nn.functional.cross_entropy(h, labels[targets.long()])
+        loss = torch.nn.functional.cross_entropy(h, labels[targets])
         optimizer.zero_grad()
         loss.backward()
         optimizer.step()
@@ -83,7 +83,9 @@ def main() -> None:
     folder, threads = options.folder.resolve(), ["--threads", str(options.threads)]
     folder.mkdir(parents=True, exist_ok=True)
     if options.part:
-        return write_inputs(folder) if options.part == "inputs" else run_dgl(folder, options.threads)
+        return (
+            write_inputs(folder) if options.part == "inputs" else run_dgl(folder, options.threads)
+        )
 
     # A child's peak starts from its parent's, so this process holds no data.
     binary = str(options.graphprop.resolve())

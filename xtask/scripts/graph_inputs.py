@@ -29,6 +29,9 @@ class Data:
     def with_random_features(rng: Rng, edges: Array, nodes: int, width: int) -> "Data":
         return Data(edges, rng.random((nodes, width), dtype=np.float32) - 0.5)
 
+    def labels(self) -> Array:
+        return np.asarray(self.features[:, :CLASSES].argmax(axis=1))
+
     def to_dgl(self) -> dgl.DGLGraph:
         src, dst = torch.from_numpy(self.edges)
         graph = dgl.graph((src, dst), num_nodes=len(self.features))
@@ -102,5 +105,6 @@ def save_inputs(folder: Path, inputs: dict[str, Data], networks: dict[str, Any])
     for name, data in inputs.items():
         np.save(folder / f"{name}-edges.npy", data.edges)
         np.save(folder / f"{name}-features.npy", data.features)
+    np.save(folder / "sparse-labels.npy", inputs["sparse"].labels())
     for name, model in networks.items():
         save_file(model.state_dict(), folder / f"{name}.safetensors")

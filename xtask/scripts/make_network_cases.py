@@ -119,7 +119,11 @@ def pyg_variants() -> Iterator[Variant]:
         nn.ModuleDict({"lin1": nn.Linear(INPUTS, HIDDEN), "lin2": nn.Linear(HIDDEN, CLASSES)}),
         lambda m, d: pyg.APPNP(3, 0.2)(m.lin2(m.lin1(d.x).relu()), d.edges, d.weights),
     )
-    for name, options in {"plain": {}, "bases": {"num_bases": 2}, "blocks": {"num_blocks": 2}}.items():
+    for name, options in {
+        "plain": {},
+        "bases": {"num_bases": 2},
+        "blocks": {"num_blocks": 2},
+    }.items():
         yield Variant(
             f"rgcn-{name}",
             "rgcn --edge-types types.npy",
@@ -169,19 +173,22 @@ def dgl_variants() -> Iterator[Variant]:
         layer = partial(kind, residual=residual, allow_zero_in_degree=True)
         # The second layer's residual has no weights.
         model = nn.ModuleDict({"conv1": layer(INPUTS, 3, 2), "conv2": layer(6, CLASSES, 3)})
-        yield Variant(name + "-residual" * residual, "gat" + " --residual" * residual, model, attend)
+        yield Variant(
+            name + "-residual" * residual, "gat" + " --residual" * residual, model, attend
+        )
     model = pair(lambda i, o: dgl.nn.GINConv(perceptron(i, o), "max"))
     yield Variant("gin-max", "gin --aggregation max", model, plain)
     yield Variant("gin-linear", "gin", pair(lambda i, o: dgl.nn.GINConv(nn.Linear(i, o))), plain)
 
     relational = partial(dgl.nn.RelGraphConv, num_rels=TYPES)
-    for name, options in {
+    settings: dict[str, dict[str, Any]] = {
         "plain": {},
         "bases": {"regularizer": "basis", "num_bases": 2},
         "blocks": {"regularizer": "bdd", "num_bases": 2},
         "layer-norm": {"layer_norm": True},
         "bare": {"self_loop": False, "bias": False},
-    }.items():
+    }
+    for name, options in settings.items():
         forward = chain(lambda conv, data, x: conv(data.to_dgl(), x, data.types))
         flags = "rgcn --edge-types types.npy"
         yield Variant(f"rgcn-{name}", flags, pair(partial(relational, **options)), forward)
@@ -198,7 +205,10 @@ def write_case(folder: Path, args: str, expected: torch.Tensor, files: Path) -> 
     folder.mkdir(parents=True, exist_ok=True)
     np.save(folder / "expected.npy", expected.detach().numpy())
     prefix = "" if files == folder else f"../{files.name}/"
-    words = [prefix + word if word.endswith((".npy", ".safetensors", ".pt")) else word for word in args.split()]
+    words = [
+        prefix + word if word.endswith((".npy", ".safetensors", ".pt")) else word
+        for word in args.split()
+    ]
     case = {"args": [*words, "{out}"], "expected": "expected.npy", "rtol": 1e-4, "atol": 1e-4}
     (folder / "case.json").write_text(json.dumps(case) + "\n")
 
@@ -265,7 +275,11 @@ def write_torch_files(root: Path) -> None:
     views = {"turned": base.T, "part": base[1:, ::2], "wide": base[0, :2].expand(2, 2)}
     views |= {"scalar": base[2, 1], "empty": base[:0], "parameter": nn.Parameter(base[0])}
     dtypes = (torch.float64, torch.float16, torch.bfloat16, torch.int64, torch.uint8, torch.bool)
-    whole = {"views": views, "dtypes": [base[0, :2].to(dtype) for dtype in dtypes], "epoch": -(2**40)}
+    whole = {
+        "views": views,
+        "dtypes": [base[0, :2].to(dtype) for dtype in dtypes],
+        "epoch": -(2**40),
+    }
     torch.save(whole | {"rate": 0.1, "name": "x", "none": None}, root / "tensors.pt")
     torch.save(whole, root / "tensors-protocol-4.pt", pickle_protocol=4)
     torch.save(views, root / "legacy.pt", _use_new_zipfile_serialization=False)

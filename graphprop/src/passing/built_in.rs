@@ -166,20 +166,25 @@ impl<'a> Checked<'a> {
     }
 
     /// Each operand's table, and the row that each edge takes from it.
+    #[inline(always)]
     fn operands<'b>(
         &self,
         scene: &Scene<'b>,
         route: Route<'b>,
     ) -> Result<[(&'b Tensor, &'b [u32]); 2]> {
-        let [left, right] = self.expression.operands.each_ref().map(|operand| {
+        let find = |operand: &Operand| {
             let rows = match operand.place {
                 Place::Source => route.sources,
                 Place::Destination => route.destinations,
                 Place::Edge => route.edges,
             };
             feature(scene, operand).map(|tensor| (tensor, rows))
-        });
-        Ok([left?, right?])
+        };
+        let left = find(&self.expression.operands[0])?;
+        match self.expression.operation {
+            Operation::Copy => Ok([left; 2]),
+            _ => Ok([left, find(&self.expression.operands[1])?]),
+        }
     }
 }
 

@@ -15,8 +15,11 @@ use crate::{Domain, Error, FeaturesMut, NodeId, Result, memory, rows};
 pub(crate) struct Step<'a> {
     rule: &'a Rule<'a>,
     sender: Sender<'a>,
+    cpu: Cpu,
     /// An earlier frontier's reduced rows, to be used again by any that fits.
     staging: Option<Tensor>,
+    /// Whether the last frontier may have changed an operand's dtype or shape.
+    may_be_stale: bool,
 }
 
 enum Sender<'a> {
@@ -30,7 +33,7 @@ impl<'a> Step<'a> {
             message::Kind::BuiltIn(expression) => Sender::BuiltIn(Checked::new(scene, expression)?),
             message::Kind::Custom(compute) => Sender::Custom(&**compute),
         };
-        Ok(Self { rule, sender, staging: None })
+        Ok(Self { rule, sender, cpu: scene.cpu.clone(), staging: None, may_be_stale: false })
     }
 
     /// Makes or checks the output feature where its shape is known, even if no frontier follows.
@@ -55,13 +58,16 @@ impl<'a> Step<'a> {
         mail: &Adjacency,
     ) -> Result<()> {
         let scene = &stage.scene();
-        if let Sender::BuiltIn(message) = &mut self.sender {
+        if let (Sender::BuiltIn(message), true) = (&mut self.sender, self.may_be_stale) {
             message.refresh(scene)?;
         }
+        // A built-in reducer alone makes a feature anew only when all nodes store.
+        self.may_be_stale =
+            self.rule.only_output().is_none() || targets.len() == scene.destinations.row_count();
         match &self.rule.reducer.0 {
             rule::Kind::BuiltIn(output) => {
                 if let Some(reduced) = self.reduce(scene, targets, mail, output)? {
-                    self.staging = write(stage, targets, mail, reduced, output)?;
+                    self.staging = write(&self.cpu, stage, targets, mail, reduced, output)?;
                 }
             }
             rule::Kind::Custom(_) if mail.edges.is_empty() => {}
@@ -132,13 +138,14 @@ fn route<'a>(mail: &'a Adjacency, destinations: &'a [NodeId]) -> Route<'a> {
 
 /// Writes the first rows of `reduced` to the targets, and hands it back unless the graph keeps it.
 fn write(
+    cpu: &Cpu,
     stage: &mut dyn Stage,
     targets: &[NodeId],
     mail: &Adjacency,
     reduced: Tensor,
     output: &Output,
 ) -> Result<Option<Tensor>> {
-    let (cpu, name) = (stage.scene().cpu.clone(), &output.feature);
+    let name = &output.feature;
     let mut features = FeaturesMut(stage.destinations_mut());
     if output.with_old.is_none() && targets.len() == features.row_count() {
         return features.insert(name, reduced).map(|()| None);
@@ -150,7 +157,7 @@ fn write(
                 let write = output.with_old.map_or(Write::Replace, |_| Write::Add);
                 let width = rows::width(&reduced);
                 let values = &reduced.as_slice::<T>()?[..targets.len() * width];
-                sparse::scatter(&cpu, values, width, targets, write, feature.as_mut_slice()?);
+                sparse::scatter(cpu, values, width, targets, write, feature.as_mut_slice()?);
             })
         }
         None => features.set_rows(name, targets, &reduced.rows(..targets.len())?)?,
@@ -159,7 +166,7 @@ fn write(
             let places = memory::collect((0..targets.len() as u32).filter(has_mail))?;
             let nodes = memory::collect(places.iter().map(|&row| targets[row as usize]))?;
             let (old, new) = (rows::gather(feature, &nodes)?, rows::gather(&reduced, &places)?);
-            let combined = reduce_tables(&cpu, &[new.into_shape(old.shape())?, old], how)?;
+            let combined = reduce_tables(cpu, &[new.into_shape(old.shape())?, old], how)?;
             features.set_rows(name, &nodes, &combined)?;
         }
     }

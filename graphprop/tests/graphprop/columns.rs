@@ -15,6 +15,7 @@ fn ratings_have_two_sets_of_nodes_and_a_weight() {
         "userId,movieId,rating,timestamp\n1,1,4.5,964982703\n0,2,3,964981247\n",
         "Ratings\n\nUSER_ID;Movie ID;Rating\n1;1;4,5\n;;\n0;2;3\n",
         "\u{feff}\"user\"\t\"item\"\t\"rating\"\r\n1\t1\t\"4,5\"\r\n0\t2\t3\r\n",
+        "rating,userId,movieId\n4.5,1,1\n3,0,2\n",
         ",uid,iid,weight\n0,1,1,4.5\n1,0,2,3.0\n",
         "%%MatrixMarket matrix coordinate real general\n2 3 2\n2 2 4.5\n1 3 3\n",
     ];
@@ -49,6 +50,7 @@ fn the_header_tells_one_set_from_two() {
     for two in ["author,paper", "movieId,userId", "drug_id,disease_id"] {
         assert_eq!(sets(two).unwrap(), 2, "{two}");
     }
+    assert_fails(sets("user,movie\n(id),(id)"), "line 2");
     assert_fails(sets("user_id,widget_id"), "one set of nodes or two");
     let count = |is_two, text: &str| {
         ReadOptions::new().bipartite(is_two).read(text.as_bytes()).unwrap().graph.node_count()

@@ -4,7 +4,7 @@
 //! names any class but a tensor's or an ordered dict's is refused.
 //!
 //! Nested dicts and lists give dotted names, as in `model.layers.0.bias`, and a lone tensor has the
-//! empty name. Numbers and text beside the tensors are passed over. A file may give at most 2 GiB more
+//! empty name. Numbers and text beside the tensors are passed over. A file may give about 2 GiB more
 //! than its size, and its pickle may have 64 MiB.
 //!
 //! ```no_run

@@ -79,7 +79,7 @@ impl Case {
 
     /// The arguments between the verb and `--output`.
     pub fn selection(&self) -> impl Iterator<Item = &String> {
-        self.args.iter().skip(1).take_while(|&arg| arg != "--output")
+        self.args.iter().skip(1).take_while(|&arg| arg != "--output" && arg != "--predictions")
     }
 
     /// The case's program, to be run in its folder.

@@ -16,6 +16,8 @@ pub const WORKLOADS: &[Workload] = &[
     ("topo-chain", "along a chain of 10,000 nodes, 150 features"),
     ("infer-gcn", "a 128-256-40 GCN on the graph of sum-sparse"),
     ("infer-sage", "a 128-256-40 GraphSAGE on the graph of sum-sparse"),
+    ("train-gcn", "an epoch of training of that GCN"),
+    ("train-sage", "an epoch of training of that GraphSAGE"),
 ];
 
 pub fn measure(workloads: &[Workload], method: &Method, peers: &Peers) -> Result<Vec<Row>> {

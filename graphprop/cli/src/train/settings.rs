@@ -10,6 +10,7 @@ use graphprop::{DType, EDGE_TYPE, Error, Graph};
 
 use super::Task;
 use super::examples::ExampleArgs;
+use crate::output;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Training")]
@@ -129,6 +130,9 @@ impl SizeArgs {
         hops: usize,
     ) -> Result<Sizes, Error> {
         let hidden = self.hidden.unwrap_or(64);
+        if hidden > 1 && self.heads == Some(hidden) {
+            output::warn("each head has 1 value, as --hidden counts all heads together");
+        }
         let sizes = Sizes::new(hidden, classes.or(self.embedding).unwrap_or(hidden))
             .heads(self.heads.unwrap_or(1));
         let sizes = self

@@ -1,5 +1,6 @@
 //! What the words of a header say about its columns.
 
+use super::kinds;
 use super::record::{Record, is_number};
 
 /// What headers call the source and the destination, as [`stem`]s. The earlier a pair stands, the
@@ -96,7 +97,14 @@ impl Ends {
         let (pair, is_clear) = match pairs[..] {
             [] => {
                 let Some((start, end)) = find(&"start").zip(find(&"end")) else {
-                    return Self::Unnamed;
+                    // Two kinds of thing, before which stands nothing that could be an end.
+                    let mut ends = (0..header.len())
+                        .filter(|&at| !header.get(at).is_empty() && !is_no_end(header.get(at)));
+                    let pair = ends.next().zip(ends.next()).map(<[usize; 2]>::from);
+                    let are_kinds = |pair: &[usize; 2]| {
+                        kinds::are_different(pair.map(|at| header.get(at))) == Some(true)
+                    };
+                    return pair.filter(are_kinds).map_or(Self::Unnamed, Self::Named);
                 };
                 // `start_node` is no time, but `start` often is.
                 let (pair, is_bare) = ([start, end], normalise(header.get(start)) == "start");
