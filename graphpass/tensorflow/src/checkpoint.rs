@@ -1,8 +1,10 @@
 //! Checkpoints in TensorFlow's "tensor bundle" format: an index, and one or more data files.
 
 mod region;
+mod replace;
 mod slice_key;
 mod table;
+mod write;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -12,7 +14,7 @@ use ndtensor::{DType, Tensor};
 use tensorill_protobuf::Source;
 
 use crate::error::Fault;
-use crate::proto::data::{BundleEntry, BundleHeader};
+use crate::proto::data::{BundleEntry, BundleHeader, TensorSlice};
 use crate::{DataType, Error, Reader, Result, proto, tensor};
 use region::Region;
 
@@ -76,15 +78,11 @@ impl Checkpoint {
     }
 
     pub(crate) fn read(reader: &Reader, prefix: &Path) -> Result<Self> {
-        let open = |suffix: &str| {
-            let mut path = prefix.as_os_str().to_owned();
-            path.push(suffix);
-            reader.open_member(path.as_ref())
-        };
+        let open = |suffix: &str| reader.open_member(&member(prefix, suffix));
         let index = open(".index")?;
         let (count, entries) = read_index(&index.head(usize::MAX)?)
             .map_err(|fault| index.is_not("checkpoint index", fault))?;
-        let shards = (0..count).map(|shard| open(&format!(".data-{shard:05}-of-{count:05}")));
+        let shards = (0..count).map(|shard| open(&data_suffix(shard, count)));
         Ok(Checkpoint {
             prefix: prefix.to_owned(),
             entries,
@@ -93,16 +91,14 @@ impl Checkpoint {
     }
 
     fn assemble(&self, name: &str, shape_and_slice: &str) -> Result<Tensor, Fault> {
-        let entry = self.entries.get(name.as_bytes()).ok_or("it holds no tensor of that name")?;
+        let entry = self.entry(name.as_bytes())?;
         let full_shape = shape(entry)?;
         let wanted = Region::parse(shape_and_slice, &full_shape)?;
         let mut parts = Vec::new();
         if entry.slices.is_empty() {
             parts.push((Region::whole(&full_shape), self.load(entry)?));
         }
-        for slice in &entry.slices {
-            let extents: Vec<_> =
-                slice.extent.iter().map(|e| (e.start, e.length.unwrap_or(-1))).collect();
+        for extents in entry.slices.iter().map(extents) {
             let region = Region::new(&extents, &full_shape)?;
             if region.overlaps(&wanted) {
                 if parts.iter().any(|(earlier, _)| region.overlaps(earlier)) {
@@ -113,6 +109,10 @@ impl Checkpoint {
             }
         }
         wanted.gather(dtype(entry)?, parts)
+    }
+
+    fn entry(&self, key: &[u8]) -> Result<&BundleEntry, Fault> {
+        Ok(self.entries.get(key).ok_or("it holds no tensor of that name")?)
     }
 
     fn load(&self, entry: &BundleEntry) -> Result<Tensor, Fault> {
@@ -130,6 +130,20 @@ impl Checkpoint {
         verify(checksum_of(&content)?, entry.crc32c)?;
         Ok(content.tensor(dtype, &shape)?)
     }
+}
+
+fn member(prefix: &Path, suffix: &str) -> PathBuf {
+    let mut path = prefix.as_os_str().to_owned();
+    path.push(suffix);
+    path.into()
+}
+
+fn data_suffix(shard: i32, count: i32) -> String {
+    format!(".data-{shard:05}-of-{count:05}")
+}
+
+fn extents(slice: &TensorSlice) -> Vec<(i64, i64)> {
+    slice.extent.iter().map(|extent| (extent.start, extent.length.unwrap_or(-1))).collect()
 }
 
 /// The number of data files, and the entries by key.

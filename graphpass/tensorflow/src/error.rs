@@ -34,6 +34,8 @@ pub enum Error {
     LinkOutside { path: PathBuf },
     #[error("cannot read `{name}` from the checkpoint {}: {reason}", prefix.display())]
     Variable { prefix: PathBuf, name: String, reason: String },
+    #[error("cannot write the checkpoint {}: {reason}", prefix.display())]
+    Checkpoint { prefix: PathBuf, reason: String },
     #[error("not a valid tf.train.Example: {reason}")]
     Example { reason: String },
     #[error("cannot write the graph: {reason}")]
@@ -48,6 +50,10 @@ pub enum Error {
 impl Error {
     pub(crate) fn io(path: &Path) -> impl FnOnce(io::Error) -> Error {
         move |error| Error::Io { path: path.to_owned(), error }
+    }
+
+    pub(crate) fn in_checkpoint(prefix: &Path) -> impl FnOnce(Fault) -> Error {
+        move |fault| Error::Checkpoint { prefix: prefix.to_owned(), reason: fault.to_string() }
     }
 
     /// Names the innermost function only, which is where the fault is.

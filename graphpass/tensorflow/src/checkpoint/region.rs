@@ -37,12 +37,7 @@ impl Region {
         if !sizes.split(' ').map(|size| size.parse().ok()).eq(shape.iter().copied().map(Some)) {
             return Err(format!("it has the shape {shape:?}, but `{text}` is asked for").into());
         }
-        let extent = |text: &str| match text.split_once(',') {
-            Some((start, length)) => Some((start.parse().ok()?, length.parse().ok()?)),
-            None => (text == "-").then_some((0, -1)),
-        };
-        let extents: Option<Vec<_>> = extents.split(':').map(extent).collect();
-        Self::new(&extents.ok_or_else(|| malformed(text))?, shape)
+        Self::new(&parse_extents(extents).ok_or_else(|| malformed(text))?, shape)
     }
 
     pub(super) fn overlaps(&self, other: &Region) -> bool {
@@ -120,6 +115,65 @@ impl Region {
     fn len(&self) -> usize {
         self.0.iter().fold(1, |len, range| len.saturating_mul(range.len()))
     }
+}
+
+/// Where a tensor that is being saved lies in a whole one.
+pub(super) struct Layout {
+    /// That of the whole.
+    pub(super) shape: Vec<usize>,
+    pub(super) extents: Vec<(i64, i64)>,
+    region: Region,
+}
+
+impl Layout {
+    pub(super) fn whole(shape: &[usize]) -> Self {
+        let extents = vec![(0, -1); shape.len()];
+        Layout { shape: shape.to_vec(), extents, region: Region::whole(shape) }
+    }
+
+    /// `part` is the shape of the tensor that is being saved.
+    pub(super) fn new(
+        shape: Vec<usize>,
+        extents: Vec<(i64, i64)>,
+        part: &[usize],
+    ) -> Result<Self, Fault> {
+        let region = Region::new(&extents, &shape)?;
+        match region.shape() {
+            wanted if wanted == part => Ok(Layout { shape, extents, region }),
+            wanted => {
+                Err(format!("it has the shape {part:?}, but its slice has {wanted:?}").into())
+            }
+        }
+    }
+
+    /// Reads the same text as [`Region::parse`].
+    pub(super) fn parse(text: &str, part: &[usize]) -> Result<Self, Fault> {
+        if text.is_empty() {
+            return Ok(Self::whole(part));
+        }
+        let parsed = text.rsplit_once(' ').and_then(|(sizes, extents)| {
+            let shape: Option<_> = sizes.split(' ').map(|size| size.parse().ok()).collect();
+            shape.zip(parse_extents(extents))
+        });
+        let (shape, extents) = parsed.ok_or_else(|| malformed(text))?;
+        Self::new(shape, extents, part)
+    }
+
+    pub(super) fn is_whole(&self) -> bool {
+        self.region == Region::whole(&self.shape)
+    }
+
+    pub(super) fn overlaps(&self, extents: &[(i64, i64)]) -> bool {
+        Region::new(extents, &self.shape).is_ok_and(|other| self.region.overlaps(&other))
+    }
+}
+
+fn parse_extents(text: &str) -> Option<Vec<(i64, i64)>> {
+    let extent = |text: &str| match text.split_once(',') {
+        Some((start, length)) => Some((start.parse().ok()?, length.parse().ok()?)),
+        None => (text == "-").then_some((0, -1)),
+    };
+    text.split(':').map(extent).collect()
 }
 
 fn malformed(text: &str) -> Fault {

@@ -5,10 +5,13 @@
 
 use std::borrow::Cow;
 
+use buffa::encoding::encode_varint;
+
 use super::checksum;
 use crate::error::Fault;
 use crate::proto::{take, varint};
 
+const BLOCK_BYTES: usize = 64 << 10;
 const FOOTER_BYTES: usize = 48;
 const MAGIC: u64 = 0xdb47_7524_8b80_fb57;
 const TRAILER_BYTES: usize = 5;
@@ -32,6 +35,41 @@ pub(super) fn read(file: &[u8]) -> Result<Vec<Entry>, Fault> {
         entries.extend(reader.entries(&handle)?);
     }
     Ok(entries)
+}
+
+/// The file for entries that are sorted by key.
+pub(super) fn write(entries: &[Entry]) -> Vec<u8> {
+    let (mut file, mut index) = (Vec::new(), Vec::new());
+    let (mut first, mut bytes) = (0, 0);
+    for (last, (key, value)) in entries.iter().enumerate() {
+        bytes += key.len() + value.len();
+        if bytes >= BLOCK_BYTES || last + 1 == entries.len() {
+            index.push((key.clone(), write_block(&mut file, &entries[first..=last])));
+            (first, bytes) = (last + 1, 0);
+        }
+    }
+    let mut footer = [write_block(&mut file, &[]), write_block(&mut file, &index)].concat();
+    footer.resize(FOOTER_BYTES - size_of_val(&MAGIC), 0);
+    file.extend(footer.into_iter().chain(MAGIC.to_le_bytes()));
+    file
+}
+
+/// Gives the block's handle. No key shares a prefix, so a search can start at any of them.
+fn write_block(file: &mut Vec<u8>, entries: &[Entry]) -> Vec<u8> {
+    let start = file.len();
+    let mut restarts = if entries.is_empty() { vec![0] } else { Vec::new() };
+    for (key, value) in entries {
+        restarts.push((file.len() - start) as u32);
+        [0, key.len(), value.len()].iter().for_each(|&len| encode_varint(len as u64, file));
+        file.extend(key);
+        file.extend(value);
+    }
+    file.extend(restarts.iter().chain(&[restarts.len() as u32]).flat_map(|at| at.to_le_bytes()));
+    let mut handle = Vec::new();
+    [start, file.len() - start].iter().for_each(|&len| encode_varint(len as u64, &mut handle));
+    file.push(0);
+    file.extend(checksum(&[&file[start..]]).to_le_bytes());
+    handle
 }
 
 struct Reader<'a> {

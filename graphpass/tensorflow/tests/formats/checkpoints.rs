@@ -63,3 +63,68 @@ fn a_changed_byte_in_any_data_file_fails_a_checksum() {
         assert_mentions(checkpoint.tensor(name).unwrap_err(), &[name, "checksum"]);
     }
 }
+
+fn files_in(folder: &std::path::Path) -> Vec<String> {
+    let names = folder.read_dir().unwrap().map(|file| file.unwrap().file_name().into_string());
+    let mut names: Vec<_> = names.map(Result::unwrap).collect();
+    names.sort();
+    names
+}
+
+#[test]
+fn what_is_written_is_read_back() {
+    use DType::*;
+    let values = Tensor::try_from(matrix()).unwrap();
+    let dtypes = [Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64, C64, C128];
+    let mut tensors = dtypes.map(|dtype| (dtype.to_string(), values.cast(dtype).unwrap())).to_vec();
+    let words: [&[u8]; 3] = [b"", &[b'x'; 200], b"\xff"];
+    tensors.push(("words".into(), Tensor::vector(words.map(ByteString::from).into())));
+    tensors.push(("empty".into(), Tensor::zeros(F32, &[0, 3]).unwrap()));
+    tensors.push(("long".into(), Tensor::vector((0..100_000).collect::<Vec<i32>>())));
+    tensors.extend((0..5000).map(|step| (format!("steps/{step}"), Tensor::scalar(step))));
+    let folder = tempfile::tempdir().unwrap();
+    let prefix = folder.path().join("all");
+    for count in [0, 3, tensors.len()] {
+        Checkpoint::write(&prefix, &tensors[..count]).unwrap();
+        let checkpoint = Checkpoint::open(&prefix).unwrap();
+        assert_eq!(checkpoint.names().count(), count);
+        for (name, tensor) in &tensors[..count] {
+            assert_eq!(&checkpoint.tensor(name).unwrap(), tensor);
+        }
+        assert_eq!(files_in(folder.path()), ["all.data-00000-of-00001", "all.index"]);
+    }
+}
+
+#[test]
+fn a_merge_keeps_slices_and_may_replace_its_source() {
+    let scratch = scratch_data();
+    let prefix = scratch.path().join("partitioned");
+    let old = Checkpoint::open(&prefix).unwrap();
+    Checkpoint::merge(&prefix, std::slice::from_ref(&old)).unwrap();
+    let new = Checkpoint::open(&prefix).unwrap();
+    assert!(old.names().all(|name| new.tensor(name).unwrap() == old.tensor(name).unwrap()));
+    assert!(!files_in(scratch.path()).iter().any(|name| name.ends_with("of-00002")));
+}
+
+#[test]
+fn a_failed_write_leaves_the_old_checkpoint() {
+    let folder = tempfile::tempdir().unwrap();
+    let (prefix, old) = (folder.path().join("model"), Tensor::scalar(1));
+    Checkpoint::write(&prefix, &[("w".into(), old.clone())]).unwrap();
+    std::fs::create_dir(folder.path().join("model.data-00001-of-00002")).unwrap();
+    let pair = Tensor::vector(vec![1, 2]);
+    let rows: [(&[(&str, &str)], &str); 7] = [
+        (&[("w", ""), ("w", "")], "twice"),
+        (&[("", "")], "empty"),
+        (&[("w", "4 0,2"), ("w", "4 1,2")], "overlap"),
+        (&[("w", "4 0,2"), ("w", "5 2,2")], "not of one tensor"),
+        (&[("w", "4 0,3")], "its slice has [3]"),
+        (&[("w", "4")], "not a shape followed by a slice"),
+        (&[("w", "")], "cannot write"),
+    ];
+    for (slices, cause) in rows {
+        let slices = slices.iter().map(|&(name, place)| (name, place, &pair));
+        assert_mentions(Checkpoint::write_slices(&prefix, slices).unwrap_err(), &[cause]);
+        assert_eq!(Checkpoint::open(&prefix).unwrap().tensor("w").unwrap(), old);
+    }
+}
