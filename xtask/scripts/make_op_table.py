@@ -15,10 +15,10 @@ from tensorflow.python.client import pywrap_tf_session as c_api
 
 TABLE = Path("graphpass/tensorflow/src/op_table/ops.tsv")
 
-# Training, input pipelines, accelerators and clusters have no place in an inference graph. A file
+# Input pipelines, accelerators and clusters have no place in the graphs that we run. A file
 # that holds such an op still loads, and a SavedModel brings the definitions of its own ops.
 LEFT_OUT = re.compile(
-    r"^(Resource)?(Sparse)?Apply|Dataset|Iterator|TPU|Tpu|Xla|XLA|BoostedTrees|Collective|Nccl"
+    r"Dataset|Iterator|TPU|Tpu|Xla|XLA|BoostedTrees|Collective|Nccl"
     r"|Cudnn|Accumulator|Barrier|Stage|Summary|Reader|Infeed|Outfeed|Debug[INGF]|Mkl|Sdca|DTensor"
     r"|Experimental|Risc|Dedup|Minibatch|Rpc|Anonymous.*(Cache|Generator)|^(Ordered)?Map[A-CE-Z]"
 )

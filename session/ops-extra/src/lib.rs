@@ -6,6 +6,7 @@ pub mod ctc;
 pub mod forest;
 pub mod image;
 pub mod linalg;
+pub mod optimizer;
 pub mod random;
 pub mod signal;
 pub mod sparse;

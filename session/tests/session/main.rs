@@ -14,6 +14,7 @@ mod loading;
 mod maths;
 mod onnx;
 mod ops_page;
+mod optimizers;
 mod optimizing;
 mod refusals;
 mod rewritten_files;

@@ -11,6 +11,7 @@ mod layers;
 mod linalg;
 mod lists;
 mod loss;
+mod optimizers;
 mod own_ops;
 mod passing;
 mod quantize;
@@ -65,6 +66,7 @@ const FAMILIES: &[(&str, Table)] = &[
     ("Diagonals", diagonal::RULES),
     ("Ranking, sets and histograms", search::RULES),
     ("Variables and files", variables::RULES),
+    ("Optimisers", optimizers::RULES),
     ("Lists, tensor arrays, stacks and optionals", lists::RULES),
     ("Lookup tables", tables::RULES),
     ("Strings", strings::RULES),
