@@ -12,7 +12,7 @@ use runtime::{LoweredOp, Plan, check_facts};
 use crate::admit::Feed;
 use crate::freeze::Frozen;
 use crate::frontend::Frontend;
-use crate::{Error, Model, Request, Result};
+use crate::{Error, Model, Request, Result, gradients};
 
 /// A value that is folded need not be computed in every run, which is worth more memory than a
 /// file should grow by.
@@ -52,7 +52,7 @@ impl Compiler {
         effort: Effort,
         see: &mut Observer<'_>,
     ) -> Result<Program> {
-        let mut graph = model.graph().cut(&request.resolve(model.graph())?)?;
+        let mut graph = gradients::cut(model.graph(), request)?;
         refuse_unfed(&graph, request.feeds.len())?;
         let truncates = self.casts_feeds.then(|| self.frontend.truncates_feeds());
         let feeds = Feed::all(model, &graph, &request.feeds, truncates);
@@ -74,6 +74,9 @@ impl Compiler {
         let mut lowered = self.lower(&graph, optimizes)?;
         drop(graph);
         see("lower", &lowered, Vec::new());
+        if grad::differentiate(&mut lowered)? {
+            see("differentiate", &lowered, Vec::new());
+        }
         let stages = [("recognize", RECOGNIZE), ("fuse", FUSE)];
         for (stage, rewrites) in stages.into_iter().filter(|_| optimizes) {
             for rewrite in rewrites {

@@ -10,6 +10,7 @@ mod feeds;
 mod formats;
 mod freeze;
 mod frontend;
+mod gradients;
 mod load_options;
 mod metadata;
 mod model;

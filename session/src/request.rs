@@ -61,6 +61,35 @@ impl Request {
         self
     }
 
+    /// Fetches the gradient for a tensor, as `tf.gradients` gives it: of the sum of all other fetches. Its
+    /// name among the results is `gradient for` and the tensor's.
+    ///
+    /// The tensor may be an input, a constant, a variable or any between. If no fetch depends on it, its
+    /// gradient is zeros. An op on the way that has no gradient is refused by name.
+    ///
+    /// ```
+    /// # use session::{DType, Request};
+    /// # let g = session::build::GraphBuilder::new();
+    /// # let x = g.placeholder("x", DType::F32, &[2]);
+    /// # let _ = (x * x).named("y");
+    /// # let session = g.session()?;
+    /// let request = Request::new().feed("x").fetch("y").gradient("x");
+    /// assert_eq!(session.prepare(&request)?.run(&[[1f32, 3.0].into()])?[1], [2f32, 6.0].into());
+    ///
+    /// let weighted = session.prepare(&request.cotangent("y"))?;
+    /// assert_eq!(weighted.run(&[[1f32, 3.0].into(), [10f32, 0.0].into()])?[1], [20f32, 0.0].into());
+    /// # Ok::<(), session::Error>(())
+    /// ```
+    pub fn gradient(self, tensor: impl AsRef<str>) -> Self {
+        self.fetch(format!("gradient for {}", tensor.as_ref()))
+    }
+
+    /// Feeds the weights of a fetch's elements in that sum, which are otherwise ones. They have its shape,
+    /// and the name `cotangent of` and the fetch's.
+    pub fn cotangent(self, fetch: impl AsRef<str>) -> Self {
+        self.feed(format!("cotangent of {}", fetch.as_ref()))
+    }
+
     /// The request in terms of a graph's ports and nodes.
     pub(crate) fn resolve(&self, graph: &Graph<NamedOp>) -> Result<Cut> {
         let (mut cut, mut fed) = (Cut::new(), FxHashSet::default());

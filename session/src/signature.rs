@@ -7,6 +7,7 @@ use std::slice;
 use graphpass::{Fact, Graph, NamedOp, Operator, Role};
 use ndtensor::Tensor;
 
+use crate::gradients::{GRADIENT, split_name};
 use crate::request::{feeds_behind, find_node, find_tensor};
 use crate::{Error, Request, Result};
 
@@ -67,6 +68,11 @@ impl Signature {
     ) -> Result<Request> {
         let tensors = |kind, names: &[String], specs: &[TensorSpec]| {
             let tensor = |name: &String| match specs.iter().find(|spec| spec.name == *name) {
+                None if let (start, about) = split_name(graph, name)
+                    && !start.is_empty() =>
+                {
+                    Ok(format!("{start}{}", self.tensor_of(start == GRADIENT, about)))
+                }
                 Some(spec) => Ok(spec.tensor.clone()),
                 // ONNX's outputs go by their tensors' names, so any tensor may be the nearest.
                 None if graph.find_tensor(name).is_some()
@@ -84,6 +90,16 @@ impl Signature {
             fetches: tensors("output", &request.fetches, &self.outputs)?,
             targets: request.targets.clone(),
         })
+    }
+
+    /// The tensor of an input or an output, or else the name as it is.
+    fn tensor_of<'a>(&'a self, prefers_input: bool, name: &'a str) -> &'a str {
+        let lists = if prefers_input {
+            [&self.inputs, &self.outputs]
+        } else {
+            [&self.outputs, &self.inputs]
+        };
+        lists.into_iter().flatten().find(|spec| spec.name == name).map_or(name, |spec| &spec.tensor)
     }
 
     /// Rewords an error about fed tensors, which the caller knows by other names.

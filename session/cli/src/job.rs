@@ -56,10 +56,21 @@ pub struct Job {
     pub load_time: Duration,
 }
 
+/// The gradients to compute, which follow the other outputs.
+#[derive(Default)]
+pub struct Derivatives<'a> {
+    pub wrt: &'a [String],
+    pub cotangents: Vec<(String, Tensor)>,
+}
+
 impl Job {
     /// `written` holds the files that the command will write, which must not be its inputs.
     pub fn start(args: &Args, written: Files) -> Result<Self> {
-        deadline::within(args.timeout, || Self::first_run(args, written))
+        Self::start_with(args, written, Derivatives::default())
+    }
+
+    pub fn start_with(args: &Args, written: Files, derivatives: Derivatives) -> Result<Self> {
+        deadline::within(args.timeout, || Self::first_run(args, written, derivatives))
     }
 
     pub fn run(&self) -> Result<Vec<Tensor>> {
@@ -72,7 +83,7 @@ impl Job {
         Ok(self.prepared.profile(&self.feeds, &RunOptions::new())?.1)
     }
 
-    fn first_run(args: &Args, written: Files) -> Result<Self> {
+    fn first_run(args: &Args, written: Files, derivatives: Derivatives) -> Result<Self> {
         let start = std::time::Instant::now();
         let model = args.loading.open()?;
         let opening = start.elapsed();
@@ -81,7 +92,7 @@ impl Job {
         let signature = args.selection.signature(&model)?;
         let specs = signature.map(Signature::inputs).unwrap_or_default().to_vec();
         let signature = signature.map(|signature| signature.name().to_owned());
-        let (inputs, feeds): (Vec<Named>, Vec<Tensor>) =
+        let (inputs, mut feeds): (Vec<Named>, Vec<Tensor>) =
             args.feeds.read(&model, &specs, &args.loading)?.into_iter().unzip();
         for input in &inputs {
             refuse_unknown(&model, &specs, input, ["input", "takes"])?;
@@ -96,9 +107,19 @@ impl Job {
         let request = signature.map_or_else(Request::new, Request::signature);
         let request = inputs.iter().fold(request, |request, input| request.feed(&input.name));
         let request = outputs.iter().fold(request, |request, output| request.fetch(&output.name));
+        let request = derivatives.wrt.iter().fold(request, Request::gradient);
+        let request = derivatives
+            .cotangents
+            .iter()
+            .fold(request, |request, (name, _)| request.cotangent(name));
+        feeds.extend(derivatives.cotangents.into_iter().map(|(_, weights)| weights));
         let prepared = session.prepare(&request)?;
-        let named = inputs.iter().map(|input| &input.name).zip(&feeds);
-        let outputs = prepared.call(named)?.into_iter().collect();
+        let names = prepared.inputs().into_iter().map(|spec| spec.name);
+        let outputs = match derivatives.wrt {
+            [] => prepared.call(inputs.iter().map(|input| &input.name).zip(&feeds))?,
+            _ => prepared.call(names.zip(&feeds))?,
+        };
+        let outputs = outputs.into_iter().collect();
         Ok(Job { prepared, feeds, outputs, load_time: opening + start.elapsed() })
     }
 }

@@ -7,6 +7,7 @@ mod bench;
 mod case_tests;
 mod deadline;
 mod feeds;
+mod gradients;
 mod inspect;
 mod job;
 mod literal;
@@ -40,6 +41,7 @@ Exit status: 0 on success, 1 for a bad file or a failed run, 2 for bad usage.";
 enum Command {
     Run(run::Args),
     Bench(bench::Args),
+    Gradients(gradients::Args),
     Optimize(optimize::Args),
     Inspect(inspect::Args),
     /// Print a completion script for a shell
@@ -55,6 +57,7 @@ impl Command {
         match self {
             Self::Run(args) => run::run(args),
             Self::Bench(args) => bench::run(args),
+            Self::Gradients(args) => gradients::run(args),
             Self::Optimize(args) => optimize::run(args),
             Self::Inspect(args) => inspect::run(args),
             Self::Completions { shell } => completions(*shell),

@@ -29,7 +29,7 @@ fn as_product(n: &Node, [left, right]: [Operand<'_>; 2], output: &[Label]) -> Op
     let is_plain = |own: &Labels, other: &Labels| {
         !has_repeats(own) && own.iter().all(|x| other.contains(x) || output.contains(x))
     };
-    if !is_plain(left.1, right.1) || !is_plain(right.1, left.1) {
+    if has_repeats(output) || !is_plain(left.1, right.1) || !is_plain(right.1, left.1) {
         return None;
     }
     let swapped = is_better_swapped(left.1, right.1, output);

@@ -13,6 +13,7 @@ mod halves;
 mod node;
 #[cfg(feature = "onnx")]
 pub mod onnx;
+pub mod own;
 mod random;
 mod rules;
 mod structure;

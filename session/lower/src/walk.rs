@@ -91,6 +91,8 @@ impl Walk<'_> {
         let outputs = if let Some(custom) = environment.custom_ops.get(&node.origin.op) {
             node.ignore_all();
             node.direct(custom.op_for(node.op()))?
+        } else if let Some(outputs) = crate::own::lower(node)? {
+            outputs
         } else if let Some(outputs) = structure::lower_by_role(node)? {
             outputs
         } else if let Some((_, rule)) = rules.rules.get(&*node.origin.op) {

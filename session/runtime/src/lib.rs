@@ -10,6 +10,7 @@ mod dispatch;
 mod error;
 mod error_kind;
 mod fault;
+pub mod gradients;
 mod headroom;
 mod limits;
 mod lowered;

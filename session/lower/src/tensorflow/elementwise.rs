@@ -5,9 +5,11 @@ use ops::elementwise::{
     AddN, BiasAdd, Binary, Cast, Classify, Compare, CompareAnyShapes, ComplexPart, CountOnes,
     MakeComplex, Select, SelectRows, TruncatingCast, Unary,
 };
+use ops::state::list::gradient::SumOf;
 use runtime::OpResult;
 use runtime::control::IsTrue;
 
+use super::lists::is_variant;
 use super::{Node, Ports, Table};
 
 pub const RULES: Table = &[
@@ -121,7 +123,7 @@ pub const RULES: Table = &[
 
 fn add_n(n: &Node) -> OpResult<Ports> {
     n.ignore(&["shape"]);
-    n.direct(AddN)
+    if is_variant(n, "T")? { n.direct(SumOf) } else { n.direct(AddN) }
 }
 
 fn bias_add(n: &Node) -> OpResult<Ports> {

@@ -2,7 +2,7 @@
 
 use graphpass::Port;
 use ops::elementwise::Binary::{Add, Div, Mul, Sub};
-use ops::elementwise::{Compare, SELU_ALPHA, SELU_SCALE, Select, Unary};
+use ops::elementwise::{Compare, SELU_ALPHA, SELU_SCALE, Select, Unary, WherePositive};
 use runtime::OpResult;
 
 use super::{Node, Ports, Table};
@@ -10,9 +10,9 @@ use super::{Node, Ports, Table};
 pub const RULES: Table = &[
     ("EluGrad", |n| exponential_linear(n, 1.0, 1.0)),
     ("InvGrad ReciprocalGrad", reciprocal),
-    ("LeakyReluGrad", |n| rectifier(n, Some(n.attr("alpha")?))),
+    ("LeakyReluGrad", leaky_relu),
     ("Relu6Grad", relu6),
-    ("ReluGrad", |n| rectifier(n, None)),
+    ("ReluGrad", |n| n.direct(WherePositive)),
     ("RsqrtGrad", |n| {
         from_power(n, |y| times(n, n.emit(Mul, [y, n.emit(Unary::Square, [y])]), -0.5))
     }),
@@ -53,15 +53,19 @@ fn reciprocal(n: &Node) -> OpResult<Ports> {
     from_power(n, |y| n.emit(Unary::Neg, [n.emit(Unary::Square, [y])]))
 }
 
-fn rectifier(n: &Node, leak: Option<f32>) -> OpResult<Ports> {
+fn leaky_relu(n: &Node) -> OpResult<Ports> {
     let [gradient, x] = n.first_inputs()?;
-    let below = leak.map_or_else(|| n.scalar_like(0, x), |leak| times(n, gradient, leak));
+    let below = times(n, gradient, n.attr("alpha")?);
     Ok(vec![n.emit(Select, [test(n, x, Compare::Greater, 0), gradient, below])])
 }
 
 fn relu6(n: &Node) -> OpResult<Ports> {
     let x = n.input(1)?;
-    let branches = [test(n, x, Compare::Less, 6), rectifier(n, None)?[0], n.scalar_like(0, x)];
+    let branches = [
+        test(n, x, Compare::Less, 6),
+        n.emit(WherePositive, [n.input(0)?, x]),
+        n.scalar_like(0, x),
+    ];
     Ok(vec![n.emit(Select, branches)])
 }
 

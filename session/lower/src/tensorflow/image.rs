@@ -28,9 +28,9 @@ pub const RULES: Table = &[
     ("NonMaxSuppressionWithOverlaps", |n| n.direct(Suppress { takes_overlaps: true, pads: false })),
     ("RGBToHSV", |n| n.direct(Recolor::RgbToHsv)),
     ("ResizeArea", |n| resize(n, as_floats(n)?, Method::Area)),
-    ("ResizeBicubic", resize_bicubic),
+    ("ResizeBicubic", |n| resize(n, as_floats(n)?, bicubic(n)?)),
     ("ResizeBilinear", |n| resize(n, as_floats(n)?, Method::LINEAR)),
-    ("ResizeNearestNeighbor", resize_nearest),
+    ("ResizeNearestNeighbor", |n| resize(n, n.input(0)?, nearest(n)?)),
     ("ScaleAndTranslate", scale_and_translate),
 ];
 
@@ -43,25 +43,28 @@ fn over_height_and_width(method: Method, coordinates: Coordinates) -> Resize {
 }
 
 fn resize(n: &Node, images: Port, method: Method) -> OpResult<Ports> {
+    Ok(vec![n.emit(resizing(n, method)?, [images, n.input(1)?])])
+}
+
+pub fn resizing(n: &Node, method: Method) -> OpResult<Resize> {
     let (aligns_corners, adds_half) =
         (n.attr("align_corners")?, n.attr_or("half_pixel_centers", false)?);
     let is_valid = !(aligns_corners && adds_half);
     ensure!(is_valid, "'align_corners' and 'half_pixel_centers' are both set");
     let subtracts_half = adds_half && !matches!(method, Method::Nearest(_));
     let coordinates = Coordinates::Stepped { aligns_corners, adds_half, subtracts_half };
-    Ok(vec![n.emit(over_height_and_width(method, coordinates), [images, n.input(1)?])])
+    Ok(over_height_and_width(method, coordinates))
 }
 
-fn resize_nearest(n: &Node) -> OpResult<Ports> {
+pub fn nearest(n: &Node) -> OpResult<Method> {
     let rounding = if n.attr("align_corners")? { Rounding::Round } else { Rounding::Down };
-    resize(n, n.input(0)?, Method::Nearest(rounding))
+    Ok(Method::Nearest(rounding))
 }
 
-fn resize_bicubic(n: &Node) -> OpResult<Ports> {
+pub fn bicubic(n: &Node) -> OpResult<Method> {
     let is_half_pixel = n.attr("half_pixel_centers")?;
     let filter = Filter::TabledCubic(if is_half_pixel { -0.5 } else { -0.75 });
-    let method = Method::Filtered { filter, antialias: false, drops_outside: is_half_pixel };
-    resize(n, as_floats(n)?, method)
+    Ok(Method::Filtered { filter, antialias: false, drops_outside: is_half_pixel })
 }
 
 fn scale_and_translate(n: &Node) -> OpResult<Ports> {

@@ -16,7 +16,7 @@ pub const RULES: Table = &[
     ("BatchNormWithGlobalNormalization", global_batch_norm),
     ("Einsum", einsum),
     ("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3", fused_batch_norm),
-    ("LRN", local_response),
+    ("LRN", |n| n.direct(local_response(n)?)),
     ("LogSoftmax", |n| n.direct(Softmax { axis: -1, log: true })),
     ("MatMul", |n| n.direct(matmul(n)?)),
     ("Softmax", |n| n.direct(Softmax { axis: -1, log: false })),
@@ -55,9 +55,11 @@ fn fused_batch_norm(n: &Node) -> OpResult<Ports> {
     let [x, scale, offset, old_mean, old_variance] = n.first_inputs()?;
     let (epsilon, channels_first) = (n.attr("epsilon")?, channels_first(n)?);
     let rate: f32 = n.attr("exponential_avg_factor")?;
+    // Only a GPU has a use for the last result.
+    let unused = n.scalar(0f32);
     if !n.attr::<bool>("is_training")? {
         let y = batch_norm(n, x, [scale, offset, old_mean, old_variance], epsilon, channels_first);
-        return Ok(vec![y, old_mean, old_variance, old_mean, old_variance]);
+        return Ok(vec![y, old_mean, old_variance, old_mean, old_variance, unused]);
     }
 
     let moments = n.emit_many(ChannelMoments { channels_first }, [x], 3);
@@ -71,7 +73,14 @@ fn fused_batch_norm(n: &Node) -> OpResult<Ports> {
             n.emit(Binary::Add, [kept, n.emit(Binary::Mul, [new, n.scalar(rate)])])
         }
     };
-    Ok(vec![y, running(old_mean, mean), running(old_variance, unbiased_variance), mean, variance])
+    Ok(vec![
+        y,
+        running(old_mean, mean),
+        running(old_variance, unbiased_variance),
+        mean,
+        variance,
+        unused,
+    ])
 }
 
 fn global_batch_norm(n: &Node) -> OpResult<Ports> {
@@ -82,8 +91,8 @@ fn global_batch_norm(n: &Node) -> OpResult<Ports> {
     Ok(vec![batch_norm(n, x, [scale, offset, mean, variance], n.attr("variance_epsilon")?, false)])
 }
 
-fn local_response(n: &Node) -> OpResult<Ports> {
+pub fn local_response(n: &Node) -> OpResult<LocalResponse> {
     let radius = n.attr("depth_radius")?;
     let (bias, alpha, beta) = (n.attr("bias")?, n.attr("alpha")?, n.attr("beta")?);
-    n.direct(LocalResponse { channels_first: false, radius: (radius, radius), bias, alpha, beta })
+    Ok(LocalResponse { channels_first: false, radius: (radius, radius), bias, alpha, beta })
 }

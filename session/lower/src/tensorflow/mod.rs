@@ -1,5 +1,6 @@
 //! TensorFlow's ops.
 
+mod backprop;
 mod control;
 mod diagonal;
 mod elementwise;
@@ -50,6 +51,7 @@ const FAMILIES: &[(&str, Table)] = &[
     ("Structure and control flow", control::RULES),
     ("Element-wise maths", elementwise::RULES),
     ("Element-wise gradients", gradients::RULES),
+    ("Gradients of layers", backprop::RULES),
     ("Reductions", reduce::RULES),
     ("Matrix products, softmax and normalisation", layers::RULES),
     ("Linear algebra", linalg::RULES),

@@ -59,7 +59,7 @@ fn axis(n: &Node) -> OpResult<Option<i64>> {
     Ok(n.optional_attr("axis")?.filter(|&axis| axis != -1))
 }
 
-fn fake(n: &Node, axis: Option<i64>) -> OpResult<FakeQuantize> {
+pub fn fake(n: &Node, axis: Option<i64>) -> OpResult<FakeQuantize> {
     let bits = n.attr("num_bits")?;
     ensure!((2..=16).contains(&bits), "the attribute 'num_bits' must be from 2 to 16");
     Ok(FakeQuantize { levels: Levels::new(bits, false, n.attr("narrow_range")?)?, axis })

@@ -30,7 +30,13 @@ pub const RULES: Table = &[
     ("Size", |n| n.direct(Size { dtype: n.attr("out_type")? })),
     ("Squeeze", squeeze),
     ("Tile", |n| n.direct(Tile)),
-    ("ZerosLike", |n| n.direct(FillLike::Zeros)),
+    ("ZerosLike", |n| {
+        if super::lists::is_variant(n, "T")? {
+            n.direct(ops::state::list::gradient::ZerosOf)
+        } else {
+            n.direct(FillLike::Zeros)
+        }
+    }),
 ];
 
 fn fill(n: &Node) -> OpResult<Ports> {

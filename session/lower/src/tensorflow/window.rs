@@ -1,5 +1,6 @@
 //! Convolution and pooling.
 
+use graphpass::Port;
 use ndtensor::DType;
 use ops::elementwise::Cast;
 use ops::movement::{Pad, RefuseCrops, Shape};
@@ -20,7 +21,7 @@ pub const RULES: Table = &[
     ("DepthwiseConv2dNativeBackpropInput", |n| conv_transpose(n, FilterLayout::Depthwise)),
     ("Dilation2D", dilation),
     ("FusedPadConv2D", mirrored_conv),
-    ("MaxPool MaxPool3D", max_pool),
+    ("MaxPool MaxPool3D", |n| Ok(vec![max_pool_of(n, n.input(0)?)?])),
     ("MaxPoolV2", max_pool_by_operands),
     ("MaxPoolWithArgmax", max_pool_with_argmax),
 ];
@@ -80,7 +81,7 @@ pub fn window(n: &Node, dilations: &str) -> OpResult<Window> {
     Ok(Window { channels_first, strides, dilations, padding, rounds_up: false })
 }
 
-fn conv(n: &Node, layout: FilterLayout) -> OpResult<Conv> {
+pub fn conv(n: &Node, layout: FilterLayout) -> OpResult<Conv> {
     n.ignore(&["use_cudnn_on_gpu"]);
     Ok(Conv { window: window(n, "dilations")?, layout })
 }
@@ -115,27 +116,27 @@ fn dilation(n: &Node) -> OpResult<Ports> {
     n.direct(Dilation(window(n, "rates")?))
 }
 
-fn pool(n: &Node, pooling: Pooling) -> OpResult<Pool> {
+pub fn pool(n: &Node, pooling: Pooling) -> OpResult<Pool> {
     let window = window(n, "dilations")?;
     let taps = spatial("ksize", &n.attr::<Vec<usize>>("ksize")?, window.channels_first, 1)?;
     // Only the maximum over two axes starts from a finite number.
     Ok(Pool { is_finite: taps.len() == 2, ..Pool::new(pooling, taps, window) })
 }
 
-fn max_pool(n: &Node) -> OpResult<Ports> {
+pub fn max_pool_of(n: &Node, images: Port) -> OpResult<Port> {
     let taps: Vec<i64> = n.attr("ksize")?;
     if channels_first(n)? || taps.last() == Some(&1) {
-        return n.direct(pool(n, Pooling::Max)?);
+        return Ok(n.emit(pool(n, Pooling::Max)?, [images]));
     }
-    let operands = [n.input(0)?, n.ints(&taps), n.ints(&n.attr::<Vec<i64>>("strides")?)];
-    Ok(vec![n.emit(MaxPoolBy(window_of_operands(n)?), operands)])
+    let operands = [images, n.ints(&taps), n.ints(&n.attr::<Vec<i64>>("strides")?)];
+    Ok(n.emit(MaxPoolBy(window_of_operands(n)?), operands))
 }
 
 fn max_pool_by_operands(n: &Node) -> OpResult<Ports> {
     n.direct(MaxPoolBy(window_of_operands(n)?))
 }
 
-fn window_of_operands(n: &Node) -> OpResult<Window> {
+pub fn window_of_operands(n: &Node) -> OpResult<Window> {
     let channels_first = channels_first(n)?;
     Ok(Window { channels_first, padding: padding(n, channels_first)?, ..Window::default() })
 }

@@ -96,6 +96,73 @@ impl CropAndResize {
     }
 }
 
+/// Operands: the images, boxes and owners of a cropping, and its cotangent. Results: the gradients for
+/// the images and for the boxes.
+#[derive(Debug)]
+pub struct CropGradient(pub CropAndResize);
+
+impl Op for CropGradient {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
+        let [images, boxes, _, cotangent] = args.tensors()?;
+        let [batch, height, width, channels] = sizes_of(images, "the images")?;
+        let ([count, rows, columns, depth], owners) =
+            (sizes_of(cotangent, "the cotangent")?, owners(boxes, &args.ints(2)?, batch)?);
+        ensure!(
+            count == owners.len() && depth == channels && !images.is_empty(),
+            "the cotangent does not fit the images and boxes"
+        );
+        let (wide, slopes) = (cx.cast(images, DType::F32)?, cx.cast(cotangent, DType::F32)?);
+        let (mut of_images, mut of_boxes) =
+            (cx.zeros(DType::F32, images.shape())?, cx.zeros(DType::F32, boxes.shape())?);
+        let (pixels, sums, corners) = (
+            wide.as_slice::<f32>()?,
+            of_images.as_mut_slice::<f32>()?,
+            of_boxes.as_mut_slice::<f32>()?,
+        );
+        for (at, slopes) in slopes.as_slice::<f32>()?.chunks_exact(channels).enumerate() {
+            let (number, row, column) = (at / columns / rows, at / columns % rows, at % columns);
+            let [top, left, bottom, right] = boxes.as_slice::<f32>()?.as_chunks().0[number];
+            let located = self.0.locate((top, bottom), row, rows, height).zip(self.0.locate(
+                (left, right),
+                column,
+                columns,
+                width,
+            ));
+            let Some((y, x)) = located else { continue };
+            let start = |row, column| ((owners[number] * height + row) * width + column) * channels;
+            // At a whole position, TensorFlow takes both neighbours to be that pixel.
+            let [below, beside] =
+                [y, x].map(|axis| if axis.fraction == 0.0 { axis.low } else { axis.high });
+            let places = [
+                start(y.low, x.low),
+                start(y.low, beside),
+                start(below, x.low),
+                start(below, beside),
+            ];
+            let (mut down, mut across) = (0.0, 0.0);
+            for (channel, &slope) in slopes.iter().enumerate() {
+                let [a, b, c, d] = places.map(|place| pixels[place + channel]);
+                (down, across) =
+                    (down + slope * x.blend(c - a, d - b), across + slope * y.blend(b - a, d - c));
+                let shares = [1.0 - y.fraction, y.fraction]
+                    .map(|share| [share * (1.0 - x.fraction), share * x.fraction]);
+                places
+                    .iter()
+                    .zip(shares.as_flattened())
+                    .for_each(|(place, share)| sums[place + channel] += slope * share);
+            }
+            for (end, slope, index, count, size) in
+                [(0, down, row, rows, height), (1, across, column, columns, width)]
+            {
+                let share = if count == 1 { 0.5 } else { index as f32 / (count - 1) as f32 };
+                corners[4 * number + end] += slope * (size - 1) as f32 * (1.0 - share);
+                corners[4 * number + end + 2] += slope * (size - 1) as f32 * share;
+            }
+        }
+        Ok([cx.cast(&of_images, images.dtype())?, of_boxes].into())
+    }
+}
+
 /// Operands: channels-first images, boxes (left, top, right, bottom), and each box's image.
 #[derive(Debug)]
 pub struct RoiAlign {

@@ -101,7 +101,7 @@ pub fn to_pairs(
 /// One kind of transform, with the plans that it used last.
 #[derive(Default)]
 pub struct Transformer {
-    transform: Transform,
+    pub transform: Transform,
     plans: Mutex<Vec<Arc<dyn Fft<f64>>>>,
 }
 

@@ -164,3 +164,29 @@ impl Op for SelectRows {
         Ok(cx.apply(&Select, &[&condition.reshape(&column)?, x, y])?.into())
     }
 }
+
+/// Operand 0 where operand 1, of the same shape, is above zero, and zero elsewhere: a ReLU's gradient.
+#[derive(Clone, Copy, Debug)]
+pub struct WherePositive;
+
+impl Op for WherePositive {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
+        let [x, test] = args.tensors()?;
+        let dtype = expect_same_dtype(x, test)?;
+        ensure!(x.shape() == test.shape(), "the operands must have one shape");
+        runtime::halves_via_f32!(self, args, cx, dtype);
+        let mut x = args.take(0)?;
+        crate::util::make_writable(cx, &mut x)?;
+        dispatch!(dtype, real, T => {
+            let (tests, zero) = (args.tensor(1)?.as_slice::<T>()?, T::default());
+            cx.cpu.for_each_rows(x.as_mut_slice::<T>()?, 1, 1, |places, values| {
+                values.iter_mut().zip(&tests[places]).for_each(|(x, &test)| *x = if test > zero { *x } else { zero });
+            });
+        });
+        Ok(x.into())
+    }
+
+    fn role(&self) -> Role {
+        Role::SameShape
+    }
+}

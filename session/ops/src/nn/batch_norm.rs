@@ -7,6 +7,7 @@ use runtime::{
 };
 
 use crate::elementwise::Binary;
+use crate::reduce::Reduction;
 
 /// Operands: images, then a factor and an addend for each channel.
 #[derive(Clone, Copy, Debug)]
@@ -89,5 +90,23 @@ fn from_channels(x: &Tensor, channels_first: bool) -> OpResult<&[usize]> {
         [_] if channels_first => Ok(&[1]),
         [] | [_] => bail!("the input needs a batch axis and a channel axis"),
         shape => Ok(&shape[if channels_first { 1 } else { shape.len() - 1 }..]),
+    }
+}
+
+/// The sum of each channel: the gradient of a bias.
+#[derive(Clone, Copy, Debug)]
+pub struct ChannelSums {
+    pub channels_first: bool,
+}
+
+impl Op for ChannelSums {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
+        let x = args.tensor(0)?;
+        halves_via_f32!(self, args, cx, x.dtype());
+        let sizes = from_channels(x, self.channels_first)?;
+        let summed = Vec::from_iter(
+            (0..x.rank()).map(|axis| x.rank() == 1 || axis != x.rank() - sizes.len()),
+        );
+        Ok(Reduction::Sum.apply(cx, x, &summed)?.into_shape(&sizes[..1])?.into())
     }
 }

@@ -11,6 +11,9 @@ mod pool;
 pub mod recurrent;
 pub mod resize;
 mod softmax;
+mod unpool;
 mod window;
 
-pub use self::{batch_norm::*, loss::*, matmul::*, normalize::*, pool::*, softmax::*, window::*};
+pub use self::{
+    batch_norm::*, loss::*, matmul::*, normalize::*, pool::*, softmax::*, unpool::*, window::*,
+};

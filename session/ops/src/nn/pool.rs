@@ -64,7 +64,7 @@ impl Pool {
         Self { pooling, taps, window, overhang: Overhang::NoOutput, is_finite: false }
     }
 
-    fn place(&self, input: &[usize]) -> OpResult<Axes> {
+    pub(super) fn place(&self, input: &[usize]) -> OpResult<Axes> {
         let mut axes = self.window.place(input, &self.taps)?;
         for axis in axes.iter_mut().filter(|axis| axis.output == 0 && axis.input > 0) {
             let span = (axis.taps - 1) * axis.dilation + 1;
@@ -145,12 +145,12 @@ impl Pool {
     }
 }
 
-fn pooled_shape(image: &Image<'_>, axes: &[Axis]) -> Dims {
+pub(super) fn pooled_shape(image: &Image<'_>, axes: &[Axis]) -> Dims {
     image.resized(axes.iter().map(|axis| axis.output), image.channels)
 }
 
 /// How many taps of the window at `position` fall on the input or on its stated padding.
-fn taps_on_padded(axes: &[Axis], mut position: usize) -> f64 {
+pub(super) fn taps_on_padded(axes: &[Axis], mut position: usize) -> f64 {
     let count = |axis: &Axis| {
         let start = position % axis.output * axis.stride;
         position /= axis.output;
@@ -274,7 +274,16 @@ pub struct MaxPoolBy(pub Window);
 
 impl Op for MaxPoolBy {
     fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
-        let (images, taps, strides) = (args.tensor(0)?, args.dims(1)?, args.dims(2)?);
+        let (images, (pool, added)) = (args.tensor(0)?, self.as_pool(args)?);
+        let pooled = cx.apply(&pool, &[&images.reshape(&[images.shape(), added].concat())?])?;
+        Ok(pooled.reshape(&pooled.shape()[..images.rank()])?.into())
+    }
+}
+
+impl MaxPoolBy {
+    /// The same as a plain pooling, of images that have these further axes.
+    pub(super) fn as_pool(&self, args: &Args) -> OpResult<(Pool, &'static [usize])> {
+        let (taps, strides) = (args.dims(1)?, args.dims(2)?);
         let ([1, taps @ ..], [1, strides @ ..]) = (&taps[..], &strides[..]) else {
             bail!("pooling across the batch is not supported");
         };
@@ -282,18 +291,13 @@ impl Op for MaxPoolBy {
             let window = Window { channels_first, strides: strides.to_vec(), ..self.0.clone() };
             Pool { is_finite: true, ..Pool::new(Pooling::Max, taps.to_vec(), window) }
         };
-        let result = match (self.0.channels_first, taps, strides) {
+        Ok(match (self.0.channels_first, taps, strides) {
             (first @ true, [1, taps @ ..], [1, strides @ ..])
             | (first @ false, [taps @ .., 1], [strides @ .., 1]) => {
-                cx.apply(&pool(taps, strides, first), &[images])?
+                (pool(taps, strides, first), &[])
             }
-            _ => {
-                let one_channel = images.reshape(&[images.shape(), &[1]].concat())?;
-                let pooled = cx.apply(&pool(taps, strides, false), &[&one_channel])?;
-                pooled.reshape(&pooled.shape()[..images.rank()])?
-            }
-        };
-        Ok(result.into())
+            _ => (pool(taps, strides, false), &[1]),
+        })
     }
 }
 

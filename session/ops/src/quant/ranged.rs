@@ -35,6 +35,13 @@ impl Levels {
         self.highest - self.lowest
     }
 
+    /// The range that has zero on a level, and the distance between its levels.
+    fn nudged(self, (least, greatest): Range) -> (Range, f32) {
+        let (Self { lowest, highest }, step) = (self, (greatest - least) / self.steps());
+        let zero = within(lowest - least / step, (lowest, highest)).round();
+        (((lowest - zero) * step, (highest - zero) * step), step)
+    }
+
     /// How far each end can be stretched, with zero staying zero, before it passes its last level.
     fn symmetric_factors(self, (least, greatest): Range) -> (f32, f32) {
         let factor = |level: f32, end: f32| if level * end > 0.0 { level / end } else { f32::MAX };
@@ -118,14 +125,9 @@ pub struct FakeQuantize {
 
 impl Op for FakeQuantize {
     fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
-        let Levels { lowest, highest } = self.levels;
         let result = Ranged::read(args, cx, self.axis, false)?.map(|(least, greatest)| {
-            let (step, per_unit) = (
-                (greatest - least) / self.levels.steps(),
-                self.levels.steps() / (greatest - least),
-            );
-            let zero = within(lowest - least / step, (lowest, highest)).round();
-            let range = ((lowest - zero) * step, (highest - zero) * step);
+            let (range, step) = self.levels.nudged((least, greatest));
+            let per_unit = self.levels.steps() / (greatest - least);
             let zero = (-range.0 * per_unit + 0.5).floor();
             let is_empty = least == 0.0 && greatest == 0.0;
             move |x| {
@@ -137,6 +139,21 @@ impl Op for FakeQuantize {
             }
         })?;
         Ok(result.into())
+    }
+}
+
+/// -1, 0 or 1 for each value that is below, within or above the range that the op would round it to.
+#[derive(Debug)]
+pub struct RangeSides(pub FakeQuantize);
+
+impl Op for RangeSides {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
+        let sides = Ranged::read(args, cx, self.0.axis, false)?.map(|range| {
+            // An empty range has ends of NaN, which nothing passes.
+            let (least, greatest) = self.0.levels.nudged(range).0;
+            move |x| f32::from(x > greatest) - f32::from(x < least)
+        });
+        Ok(sides?.into())
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod dilation;
 mod geometry;
+mod gradient;
 mod packed;
 mod transposed;
 
@@ -15,6 +16,7 @@ use super::window::{Window, for_each_tap, has_vector_kernels, in_channels_last};
 use crate::util::{Number, expect_same_dtype};
 pub use dilation::Dilation;
 pub use geometry::{FilterLayout, FilterShape, Geometry};
+pub use gradient::{FilterGradient, TransposeGradient};
 pub use packed::PackedFilter;
 pub use transposed::{ConvTranspose, ResultSize};
 
@@ -58,15 +60,23 @@ impl Conv {
     }
 
     fn convolve(&self, cx: &mut Context, images: &Tensor, filter: &Tensor) -> OpResult<Tensor> {
-        let geometry = self.geometry(images.shape(), filter.shape())?;
-        if images.is_empty() || filter.is_empty() {
-            return cx.zeros(images.dtype(), &geometry.output_shape());
-        }
-        if images.dtype() != DType::F32 || !has_vector_kernels(geometry.axes.len()) {
-            return dispatch!(images.dtype(), real, T => convolve::<T>(cx, &geometry, images, filter));
-        }
-        PackedFilter::run_once(cx, &geometry, images, filter)
+        convolve_at(cx, &self.geometry(images.shape(), filter.shape())?, images, filter)
     }
+}
+
+fn convolve_at(
+    cx: &mut Context,
+    geometry: &Geometry,
+    images: &Tensor,
+    filter: &Tensor,
+) -> OpResult<Tensor> {
+    if images.is_empty() || filter.is_empty() {
+        return cx.zeros(images.dtype(), &geometry.output_shape());
+    }
+    if images.dtype() != DType::F32 || !has_vector_kernels(geometry.axes.len()) {
+        return dispatch!(images.dtype(), real, T => convolve::<T>(cx, geometry, images, filter));
+    }
+    PackedFilter::run_once(cx, geometry, images, filter)
 }
 
 /// The definition, for the dtypes and ranks that have no vector kernel.

@@ -32,14 +32,13 @@ impl Equation {
             Ok([ELLIPSIS].into_iter().filter(|_| uses[ELLIPSIS as usize] > 0).chain(lone).collect())
         };
         let output = output.map_or_else(implied, term)?;
-        ensure!(!has_repeats(&output), "the result of '{text}' repeats a label");
         let fits = output.iter().all(|&label| label == ELLIPSIS || uses[label as usize] > 0);
         ensure!(fits, "the result of '{text}' has a label that no operand has");
         Ok(Self { inputs, output })
     }
 
     /// The same equation with each ellipsis spelt out, for operands of these ranks.
-    pub(super) fn for_ranks(&self, ranks: &[usize]) -> OpResult<Self> {
+    pub fn for_ranks(&self, ranks: &[usize]) -> OpResult<Self> {
         let (terms, count) = (self.inputs.len(), ranks.len());
         ensure!(terms == count, "the equation has {terms} terms for {count} operands");
         let (mut inputs, mut widest) = (Vec::new(), 0);

@@ -14,7 +14,7 @@ use crate::reduce::Reduction;
 use crate::util::{AxisFlags, expect_same_dtype, volume};
 use equation::{Equation, Label, Labels, Roles, is_better_swapped, order};
 
-/// An axis of size 1 broadcasts against the others of its label.
+/// An axis of size 1 broadcasts against the others of its label. A label that the result repeats is a diagonal.
 #[derive(Debug)]
 pub struct Einsum(pub Equation);
 
@@ -46,7 +46,13 @@ impl Op for Einsum {
         }
         let shape: Dims = output.iter().map(|label| *sizes.get(label).unwrap_or(&1)).collect();
         let product = product.sum(cx, |label| !output.contains(label))?;
-        Ok(product.arrange(cx, &output)?.into_shape(&shape)?.into())
+        if !equation::has_repeats(&output) {
+            return Ok(product.arrange(cx, &output)?.into_shape(&shape)?.into());
+        }
+        let mut result = cx.zeros(first.dtype(), &shape)?;
+        let (view, labels) = diagonal(&shape, &output)?;
+        view.write(&mut result, &product.arrange(cx, &labels)?)?;
+        Ok(result.into())
     }
 }
 
@@ -56,23 +62,27 @@ struct Term {
     labels: Labels,
 }
 
-impl Term {
-    /// Takes the diagonal where a label repeats.
-    fn new(cx: &mut Context, operand: &Tensor, given: &[Label]) -> OpResult<Self> {
-        let mut view = Strided::whole(operand.shape());
-        let mut labels = Labels::new();
-        for (axis, label) in std::mem::take(&mut view.axes).into_iter().zip(given) {
-            let first = given.iter().zip(operand.shape()).find(|(other, _)| *other == label);
-            ensure!(first.is_some_and(|(_, &len)| len == axis.len), "a diagonal is not square");
-            match labels.iter().position(|other| other == label) {
-                Some(at) => view.axes[at].stride += axis.stride,
-                None if axis.len == 1 => {}
-                None => {
-                    view.axes.push(axis);
-                    labels.push(*label);
-                }
+/// The view in which each label comes once, without the axes of size 1, and its labels.
+fn diagonal(shape: &[usize], given: &[Label]) -> OpResult<(Strided, Labels)> {
+    let (mut view, mut labels) = (Strided::whole(shape), Labels::new());
+    for (axis, label) in std::mem::take(&mut view.axes).into_iter().zip(given) {
+        let first = given.iter().zip(shape).find(|(other, _)| *other == label);
+        ensure!(first.is_some_and(|(_, &len)| len == axis.len), "a diagonal is not square");
+        match labels.iter().position(|other| other == label) {
+            Some(at) => view.axes[at].stride += axis.stride,
+            None if axis.len == 1 => {}
+            None => {
+                view.axes.push(axis);
+                labels.push(*label);
             }
         }
+    }
+    Ok((view, labels))
+}
+
+impl Term {
+    fn new(cx: &mut Context, operand: &Tensor, given: &[Label]) -> OpResult<Self> {
+        let (view, labels) = diagonal(operand.shape(), given)?;
         Ok(Self { values: view.read(cx, operand)?, labels })
     }
 

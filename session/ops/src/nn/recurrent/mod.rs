@@ -46,8 +46,8 @@ impl Cell {
 
 #[derive(Debug)]
 pub struct Direction {
-    cell: Cell,
-    is_reversed: bool,
+    pub cell: Cell,
+    pub is_reversed: bool,
     /// The weights of the input, and those of the hidden state in up to two parts.
     packed: [Packed<PackedMatrix>; 3],
 }

@@ -177,3 +177,23 @@ impl Resize {
         Ok(axes)
     }
 }
+
+/// Operands: the four of a resizing that interpolates, and its cotangent.
+#[derive(Debug)]
+pub struct ResizeGradient(pub Resize);
+
+impl Op for ResizeGradient {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
+        let (stretches, x, cotangent) = (self.0.stretches(args)?, args.tensor(0)?, args.tensor(4)?);
+        let shape: Dims = stretches.iter().map(|stretch| stretch.output).collect();
+        ensure!(cotangent.shape() == &shape[..], "the cotangent must have the shape {shape:?}");
+        let only_scales =
+            !matches!(self.0.coordinates, Coordinates::Crop | Coordinates::Translated);
+        if x.is_empty() || cotangent.is_empty() {
+            return Ok(cx.zeros(cotangent.dtype(), x.shape())?.into());
+        } else if only_scales && x.shape() == &shape[..] {
+            return Ok(cotangent.clone().into());
+        }
+        Ok(weighted::spread(cx, cotangent, &stretches, self.0.method)?.into())
+    }
+}

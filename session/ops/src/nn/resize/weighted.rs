@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use ndtensor::{Element, Tensor};
+use ndtensor::{DType, Element, Tensor};
 use num_traits::{AsPrimitive, Float};
 use runtime::{Context, Dims, OpResult, dispatch};
 
@@ -27,6 +27,34 @@ pub(super) fn resize(
         cx.recycle(std::mem::replace(&mut current, next));
     }
     Ok(current)
+}
+
+/// Hands each output's cotangent back to the inputs that it was weighed from.
+pub(super) fn spread(
+    cx: &mut Context,
+    cotangent: &Tensor,
+    axes: &[Stretch],
+    method: Method,
+) -> OpResult<Tensor> {
+    let mut current = cx.cast(cotangent, DType::F64)?;
+    for (axis, stretch) in axes.iter().enumerate().filter(|(_, stretch)| stretch.changes()) {
+        let (taps, mut shape) =
+            (Taps::<f64>::new(stretch, method), Dims::from_slice(current.shape()));
+        shape[axis] = stretch.input;
+        let (block, mut next) =
+            (shape[axis + 1..].iter().product::<usize>(), cx.zeros(DType::F64, &shape)?);
+        let sums = next.as_mut_slice::<f64>()?;
+        for (row, slopes) in current.as_slice::<f64>()?.chunks_exact(block).enumerate() {
+            let (first, weights) = taps.spans[row % stretch.output].clone();
+            let targets =
+                sums[(row / stretch.output * stretch.input + first) * block..].chunks_mut(block);
+            for (weight, target) in taps.weights[weights].iter().zip(targets) {
+                target.iter_mut().zip(slopes).for_each(|(sum, slope)| *sum += weight * slope);
+            }
+        }
+        current = next;
+    }
+    cx.cast(&current, cotangent.dtype())
 }
 
 /// The weights of consecutive inputs for each output of an axis.

@@ -173,7 +173,7 @@ impl Op for JoinLists {
 
 impl List {
     #[inline]
-    fn wrapped_index(&self, index: i64) -> OpResult<usize> {
+    pub(super) fn wrapped_index(&self, index: i64) -> OpResult<usize> {
         from_either_end(index, self.items.len()).map_or_else(|| self.index(index), Ok)
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod array;
 pub mod bulk;
+pub mod gradient;
 pub mod items;
 pub mod optional;
 mod pattern;

@@ -1,0 +1,18 @@
+#![doc = include_str!("../README.md")]
+#![forbid(unsafe_code)]
+#![allow(missing_docs, reason = "the crate is internal")]
+
+mod activity;
+mod backward;
+mod control;
+mod deferred;
+mod expand;
+mod loops;
+mod rules;
+mod shapes;
+mod sweep;
+mod term;
+mod unmove;
+
+pub use expand::differentiate;
+pub use rules::op_count;

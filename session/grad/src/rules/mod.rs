@@ -1,0 +1,92 @@
+//! The gradient of each op, by family.
+
+mod arithmetic;
+mod attention;
+mod functions;
+mod indexing;
+mod linalg;
+mod lists;
+mod movement;
+mod norms;
+mod products;
+mod recurrent;
+mod reductions;
+mod signal;
+mod windows;
+
+use std::any::{Any, TypeId};
+use std::sync::LazyLock;
+
+use runtime::{Op, OpResult, bail};
+use rustc_hash::FxHashMap;
+
+use crate::activity::first_argument;
+use crate::backward::Backward;
+use crate::control::through_bodies;
+use crate::loops::{Wiring, through_loop};
+
+type Rule = Box<dyn Fn(&dyn Any, &Backward) -> OpResult<()> + Send + Sync>;
+
+#[derive(Default)]
+struct Rules(FxHashMap<TypeId, Rule>);
+
+impl Rules {
+    fn add<K: Op>(&mut self, rule: fn(&K, &Backward) -> OpResult<()>) {
+        let rule: Rule =
+            Box::new(move |op, at| op.downcast_ref().map_or(Ok(()), |op| rule(op, at)));
+        assert!(self.0.insert(TypeId::of::<K>(), rule).is_none(), "an op has two rules");
+    }
+}
+
+static RULES: LazyLock<Rules> = LazyLock::new(|| {
+    let mut rules = Rules::default();
+    let families = [
+        arithmetic::add,
+        attention::add,
+        functions::add,
+        indexing::add,
+        linalg::add,
+        lists::add,
+        movement::add,
+        norms::add,
+        products::add,
+        recurrent::add,
+        reductions::add,
+        signal::add,
+        windows::add,
+    ];
+    families.into_iter().for_each(|add: fn(&mut Rules)| add(&mut rules));
+    rules
+});
+
+/// How many ops have a rule of their own, so that a test can tell that it has met them all.
+pub fn op_count() -> usize {
+    RULES.0.len()
+}
+
+pub fn apply(op: &dyn Op, at: &Backward) -> OpResult<()> {
+    let any: &dyn Any = op;
+    if let Some(rule) = RULES.0.get(&any.type_id()) {
+        rule(any, at)
+    } else if op.as_view().is_some() {
+        let [x] = at.operands()?;
+        at.give(0, || at.g().shaped_like(x));
+        Ok(())
+    } else if let Some(first) = first_argument(at.node) {
+        through_bodies(at, first)
+    } else if let Some(wiring) = Wiring::of(at.node, at.inputs.len()) {
+        through_loop(at, wiring)
+    } else {
+        no_gradient()
+    }
+}
+
+fn no_gradient<T>() -> OpResult<T> {
+    bail!("this op has no gradient")
+}
+
+/// The rule of an op whose first result is its first operand.
+fn unchanged<K>(_: &K, at: &Backward) -> OpResult<()> {
+    at.give(0, || at.g());
+    Ok(())
+}
