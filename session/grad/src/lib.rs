@@ -12,7 +12,7 @@ mod rules;
 mod shapes;
 mod sweep;
 mod term;
+
 mod unmove;
 
 pub use expand::differentiate;
-pub use rules::op_count;

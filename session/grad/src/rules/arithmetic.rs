@@ -91,9 +91,9 @@ fn of_side(op: Binary, is_left: bool, [x, y, z, g]: [Term<'_>; 4]) -> OpResult<O
         (DivNoNan, true) => g.with(DivNoNan, y.conj()),
         (DivNoNan, false) => -g * z.with(DivNoNan, y).conj(),
         (Max, true) => g.when(x.is(GreaterEqual, y), 0.0),
-        (Max, false) => g.when(x.is(Less, y), 0.0),
+        (Max, false) => 0.0.beside(g).when(x.is(GreaterEqual, y), g),
         (Min, true) => g.when(x.is(LessEqual, y), 0.0),
-        (Min, false) => g.when(x.is(Greater, y), 0.0),
+        (Min, false) => 0.0.beside(g).when(x.is(LessEqual, y), g),
         (Pow, true) => g * x.with(Pow, y.cast_like(x) - 1.0).with(MulNoNan, y.cast_like(x)).conj(),
         (Pow, false) if x.dtype.is_some_and(|dtype| dtype.is_complex()) => {
             g * (z * one_where_zero().map(Unary::Log)).conj()

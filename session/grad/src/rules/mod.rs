@@ -28,13 +28,14 @@ use crate::loops::{Wiring, through_loop};
 type Rule = Box<dyn Fn(&dyn Any, &Backward) -> OpResult<()> + Send + Sync>;
 
 #[derive(Default)]
-struct Rules(FxHashMap<TypeId, Rule>);
+struct Rules(FxHashMap<TypeId, (&'static str, Rule)>);
 
 impl Rules {
     fn add<K: Op>(&mut self, rule: fn(&K, &Backward) -> OpResult<()>) {
         let rule: Rule =
             Box::new(move |op, at| op.downcast_ref().map_or(Ok(()), |op| rule(op, at)));
-        assert!(self.0.insert(TypeId::of::<K>(), rule).is_none(), "an op has two rules");
+        let name = std::any::type_name::<K>();
+        assert!(self.0.insert(TypeId::of::<K>(), (name, rule)).is_none(), "{name} has two rules");
     }
 }
 
@@ -59,14 +60,14 @@ static RULES: LazyLock<Rules> = LazyLock::new(|| {
     rules
 });
 
-/// How many ops have a rule of their own, so that a test can tell that it has met them all.
-pub fn op_count() -> usize {
-    RULES.0.len()
+#[cfg(test)]
+pub fn names() -> impl Iterator<Item = &'static str> {
+    RULES.0.values().map(|(name, _)| *name)
 }
 
 pub fn apply(op: &dyn Op, at: &Backward) -> OpResult<()> {
     let any: &dyn Any = op;
-    if let Some(rule) = RULES.0.get(&any.type_id()) {
+    if let Some((_, rule)) = RULES.0.get(&any.type_id()) {
         rule(any, at)
     } else if op.as_view().is_some() {
         let [x] = at.operands()?;

@@ -91,7 +91,8 @@ fn of_filter(
         cotangent.shape() == &expected[..],
         "the cotangent must have the shape {expected:?}, channels last"
     );
-    let (size, pixels) = (cx.count(dtype, shape)? / dtype.size(), geometry.batch * geometry.output_places());
+    let (size, pixels) =
+        (cx.count(dtype, shape)? / dtype.size(), geometry.batch * geometry.output_places());
     if size == 0 || pixels == 0 || images.is_empty() {
         return cx.zeros(dtype, shape);
     }
