@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::num::NonZero;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use graphpass::NamedOp;
@@ -12,7 +13,7 @@ use rustc_hash::FxHashMap;
 
 use crate::compile::{Compiler, Effort};
 use crate::plans::Shared;
-use crate::{CustomResult, Limits, LoadOptions, Model, Result, Session};
+use crate::{CustomResult, Error, ErrorKind, Limits, LoadOptions, Model, Result, Session};
 
 impl Session {
     /// Starts a session with the default settings.
@@ -41,6 +42,7 @@ pub struct SessionBuilder {
     checks_facts: bool,
     limits: Option<Limits>,
     seed: Option<u64>,
+    write_folder: Option<PathBuf>,
     custom_ops: FxHashMap<String, CustomOp>,
 }
 
@@ -53,6 +55,7 @@ impl Default for SessionBuilder {
             checks_facts: false,
             limits: None,
             seed: None,
+            write_folder: None,
             custom_ops: FxHashMap::default(),
         }
     }
@@ -111,6 +114,23 @@ impl SessionBuilder {
         self
     }
 
+    /// Lets the model save checkpoints in this folder and below it, and restore them from there. By
+    /// default a model can write no file. The folder is made if it is missing, and a relative name
+    /// in the model starts from it. The model can replace any file there.
+    ///
+    /// ```no_run
+    /// # use session::{Session, Tensor, ndtensor::ByteString};
+    /// let session = Session::builder().write_folder("checkpoints").load("train.pb")?;
+    /// session.run_targets(&["init"])?;
+    /// let prefix = Tensor::scalar(ByteString::from("step-0"));
+    /// session.run([("save/Const", prefix)], &["save/control_dependency"])?;
+    /// # Ok::<(), session::Error>(())
+    /// ```
+    pub fn write_folder(mut self, path: impl Into<PathBuf>) -> Self {
+        self.write_folder = Some(path.into());
+        self
+    }
+
     /// Supplies an op that the session lacks. `run` gets the node's op, with its attributes, and
     /// its inputs. An ONNX op outside the default domain is called `domain.Name`.
     ///
@@ -145,7 +165,14 @@ impl SessionBuilder {
     }
 
     /// Starts a session on the model. A SavedModel's variables and tables are filled now.
-    pub fn build(self, model: Model) -> Result<Session> {
+    pub fn build(self, mut model: Model) -> Result<Session> {
+        if let Some(path) = &self.write_folder {
+            let real = std::fs::create_dir_all(path).and_then(|()| path.canonicalize());
+            model.folder.writable = Some(real.map_err(|error| {
+                let message = format!("cannot write in {}: {error}", path.display());
+                Error::format(ErrorKind::Io, message, Some(error.into()))
+            })?);
+        }
         let effort = if self.optimizes { Effort::Full } else { Effort::None };
         let compiler = self.compiler(&model);
         Session::start(Shared { model, compiler, effort, plans: Mutex::default() })

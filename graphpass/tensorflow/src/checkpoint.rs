@@ -4,6 +4,7 @@ mod region;
 mod replace;
 mod slice_key;
 mod table;
+mod v1;
 mod write;
 
 use std::collections::BTreeMap;
@@ -34,6 +35,8 @@ pub struct Checkpoint {
     prefix: PathBuf,
     entries: BTreeMap<Vec<u8>, BundleEntry>,
     shards: Vec<Source>,
+    /// The slices of a V1 checkpoint, which has no data files.
+    decoded: BTreeMap<Vec<u8>, Tensor>,
 }
 
 impl Checkpoint {
@@ -77,6 +80,14 @@ impl Checkpoint {
         })
     }
 
+    /// The index and the data files. A V1 checkpoint has neither.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        let count = self.shards.len() as i32;
+        let index = (count > 0).then(|| ".index".to_owned());
+        let suffixes = index.into_iter().chain((0..count).map(move |at| data_suffix(at, count)));
+        suffixes.map(|suffix| member(&self.prefix, &suffix))
+    }
+
     pub(crate) fn read(reader: &Reader, prefix: &Path) -> Result<Self> {
         let open = |suffix: &str| reader.open_member(&member(prefix, suffix));
         let index = open(".index")?;
@@ -87,12 +98,13 @@ impl Checkpoint {
             prefix: prefix.to_owned(),
             entries,
             shards: shards.map(|shard| Ok(shard?.contents)).collect::<Result<_>>()?,
+            decoded: BTreeMap::new(),
         })
     }
 
     fn assemble(&self, name: &str, shape_and_slice: &str) -> Result<Tensor, Fault> {
         let entry = self.entry(name.as_bytes())?;
-        let full_shape = shape(entry)?;
+        let (dtype, full_shape) = (dtype(entry)?, shape(entry)?);
         let wanted = Region::parse(shape_and_slice, &full_shape)?;
         let mut parts = Vec::new();
         if entry.slices.is_empty() {
@@ -104,15 +116,22 @@ impl Checkpoint {
                 if parts.iter().any(|(earlier, _)| region.overlaps(earlier)) {
                     return Err("its slices overlap".into());
                 }
-                let stored = self.entries.get(&slice_key::slice_key(name, &extents));
-                parts.push((region, self.load(stored.ok_or("one of its slices is missing")?)?));
+                parts.push((region, self.load_slice(name, &extents)?));
             }
         }
-        wanted.gather(dtype(entry)?, parts)
+        wanted.gather(dtype, parts)
     }
 
     fn entry(&self, key: &[u8]) -> Result<&BundleEntry, Fault> {
         Ok(self.entries.get(key).ok_or("it holds no tensor of that name")?)
+    }
+
+    fn load_slice(&self, name: &str, extents: &[(i64, i64)]) -> Result<Tensor, Fault> {
+        let key = slice_key::slice_key(name, extents);
+        match self.decoded.get(&key) {
+            Some(tensor) => Ok(tensor.clone()),
+            None => self.load(self.entries.get(&key).ok_or("one of its slices is missing")?),
+        }
     }
 
     fn load(&self, entry: &BundleEntry) -> Result<Tensor, Fault> {

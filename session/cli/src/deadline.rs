@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 
-/// Does `work`, and ends the process if it takes too long. So it must write no file.
+/// Does `work`, and ends the process if it takes too long. So it must write no file but a
+/// checkpoint, which stays whole wherever it is cut off.
 pub fn within<T>(timeout: Option<Duration>, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let Some(timeout) = timeout else { return work() };
     let (alive, finished) = mpsc::channel::<()>();

@@ -1,6 +1,7 @@
 //! What `run` and `bench` share: from their arguments to something that can be run again and again.
 
 use std::num::NonZero;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -37,6 +38,10 @@ pub struct Args {
     /// Make random ops repeatable
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+
+    /// Let the model save checkpoints in this folder, and restore them from it
+    #[arg(long, value_name = "DIR")]
+    write_folder: Option<PathBuf>,
 
     /// Give up if loading the model and running it once take longer than this
     #[arg(long, value_name = "SECONDS", value_parser = deadline::parse_seconds)]
@@ -133,6 +138,7 @@ impl Args {
     fn session(&self, model: session::Model) -> Result<Session> {
         let builder = Session::builder().threads(self.threads()).optimize(!self.no_optimize);
         let builder = self.seed.into_iter().fold(builder, session::SessionBuilder::seed);
+        let builder = self.write_folder.iter().fold(builder, session::SessionBuilder::write_folder);
         let builder = builder.check_facts(self.check_facts);
         Ok(builder.cast_feeds(!self.feeds.no_cast).build(model)?)
     }

@@ -158,7 +158,8 @@ impl From<SavedModel> for Model {
         let init = file.init_op().map(|op| (op, None));
         let run = |(op, checkpoint)| setup_run(op, file.assets().iter().chain(checkpoint));
         let setup = restore.into_iter().chain(init).map(run).collect();
-        let folder = Folder { path: Some(file.folder().to_owned()), maps_files: true };
+        let folder =
+            Folder { path: Some(file.folder().to_owned()), maps_files: true, writable: None };
         let saved = file.signatures().to_vec();
 
         let fed = file.assets().iter().chain(file.restore().map(|restore| &restore.checkpoint));

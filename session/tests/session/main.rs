@@ -18,6 +18,7 @@ mod optimizers;
 mod optimizing;
 mod refusals;
 mod rewritten_files;
+mod saving;
 mod state;
 
 /// The folder of a conformance case.

@@ -110,7 +110,7 @@ class Builder(Draw):
         super().__init__(rng)
         self.feeds: Feeds = {}
         self.init: list[str] = []
-        self.files: dict[str, str] = {}
+        self.files: dict[str, str | bytes] = {}
         self.answers: Feeds = {}  # For fetches that TensorFlow cannot compute here.
 
     def feed(self, value: Any, dtype: Any = None, name: str = "x", **declared: Any) -> tf.Tensor:
@@ -181,6 +181,7 @@ class Case:
     text: bool = False  # Write model.pbtxt.
     compressed: bool = False  # Deflate inputs.npz.
     signature: str | None = None
+    writes: bool = False  # Give the run a fresh folder to write in.
     edit: Callable[[tf.compat.v1.GraphDef, Draw], None] | None = None  # Runs before writing.
 
 

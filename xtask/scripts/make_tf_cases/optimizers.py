@@ -161,4 +161,4 @@ refused("gradient-shape", "ResourceApplyAdam", ("[3, 2]", "[2, 3]"), grad=np.one
 refused("rate-shape", "ApplyMomentum", ("lr", "scalar"), lr=[0.1, 0.2])
 refused("row-count", "SparseApplyAdagrad", ("1 rows",), indices=[0])
 refused("row-out-of-range", "SparseApplyRMSProp", ("index 3",), indices=[0, 1, 2, 3])
-refused("positive-power", "ApplyFtrl", ("lr_power",), lr_power=0.5)
+refused("positive-power", "SparseApplyFtrl", ("lr_power",), lr_power=0.5)

@@ -107,8 +107,8 @@ def write_case(suite: Suite, case: Case, folder: Path, seed: int) -> None:
         if suite.count_nodes:
             counts["nodes_before"] = len(graph.node)
             counts["grappler_nodes"] = len(grappler(graph, g.init + fetches).node)
-    for name, text in g.files.items():
-        (folder / name).write_text(text)
+    for name, content in g.files.items():
+        (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
 
     args = ["run", model]
     args += ["--signature", case.signature] if case.signature else []
@@ -120,6 +120,7 @@ def write_case(suite: Suite, case: Case, folder: Path, seed: int) -> None:
         args += ["--inputs", "inputs.npz"]
     args += [word for fetch in fetches for word in ("--fetch", fetch)]
     args += ["--output", "{out}"]
+    args += ["--write-folder", "{out}.files"] if case.writes else []
 
     entry: dict[str, Any] = {"args": args}
     if case.error:

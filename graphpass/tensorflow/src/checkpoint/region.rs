@@ -108,7 +108,7 @@ impl Region {
         Region(axes.map(|(a, b)| a.start.max(b.start)..a.end.min(b.end)).collect())
     }
 
-    fn shape(&self) -> Vec<usize> {
+    pub(super) fn shape(&self) -> Vec<usize> {
         self.0.iter().map(Range::len).collect()
     }
 

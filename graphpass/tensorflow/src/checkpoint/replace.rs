@@ -41,15 +41,26 @@ pub(super) fn replace(prefix: &Path, mut bundle: Bundle) -> Result<()> {
 
 /// How many data files the checkpoint that is there has: none if it is missing or damaged.
 fn shard_count(index: &Path) -> Result<i32> {
-    match fs::symlink_metadata(index) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(0),
-        Ok(entry) if !entry.is_file() => {
-            Err(unwritable(index)(io::Error::other("it is not a regular file")))
-        }
-        _ => {
-            let file = fs::read(index).map_err(Error::io(index))?;
-            Ok(read_index(&file).map_or(0, |(count, _)| count))
-        }
+    if !has_file(index)? {
+        return Ok(0);
+    }
+    let file = fs::read(index).map_err(Error::io(index))?;
+    Ok(read_index(&file).map_or(0, |(count, _)| count))
+}
+
+/// For a checkpoint that is one file.
+pub(super) fn replace_file(path: &Path, bytes: &[u8]) -> Result<()> {
+    has_file(path)?;
+    save(path, |file| Ok(file.write_all(bytes)?))
+}
+
+/// Refuses a link or a device, through which a write could land anywhere.
+fn has_file(path: &Path) -> Result<bool> {
+    match fs::symlink_metadata(path) {
+        Ok(entry) if entry.is_file() => Ok(true),
+        Ok(_) => Err(unwritable(path)(io::Error::other("it is not a regular file"))),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
+        Err(error) => Err(unwritable(path)(error)),
     }
 }
 

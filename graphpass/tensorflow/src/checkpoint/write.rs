@@ -13,11 +13,10 @@ use super::region::Layout;
 use super::replace::replace;
 use super::{Checkpoint, checksum, extents, masked, shape, slice_key::slice_key, table};
 use crate::error::Fault;
-use crate::proto::data::{BundleDim, BundleEntry, BundleHeader, BundleShape, Extent, TensorSlice};
+use crate::proto::data::{
+    BundleDim, BundleEntry, BundleHeader, BundleShape, Extent, TensorSlice, Versions,
+};
 use crate::{DataType, Error, Result, proto};
-
-/// The header's field `version { producer: 1 }`, which we write and never read.
-const VERSION: [u8; 4] = [0x1a, 2, 0x08, 1];
 
 impl Checkpoint {
     /// Writes `PREFIX.index` and `PREFIX.data-00000-of-00001`, for TensorFlow to restore. The
@@ -46,30 +45,23 @@ impl Checkpoint {
         prefix: impl AsRef<Path>,
         slices: impl IntoIterator<Item = (&'a str, &'a str, &'a Tensor)>,
     ) -> Result<()> {
-        write(prefix.as_ref(), |bundle| {
-            slices.into_iter().try_for_each(|(name, place, tensor)| {
-                let layout = Layout::parse(place, tensor.shape());
-                layout.and_then(|layout| bundle.add(name, layout, tensor)).map_err(about(name))
-            })
-        })
+        let prefix = prefix.as_ref();
+        replace(prefix, Bundle::of(slices).map_err(Error::in_checkpoint(prefix))?)
     }
 
     /// As [`write`](Self::write), for all that some other checkpoints hold. Those may share a name
     /// only for different slices of one tensor.
     pub fn merge(prefix: impl AsRef<Path>, parts: &[Checkpoint]) -> Result<()> {
-        write(prefix.as_ref(), |bundle| {
-            parts.iter().try_for_each(|part| {
-                part.names().try_for_each(|name| bundle.copy(part, name).map_err(about(name)))
-            })
-        })
+        let (prefix, mut bundle) = (prefix.as_ref(), Bundle::default());
+        let copied = parts.iter().try_for_each(|part| {
+            part.names().try_for_each(|name| bundle.copy(part, name).map_err(about(name)))
+        });
+        copied.map_err(Error::in_checkpoint(prefix))?;
+        replace(prefix, bundle)
     }
 }
 
-fn write(prefix: &Path, fill: impl FnOnce(&mut Bundle) -> Result<(), Fault>) -> Result<()> {
-    let mut bundle = Bundle::default();
-    fill(&mut bundle).map_err(Error::in_checkpoint(prefix))?;
-    replace(prefix, bundle)
-}
+pub(super) const VERSIONS: Versions = Versions { producer: 1 };
 
 fn about(name: &str) -> impl FnOnce(Fault) -> Fault {
     move |fault| format!("`{name}`: {fault}").into()
@@ -77,9 +69,20 @@ fn about(name: &str) -> impl FnOnce(Fault) -> Fault {
 
 /// Entries by key. That of a partitioned tensor has no data, and lists the slices that do.
 #[derive(Default)]
-pub(super) struct Bundle(BTreeMap<Vec<u8>, (BundleEntry, Option<Tensor>)>);
+pub(super) struct Bundle(pub(super) BTreeMap<Vec<u8>, (BundleEntry, Option<Tensor>)>);
 
 impl Bundle {
+    pub(super) fn of<'a>(
+        slices: impl IntoIterator<Item = (&'a str, &'a str, &'a Tensor)>,
+    ) -> Result<Self, Fault> {
+        let mut bundle = Bundle::default();
+        for (name, place, tensor) in slices {
+            let layout = Layout::parse(place, tensor.shape());
+            layout.and_then(|layout| bundle.add(name, layout, tensor)).map_err(about(name))?;
+        }
+        Ok(bundle)
+    }
+
     fn add(&mut self, name: &str, layout: Layout, tensor: &Tensor) -> Result<(), Fault> {
         if name.is_empty() || name.starts_with('\0') {
             return Err("a name cannot be empty or start with a zero byte".into());
@@ -111,7 +114,7 @@ impl Bundle {
             self.add(name, Layout::whole(&shape), &part.load(entry)?)?;
         }
         entry.slices.iter().map(extents).try_for_each(|extents| {
-            let tensor = part.load(part.entry(&slice_key(name, &extents))?)?;
+            let tensor = part.load_slice(name, &extents)?;
             self.add(name, Layout::new(shape.clone(), extents, tensor.shape())?, &tensor)
         })
     }
@@ -133,8 +136,8 @@ impl Bundle {
 
     /// The index file, for data in the first of so many data files.
     pub(super) fn index(&self, num_shards: i32) -> Result<Vec<u8>, Fault> {
-        let header = proto::encode_binary(&BundleHeader { num_shards, endianness: 0 })?;
-        let mut rows = vec![(Vec::new(), [&header[..], &VERSION].concat())];
+        let header = BundleHeader { num_shards, endianness: 0, versions: VERSIONS.into() };
+        let mut rows = vec![(Vec::new(), proto::encode_binary(&header)?)];
         for (key, (entry, _)) in &self.0 {
             rows.push((key.clone(), proto::encode_binary(entry)?));
         }

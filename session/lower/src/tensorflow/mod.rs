@@ -1,6 +1,7 @@
 //! TensorFlow's ops.
 
 mod backprop;
+mod checkpoints;
 mod control;
 mod diagonal;
 mod elementwise;
@@ -68,6 +69,7 @@ const FAMILIES: &[(&str, Table)] = &[
     ("Diagonals", diagonal::RULES),
     ("Ranking, sets and histograms", search::RULES),
     ("Variables and files", variables::RULES),
+    ("Checkpoints", checkpoints::RULES),
     ("Optimisers", optimizers::RULES),
     ("Lists, tensor arrays, stacks and optionals", lists::RULES),
     ("Lookup tables", tables::RULES),

@@ -138,7 +138,7 @@ fn template(n: &Node) -> OpResult<Ports> {
     n.direct(Template { pieces: pieces.map(ByteString::from).collect(), at_ends })
 }
 
-/// Standard output belongs to the program that runs the model, and a model writes no file.
+/// Standard output belongs to the program that runs the model, and files are only for checkpoints.
 fn print(n: &Node) -> OpResult<Ports> {
     let streams = ["stderr", "stdout", "log(info)", "log(warning)", "log(error)"];
     n.choice("output_stream", &streams.map(|stream| (stream, ())))?;

@@ -1,4 +1,4 @@
-//! Reference and resource variables, and the files that they are restored from.
+//! Reference and resource variables, and files.
 
 use std::sync::Arc;
 
@@ -11,10 +11,9 @@ use ops::state::{
     Assign, CountUpTo, Dereference, Handle, IsInitialized, NewVariable, Unreadable, Variable,
 };
 use runtime::{Op, OpResult, bail};
-use tensorill_tensorflow::DataType;
 
 use super::indexing::scatter;
-use super::own_ops::files::{LastCheckpoint, ReadFile, Restore};
+use super::own_ops::files::ReadFile;
 use super::rearrange::strided_slice;
 use super::{Node, Ports, Table};
 use crate::environment::Environment;
@@ -44,7 +43,6 @@ pub const RULES: Table = &[
     ("ResourceScatterSub ScatterSub", |n| rows(n, Combine::Sub)),
     ("ResourceScatterUpdate ScatterUpdate", |n| rows(n, Combine::Replace)),
     ("ResourceStridedSliceAssign StridedSliceAssign", slice),
-    ("RestoreV2", restore),
     ("TemporaryVariable", temporary),
     ("VarHandleOp Variable VariableV2", variable),
     ("VariableShape", shape),
@@ -151,14 +149,4 @@ fn slice(n: &Node) -> OpResult<Ports> {
 fn destroy(n: &Node) -> OpResult<Ports> {
     n.ignore(&["ignore_lookup_error"]);
     through(n, Assign::Clear)
-}
-
-fn restore(n: &Node) -> OpResult<Ports> {
-    let environment = n.environment();
-    let last = environment.resources.get_or_create("checkpoint", LastCheckpoint::default)?;
-    let Some(types) = DataType::list_of_attr(n.attr("dtypes")?) else {
-        bail!("the attribute 'dtypes' is not a list of types");
-    };
-    let dtypes = types.into_iter().map(DataType::dtype).collect();
-    n.direct(Restore { folder: environment.folder.clone(), dtypes, last })
 }

@@ -2,7 +2,7 @@
 
 use std::ops::{AddAssign, SubAssign};
 
-use num_complex::ComplexFloat;
+use num_complex::{Complex32, Complex64, ComplexFloat};
 use runtime::{OpResult, bail, ensure};
 
 use super::Method;
@@ -10,8 +10,23 @@ use super::Method;
 /// Changes runs of the variables' elements, each as long as the run of the gradient.
 pub type Formula<T> = Box<dyn Fn(&mut [&mut [T]], &[T]) + Sync>;
 
-pub trait Field: ComplexFloat + AddAssign + SubAssign + Sync + 'static {}
-impl<T: ComplexFloat + AddAssign + SubAssign + Sync + 'static> Field for T {}
+pub trait Field: ComplexFloat + AddAssign + SubAssign + Sync + 'static {
+    /// The square root. [`ComplexFloat`]'s may be libm's, which no loop is vectorised around.
+    fn root(self) -> Self;
+}
+
+macro_rules! fields {
+    ($($type:ty),+) => {$(
+        impl Field for $type {
+            #[inline]
+            fn root(self) -> Self {
+                <$type>::sqrt(self)
+            }
+        }
+    )+};
+}
+
+fields!(f32, f64, Complex32, Complex64);
 
 pub trait Real: Field + ComplexFloat<Real = Self> + PartialOrd {}
 impl Real for f32 {}
@@ -50,32 +65,32 @@ pub fn unordered<T: Field>(method: Method, scalars: &[T]) -> Option<Formula<T>> 
                 approach(mean, g, beta1);
                 approach(square, g * g, beta2);
                 let direction = if nesterov { g * (one - beta1) + beta1 * *mean } else { *mean };
-                *x -= direction * lr / (square.sqrt() + epsilon);
+                *x -= direction * lr / (square.root() + epsilon);
             })
         }
         (Method::Adagrad { accumulates, .. }, &[lr, ref epsilon @ ..]) => {
             let epsilon = epsilon.first().copied().unwrap_or(T::zero());
             formula!(|x, squares; g| {
                 *squares = if accumulates { *squares + g * g } else { *squares };
-                *x -= g * lr / (squares.sqrt() + epsilon);
+                *x -= g * lr / (squares.root() + epsilon);
             })
         }
         (Method::Adadelta, &[lr, rho, epsilon]) => formula!(|x, square, step_square; g| {
             *square = *square * rho + g * g * (one - rho);
-            let step = (*step_square + epsilon).sqrt() / (*square + epsilon).sqrt() * g;
+            let step = (*step_square + epsilon).root() / (*square + epsilon).root() * g;
             *x -= step * lr;
             *step_square = *step_square * rho + step * step * (one - rho);
         }),
         (Method::RmsProp, &[lr, rho, momentum, epsilon]) => formula!(|x, square, step; g| {
             approach(square, g * g, rho);
-            *step = *step * momentum + g * lr / (*square + epsilon).sqrt();
+            *step = *step * momentum + g * lr / (*square + epsilon).root();
             *x -= *step;
         }),
         (Method::CenteredRmsProp, &[lr, rho, momentum, epsilon]) => {
             formula!(|x, mean, square, step; g| {
                 approach(square, g * g, rho);
                 approach(mean, g, rho);
-                *step = *step * momentum + g * lr / (*square - *mean * *mean + epsilon).sqrt();
+                *step = *step * momentum + g * lr / (*square - *mean * *mean + epsilon).root();
                 *x -= *step;
             })
         }
@@ -87,7 +102,6 @@ pub fn real<T: Real>(method: Method, scalars: &[T]) -> OpResult<Formula<T>> {
     if let Some(formula) = unordered(method, scalars) {
         return Ok(formula);
     }
-    check_signs(method, scalars)?;
     let (zero, one) = (T::zero(), T::one());
     Ok(match (method, scalars) {
         (Method::ProximalGradientDescent, &[lr, l1, l2]) => {
@@ -95,7 +109,7 @@ pub fn real<T: Real>(method: Method, scalars: &[T]) -> OpResult<Formula<T>> {
         }
         (Method::ProximalAdagrad, &[lr, l1, l2]) => formula!(|x, squares; g| {
             *squares += g * g;
-            *x = proximal(*x, g, lr / squares.sqrt(), l1, l2);
+            *x = proximal(*x, g, lr / squares.root(), l1, l2);
         }),
         (Method::AmsGrad, &[power1, power2, lr, beta1, beta2, epsilon]) => {
             let lr = unbiased(lr, power1, power2);
@@ -103,7 +117,7 @@ pub fn real<T: Real>(method: Method, scalars: &[T]) -> OpResult<Formula<T>> {
                 approach(mean, g, beta1);
                 approach(square, g * g, beta2);
                 *peak = larger(*peak, *square);
-                *x -= *mean * lr / (peak.sqrt() + epsilon);
+                *x -= *mean * lr / (peak.root() + epsilon);
             })
         }
         (Method::AdaMax, &[power1, lr, beta1, beta2, epsilon]) => formula!(|x, mean, peak; g| {
@@ -115,12 +129,12 @@ pub fn real<T: Real>(method: Method, scalars: &[T]) -> OpResult<Formula<T>> {
             *sum += g;
             *squares += g * g;
             let kept = if l1 > zero { shrunk(*sum, l1 * steps) } else { *sum };
-            *x = -lr * kept / (l2 * steps * lr + squares.sqrt());
+            *x = -lr * kept / (l2 * steps * lr + squares.root());
         }),
         (Method::Ftrl { scales_linear, .. }, &[lr, l1, l2, ref shrinkage @ .., power]) => {
             let settings = [lr, l1, l2, shrinkage.first().copied().unwrap_or(zero)];
             if power + power == -one {
-                ftrl(settings, scales_linear, T::sqrt)
+                ftrl(settings, scales_linear, T::root)
             } else {
                 ftrl(settings, scales_linear, move |squares| squares.powf(-power))
             }
@@ -135,9 +149,10 @@ pub fn real<T: Real>(method: Method, scalars: &[T]) -> OpResult<Formula<T>> {
     })
 }
 
-fn check_signs<T: Real>(method: Method, scalars: &[T]) -> OpResult<()> {
+/// Only these steps refuse a scalar of the wrong sign in TensorFlow, so only these do here.
+pub fn check_signs<T: Real>(method: Method, is_sparse: bool, scalars: &[T]) -> OpResult<()> {
     let allows_zero_rate = match method {
-        Method::Ftrl { scales_linear, .. } => scales_linear,
+        Method::Ftrl { scales_linear, .. } if is_sparse => scales_linear,
         Method::ProximalAdagrad => false,
         _ => return Ok(()),
     };
@@ -155,14 +170,14 @@ fn check_signs<T: Real>(method: Method, scalars: &[T]) -> OpResult<()> {
 fn ftrl<T: Real>(
     [lr, l1, l2, shrinkage]: [T; 4],
     scales_linear: bool,
-    root: impl Fn(T) -> T + Sync + 'static,
+    power: impl Fn(T) -> T + Sync + 'static,
 ) -> Formula<T> {
     let (scale, divisor) = if scales_linear { (lr, T::one()) } else { (T::one(), lr) };
     let (l1, l2, shrinkage) = (l1 * scale, (l2 + l2) * scale, shrinkage + shrinkage);
     formula!(|x, squares, linear; g| {
-        let before = root(*squares);
+        let before = power(*squares);
         *squares += g * g;
-        let after = root(*squares);
+        let after = power(*squares);
         *linear += (g + shrinkage * *x) * scale - (after - before) / divisor * *x;
         let free = (l1 * sign(*linear) - *linear) / (after / divisor + l2);
         *x = if linear.abs() > l1 { free } else { T::zero() };
@@ -183,7 +198,7 @@ fn by_agreement<T: Real>(lr: T, beta: T, scale: impl Fn(T) -> T) -> Formula<T> {
 
 /// Adam's rate, with both averages' bias towards zero taken out.
 fn unbiased<T: Field>(lr: T, power1: T, power2: T) -> T {
-    lr * (T::one() - power2).sqrt() / (T::one() - power1)
+    lr * (T::one() - power2).root() / (T::one() - power1)
 }
 
 #[inline]

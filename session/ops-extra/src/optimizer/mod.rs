@@ -45,7 +45,9 @@ impl Op for Optimize {
 
 impl Optimize {
     fn real<T: formulas::Real + Element>(&self, args: &Args) -> OpResult<Formula<T>> {
-        formulas::real(self.0, &self.scalars(args)?)
+        let scalars = self.scalars(args)?;
+        formulas::check_signs(self.0, args.has(self.0.variables() + 1), &scalars)?;
+        formulas::real(self.0, &scalars)
     }
 
     fn complex<T: formulas::Field + Element>(&self, args: &Args) -> OpResult<Formula<T>> {

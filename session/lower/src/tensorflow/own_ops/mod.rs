@@ -2,3 +2,4 @@
 
 pub mod examples;
 pub mod files;
+pub mod saving;
