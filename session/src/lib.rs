@@ -4,6 +4,8 @@
 mod admit;
 #[cfg(feature = "tensorflow")]
 pub mod build;
+#[cfg(feature = "tensorflow")]
+mod checkpoint;
 mod compile;
 mod explain;
 mod feeds;

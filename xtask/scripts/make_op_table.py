@@ -58,11 +58,30 @@ def row(op: Any) -> str:
     return "\t".join(columns)
 
 
+def limits(op: Any) -> list[str]:
+    found = []
+    for attr in op.attr:
+        allowed = attr.allowed_values.list
+        if choices := [*map(str, sorted(set(allowed.type))), *map(bytes.decode, allowed.s)]:
+            found.append(f"{attr.name}={','.join(choices)}")
+        if attr.has_minimum and (attr.minimum or attr.type == "int"):
+            found.append(f"{attr.name}>{attr.minimum}")
+    return found
+
+
+def write_allowed(ops: list[Any]) -> None:
+    """The format is described in graphpass/tensorflow/src/op/allowed.rs."""
+    names = {line.split("\t")[0] for line in TABLE.read_text().splitlines()}
+    rows = ["\t".join([op.name, *limits(op)]) for op in ops if op.name in names and limits(op)]
+    TABLE.with_name("allowed.tsv").write_text("\n".join(rows) + "\n")
+
+
 def main() -> None:
     ops = sorted(registered_ops(), key=lambda op: op.name)
     public = [op for op in ops if hasattr(tf.raw_ops, op.name)]
     rows = [row(op) for op in public if not LEFT_OUT.search(op.name)]
     TABLE.write_text("\n".join(rows) + "\n")
+    write_allowed(ops)
     print(f"wrote {len(rows)} ops of TensorFlow {tf.__version__} to {TABLE}")
 
 

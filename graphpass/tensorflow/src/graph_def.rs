@@ -123,7 +123,7 @@ impl GraphDef {
         outcome
     }
 
-    fn to_proto(&self) -> Result<proto::GraphDef> {
+    pub(crate) fn to_proto(&self) -> Result<proto::GraphDef> {
         let mut file = export::graph_def(&self.graph, &self.library)?;
         file.versions = buffa::MessageField::some(self.versions.clone());
         Ok(file)

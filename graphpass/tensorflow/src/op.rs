@@ -1,5 +1,6 @@
 //! Making a [`NamedOp`] from a name and attributes, stamped with all that its definition tells.
 
+mod allowed;
 mod args;
 mod effects;
 mod infer;
@@ -10,6 +11,7 @@ use std::sync::Arc;
 
 use graphpass::{Attr, Fact, NamedOp, Role};
 
+pub use allowed::check_allowed;
 pub(crate) use args::{arg_len, arg_types, count};
 
 use crate::error::{Error, Fault, Result};

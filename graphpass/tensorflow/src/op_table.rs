@@ -24,12 +24,11 @@ pub(crate) fn find(name: &str) -> Option<Arc<OpDef>> {
     if let Some(known) = parsed.get(name) {
         return Some(known.clone());
     }
-    let row = find_row(name)?;
+    let row = find_row(TABLE, name)?;
     Some(parsed.entry(name_of(row)).or_insert(parse(row)?.into()).clone())
 }
 
-fn find_row(name: &str) -> Option<&'static str> {
-    let mut rows = TABLE;
+pub(crate) fn find_row(mut rows: &'static str, name: &str) -> Option<&'static str> {
     while !rows.is_empty() {
         let start = rows[..rows.len() / 2].rfind('\n').map_or(0, |newline| newline + 1);
         let (row, later) = rows[start..].split_once('\n')?;

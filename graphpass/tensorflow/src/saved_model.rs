@@ -1,5 +1,8 @@
 //! A SavedModel: a graph, its signatures, and the steps that bring it to life.
 
+mod saver;
+mod write;
+
 use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
@@ -8,6 +11,7 @@ use graphpass::{Graph, NamedOp, Port};
 use crate::error::Fault;
 use crate::proto::{self, AssetFileDef, CollectionDef, MetaGraphDef};
 use crate::{Error, GraphDef, Reader, Result, Signature};
+pub use write::SavedModelWriter;
 
 const FORMAT: &str = "TensorFlow SavedModel";
 const FILE_NAMES: [&str; 2] = ["saved_model.pb", "saved_model.pbtxt"];

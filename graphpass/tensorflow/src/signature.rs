@@ -38,7 +38,51 @@ pub struct TensorInfo {
     pub default: Option<Tensor>,
 }
 
+impl TensorInfo {
+    /// The graph's `tensor` under the name `key`, with no default.
+    pub fn new(
+        key: impl Into<String>,
+        tensor: impl Into<String>,
+        data_type: DataType,
+        shape: Option<Vec<Dim>>,
+    ) -> Self {
+        TensorInfo { key: key.into(), tensor: tensor.into(), data_type, shape, default: None }
+    }
+
+    fn encode(&self) -> proto::TensorInfoEntry {
+        let info = proto::TensorInfo {
+            name: self.tensor.clone(),
+            dtype: self.data_type.to_proto(),
+            tensor_shape: tensor::encode_shape(self.shape.as_deref()).into(),
+            ..proto::TensorInfo::default()
+        };
+        proto::TensorInfoEntry { key: self.key.clone(), value: info.into() }
+    }
+}
+
 impl Signature {
+    /// A signature for a [`SavedModelWriter`](crate::SavedModelWriter).
+    pub fn new(
+        name: impl Into<String>,
+        mut inputs: Vec<TensorInfo>,
+        mut outputs: Vec<TensorInfo>,
+    ) -> Self {
+        for infos in [&mut inputs, &mut outputs] {
+            infos.sort_by(|a, b| a.key.cmp(&b.key));
+        }
+        Signature { name: name.into(), inputs, outputs }
+    }
+
+    pub(crate) fn encode(&self) -> proto::SignatureEntry {
+        let def = proto::SignatureDef {
+            inputs: self.inputs.iter().map(TensorInfo::encode).collect(),
+            outputs: self.outputs.iter().map(TensorInfo::encode).collect(),
+            method_name: "tensorflow/serving/predict".into(),
+            defaults: Vec::new(),
+        };
+        proto::SignatureEntry { key: self.name.clone(), value: def.into() }
+    }
+
     pub(crate) fn decode(
         entry: proto::SignatureEntry,
         tensors: &mut TensorDecoder,

@@ -1,4 +1,4 @@
-//! Making, reshaping, joining and cutting tensors, strings included.
+//! Making, reshaping, joining and cutting tensors.
 
 use ndtensor::Tensor;
 
@@ -8,6 +8,7 @@ use super::{GraphBuilder, Operand, Output};
 /// Arrays.
 impl GraphBuilder {
     /// A tensor of this shape, with the scalar `value` throughout.
+    #[track_caller]
     pub fn fill<'g>(
         &'g self,
         shape: impl Into<Operand<'g>>,
@@ -16,7 +17,20 @@ impl GraphBuilder {
         self.op("Fill").input(shape).input(value).output()
     }
 
+    /// `float32` zeros of this shape.
+    #[track_caller]
+    pub fn zeros<'g>(&'g self, shape: impl Into<Operand<'g>>) -> Output<'g> {
+        self.fill(shape, 0f32)
+    }
+
+    /// `float32` ones of this shape.
+    #[track_caller]
+    pub fn ones<'g>(&'g self, shape: impl Into<Operand<'g>>) -> Output<'g> {
+        self.fill(shape, 1f32)
+    }
+
     /// The numbers from `start` up to `limit`, which is left out, in steps of `delta`.
+    #[track_caller]
     pub fn range<'g>(
         &'g self,
         start: impl Into<Operand<'g>>,
@@ -29,6 +43,7 @@ impl GraphBuilder {
     }
 
     /// Joins tensors along an axis that they have.
+    #[track_caller]
     pub fn concat<'g>(
         &'g self,
         parts: impl IntoIterator<Item = Output<'g>>,
@@ -43,6 +58,7 @@ impl GraphBuilder {
     }
 
     /// Joins tensors along a new axis.
+    #[track_caller]
     pub fn stack<'g>(
         &'g self,
         parts: impl IntoIterator<Item = Output<'g>>,
@@ -60,35 +76,42 @@ impl<'g> Output<'g> {
         size "Size" "The number of elements, as `int32`."
         rank "Rank" "The number of dimensions."
         zeros_like "ZerosLike" "Zeros of the same dtype and shape."
+        stop_gradient "StopGradient" "The same value, through which no gradient flows."
         ones_like "OnesLike" "Ones of the same dtype and shape."
     }
 
     /// The same elements in another shape, in which one -1 stands for what is left.
+    #[track_caller]
     pub fn reshape(self, shape: impl Into<Operand<'g>>) -> Self {
         self.apply("Reshape").input(shape).output()
     }
 
     /// Permutes the axes: `perm` names the old axis for each new one.
+    #[track_caller]
     pub fn transpose(self, perm: impl Into<Operand<'g>>) -> Self {
         self.apply("Transpose").input(perm).output()
     }
 
     /// Inserts an axis of size 1.
+    #[track_caller]
     pub fn expand_dims(self, axis: i32) -> Self {
         self.apply("ExpandDims").input(axis).output()
     }
 
     /// Drops an axis of size 1.
+    #[track_caller]
     pub fn squeeze(self, axis: i32) -> Self {
         self.apply("Squeeze").attr("squeeze_dims", vec![i64::from(axis)]).output()
     }
 
     /// Repeats the tensor this often along each axis.
+    #[track_caller]
     pub fn tile(self, multiples: impl Into<Operand<'g>>) -> Self {
         self.apply("Tile").input(multiples).output()
     }
 
     /// Pads each axis with this many zeros before and after.
+    #[track_caller]
     pub fn pad(self, amounts: &[[i32; 2]]) -> Self {
         match Tensor::from_slice(&[amounts.len(), 2], amounts.as_flattened()) {
             Ok(amounts) => self.apply("Pad").input(amounts).output(),
@@ -104,31 +127,21 @@ impl<'g> Output<'g> {
     /// assert_eq!(block.eval(&g.session()?)?, [[2, 3]].into());
     /// # Ok::<(), session::Error>(())
     /// ```
+    #[track_caller]
     pub fn slice(self, begin: impl Into<Operand<'g>>, size: impl Into<Operand<'g>>) -> Self {
         let size = size.into();
         self.apply("Slice").input_as(begin, size.dtype()).alike(size).output()
     }
 
     /// Picks these indices along an axis.
+    #[track_caller]
     pub fn gather(self, indices: impl Into<Operand<'g>>, axis: i32) -> Self {
         self.apply("GatherV2").input(indices).input(axis).output()
     }
 
     /// Cuts an axis into `N` equal pieces.
+    #[track_caller]
     pub fn split<const N: usize>(self, axis: i32) -> [Self; N] {
         self.builder.op("Split").input(axis).input(self).attr("num_split", N as i64).outputs()
-    }
-
-    /// Up to `len` bytes of each string from byte `pos`, which if negative counts from the end.
-    ///
-    /// ```
-    /// # let g = session::build::GraphBuilder::new();
-    /// let ending = g.constant(["cat.png"]).substr(-3, 3);
-    /// assert_eq!(ending.eval(&g.session()?)?, ["png"].into());
-    /// # Ok::<(), session::Error>(())
-    /// ```
-    pub fn substr(self, pos: impl Into<Operand<'g>>, len: impl Into<Operand<'g>>) -> Self {
-        let len = len.into();
-        self.apply("Substr").input_as(pos, len.dtype()).alike(len).output()
     }
 }

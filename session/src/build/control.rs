@@ -21,6 +21,7 @@ impl GraphBuilder {
     /// assert_eq!(y.eval(&g.session()?)?.to_scalar::<i32>()?, 3);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    #[track_caller]
     pub fn cond<'g, const N: usize>(
         &'g self,
         predicate: impl Into<Operand<'g>>,
@@ -29,6 +30,7 @@ impl GraphBuilder {
     ) -> [Output<'g>; N] {
         let predicate = self.constant(predicate);
         let branches = [self.body(&[], |[]| then()), self.body(&[], |[]| otherwise())];
+        self.note_caller();
         self.finish_op(self.if_op(predicate, branches))
     }
 
@@ -42,6 +44,7 @@ impl GraphBuilder {
     /// assert_eq!(factorial.eval(&g.session()?)?.to_scalar::<i32>()?, 120);
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    #[track_caller]
     pub fn while_loop<'g, const N: usize>(
         &'g self,
         initial: [Output<'g>; N],
@@ -49,7 +52,9 @@ impl GraphBuilder {
         step: impl FnOnce([Output<'g>; N]) -> [Output<'g>; N],
     ) -> [Output<'g>; N] {
         let condition = self.body(&initial, |values| [condition(values)]);
-        self.finish_op(self.while_op(&initial, [condition, self.body(&initial, step)]))
+        let step = self.body(&initial, step);
+        self.note_caller();
+        self.finish_op(self.while_op(&initial, [condition, step]))
     }
 
     /// Builds a body whose parameters have the types of `like`.
@@ -95,7 +100,7 @@ impl GraphBuilder {
             return Err(format!("while_loop: the condition gives {verdict:?}, not a bool"));
         }
         if before != after {
-            return Err(format!("while_loop: the step iterations {before:?} into {after:?}"));
+            return Err(format!("while_loop: the step turns {before:?} into {after:?}"));
         }
         let (captured, [condition, mut step]) = share_captures([condition, step]);
         // What is captured goes round the loop unchanged.
@@ -135,10 +140,6 @@ impl GraphBuilder {
         let edges = outputs.iter().map(|&output| self.constant(output).edge);
         // An output lacks its edge only after a mistake, and that is the one that will be reported.
         edges.collect::<Option<_>>().ok_or_else(Mistake::new)
-    }
-
-    fn output(&self, edge: Edge) -> Output<'_> {
-        Output { builder: self, edge: Some(edge) }
     }
 }
 

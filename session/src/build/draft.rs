@@ -1,16 +1,21 @@
 //! What a builder holds: the main graph, and the bodies that are being built inside it.
 
+use std::collections::{HashMap, HashSet};
+use std::panic::Location;
+
 use graphpass::{Effects, Graph, NamedOp, NodeId, Operator, Port, Role};
 use tensorill_tensorflow::{DataType, complete_op};
+
+use super::shapes::Known;
 
 /// Why a graph cannot be built, in words.
 pub(super) type Mistake = String;
 
 /// A node of the main graph or of a body.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Place {
     scope: usize,
-    node: NodeId,
+    pub(super) node: NodeId,
 }
 
 /// One of a node's outputs.
@@ -20,6 +25,19 @@ pub(super) struct Edge {
     pub(super) index: usize,
     pub(super) data_type: DataType,
 }
+
+/// What a variable was made with.
+#[derive(Clone, Copy)]
+pub(super) struct Declaration {
+    pub(super) handle: Edge,
+    pub(super) initial: Edge,
+    /// The node that assigns the initial value.
+    pub(super) initializer: Place,
+    pub(super) is_trainable: bool,
+}
+
+/// A line of the user's program.
+pub(super) type Caller = Option<&'static Location<'static>>;
 
 #[derive(Default)]
 pub(super) struct Scope {
@@ -37,14 +55,60 @@ pub(super) struct Draft {
     /// Outermost first.
     bodies: Vec<Scope>,
     scopes_made: usize,
-    /// The nodes that give the variables their first values.
-    pub(super) initializers: Vec<Place>,
+    known: HashMap<Place, Vec<Known>>,
+    pub(super) variables: Vec<Declaration>,
+    pub(super) global_step: Option<Edge>,
+    /// The open name scopes, each with a slash after it.
+    pub(super) prefix: String,
+    prefixes_used: HashSet<String>,
+    pub(super) seed: Option<u64>,
+    pub(super) random_ops: i64,
+    /// The latest call from outside this module, which a mistake is blamed on.
+    pub(super) caller: Caller,
     mistake: Option<Mistake>,
 }
 
 impl Draft {
     pub(super) fn fail(&mut self, mistake: Mistake) {
-        self.mistake.get_or_insert(mistake);
+        let line = self.caller.map(|caller| format!("{caller}: ")).unwrap_or_default();
+        self.mistake.get_or_insert(line + &mistake);
+    }
+
+    /// Notes who called, unless that was the builder itself, as from a closure.
+    #[track_caller]
+    pub(super) fn note_caller(&mut self) {
+        let caller = Location::caller();
+        if !caller.file().starts_with(file!().trim_end_matches("draft.rs")) {
+            self.caller = Some(caller);
+        }
+    }
+
+    pub(super) fn known(&self, edge: Edge) -> Known {
+        let outputs = self.known.get(&edge.place);
+        let of_argument = || Known {
+            fact: graphpass::Fact::UNKNOWN.with_dtype(edge.data_type.dtype()),
+            ..Known::default()
+        };
+        outputs.and_then(|outputs| outputs.get(edge.index)).cloned().unwrap_or_else(of_argument)
+    }
+
+    pub(super) fn set_known(&mut self, place: Place, outputs: Vec<Known>) {
+        self.known.insert(place, outputs);
+    }
+
+    pub(super) fn graph(&self) -> &Graph<NamedOp> {
+        &self.main.graph
+    }
+
+    /// Opens a name scope that has not been open before, and returns the prefix to go back to.
+    pub(super) fn open_name_scope(&mut self, name: &str) -> String {
+        let (mut inner, mut count) = (format!("{}{name}/", self.prefix), 0);
+        while !self.prefixes_used.insert(inner.clone()) {
+            count += 1;
+            inner = format!("{}{name}_{count}/", self.prefix);
+        }
+        check_name(name).unwrap_or_else(|mistake| self.fail(mistake));
+        std::mem::replace(&mut self.prefix, inner)
     }
 
     pub(super) fn check(&self) -> Result<(), Mistake> {
@@ -69,11 +133,12 @@ impl Draft {
             inputs.iter().map(|&edge| self.port(edge)).collect::<Result<_, _>>()?;
         let is_ordered = self.is_in_body() && op.effects() != Effects::Pure;
         let is_input = matches!(op.role(), Role::Parameter);
+        let name = format!("{}{}", self.prefix, op.name());
         let scope = self.innermost();
         if after.iter().any(|place| place.scope != scope.id) {
             return Err(format!("{} cannot wait for a node of another branch or loop", op.name()));
         }
-        let node = scope.graph.add(op.name(), op.clone(), &inputs);
+        let node = scope.graph.add(name, op, &inputs);
         let previous = if is_ordered { scope.last_effect.replace(node) } else { None };
         for source in after.iter().map(|place| place.node).chain(previous) {
             scope.graph.add_control(source, node);
@@ -85,11 +150,8 @@ impl Draft {
     }
 
     pub(super) fn rename(&mut self, place: Place, name: &str) -> Result<(), Mistake> {
-        let is_legal = name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '.')
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-/".contains(c));
-        if !is_legal {
-            return Err(format!("'{name}' is no name for a node: use letters, digits and . _ - /"));
-        }
+        check_name(name)?;
+        let name = &format!("{}{name}", self.prefix);
         let mut scopes = self.bodies.iter_mut().chain([&mut self.main]);
         let graph = &mut scopes.find(|scope| scope.id == place.scope).ok_or_else(escaped)?.graph;
         if graph.find(name).is_some_and(|bearer| bearer != place.node) {
@@ -156,6 +218,15 @@ impl Scope {
         let op = complete_op(&NamedOp::new("_Arg").with_attr("T", data_type), &[]);
         self.graph.add("argument", op.expect("an argument may have any type"), &[])
     }
+}
+
+fn check_name(name: &str) -> Result<(), Mistake> {
+    let is_legal = name.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '.')
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || "._-/".contains(c));
+    if !is_legal {
+        return Err(format!("'{name}' is no name for a node: use letters, digits and . _ - /"));
+    }
+    Ok(())
 }
 
 fn escaped() -> Mistake {

@@ -27,16 +27,19 @@ impl<'g> Output<'g> {
     }
 
     /// Multiplies negative elements by `alpha`.
+    #[track_caller]
     pub fn leaky_relu(self, alpha: f32) -> Self {
         self.apply("LeakyRelu").attr("alpha", alpha).output()
     }
 
     /// Adds a vector along the last axis.
+    #[track_caller]
     pub fn bias_add(self, bias: impl Into<Operand<'g>>) -> Self {
         self.apply("BiasAdd").alike(bias).output()
     }
 
     /// Convolves with a filter of shape `[height, width, inputs, outputs]`.
+    #[track_caller]
     pub fn conv2d(
         self,
         filter: impl Into<Operand<'g>>,
@@ -47,6 +50,7 @@ impl<'g> Output<'g> {
     }
 
     /// Convolves each channel with its own filters, of shape `[height, width, inputs, multiplier]`.
+    #[track_caller]
     pub fn depthwise_conv2d(
         self,
         filter: impl Into<Operand<'g>>,
@@ -57,16 +61,35 @@ impl<'g> Output<'g> {
     }
 
     /// The largest element in each window.
+    #[track_caller]
     pub fn max_pool(self, size: [u32; 2], strides: [u32; 2], padding: Padding) -> Self {
         slide(self.apply("MaxPool").attr("ksize", all_axes(size)), strides, padding)
     }
 
     /// The mean of each window, not counting padding.
+    #[track_caller]
     pub fn avg_pool(self, size: [u32; 2], strides: [u32; 2], padding: Padding) -> Self {
         slide(self.apply("AvgPool").attr("ksize", all_axes(size)), strides, padding)
     }
 
+    /// Keeps the first axis, and makes one of all the others.
+    #[track_caller]
+    pub fn flatten(self) -> Self {
+        let product = |shape: Vec<i64>| {
+            let mut sizes = shape.get(1..)?.iter().map(|&size| (size > 0).then_some(size));
+            sizes.try_fold(1_i64, |product, size| product.checked_mul(size?))
+        };
+        match self.static_shape().and_then(product) {
+            Some(columns) => self.reshape([-1, columns]),
+            None => {
+                let (g, rows) = (self.builder, self.shape().gather(0, 0));
+                self.reshape(g.stack([rows, g.constant(-1)], 0))
+            }
+        }
+    }
+
     /// For each index, a `float32` vector of length `depth` that is 1 there and 0 elsewhere.
+    #[track_caller]
     pub fn one_hot(self, depth: i32) -> Self {
         self.apply("OneHot").input(depth).input(1f32).input(0f32).output()
     }

@@ -1,7 +1,5 @@
 //! Arithmetic, comparisons, reductions and matrix products.
 
-use std::ops::{Add, Div, Mul, Neg, Not, Sub};
-
 use ndtensor::DType;
 
 use super::{Operand, Output};
@@ -9,6 +7,7 @@ use super::{Operand, Output};
 macro_rules! unary {
     ($($method:ident $op:literal $doc:literal)*) => {$(
         #[doc = $doc]
+        #[track_caller]
         pub fn $method(self) -> Self {
             self.apply($op).output()
         }
@@ -19,6 +18,7 @@ pub(super) use unary;
 macro_rules! binary {
     ($($method:ident $op:literal $doc:literal)*) => {$(
         #[doc = $doc]
+        #[track_caller]
         pub fn $method(self, other: impl Into<Operand<'g>>) -> Self {
             self.apply($op).alike(other).output()
         }
@@ -26,10 +26,17 @@ macro_rules! binary {
 }
 
 macro_rules! reductions {
-    ($($method:ident $op:literal $doc:literal)*) => {$(
+    ($($method:ident $keeping:ident $op:literal $doc:literal)*) => {$(
         #[doc = concat!($doc, " over `axes`, which the result lacks.")]
+        #[track_caller]
         pub fn $method(self, axes: impl Into<Operand<'g>>) -> Self {
             self.apply($op).input(axes).output()
+        }
+
+        #[doc = concat!($doc, " over `axes`, which stay with size 1.")]
+        #[track_caller]
+        pub fn $keeping(self, axes: impl Into<Operand<'g>>) -> Self {
+            self.apply($op).input(axes).attr("keep_dims", true).output()
         }
     )*};
 }
@@ -71,31 +78,62 @@ impl<'g> Output<'g> {
     }
 
     reductions! {
-        reduce_sum "Sum" "The sums"
-        reduce_mean "Mean" "The means"
-        reduce_prod "Prod" "The products"
-        reduce_max "Max" "The largest elements"
-        reduce_min "Min" "The smallest elements"
-        reduce_all "All" "Whether all are true"
-        reduce_any "Any" "Whether any is true"
+        reduce_sum reduce_sum_keep_dims "Sum" "The sums"
+        reduce_mean reduce_mean_keep_dims "Mean" "The means"
+        reduce_prod reduce_prod_keep_dims "Prod" "The products"
+        reduce_max reduce_max_keep_dims "Max" "The largest elements"
+        reduce_min reduce_min_keep_dims "Min" "The smallest elements"
+        reduce_all reduce_all_keep_dims "All" "Whether all are true"
+        reduce_any reduce_any_keep_dims "Any" "Whether any is true"
+    }
+
+    /// The sum of all elements, as a scalar.
+    #[track_caller]
+    pub fn sum(self) -> Self {
+        self.reduce_sum(self.all_axes())
+    }
+
+    /// The mean of all elements, as a scalar.
+    #[track_caller]
+    pub fn mean(self) -> Self {
+        self.reduce_mean(self.all_axes())
+    }
+
+    #[track_caller]
+    fn all_axes(self) -> Operand<'g> {
+        match self.static_shape() {
+            Some(shape) => Vec::from_iter(0..shape.len() as i32).into(),
+            None => self.builder.range(0, self.rank(), 1).into(),
+        }
     }
 
     /// The place of the largest element along an axis, as `int64`.
+    #[track_caller]
     pub fn argmax(self, axis: i32) -> Self {
         self.apply("ArgMax").input(axis).output()
     }
 
     /// The place of the smallest element along an axis, as `int64`.
+    #[track_caller]
     pub fn argmin(self, axis: i32) -> Self {
         self.apply("ArgMin").input(axis).output()
     }
 
     /// Converts the elements.
+    #[track_caller]
     pub fn cast(self, dtype: DType) -> Self {
         self.apply("Cast").attr("DstT", dtype).output()
     }
 
+    pub(super) fn cast_like(self, other: Self) -> Self {
+        other
+            .dtype()
+            .filter(|&dtype| self.dtype() != Some(dtype))
+            .map_or(self, |dtype| self.cast(dtype))
+    }
+
     /// Limits the elements to a range.
+    #[track_caller]
     pub fn clip(self, least: impl Into<Operand<'g>>, most: impl Into<Operand<'g>>) -> Self {
         self.minimum(most).maximum(least)
     }
@@ -108,51 +146,9 @@ impl<'g> Output<'g> {
     /// assert_eq!(chosen.eval(&g.session()?)?, [1, 20].into());
     /// # Ok::<(), session::Error>(())
     /// ```
+    #[track_caller]
     pub fn select(self, then: impl Into<Operand<'g>>, otherwise: impl Into<Operand<'g>>) -> Self {
         let otherwise = otherwise.into();
         self.apply("SelectV2").input_as(then, otherwise.dtype()).alike(otherwise).output()
-    }
-}
-
-macro_rules! operators {
-    ($($operator:ident $method:ident $op:literal)*) => {$(
-        impl<'g, R: Into<Operand<'g>>> $operator<R> for Output<'g> {
-            type Output = Self;
-
-            fn $method(self, other: R) -> Self {
-                self.apply($op).alike(other).output()
-            }
-        }
-
-        operators!(@number f64, $operator $method);
-        operators!(@number i32, $operator $method);
-    )*};
-    (@number $number:ty, $operator:ident $method:ident) => {
-        impl<'g> $operator<Output<'g>> for $number {
-            type Output = Output<'g>;
-
-            fn $method(self, other: Output<'g>) -> Output<'g> {
-                Operand::from(self).place(other.builder, other.dtype()).$method(other)
-            }
-        }
-    };
-}
-
-// TensorFlow's `Add` also joins strings, and its `Div` rounds integers toward zero, as Rust does.
-operators!(Add add "Add" Sub sub "Sub" Mul mul "Mul" Div div "Div");
-
-impl Neg for Output<'_> {
-    type Output = Self;
-
-    fn neg(self) -> Self {
-        self.apply("Neg").output()
-    }
-}
-
-impl Not for Output<'_> {
-    type Output = Self;
-
-    fn not(self) -> Self {
-        self.apply("LogicalNot").output()
     }
 }

@@ -2,10 +2,12 @@
 
 use graphpass::{Attr, NamedOp};
 use ndtensor::DType;
-use tensorill_tensorflow::{DataType, Error as FormatError, complete_op, op_names, output_types};
+use tensorill_tensorflow::{
+    DataType, Error as FormatError, check_allowed, complete_op, op_names, output_types,
+};
 
-use super::draft::{Edge, Mistake, Place};
-use super::{GraphBuilder, Operand, Operation, Output};
+use super::draft::{Caller, Edge, Mistake, Place};
+use super::{GraphBuilder, Operand, Operation, Output, checks, shapes};
 use crate::Error;
 
 /// An op that is being put together. [`GraphBuilder::op`] starts one.
@@ -28,12 +30,21 @@ pub struct OpBuilder<'g> {
     inputs: Vec<Output<'g>>,
     after: Vec<Operation<'g>>,
     custom_outputs: Option<Vec<DataType>>,
+    caller: Caller,
 }
 
 impl<'g> OpBuilder<'g> {
-    pub(super) fn new(builder: &'g GraphBuilder, name: &str) -> Self {
-        let op = NamedOp::new(name.to_owned());
-        OpBuilder { builder, op, inputs: Vec::new(), after: Vec::new(), custom_outputs: None }
+    #[track_caller]
+    pub(super) fn new(builder: &'g GraphBuilder, op: NamedOp) -> Self {
+        let caller = builder.note_caller();
+        OpBuilder {
+            builder,
+            op,
+            inputs: Vec::new(),
+            after: Vec::new(),
+            custom_outputs: None,
+            caller,
+        }
     }
 
     /// Adds an input. Plain numbers keep their Rust type.
@@ -111,9 +122,19 @@ impl<'g> OpBuilder<'g> {
         let after: Vec<Place> =
             self.after.iter().map(|earlier| earlier.place).collect::<Option<_>>()?;
         let mut draft = self.builder.draft.borrow_mut();
-        let added = self
-            .complete(&inputs)
-            .and_then(|(op, types)| Ok((draft.add(op, &inputs, &after)?, types)));
+        draft.caller = self.caller;
+        let added = self.complete(&inputs).and_then(|(op, types)| {
+            let mut known: Vec<_> = inputs.iter().map(|&edge| draft.known(edge)).collect();
+            if self.custom_outputs.is_some() {
+                // Its name may be that of an op whose rules it does not follow.
+                return Ok((draft.add(op, &inputs, &after)?, types));
+            }
+            checks::check(&op, &mut known)?;
+            let outputs = shapes::infer(&op, &known, &types);
+            let place = draft.add(op, &inputs, &after)?;
+            draft.set_known(place, outputs);
+            Ok((place, types))
+        });
         added.map_err(|mistake| draft.fail(mistake)).ok()
     }
 
@@ -129,6 +150,7 @@ impl<'g> OpBuilder<'g> {
         }
         let types: Vec<DataType> = inputs.iter().map(|edge| edge.data_type).collect();
         let op = complete_op(&self.op, &types).map_err(describe)?;
+        check_allowed(&op).map_err(describe)?;
         let types = output_types(&op).unwrap_or_default();
         Ok((op, types))
     }
@@ -154,11 +176,13 @@ impl<'g> Output<'g> {
     /// assert!(matches!(checked.eval(&g.session()?), Err(session::Error::Node(_))));
     /// # Ok::<(), session::Error>(())
     /// ```
+    #[track_caller]
     pub fn after(self, operation: Operation<'g>) -> Self {
         self.apply("Identity").after(operation).output()
     }
 
     /// Starts an op whose first input is this tensor.
+    #[track_caller]
     pub(super) fn apply(self, op: &str) -> OpBuilder<'g> {
         self.builder.op(op).input(self)
     }

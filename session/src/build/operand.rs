@@ -4,14 +4,17 @@ use ndtensor::{ByteString, DType, Tensor};
 
 use super::{GraphBuilder, Output};
 
-/// An [`Output`], a [`Variable`](super::Variable)'s value, or a Rust value that becomes a constant: a [`Tensor`], a
-/// number, a `bool`, a string, an array, slice or `Vec` of one of those, or an array of arrays.
+/// An [`Output`], a [`Variable`](super::Variable)'s value, or a Rust value that becomes a constant:
+/// a [`Tensor`], a number, a `bool`, a string, an array, slice or `Vec` of one of those, or an array
+/// of arrays.
 #[derive(Clone, Debug)]
 pub struct Operand<'g>(Kind<'g>);
 
 #[derive(Clone, Debug)]
 enum Kind<'g> {
     Output(Output<'g>),
+    /// A variable's handle, which is read when the operand is used.
+    Variable(Output<'g>, DType),
     Tensor(Tensor),
     /// Numbers that take the dtype of the tensor beside them.
     Numbers(Tensor),
@@ -22,6 +25,9 @@ impl<'g> Operand<'g> {
     pub(super) fn place(self, builder: &'g GraphBuilder, wanted: Option<DType>) -> Output<'g> {
         match (self.0, wanted) {
             (Kind::Output(output), _) if std::ptr::eq(output.builder, builder) => output,
+            (Kind::Variable(handle, dtype), _) => {
+                builder.op("ReadVariableOp").input(handle).attr("dtype", dtype).output()
+            }
             (Kind::Output(_), _) => builder.fail("a tensor of another graph is used".into()),
             (Kind::Numbers(numbers), Some(dtype)) => match convert(&numbers, dtype) {
                 Some(converted) => builder.tensor(converted),
@@ -35,16 +41,18 @@ impl<'g> Operand<'g> {
     pub(super) fn dtype(&self) -> Option<DType> {
         match &self.0 {
             Kind::Output(output) => output.dtype(),
+            Kind::Variable(_, dtype) => Some(*dtype),
             Kind::Tensor(tensor) => Some(tensor.dtype()),
             Kind::Numbers(_) => None,
         }
     }
 
-    pub(super) fn value(&self) -> Option<&Tensor> {
-        match &self.0 {
-            Kind::Output(_) => None,
-            Kind::Tensor(tensor) | Kind::Numbers(tensor) => Some(tensor),
-        }
+    pub(super) fn of_variable(handle: Output<'g>, dtype: DType) -> Self {
+        Operand(Kind::Variable(handle, dtype))
+    }
+
+    pub(super) fn handle(&self) -> Option<Output<'g>> {
+        if let Kind::Variable(handle, _) = self.0 { Some(handle) } else { None }
     }
 }
 
@@ -59,6 +67,18 @@ fn convert(numbers: &Tensor, dtype: DType) -> Option<Tensor> {
 impl<'g> From<Output<'g>> for Operand<'g> {
     fn from(output: Output<'g>) -> Self {
         Operand(Kind::Output(output))
+    }
+}
+
+impl From<&Tensor> for Operand<'_> {
+    fn from(tensor: &Tensor) -> Self {
+        tensor.clone().into()
+    }
+}
+
+impl From<String> for Operand<'_> {
+    fn from(text: String) -> Self {
+        text.as_str().into()
     }
 }
 

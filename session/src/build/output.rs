@@ -6,7 +6,8 @@ use ndtensor::{DType, Tensor};
 
 use super::GraphBuilder;
 use super::draft::{Edge, Place};
-use crate::{Error, Request, Result, Session};
+use super::shapes::Known;
+use crate::{Error, ErrorKind, Request, Result, Session};
 
 /// Stands for a tensor of the graph that is being built.
 ///
@@ -31,6 +32,7 @@ pub struct Operation<'g> {
 
 impl<'g> Output<'g> {
     /// Gives this tensor's node a name, by which a session or a saved file knows it.
+    #[track_caller]
     pub fn named(self, name: &str) -> Self {
         let _ = self.operation().named(name);
         self
@@ -46,6 +48,22 @@ impl<'g> Output<'g> {
         self.edge?.data_type.dtype()
     }
 
+    /// The dimensions as far as they are known before a run, with -1 for the others. `None` if
+    /// even the rank is unknown.
+    ///
+    /// ```
+    /// # let g = session::build::GraphBuilder::new();
+    /// let x = g.placeholder("x", session::DType::F32, &[-1, 64]);
+    /// assert_eq!(x.matmul(g.zeros([64, 3])).static_shape(), Some(vec![-1, 3]));
+    /// ```
+    pub fn static_shape(self) -> Option<Vec<i64>> {
+        self.dtype().and(self.known().sizes())
+    }
+
+    pub(super) fn known(self) -> Known {
+        self.edge.map(|edge| self.builder.draft.borrow().known(edge)).unwrap_or_default()
+    }
+
     /// The node that makes this tensor.
     pub fn operation(self) -> Operation<'g> {
         Operation { builder: self.builder, place: self.edge.map(|edge| edge.place) }
@@ -58,14 +76,17 @@ impl<'g> Output<'g> {
 
     /// Computes the tensor from these values of others, usually placeholders.
     pub fn eval_with(self, session: &Session, feeds: &[(Output<'g>, Tensor)]) -> Result<Tensor> {
+        self.operation().name_in(session)?;
         Ok(run(session, Request::new().fetch(self.name()?), feeds)?.remove(0))
     }
 }
 
 impl<'g> Operation<'g> {
     /// Gives the node a name, by which a session or a saved file knows it.
+    #[track_caller]
     pub fn named(self, name: &str) -> Self {
         let mut draft = self.builder.draft.borrow_mut();
+        draft.note_caller();
         if let Some(Err(mistake)) = self.place.map(|place| draft.rename(place, name)) {
             draft.fail(mistake);
         }
@@ -87,7 +108,20 @@ impl<'g> Operation<'g> {
 
     /// Runs the node, with these values of tensors, usually placeholders.
     pub fn run_with(self, session: &Session, feeds: &[(Output<'g>, Tensor)]) -> Result<()> {
-        run(session, Request::new().target(self.name()?), feeds).map(drop)
+        run(session, Request::new().target(self.name_in(session)?), feeds).map(drop)
+    }
+
+    /// The node's name, if the session knows it.
+    pub(super) fn name_in(self, session: &Session) -> Result<String> {
+        let name = self.name()?;
+        if session.model().graph().find(&name).is_none() {
+            let reason = format!(
+                "the session lacks '{name}', as it holds the graph that it was started with: \
+                 add and name all nodes before calling `session()`"
+            );
+            return Err(Error::format(ErrorKind::InvalidRequest, reason, None));
+        }
+        Ok(name)
     }
 }
 
@@ -97,6 +131,7 @@ fn run(
     feeds: &[(Output<'_>, Tensor)],
 ) -> Result<Vec<Tensor>> {
     for (output, _) in feeds {
+        output.operation().name_in(session)?;
         request = request.feed(output.name()?);
     }
     let values: Vec<Tensor> = feeds.iter().map(|(_, value)| value.clone()).collect();

@@ -7,19 +7,19 @@ use session::ndtensor::npz;
 use session::{DType, Result, Session, Tensor};
 
 /// `xtask/scripts/run_built_graph.py` has TensorFlow run `graph.pb` to make `expected.npz`.
-fn data(file: &str) -> PathBuf {
+pub fn data(file: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/built").join(file)
 }
 
 /// Uses each of the builder's methods. The results are called `out/0`, `out/1` and so on.
-fn build_everything(g: &GraphBuilder) -> usize {
+fn build_everything<'g>(g: &'g GraphBuilder) -> Vec<Output<'g>> {
     let x = g.placeholder("x", DType::F32, &[-1, 3]);
-    let results = [maths(x), arrays(g, x), layers(g, x), control(g, x)].concat();
-    for (index, result) in results.iter().enumerate() {
-        let _ = result.identity().named(&format!("out/{index}"));
-    }
+    let results =
+        [maths(x), arrays(g, x), layers(g, x), control(g, x), text(g, x), losses(g, x)].concat();
     let _ = g.initializer().named("init");
-    results.len()
+    let named =
+        |(index, result): (usize, &Output<'g>)| result.identity().named(&format!("out/{index}"));
+    results.iter().enumerate().map(named).collect()
 }
 
 #[rustfmt::skip]
@@ -62,8 +62,31 @@ fn layers<'g>(g: &'g GraphBuilder, x: Output<'g>) -> Vec<Output<'g>> {
     ]
 }
 
+#[rustfmt::skip]
+fn text<'g>(g: &'g GraphBuilder, x: Output<'g>) -> Vec<Output<'g>> {
+    let (words, digits) = (g.constant([" Ça va ", "b-c"]), x.cast(DType::I32).as_string());
+    vec![
+        words.lower(), words.upper(), words.strip(), words.string_length(), words.string_split(""),
+        words.to_hash_bucket(100), words.regex_replace("(.)-", r"\1+"), words.regex_full_match("b.*"),
+        digits.to_number(DType::F32), digits.reduce_join(1, ","),
+        g.string_join([words, g.constant("!".to_owned())], " "),
+    ]
+}
+
+#[rustfmt::skip]
+fn losses<'g>(g: &'g GraphBuilder, x: Output<'g>) -> Vec<Output<'g>> {
+    let (w, chances) = (g.scope("a", || g.variable("w", g.ones([3]) + 1)), (x * x).softmax());
+    vec![
+        x.softmax_cross_entropy(chances), x.sparse_softmax_cross_entropy([2, 0]),
+        x.expand_dims(0).sparse_softmax_cross_entropy([[2, 0]]), x.sigmoid_cross_entropy(chances),
+        x.squared_error(chances).mean(), x.reduce_max_keep_dims(1), x.expand_dims(1).flatten(),
+        x.dropout(0.0), x.dropout_at(0.5, 7), w * x - 1.0 / w, -w + w.square().sum(),
+        x.stop_gradient() + g.zeros([3]),
+    ]
+}
+
 fn control<'g>(g: &'g GraphBuilder, x: Output<'g>) -> Vec<Output<'g>> {
-    let [taken] = g.cond(x.size().equal(6), || [x * 2], || [x.reshape([7])]);
+    let [taken] = g.cond(x.size().equal(6), || [x * 2], || [x.reshape([9])]);
     let [other] = g.cond(x.size().less(0), || [x], || [g.constant(5f32)]);
     let collatz = |[n, steps]: [Output<'g>; 2]| {
         let [next] = g.cond(n.floor_mod(2).equal(0), || [n / 2], || [3 * n + 1]);
@@ -108,7 +131,15 @@ fn built_graph_gives_what_tensorflow_gave() -> Result<()> {
     let results = build_everything(&g);
     let mut expected = npz::load(data("expected.npz")).unwrap();
     let (_, x) = expected.remove(0);
-    assert_eq!(expected.len(), results);
+    assert_eq!(expected.len(), results.len());
+    for (result, (name, wanted)) in results.iter().zip(&expected) {
+        let Some(shape) = result.static_shape() else { continue };
+        let fits = |(&known, &size): (&i64, &usize)| known == -1 || known == size as i64;
+        assert!(
+            shape.len() == wanted.shape().len() && shape.iter().zip(wanted.shape()).all(fits),
+            "{name}"
+        );
+    }
     let fetches: Vec<&str> = expected.iter().map(|(name, _)| name.as_str()).collect();
     for optimize in [true, false] {
         let session = Session::builder().optimize(optimize).build(g.model()?)?;

@@ -3,11 +3,13 @@
 #![cfg(all(feature = "onnx", feature = "tensorflow"))]
 
 mod building;
+mod built_files;
 mod calls;
 mod error_kinds;
 mod evaluation;
 mod feeds;
 mod fusion;
+mod initializers;
 mod limits;
 mod lists;
 mod loading;
@@ -20,6 +22,8 @@ mod refusals;
 mod rewritten_files;
 mod saving;
 mod state;
+mod static_shapes;
+mod training;
 
 /// The folder of a conformance case.
 fn case(name: &str) -> std::path::PathBuf {

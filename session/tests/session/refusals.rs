@@ -17,8 +17,8 @@ fn sparse_indices_of_another_rank_than_the_shape_even_if_there_are_none() -> Res
 #[test]
 fn a_type_that_no_tensor_has_is_named() -> Result<()> {
     let g = GraphBuilder::new();
-    let bits = g.op("Bitcast").input([1i32]).attr("type", DataType::VARIANT).output();
+    let bits = g.op("Cast").input([1i32]).attr("DstT", DataType::VARIANT).output();
     let message = bits.eval(&g.session()?).unwrap_err().to_string();
-    assert!(message.contains("'type' = variant is not supported"), "{message}");
+    assert!(message.contains("'DstT' = variant is not supported"), "{message}");
     Ok(())
 }

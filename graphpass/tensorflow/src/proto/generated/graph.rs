@@ -7664,7 +7664,7 @@ pub struct CollectionDef {
     /// Field 1: `node_list`
     pub node_list: ::buffa::MessageField<NodeList, ::buffa::Inline<NodeList>>,
     /// Field 2: `bytes_list`
-    pub bytes_list: ::buffa::MessageField<Unread, ::buffa::Inline<Unread>>,
+    pub bytes_list: ::buffa::MessageField<BytesList, ::buffa::Inline<BytesList>>,
     /// Field 3: `int64_list`
     pub int64_list: ::buffa::MessageField<Unread, ::buffa::Inline<Unread>>,
     /// Field 4: `float_list`
@@ -8063,6 +8063,343 @@ pub const __NODE_LIST_TEXT_ANY: ::buffa::type_registry::TextAnyEntry = ::buffa::
     type_url: "type.googleapis.com/tensorflow.NodeList",
     text_encode: ::buffa::type_registry::any_encode_text::<NodeList>,
     text_merge: ::buffa::type_registry::any_merge_text::<NodeList>,
+};
+#[derive(Clone, PartialEq, Default)]
+pub struct BytesList {
+    /// Field 1: `value`
+    pub value: ::buffa::alloc::vec::Vec<::buffa::bytes::Bytes>,
+}
+impl ::core::fmt::Debug for BytesList {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        f.debug_struct("BytesList").field("value", &self.value).finish()
+    }
+}
+impl BytesList {
+    /// Protobuf type URL for this message, for use with `Any::pack` and
+    /// `Any::unpack_if`.
+    ///
+    /// Format: `type.googleapis.com/<fully.qualified.TypeName>`
+    pub const TYPE_URL: &'static str = "type.googleapis.com/tensorflow.BytesList";
+}
+::buffa::impl_default_instance!(BytesList);
+impl ::buffa::MessageName for BytesList {
+    const PACKAGE: &'static str = "tensorflow";
+    const NAME: &'static str = "BytesList";
+    const FULL_NAME: &'static str = "tensorflow.BytesList";
+    const TYPE_URL: &'static str = "type.googleapis.com/tensorflow.BytesList";
+}
+impl ::buffa::Message for BytesList {
+    /// Returns the total encoded size in bytes.
+    ///
+    /// Accumulates in `u64` (which cannot overflow for in-memory
+    /// data) and saturates to `u32` at return, so a message whose
+    /// encoded size exceeds the 2 GiB protobuf limit yields a value
+    /// above [`::buffa::MAX_MESSAGE_BYTES`] that the encode entry
+    /// points reject, never a silently wrapped size.
+    #[allow(clippy::let_and_return)]
+    fn compute_size(&self, _cache: &mut ::buffa::SizeCache) -> u32 {
+        #[allow(unused_imports)]
+        use ::buffa::Enumeration as _;
+        let mut size = 0u64;
+        for v in &self.value {
+            size += 1u64 + ::buffa::types::bytes_encoded_len(v) as u64;
+        }
+        ::buffa::saturate_size(size)
+    }
+    fn write_to(
+        &self,
+        _cache: &mut ::buffa::SizeCache,
+        buf: &mut impl ::buffa::EncodeSink,
+    ) {
+        #[allow(unused_imports)]
+        use ::buffa::Enumeration as _;
+        for v in &self.value {
+            ::buffa::types::put_shared_bytes_field(1u32, v, buf);
+        }
+    }
+    fn merge_field(
+        &mut self,
+        tag: ::buffa::encoding::Tag,
+        buf: &mut impl ::buffa::bytes::Buf,
+        ctx: ::buffa::DecodeContext<'_>,
+    ) -> ::core::result::Result<(), ::buffa::DecodeError> {
+        #[allow(unused_imports)]
+        use ::buffa::bytes::Buf as _;
+        #[allow(unused_imports)]
+        use ::buffa::Enumeration as _;
+        match tag.field_number() {
+            1u32 => {
+                ::buffa::encoding::check_wire_type(
+                    tag,
+                    ::buffa::encoding::WireType::LengthDelimited,
+                )?;
+                let __elem = ::buffa::types::decode_bytes_to_bytes(buf)?;
+                ctx.register_element_memory(
+                    ::buffa::__private::element_footprint(&__elem),
+                )?;
+                self.value.push(__elem);
+            }
+            _ => {
+                ::buffa::encoding::skip_field_depth(tag, buf, ctx.depth())?;
+            }
+        }
+        ::core::result::Result::Ok(())
+    }
+    fn clear(&mut self) {
+        self.value.clear();
+    }
+}
+impl ::buffa::text::TextFormat for BytesList {
+    fn encode_text(
+        &self,
+        enc: &mut ::buffa::text::TextEncoder<'_>,
+    ) -> ::core::fmt::Result {
+        #[allow(unused_imports)]
+        use ::buffa::Enumeration as _;
+        for __v in &self.value {
+            enc.write_field_name("value")?;
+            enc.write_bytes(__v)?;
+        }
+        ::core::result::Result::Ok(())
+    }
+    fn merge_text(
+        &mut self,
+        dec: &mut ::buffa::text::TextDecoder<'_>,
+    ) -> ::core::result::Result<(), ::buffa::text::ParseError> {
+        #[allow(unused_imports)]
+        use ::buffa::Enumeration as _;
+        while let ::core::option::Option::Some(__name) = dec.read_field_name()? {
+            match __name {
+                "value" => {
+                    dec.read_repeated_into(
+                        &mut self.value,
+                        |__d| ::core::result::Result::Ok(
+                            ::buffa::bytes::Bytes::from(__d.read_bytes()?),
+                        ),
+                    )?
+                }
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
+            }
+        }
+        ::core::result::Result::Ok(())
+    }
+}
+#[doc(hidden)]
+pub const __BYTES_LIST_TEXT_ANY: ::buffa::type_registry::TextAnyEntry = ::buffa::type_registry::TextAnyEntry {
+    type_url: "type.googleapis.com/tensorflow.BytesList",
+    text_encode: ::buffa::type_registry::any_encode_text::<BytesList>,
+    text_merge: ::buffa::type_registry::any_merge_text::<BytesList>,
+};
+#[derive(Clone, PartialEq, Default)]
+pub struct VariableDef {
+    /// Field 1: `variable_name`
+    pub variable_name: ::buffa::alloc::string::String,
+    /// Field 2: `initializer_name`
+    pub initializer_name: ::buffa::alloc::string::String,
+    /// Field 3: `snapshot_name`
+    pub snapshot_name: ::buffa::alloc::string::String,
+    /// Field 5: `is_resource`
+    pub is_resource: bool,
+    /// Field 7: `trainable`
+    pub trainable: bool,
+}
+impl ::core::fmt::Debug for VariableDef {
+    fn fmt(&self, f: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
+        f.debug_struct("VariableDef")
+            .field("variable_name", &self.variable_name)
+            .field("initializer_name", &self.initializer_name)
+            .field("snapshot_name", &self.snapshot_name)
+            .field("is_resource", &self.is_resource)
+            .field("trainable", &self.trainable)
+            .finish()
+    }
+}
+impl VariableDef {
+    /// Protobuf type URL for this message, for use with `Any::pack` and
+    /// `Any::unpack_if`.
+    ///
+    /// Format: `type.googleapis.com/<fully.qualified.TypeName>`
+    pub const TYPE_URL: &'static str = "type.googleapis.com/tensorflow.VariableDef";
+}
+::buffa::impl_default_instance!(VariableDef);
+impl ::buffa::MessageName for VariableDef {
+    const PACKAGE: &'static str = "tensorflow";
+    const NAME: &'static str = "VariableDef";
+    const FULL_NAME: &'static str = "tensorflow.VariableDef";
+    const TYPE_URL: &'static str = "type.googleapis.com/tensorflow.VariableDef";
+}
+impl ::buffa::Message for VariableDef {
+    /// Returns the total encoded size in bytes.
+    ///
+    /// Accumulates in `u64` (which cannot overflow for in-memory
+    /// data) and saturates to `u32` at return, so a message whose
+    /// encoded size exceeds the 2 GiB protobuf limit yields a value
+    /// above [`::buffa::MAX_MESSAGE_BYTES`] that the encode entry
+    /// points reject, never a silently wrapped size.
+    #[allow(clippy::let_and_return)]
+    fn compute_size(&self, _cache: &mut ::buffa::SizeCache) -> u32 {
+        #[allow(unused_imports)]
+        use ::buffa::Enumeration as _;
+        let mut size = 0u64;
+        if !self.variable_name.is_empty() {
+            size
+                += 1u64 + ::buffa::types::string_encoded_len(&self.variable_name) as u64;
+        }
+        if !self.initializer_name.is_empty() {
+            size
+                += 1u64
+                    + ::buffa::types::string_encoded_len(&self.initializer_name) as u64;
+        }
+        if !self.snapshot_name.is_empty() {
+            size
+                += 1u64 + ::buffa::types::string_encoded_len(&self.snapshot_name) as u64;
+        }
+        if self.is_resource {
+            size += 1u64 + ::buffa::types::BOOL_ENCODED_LEN as u64;
+        }
+        if self.trainable {
+            size += 1u64 + ::buffa::types::BOOL_ENCODED_LEN as u64;
+        }
+        ::buffa::saturate_size(size)
+    }
+    fn write_to(
+        &self,
+        _cache: &mut ::buffa::SizeCache,
+        buf: &mut impl ::buffa::EncodeSink,
+    ) {
+        #[allow(unused_imports)]
+        use ::buffa::Enumeration as _;
+        if !self.variable_name.is_empty() {
+            ::buffa::types::put_string_field(1u32, &self.variable_name, buf);
+        }
+        if !self.initializer_name.is_empty() {
+            ::buffa::types::put_string_field(2u32, &self.initializer_name, buf);
+        }
+        if !self.snapshot_name.is_empty() {
+            ::buffa::types::put_string_field(3u32, &self.snapshot_name, buf);
+        }
+        if self.is_resource {
+            ::buffa::types::put_bool_field(5u32, self.is_resource, buf);
+        }
+        if self.trainable {
+            ::buffa::types::put_bool_field(7u32, self.trainable, buf);
+        }
+    }
+    fn merge_field(
+        &mut self,
+        tag: ::buffa::encoding::Tag,
+        buf: &mut impl ::buffa::bytes::Buf,
+        ctx: ::buffa::DecodeContext<'_>,
+    ) -> ::core::result::Result<(), ::buffa::DecodeError> {
+        #[allow(unused_imports)]
+        use ::buffa::bytes::Buf as _;
+        #[allow(unused_imports)]
+        use ::buffa::Enumeration as _;
+        match tag.field_number() {
+            1u32 => {
+                ::buffa::encoding::check_wire_type(
+                    tag,
+                    ::buffa::encoding::WireType::LengthDelimited,
+                )?;
+                ::buffa::types::merge_string(&mut self.variable_name, buf)?;
+            }
+            2u32 => {
+                ::buffa::encoding::check_wire_type(
+                    tag,
+                    ::buffa::encoding::WireType::LengthDelimited,
+                )?;
+                ::buffa::types::merge_string(&mut self.initializer_name, buf)?;
+            }
+            3u32 => {
+                ::buffa::encoding::check_wire_type(
+                    tag,
+                    ::buffa::encoding::WireType::LengthDelimited,
+                )?;
+                ::buffa::types::merge_string(&mut self.snapshot_name, buf)?;
+            }
+            5u32 => {
+                ::buffa::encoding::check_wire_type(
+                    tag,
+                    ::buffa::encoding::WireType::Varint,
+                )?;
+                self.is_resource = ::buffa::types::decode_bool(buf)?;
+            }
+            7u32 => {
+                ::buffa::encoding::check_wire_type(
+                    tag,
+                    ::buffa::encoding::WireType::Varint,
+                )?;
+                self.trainable = ::buffa::types::decode_bool(buf)?;
+            }
+            _ => {
+                ::buffa::encoding::skip_field_depth(tag, buf, ctx.depth())?;
+            }
+        }
+        ::core::result::Result::Ok(())
+    }
+    fn clear(&mut self) {
+        self.variable_name.clear();
+        self.initializer_name.clear();
+        self.snapshot_name.clear();
+        self.is_resource = false;
+        self.trainable = false;
+    }
+}
+impl ::buffa::text::TextFormat for VariableDef {
+    fn encode_text(
+        &self,
+        enc: &mut ::buffa::text::TextEncoder<'_>,
+    ) -> ::core::fmt::Result {
+        #[allow(unused_imports)]
+        use ::buffa::Enumeration as _;
+        if !self.variable_name.is_empty() {
+            enc.write_field_name("variable_name")?;
+            enc.write_string(&self.variable_name)?;
+        }
+        if !self.initializer_name.is_empty() {
+            enc.write_field_name("initializer_name")?;
+            enc.write_string(&self.initializer_name)?;
+        }
+        if !self.snapshot_name.is_empty() {
+            enc.write_field_name("snapshot_name")?;
+            enc.write_string(&self.snapshot_name)?;
+        }
+        if self.is_resource {
+            enc.write_field_name("is_resource")?;
+            enc.write_bool(self.is_resource)?;
+        }
+        if self.trainable {
+            enc.write_field_name("trainable")?;
+            enc.write_bool(self.trainable)?;
+        }
+        ::core::result::Result::Ok(())
+    }
+    fn merge_text(
+        &mut self,
+        dec: &mut ::buffa::text::TextDecoder<'_>,
+    ) -> ::core::result::Result<(), ::buffa::text::ParseError> {
+        #[allow(unused_imports)]
+        use ::buffa::Enumeration as _;
+        while let ::core::option::Option::Some(__name) = dec.read_field_name()? {
+            match __name {
+                "variable_name" => self.variable_name = dec.read_string()?.into_owned(),
+                "initializer_name" => {
+                    self.initializer_name = dec.read_string()?.into_owned();
+                }
+                "snapshot_name" => self.snapshot_name = dec.read_string()?.into_owned(),
+                "is_resource" => self.is_resource = dec.read_bool()?,
+                "trainable" => self.trainable = dec.read_bool()?,
+                _ if __name.starts_with('[') => dec.skip_value()?, _ => return Err(dec.unknown_field()),
+            }
+        }
+        ::core::result::Result::Ok(())
+    }
+}
+#[doc(hidden)]
+pub const __VARIABLE_DEF_TEXT_ANY: ::buffa::type_registry::TextAnyEntry = ::buffa::type_registry::TextAnyEntry {
+    type_url: "type.googleapis.com/tensorflow.VariableDef",
+    text_encode: ::buffa::type_registry::any_encode_text::<VariableDef>,
+    text_merge: ::buffa::type_registry::any_merge_text::<VariableDef>,
 };
 #[derive(Clone, PartialEq, Default)]
 pub struct AnyList {
@@ -9987,6 +10324,8 @@ pub mod __buffa {
         reg.register_text_any(super::__COLLECTION_ENTRY_TEXT_ANY);
         reg.register_text_any(super::__COLLECTION_DEF_TEXT_ANY);
         reg.register_text_any(super::__NODE_LIST_TEXT_ANY);
+        reg.register_text_any(super::__BYTES_LIST_TEXT_ANY);
+        reg.register_text_any(super::__VARIABLE_DEF_TEXT_ANY);
         reg.register_text_any(super::__ANY_LIST_TEXT_ANY);
         reg.register_text_any(super::__ANY_ASSET_TEXT_ANY);
         reg.register_text_any(super::__ASSET_FILE_DEF_TEXT_ANY);
