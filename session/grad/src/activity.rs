@@ -16,7 +16,7 @@ use runtime::gradients::StopGradient;
 use runtime::{LoweredOp, Result};
 use rustc_hash::FxHashSet;
 
-use crate::loops::Wiring;
+use crate::wiring::Wiring;
 
 /// Whether its results stay the same under a small change of any operand.
 fn is_flat(op: &LoweredOp) -> bool {
@@ -82,7 +82,7 @@ pub fn active_ports(
 /// `None` is all of them.
 fn active_outputs(op: &LoweredOp, inputs: &[bool]) -> Result<Option<Vec<bool>>> {
     if let Some(wiring) = Wiring::of(op, inputs.len()) {
-        let results = wiring.settle(op, inputs)?.1;
+        let results = settle(&wiring, op, inputs)?.1;
         return Ok(Some(results[wiring.first_result.min(results.len())..].to_vec()));
     }
     let Some(first) = first_argument(op) else { return Ok(None) };
@@ -95,7 +95,27 @@ fn active_outputs(op: &LoweredOp, inputs: &[bool]) -> Result<Option<Vec<bool>>> 
     Ok(Some(any))
 }
 
-pub fn active_results(body: &Graph<LoweredOp>, parameters: &[bool]) -> Result<Vec<bool>> {
+/// Which of a loop body's parameters and results are active in any iteration.
+pub fn settle(wiring: &Wiring, op: &LoweredOp, inputs: &[bool]) -> Result<(Vec<bool>, Vec<bool>)> {
+    let mut parameters = inputs.to_vec();
+    loop {
+        let (mut results, before) =
+            (active_results(&op.bodies[wiring.body], &parameters)?, parameters.clone());
+        let pairs = parameters
+            .iter_mut()
+            .skip(wiring.carried.start)
+            .zip(results.iter_mut().skip(wiring.first_result));
+        for (parameter, result) in pairs.take(wiring.carried.len()) {
+            *parameter |= *result;
+            *result = *parameter;
+        }
+        if parameters == before {
+            return Ok((parameters, results));
+        }
+    }
+}
+
+fn active_results(body: &Graph<LoweredOp>, parameters: &[bool]) -> Result<Vec<bool>> {
     let seeds = body.parameters().iter().zip(parameters).filter(|(_, is_active)| **is_active);
     let seeds: Vec<Port> = seeds.map(|(&node, _)| node.into()).collect();
     let active = active_ports(body, &body.topological_order()?, &seeds)?;

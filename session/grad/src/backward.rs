@@ -5,11 +5,15 @@ use std::sync::Arc;
 
 use graphpass::{Fact, Port};
 use ops::state::list::gradient::{SumOf, ZerosOf};
-use runtime::{Fault, Kind, LoweredOp, Op, OpResult};
+use runtime::{Fault, Kind, LoweredOp, Op, OpResult, Result};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::term::{Sheet, Term};
 use crate::unmove::Unmove;
+
+/// From each y with its cotangent, the gradient for each x.
+pub type Sweep =
+    for<'a> fn(&'a Sheet, &[(Term<'a>, Term<'a>)], &[Term<'a>]) -> Result<Vec<Term<'a>>>;
 
 /// The sum so far of each port's cotangents.
 pub struct Totals<'a> {
@@ -19,6 +23,8 @@ pub struct Totals<'a> {
     /// Whether a term may lie in an untaken branch.
     pub has_switch: bool,
     pub sums: RefCell<FxHashMap<Port, Port>>,
+    /// For the rules that differentiate a body or a formula in their turn.
+    pub sweep: Sweep,
 }
 
 impl<'a> Totals<'a> {
@@ -163,5 +169,5 @@ impl<'a> Backward<'a, '_> {
 pub fn sizes(term: Term<'_>) -> OpResult<Vec<usize>> {
     let known =
         Fact::known_shape(&term.fact()).ok_or_else(|| Fault::new("an operand is no tensor"))?;
-    Ok(known.iter().map(|&size| size as usize).collect())
+    Ok(known.to_vec())
 }

@@ -8,8 +8,7 @@ use ops::state::{Dereference, Handle};
 use runtime::{Kind, LoweredOp, OpResult, bail};
 
 use crate::backward::Backward;
-use crate::sweep::{gradients, tidy};
-use crate::term::Sheet;
+use crate::term::{Sheet, tidy};
 
 pub fn through_bodies(at: &Backward, first: usize) -> OpResult<()> {
     let slots = Vec::from_iter((first..at.inputs.len()).filter(|&slot| at.wants(slot)));
@@ -52,7 +51,8 @@ pub fn backward_body(
     );
     let xs =
         Vec::from_iter(parameters.iter().map(|&index| sheet.at(body.parameters()[index].into())));
-    let found = Vec::from_iter(gradients(&sheet, &ys, &xs)?.into_iter().map(|term| term.port));
+    let found =
+        Vec::from_iter((at.totals.sweep)(&sheet, &ys, &xs)?.into_iter().map(|term| term.port));
     let mut graph = sheet.graph.into_inner();
     graph.retain_results(|_| false);
     found.into_iter().for_each(|port| graph.add_result(port));

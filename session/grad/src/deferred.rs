@@ -9,9 +9,8 @@ use graphpass::Fact;
 use ndtensor::DType;
 use runtime::{Args, Context, Dims, Fault, Op, OpResult, Origin, Outputs, Plan, lock};
 
-use crate::backward::Backward;
-use crate::sweep::{gradients, tidy};
-use crate::term::{Sheet, Term};
+use crate::backward::{Backward, Sweep};
+use crate::term::{Sheet, Term, tidy};
 
 const MAX_PLANS: usize = 8;
 
@@ -47,6 +46,7 @@ pub fn by_formula<K: Op>(at: &Backward, formula: Formula<K>) -> OpResult<()> {
         operands: at.inputs.len(),
         slots: slots.clone(),
         origin,
+        sweep: at.totals.sweep,
         plans: Mutex::default(),
     };
     let found = at.sheet().many(op, &[at.inputs.clone(), at.cotangents()].concat(), slots.len());
@@ -63,6 +63,7 @@ struct Deferred {
     operands: usize,
     slots: Vec<usize>,
     origin: Arc<Origin>,
+    sweep: Sweep,
     plans: Mutex<Vec<(Key, Arc<Plan>)>>,
 }
 
@@ -116,7 +117,8 @@ impl Deferred {
             ys.push((y, cotangent.cast_like(y).shaped_like(y)));
         }
         let xs = self.slots.iter().map(|&slot| operands.get(slot)).collect::<OpResult<Vec<_>>>()?;
-        let found = Vec::from_iter(gradients(&sheet, &ys, &xs)?.into_iter().map(|term| term.port));
+        let found =
+            Vec::from_iter((self.sweep)(&sheet, &ys, &xs)?.into_iter().map(|term| term.port));
         let mut graph = sheet.graph.into_inner();
         found.into_iter().for_each(|port| graph.add_result(port));
         tidy(&mut graph);

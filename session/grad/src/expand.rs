@@ -8,8 +8,8 @@ use runtime::gradients::{Gradients, StopGradient, Watch};
 use runtime::{Kind, LoweredOp, Result, rewrite_with_bodies};
 
 use crate::shapes::ExpectShape;
-use crate::sweep::{gradients, tidy};
-use crate::term::{Sheet, Term};
+use crate::sweep::gradients;
+use crate::term::{Sheet, Term, tidy};
 
 /// Returns whether there was anything to do.
 pub fn differentiate(graph: &mut Graph<LoweredOp>) -> Result<bool> {

@@ -12,7 +12,10 @@ mod rules;
 mod shapes;
 mod sweep;
 mod term;
-
 mod unmove;
+mod wiring;
+
+#[cfg(test)]
+mod tests;
 
 pub use expand::differentiate;

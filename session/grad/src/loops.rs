@@ -3,80 +3,23 @@
 
 use std::sync::{Arc, Mutex};
 
-use ops::control::{Loop, Scan, Sweep};
+use ops::control::Sweep;
 use ops::movement::{pick, stack};
 use ops::state::list::gradient::{SumOf, ZerosOf};
 use ops::util::resolve_axis;
-use runtime::control::While;
 use runtime::{
     Args, Body, Context, Kind, LoweredOp, Op, OpResult, Operand, Outputs, Result, Value, lock,
 };
 
-use crate::activity::active_results;
+use crate::activity::settle;
 use crate::backward::Backward;
 use crate::control::{backward_body, refuse_effects, with_bodies};
-
-/// How a loop's operands and results meet its body's. The body's parameters match the operands.
-#[derive(Clone, Debug)]
-pub struct Wiring {
-    body: usize,
-    /// The operands that are carried from one iteration to the next.
-    carried: std::ops::Range<usize>,
-    /// The body's result that is the loop's first.
-    pub first_result: usize,
-    /// For the operands and the results that follow the carried ones.
-    scanned: Vec<Sweep>,
-    stacked: Vec<Sweep>,
-}
-
-impl Wiring {
-    pub fn of(op: &LoweredOp, operands: usize) -> Option<Self> {
-        let plain = Self {
-            body: 0,
-            carried: 0..operands,
-            first_result: 0,
-            scanned: vec![],
-            stacked: vec![],
-        };
-        if let Some(Loop { carried, scanned }) = op.op() {
-            let stacked = vec![Sweep { axis: 0, is_reversed: false }; scanned.len()];
-            return Some(Self { carried: 2..2 + carried, first_result: 1, stacked, ..plain });
-        } else if let Some(Scan { states, inputs, outputs, .. }) = op.op() {
-            return Some(Self {
-                carried: 0..*states,
-                scanned: inputs.clone(),
-                stacked: outputs.clone(),
-                ..plain
-            });
-        }
-        op.op::<While>().map(|_| Self { body: 1, ..plain })
-    }
-
-    /// Which of the body's parameters and results are active in any iteration.
-    pub fn settle(&self, op: &LoweredOp, inputs: &[bool]) -> Result<(Vec<bool>, Vec<bool>)> {
-        let mut parameters = inputs.to_vec();
-        loop {
-            let (mut results, before) =
-                (active_results(&op.bodies[self.body], &parameters)?, parameters.clone());
-            let pairs = parameters
-                .iter_mut()
-                .skip(self.carried.start)
-                .zip(results.iter_mut().skip(self.first_result));
-            for (parameter, result) in pairs.take(self.carried.len()) {
-                *parameter |= *result;
-                *result = *parameter;
-            }
-            if parameters == before {
-                return Ok((parameters, results));
-            }
-        }
-    }
-}
+use crate::wiring::Wiring;
 
 pub fn through_loop(at: &Backward, wiring: Wiring) -> OpResult<()> {
     at.node.bodies.iter().try_for_each(|body| refuse_effects(body))?;
     let (parameters, results) =
-        wiring.settle(at.node, &Vec::from_iter((0..at.inputs.len()).map(|slot| at.wants(slot))))?;
+        settle(&wiring, at.node, &Vec::from_iter((0..at.inputs.len()).map(|slot| at.wants(slot))))?;
     let slots = Vec::from_iter((0..parameters.len()).filter(|&slot| parameters[slot]));
     let outputs = Vec::from_iter(
         (0..at.outputs.len())

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use graphpass::{DeclaredShapes, Facts, Graph, NodeId, Operator};
+use graphpass::{NodeId, Operator};
 use ops::elementwise::Compare;
-use runtime::{ErrorKind, Kind, LoweredOp, OpResult, Origin, Result, bail, prune};
+use runtime::{ErrorKind, Kind, OpResult, Origin, Result, bail};
 
 use crate::activity::active_ports;
 use crate::backward::{Backward, Totals};
@@ -21,8 +21,13 @@ pub fn gradients<'a>(
     let order = graph.topological_order()?;
     let active = active_ports(&graph, &order, &Vec::from_iter(xs.iter().map(|x| x.port)))?;
     let is_switch = |&node: &NodeId| matches!(graph.op(node).kind, Kind::Switch);
-    let totals =
-        Totals { sheet, active, has_switch: order.iter().any(is_switch), sums: Default::default() };
+    let totals = Totals {
+        sheet,
+        active,
+        has_switch: order.iter().any(is_switch),
+        sums: Default::default(),
+        sweep: gradients,
+    };
     drop(graph);
 
     for &(y, cotangent) in ys.iter().filter(|(y, _)| totals.active.contains(&y.port)) {
@@ -75,16 +80,4 @@ fn step(at: &Backward) -> OpResult<()> {
         _ => bail!("a TensorFlow 1 loop has no gradient here, as its {} has none", at.node.name()),
     }
     Ok(())
-}
-
-/// Removes what nothing needs, and works out the facts of the new nodes.
-pub fn tidy(graph: &mut Graph<LoweredOp>) {
-    prune(graph, graph.nodes().collect());
-    let facts = Facts::infer(graph, DeclaredShapes::Trust);
-    for node in graph.nodes().collect::<Vec<_>>() {
-        let op = graph.op_mut(node);
-        if op.outputs <= op.facts.len().max(1) {
-            op.facts = (0..op.outputs).map(|index| facts.of(node.port(index)).clone()).collect();
-        }
-    }
 }

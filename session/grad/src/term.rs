@@ -4,12 +4,12 @@ use std::cell::RefCell;
 use std::ops::{Add, Div, Mul, Neg, Sub};
 use std::sync::Arc;
 
-use graphpass::{Effects, Fact, Graph, Operator, Port};
+use graphpass::{DeclaredShapes, Effects, Fact, Facts, Graph, Operator, Port};
 use ndtensor::{DType, Tensor};
 use ops::elementwise::{Binary, CastLike, Compare, Select, Unary};
 use ops::movement::{FillLike, Reshape, Shape, Transpose};
 use ops::reduce::{Reduce, Reduction};
-use runtime::{Kind, LoweredOp, Op, Origin};
+use runtime::{Kind, LoweredOp, Op, Origin, prune};
 
 use crate::shapes::SumTo;
 
@@ -246,5 +246,17 @@ impl Neg for Term<'_> {
 
     fn neg(self) -> Self {
         self.map(Unary::Neg)
+    }
+}
+
+/// Removes what nothing needs, and works out the facts of the new nodes.
+pub fn tidy(graph: &mut Graph<LoweredOp>) {
+    prune(graph, graph.nodes().collect());
+    let facts = Facts::infer(graph, DeclaredShapes::Trust);
+    for node in graph.nodes().collect::<Vec<_>>() {
+        let op = graph.op_mut(node);
+        if op.outputs <= op.facts.len().max(1) {
+            op.facts = (0..op.outputs).map(|index| facts.of(node.port(index)).clone()).collect();
+        }
     }
 }

@@ -75,6 +75,7 @@ fn loss(n: &Node) -> OpResult<Port> {
     Ok(n.emit(Reduce::new(Reduction::Mean), [each]))
 }
 
+#[cfg(feature = "tensorflow")]
 impl Node<'_> {
     /// The gradients for `xs` of what `forward` makes of them, given its cotangent. A format's gradient
     /// ops lower to this, so that they share the rules of all other gradients.

@@ -43,9 +43,7 @@ fn linear_algebra(op: &LinearAlgebra, at: &Backward) -> OpResult<()> {
     };
     let gradient = match *op {
         Determinant => by_inverse(g * y.conj()),
-        LogDeterminant
-            if a.dtype.is_some_and(|dtype| dtype.is_float()) && at.outputs.len() == 2 =>
-        {
+        LogDeterminant if a.dtype.is_none_or(|dtype| dtype.is_float()) && at.outputs.len() == 2 => {
             by_inverse(at.cotangents_or_zeros()[1])
         }
         Inverse { adjoint: false } => {

@@ -23,7 +23,8 @@ use rustc_hash::FxHashMap;
 use crate::activity::first_argument;
 use crate::backward::Backward;
 use crate::control::through_bodies;
-use crate::loops::{Wiring, through_loop};
+use crate::loops::through_loop;
+use crate::wiring::Wiring;
 
 type Rule = Box<dyn Fn(&dyn Any, &Backward) -> OpResult<()> + Send + Sync>;
 
@@ -61,8 +62,8 @@ static RULES: LazyLock<Rules> = LazyLock::new(|| {
 });
 
 #[cfg(test)]
-pub fn names() -> impl Iterator<Item = &'static str> {
-    RULES.0.values().map(|(name, _)| *name)
+pub fn listed() -> impl Iterator<Item = (TypeId, &'static str)> {
+    RULES.0.iter().map(|(&kind, &(name, _))| (kind, name))
 }
 
 pub fn apply(op: &dyn Op, at: &Backward) -> OpResult<()> {
