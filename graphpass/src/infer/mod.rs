@@ -124,7 +124,8 @@ impl Inference {
             _ => true,
         };
         for (index, output) in outputs.iter_mut().enumerate() {
-            let inferred = std::mem::take(output).completed_by(op.output_fact(index), trusts_shape);
+            let declared = symbols::forget(op.output_fact(index));
+            let inferred = std::mem::take(output).completed_by(declared, trusts_shape);
             *output = self.symbols.name_unknowns(inferred);
         }
         facts.set(node, outputs);

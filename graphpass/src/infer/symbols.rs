@@ -24,6 +24,17 @@ pub(super) struct Symbols {
     names: FxHashMap<Product, u32>,
 }
 
+/// A symbol in a declared fact comes from another inference, where it meant something else.
+pub(super) fn forget(fact: Fact) -> Fact {
+    let is_symbol = |dim: &Dim| matches!(dim, Dim::Symbol(_));
+    if !fact.shape().into_iter().chain(fact.elements()).flatten().any(is_symbol) {
+        return fact;
+    }
+    let plain = |dim: &Dim| if is_symbol(dim) { Dim::Unknown } else { dim.clone() };
+    let shape = fact.shape().map(|dims| dims.iter().map(plain));
+    shape.into_iter().fold(Fact::UNKNOWN.with_dtype(fact.dtype()), Fact::with_shape)
+}
+
 impl Symbols {
     fn fresh(&mut self) -> u32 {
         self.count += 1;
