@@ -23,12 +23,13 @@ mod subnormals;
 mod threads;
 mod transpose;
 mod unary;
+mod unpooling;
 mod window;
 
 pub use activation::Activation;
 pub use attention::{Attention, HeadOrder, Heads, Scoring, Selection, ZeroedRows, attention};
 pub use binary::{Binary, Operand, binary};
-pub use conv::{Convolution, Filter, TransposedConvolution};
+pub use conv::{Convolution, Filter, TransposedConvolution, add_filter_gradient};
 pub use cpu::Cpu;
 pub use epilogue::{Epilogue, Residual};
 pub use integer::{
@@ -48,4 +49,5 @@ pub use simd::Level;
 pub use subnormals::Subnormals;
 pub use transpose::transpose;
 pub use unary::{Unary, unary, unary_in_place};
+pub use unpooling::max_pool_gradient;
 pub use window::{Extent, Window};

@@ -5,6 +5,7 @@
 mod dense;
 mod depthwise;
 mod filter;
+mod filter_gradient;
 mod patches;
 mod transposed;
 mod winograd;
@@ -12,6 +13,7 @@ mod winograd;
 use dense::Dense;
 pub(crate) use depthwise::Depthwise;
 pub use filter::Filter;
+pub use filter_gradient::add_filter_gradient;
 pub(crate) use patches::Patches;
 pub use transposed::TransposedConvolution;
 

@@ -92,6 +92,10 @@ impl TransposedConvolution {
         }
         let (lines, line_len) = (whole.lines(), whole.width.output * self.channels[1]);
         let target = Target::of_pixels(output, self.channels[1], epilogue);
+        if let Some(geometry) = self.as_one_convolution(&whole) {
+            // SAFETY: the lengths agree.
+            return unsafe { self.filters[0].run(cpu, &geometry, input, &target) };
+        }
         let run_line = |cpu: &Cpu, index: usize| {
             // SAFETY: the lengths agree, and each line is written once.
             unsafe {
@@ -105,6 +109,17 @@ impl TransposedConvolution {
         cpu.for_each_range(lines, cost, |lines| {
             lines.for_each(|index| run_line(&cpu.serial(), index))
         });
+    }
+
+    /// Without strides there is one phase, whose convolution can take all lines at once.
+    fn as_one_convolution(&self, whole: &Geometry) -> Option<Geometry> {
+        let along = |index: usize| {
+            let whole = whole.axes()[index];
+            let (_, axis) = self.phase(index, whole, 0).filter(|_| whole.stride == 1)?;
+            let pad_before = axis.pad_before.checked_sub(axis.skipped)?;
+            Some(Axis { output: whole.output, pad_before, skipped: 0, ..axis })
+        };
+        Some(Geometry { batch: whole.batch, depth: along(0)?, height: along(1)?, width: along(2)? })
     }
 
     unsafe fn run_line(

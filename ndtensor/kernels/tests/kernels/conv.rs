@@ -1,7 +1,9 @@
 //! Convolutions against their definition.
 
 use proptest::prelude::*;
-use tensorill_kernels::{Convolution, Epilogue, Extent, Filter, TransposedConvolution};
+use tensorill_kernels::{
+    Convolution, Epilogue, Extent, Filter, TransposedConvolution, add_filter_gradient,
+};
 
 use crate::support::{Data, STALE, TestEpilogue, check, config, cpus, data, is_close};
 use crate::window::{Sliding, axis, sliding};
@@ -68,6 +70,30 @@ proptest! {
     #[test]
     fn dense_and_grouped(sliding in sliding(), channels in channels(), data in data()) {
         check_convolution(&sliding, channels, data);
+    }
+
+    #[test]
+    fn filter_gradient(
+        [pixels, runs, columns] in [1..300usize, 1..20usize, 1..70usize],
+        run in prop::sample::select(&[1usize, 1, 1, 24, 32, 48, 64, 96][..]),
+        one_in in prop::sample::select(&[1usize, 8][..]),
+        mut data in data(),
+    ) {
+        let runs = runs.min(1 + 100 / run);
+        let rows = runs * run;
+        let (images, mut cotangent, start) = (data.floats(200), data.finite(pixels * columns), data.finite(rows * columns));
+        cotangent.iter_mut().filter(|_| data.below(one_in) > 0).for_each(|slope| *slope = 0.0);
+        let [origins, firsts] = [pixels, runs].map(|count| Vec::from_iter((0..count).map(|_| data.below(50))));
+        let offsets = Vec::from_iter(firsts.into_iter().flat_map(|first| first..first + run));
+        let sum = |at: usize| {
+            let term = |pixel: usize| f64::from(images[origins[pixel] + offsets[at / columns]]) * f64::from(cotangent[pixel * columns + at % columns]);
+            f64::from(start[at]) + (0..pixels).map(term).sum::<f64>()
+        };
+        check(&Vec::from_iter((0..rows * columns).map(sum)), 1e-4, |cpu| {
+            let mut sums = start.clone();
+            add_filter_gradient(cpu, &images, [&origins, &offsets], &cotangent, &mut sums);
+            sums
+        });
     }
 
     /// The transposed convolution sends values back along the taps of an ordinary one.

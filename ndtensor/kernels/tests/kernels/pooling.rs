@@ -1,7 +1,7 @@
 //! Pooling against its definition.
 
 use proptest::prelude::*;
-use tensorill_kernels::{Pooling, pool};
+use tensorill_kernels::{Pooling, max_pool_gradient, pool};
 
 use crate::support::{STALE, check, config, data};
 use crate::window::{Sliding, sliding};
@@ -27,6 +27,24 @@ fn naive_pool(sliding: &Sliding, pooling: Pooling, channels: usize, input: &[f32
 
 proptest! {
     #![proptest_config(config(200))]
+
+    #[test]
+    fn gradient_goes_to_the_first_maximum(sliding in sliding(), channels in 0..40usize, mut data in data()) {
+        let input = Vec::from_iter(data.floats(sliding.inputs() * channels).iter().map(|x| (2.0 * x).round()));
+        let (cotangent, maxima) = (data.finite(sliding.outputs() * channels), naive_pool(&sliding, Pooling::Max, channels, &input));
+        let mut expected = vec![0.0; input.len()];
+        for (at, &slope) in cotangent.iter().enumerate() {
+            let places = (0..sliding.taps()).filter_map(|tap| sliding.read(at / channels, tap).0);
+            let winner = places.map(|place| place * channels + at % channels).find(|&place| f64::from(input[place]) == maxima[at]);
+            winner.into_iter().for_each(|place| expected[place] += f64::from(slope));
+        }
+        check(&expected, 1e-5, |cpu| {
+            let mut gradient = vec![STALE; input.len()];
+            let Sliding { batch, windows, extents } = &sliding;
+            max_pool_gradient(cpu, [*batch, channels], windows, extents, [&input, &cotangent], &mut gradient);
+            gradient
+        });
+    }
 
     #[test]
     fn any_window(

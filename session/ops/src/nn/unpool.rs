@@ -1,11 +1,15 @@
 //! The gradient of a pooling. Of equal maxima, the first gets all of it.
 
-use ndtensor::{Element, Tensor};
+use ndtensor::{DType, Element, Tensor};
 use num_traits::{Float, FromPrimitive};
 use runtime::{Args, Context, Op, OpResult, Outputs, dispatch, ensure, halves_via_f32};
+use tensorill_kernels::max_pool_gradient;
 
 use super::pool::{MaxPoolBy, Pool, Pooling, pooled_shape, taps_on_padded};
-use super::window::{Axis, Image, for_each_tap, in_channels_last, to_channels_last};
+use super::window::{
+    Axis, Image, for_each_tap, has_vector_kernels, in_channels_last, kernel_extents,
+    kernel_windows, to_channels_last,
+};
 use crate::movement::transpose;
 use crate::util::expect_same_dtype;
 
@@ -56,6 +60,13 @@ fn spread<T: Element + Float + FromPrimitive>(
         return cx.zeros(T::DTYPE, x.shape());
     }
     let mut result = cx.alloc(T::DTYPE, x.shape())?;
+    if (pool.pooling, T::DTYPE) == (Pooling::Max, DType::F32) && has_vector_kernels(axes.len()) {
+        let (windows, extents) = (kernel_windows(&axes), kernel_extents(&axes));
+        let (sizes, operands) =
+            ([image.batch, image.channels], [x.as_slice()?, cotangent.as_slice()?]);
+        max_pool_gradient(cx.cpu, sizes, &windows, &extents, operands, result.as_mut_slice()?);
+        return Ok(result);
+    }
     let (values, slopes) = (x.as_slice::<T>()?, cotangent.as_slice::<T>()?);
     let (len, pooled_len) = (values.len() / image.batch, slopes.len() / image.batch);
     cx.cpu.for_each_rows(result.as_mut_slice::<T>()?, len, 4 * len, |images, block| {

@@ -146,25 +146,6 @@ pub fn for_each_tap(axes: &[Axis], position: usize, visit: &mut dyn FnMut(usize,
     });
 }
 
-/// As [`for_each_tap`], for runs of taps that fall on neighbouring places, with each run's length.
-pub(crate) fn for_each_run(
-    axes: &[Axis],
-    position: usize,
-    visit: &mut impl FnMut(usize, usize, usize),
-) {
-    let Some((last, outer)) = axes.split_last().filter(|(last, _)| last.dilation == 1) else {
-        return for_each_tap(axes, position, &mut |tap, place| visit(tap, place, 1));
-    };
-    let output = position % last.output;
-    let taps = last.taps_inside(output);
-    if !taps.is_empty() {
-        let first = output * last.stride + taps.start - last.before;
-        for_each_tap(outer, position / last.output, &mut |tap, place| {
-            visit(tap * last.taps + taps.start, place * last.input + first, taps.len())
-        });
-    }
-}
-
 /// The parts of a channels-last shape.
 #[derive(Clone, Copy)]
 pub struct Image<'a> {

@@ -2,19 +2,18 @@
 
 use ndtensor::{DType, Tensor};
 use runtime::{Args, Context, Dims, Op, OpResult, Outputs, dispatch, ensure, halves_via_f32};
-use tensorill_kernels::{Epilogue, Matrix, MatrixMut, Residual, matmul_unpacked};
+use tensorill_kernels::add_filter_gradient;
 
 use super::{Conv, ConvTranspose, FilterShape, Geometry, convolve_at};
-use crate::movement::transpose;
-use crate::nn::window::{for_each_run, for_each_tap, to_channels_first, to_channels_last};
+use crate::movement::{PadMode, pad, transpose};
+use crate::nn::window::{Axis, for_each_tap, to_channels_first, to_channels_last};
 use crate::reduce::Reduction;
 use crate::util::{Number, expect_same_dtype};
 
 /// The sum is taken in at most this many parts, whatever the number of threads.
 const MAX_PARTS: usize = 8;
 const MAX_PARTIAL_VALUES: usize = 4 << 20;
-/// Windows are written out as a matrix this many at a time (im2col), which stays in cache.
-const BLOCK_PIXELS: usize = 256;
+const MIN_PART_PIXELS: usize = 64;
 
 /// Operands: images, the cotangent of their convolution, and the filter's shape.
 #[derive(Debug)]
@@ -96,17 +95,18 @@ fn of_filter(
     if size == 0 || pixels == 0 || images.is_empty() {
         return cx.zeros(dtype, shape);
     }
-    let parts = (pixels / BLOCK_PIXELS).min(MAX_PARTIAL_VALUES / size).clamp(1, MAX_PARTS);
+    let parts = (pixels / MIN_PART_PIXELS).min(MAX_PARTIAL_VALUES / size).clamp(1, MAX_PARTS);
     let mut partials = cx.zeros(dtype, &[parts, size])?;
     let span = |part: usize| pixels * part / parts..pixels * (part + 1) / parts;
-    if dtype == DType::F32 && geometry.groups == 1 {
-        cx.reserve(dtype, &[parts, BLOCK_PIXELS, size / geometry.filter.outputs])?;
-        let (images, cotangent, serial) =
-            (images.as_slice()?, cotangent.as_slice()?, &cx.cpu.serial());
-        let cpu = if parts == 1 { cx.cpu } else { serial };
-        cx.cpu.for_each_chunk(partials.as_mut_slice()?, size, |part, sums| {
-            by_products(cpu, geometry, [images, cotangent], span(part), sums)
+    let is_dense = dtype == DType::F32 && geometry.groups == 1;
+    if is_dense && let Some((padded, [origins, offsets])) = windows(cx, geometry, images)? {
+        let (images, cotangent, cpu) = (padded.as_slice()?, cotangent.as_slice()?, cx.cpu);
+        cpu.for_each_chunk(partials.as_mut_slice()?, size, |part, sums| {
+            let (pixels, outputs) = (span(part), geometry.filter.outputs);
+            let slopes = &cotangent[pixels.start * outputs..pixels.end * outputs];
+            add_filter_gradient(cpu, images, [&origins[pixels], &offsets], slopes, sums)
         });
+        cx.recycle(padded);
     } else {
         dispatch!(dtype, float, T => {
             let operands = [images.as_slice::<T>()?, cotangent.as_slice()?];
@@ -128,38 +128,40 @@ fn of_filter(
     .into_shape(shape)?)
 }
 
-/// Adds some pixels' terms to `sums`, which are by tap, input and output.
-fn by_products(
-    cpu: &tensorill_kernels::Cpu,
+/// Pads the images so that every window lies inside, and lists for the kernel where each pixel's
+/// window starts and where each weight's input lies in one. Declines if that would be mostly padding.
+fn windows(
+    cx: &mut Context,
     geometry: &Geometry,
-    [images, cotangent]: [&[f32]; 2],
-    pixels: std::ops::Range<usize>,
-    sums: &mut [f32],
-) {
-    let (inputs, outputs) = (geometry.input_channels, geometry.filter.outputs);
-    let (depth, places, positions) =
-        (sums.len() / outputs, geometry.input_places(), geometry.output_places());
-    let mut windows = vec![0.0; BLOCK_PIXELS.min(pixels.len()) * depth];
-    for first in pixels.clone().step_by(BLOCK_PIXELS) {
-        let count = BLOCK_PIXELS.min(pixels.end - first);
-        for (pixel, window) in (first..first + count).zip(windows.chunks_exact_mut(depth)) {
-            let (image, mut filled) = (&images[pixel / positions * places * inputs..], 0);
-            for_each_run(&geometry.axes, pixel % positions, &mut |tap, place, len| {
-                window[filled..tap * inputs].fill(0.0);
-                filled = (tap + len) * inputs;
-                window[tap * inputs..filled]
-                    .copy_from_slice(&image[place * inputs..][..len * inputs]);
-            });
-            window[filled..].fill(0.0);
-        }
-        let left = Matrix::new(&windows[..count * depth], count, depth).transposed();
-        let right = Matrix::new(&cotangent[first * outputs..][..count * outputs], count, outputs);
-        let adds = Epilogue { residual: Residual::Output, ..Epilogue::NONE };
-        matmul_unpacked(cpu, left, right, &adds, MatrixMut::new(sums, depth, outputs));
+    images: &Tensor,
+) -> OpResult<Option<(Tensor, [Vec<usize>; 2])>> {
+    let reach = |axis: &Axis| (axis.output - 1) * axis.stride + (axis.taps - 1) * axis.dilation + 1;
+    let after = |axis: &Axis| reach(axis).saturating_sub(axis.before + axis.input);
+    let is_modest = |axis: &Axis| axis.before + after(axis) <= 2 * axis.input;
+    if !geometry.axes.iter().all(is_modest) {
+        return Ok(None);
     }
+    let sides = geometry.axes.iter().flat_map(|axis| [axis.before as i64, after(axis) as i64]);
+    let pads = Vec::from_iter([0, 0].into_iter().chain(sides).chain([0, 0]));
+    let padded = pad(cx, images, &pads, PadMode::Constant, None)?;
+
+    let stride = |axis: usize| padded.shape()[axis + 1..].iter().product::<usize>();
+    let spread = |starts: Vec<usize>, count: usize, step: usize| {
+        let mut all = Vec::with_capacity(starts.len() * count);
+        starts.iter().for_each(|start| all.extend((0..count).map(|index| start + index * step)));
+        all
+    };
+    cx.reserve(DType::U64, &[geometry.batch, geometry.output_places()])?;
+    let (mut origins, mut offsets) = (spread(vec![0], geometry.batch, stride(0)), vec![0]);
+    for (index, axis) in (1..).zip(&geometry.axes) {
+        origins = spread(origins, axis.output, axis.stride * stride(index));
+        offsets = spread(offsets, axis.taps, axis.dilation * stride(index));
+    }
+    let offsets = spread(offsets, geometry.input_channels, 1);
+    Ok(Some((padded, [origins, offsets])))
 }
 
-/// The same for groups, and for f64.
+/// Adds some pixels' terms to `sums`, which are by tap, input and output. For groups, and for f64.
 fn by_taps<T: Number>(
     geometry: &Geometry,
     [images, cotangent]: [&[T]; 2],
