@@ -19,7 +19,8 @@ use crate::job::Job;
 fn for_each_case(folder: &Path, mut visit: impl FnMut(&Case)) {
     static CURRENT_FOLDER: Mutex<()> = Mutex::new(());
     let _alone = CURRENT_FOLDER.lock().unwrap_or_else(PoisonError::into_inner);
-    for case in Case::find(folder).unwrap().iter().filter(|case| case.verb() == "run") {
+    let is_own = |case: &&Case| matches!(case.verb(), "run" | "gradients");
+    for case in Case::find(folder).unwrap().iter().filter(is_own) {
         std::env::set_current_dir(&case.folder).unwrap();
         visit(case);
     }
@@ -34,9 +35,10 @@ fn parse(args: impl IntoIterator<Item = String>) -> Command {
 }
 
 fn job_of(case: &Case) -> crate::job::Args {
-    match parse(["run".to_owned()].into_iter().chain(case.selection().cloned())) {
+    match parse([case.verb().to_owned()].into_iter().chain(case.selection().cloned())) {
         Command::Run(args) => args.job,
-        _ => unreachable!("the verb is `run`"),
+        Command::Gradients(args) => args.job,
+        _ => unreachable!("no other verb's case is visited"),
     }
 }
 

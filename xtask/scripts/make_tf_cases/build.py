@@ -112,6 +112,7 @@ class Builder(Draw):
         self.init: list[str] = []
         self.files: dict[str, str | bytes] = {}
         self.answers: Feeds = {}  # For fetches that TensorFlow cannot compute here.
+        self.gradients: dict[str, str] = {}  # For each `--wrt`, TensorFlow's gradient.
 
     def feed(self, value: Any, dtype: Any = None, name: str = "x", **declared: Any) -> tf.Tensor:
         """A placeholder fed with value. Its first dimension is open unless `shape` is given."""
@@ -158,6 +159,11 @@ class Builder(Draw):
 
     def fed_shape(self, tensor: tf.Tensor) -> list[int]:
         return list(self.feeds[tensor.name].shape)
+
+    def differentiate(self, y: tf.Tensor, *xs: tf.Tensor) -> tf.Tensor:
+        """Makes this a case of `tensorill gradients`, which fetches y."""
+        self.gradients = {x.name: gradient.name for x, gradient in zip(xs, tf.gradients(y, xs))}
+        return y
 
     def first(self, *targets: tf.Operation | tf.Tensor) -> None:
         """Runs each target, in order, before the fetches (`--init`)."""

@@ -7,6 +7,7 @@ import shutil
 import tempfile
 import warnings
 import zlib
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +89,10 @@ def grappler(graph: v1.GraphDef, keep: list[str]) -> v1.GraphDef:
     return tf_optimizer.OptimizeGraph(config, meta)
 
 
+def _flags(flag: str, values: Iterable[str]) -> list[str]:
+    return [word for value in values for word in (flag, value)]
+
+
 def write_case(suite: Suite, case: Case, folder: Path, seed: int) -> None:
     folder.mkdir(parents=True)
     keras.utils.clear_session(free_memory=False)
@@ -112,24 +117,27 @@ def write_case(suite: Suite, case: Case, folder: Path, seed: int) -> None:
 
     args = ["run", model]
     args += ["--signature", case.signature] if case.signature else []
-    args += [word for target in g.init for word in ("--init", target)]
+    args += _flags("--init", g.init)
     if g.feeds:
         save = np.savez_compressed if case.compressed else np.savez
         arrays = {name: reference.to_array(value) for name, value in g.feeds.items()}
         save(folder / "inputs.npz", allow_pickle=False, **arrays)
         args += ["--inputs", "inputs.npz"]
-    args += [word for fetch in fetches for word in ("--fetch", fetch)]
-    args += ["--output", "{out}"]
-    args += ["--write-folder", "{out}.files"] if case.writes else []
+    ending = ["--output", "{out}", *(["--write-folder", "{out}.files"] if case.writes else [])]
+    asked = [*args, *_flags("--fetch", g.gradients.values() or fetches), *ending]
+    args += [*_flags("--fetch", fetches), *_flags("--wrt", g.gradients), *ending]
+    args[0] = "gradients" if g.gradients else "run"
 
     entry: dict[str, Any] = {"args": args}
     if case.error:
         entry["error"] = case.error
+        entry |= {"replays": False} if g.gradients else {}
     else:
-        outputs = g.answers or reference.run(folder, args, optimize=False)
+        outputs = g.answers or reference.run(folder, asked, optimize=False)
+        outputs = {x: outputs[gradient] for x, gradient in g.gradients.items()} or outputs
         np.savez(folder / "expected.npz", allow_pickle=False, **outputs)
         entry |= {"expected": "expected.npz", "rtol": case.rtol, "atol": case.atol, **counts}
-        entry |= {"replays": False} if g.answers else {}
+        entry |= {"replays": False} if g.answers or g.gradients else {}
     lines = [f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in entry.items()]
     (folder / "case.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 

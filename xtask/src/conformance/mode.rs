@@ -20,7 +20,7 @@ impl Mode {
     }
 
     pub fn applies_to(self, case: &Case) -> bool {
-        matches!(self, Self::Level(_)) || case.verb() == "run"
+        matches!(self, Self::Level(_)) || matches!(case.verb(), "run" | "gradients")
     }
 
     pub fn apply(self, command: &mut Command) {
