@@ -26,6 +26,8 @@ mod session_builder;
 mod signature;
 #[cfg(feature = "tensorflow")]
 mod tensorflow_error;
+#[cfg(feature = "tensorflow")]
+pub mod tune;
 mod unsupported;
 mod variables;
 

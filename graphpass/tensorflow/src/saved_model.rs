@@ -1,5 +1,6 @@
 //! A SavedModel: a graph, its signatures, and the steps that bring it to life.
 
+mod revise;
 mod saver;
 mod write;
 

@@ -8,6 +8,7 @@ mod calls;
 mod error_kinds;
 mod evaluation;
 mod feeds;
+mod fine_tuning;
 mod fusion;
 mod initializers;
 mod limits;

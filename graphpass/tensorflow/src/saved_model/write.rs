@@ -110,7 +110,7 @@ impl SavedModelWriter {
 }
 
 /// Fills a folder beside `folder`, and then swaps the two.
-fn replace_folder(folder: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+pub(super) fn replace_folder(folder: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     let target = folder.canonicalize().or_else(|_| std::path::absolute(folder));
     let target = target.map_err(unwritable(folder))?;
     let exists = target.exists();
@@ -151,7 +151,7 @@ fn refuse_other_files(folder: &Path) -> io::Result<()> {
     }
 }
 
-fn unwritable(path: &Path) -> impl FnOnce(io::Error) -> Error {
+pub(super) fn unwritable(path: &Path) -> impl FnOnce(io::Error) -> Error {
     move |error| {
         Error::Write(ndtensor::Error::InFile {
             path: path.to_owned(),
