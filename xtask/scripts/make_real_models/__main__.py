@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from . import resnet, trained, untrained
+from . import resnet, trained, training, untrained
 from .recipe import (
     Packages,
     Recipe,
@@ -21,6 +21,8 @@ RECIPES: Mapping[str, Recipe] = {
     "tf-lstm": untrained.tf_lstm,
     "tf-while": untrained.tf_while,
     "tf-tiny": untrained.tf_tiny,
+    "tf-train-mlp": training.tf_train_mlp,
+    "tf-train-cnn": training.tf_train_cnn,
     "tf-basic-pitch": trained.tf_basic_pitch,
     "tf-guesslang": trained.tf_guesslang,
     "onnx-resnet50": resnet.onnx_resnet50,

@@ -19,6 +19,8 @@ pub const WORKLOADS: &[Workload] = &[
     ("tf-guesslang", "strings, a table and embeddings, three texts"),
     ("tf-while", "10,000 iterations of a loop on scalars"),
     ("tf-tiny", "a 16-32-32-4 perceptron: the cost of a call"),
+    ("tf-train-mlp", "a step of Adam on a 784-512-256-10 perceptron, batch of 128"),
+    ("tf-train-cnn", "a step of Adam on a CNN of 32 and 64 channels, 64 images of 28 x 28"),
     ("onnx-resnet50", "ResNet-50, one 224 x 224 image"),
     ("onnx-minilm", "MiniLM-L6, 128 tokens"),
     ("onnx-minilm-batch", "MiniLM-L6, 16 x 64 tokens"),
