@@ -7,9 +7,7 @@ use ops::control::Sweep;
 use ops::movement::{pick, stack};
 use ops::state::list::gradient::{SumOf, ZerosOf};
 use ops::util::resolve_axis;
-use runtime::{
-    Args, Body, Context, Kind, LoweredOp, Op, OpResult, Operand, Outputs, Result, Value, lock,
-};
+use runtime::{Args, Body, Context, Kind, Op, OpResult, Operand, Outputs, Value, lock};
 
 use crate::activity::settle;
 use crate::backward::Backward;
