@@ -54,6 +54,12 @@ impl Feed {
         Self { name: spec.name.clone(), fact: spec.fact.clone(), casting }
     }
 
+    /// Whether such a tensor is fed as it is.
+    pub(crate) fn takes(&self, dtype: DType, shape: &[usize]) -> bool {
+        self.fact.shape().is_none_or(|declared| fits(shape, declared))
+            && self.fact.dtype().is_none_or(|declared| declared == dtype)
+    }
+
     /// The tensor as the graph wants it. The optimiser relies on what is checked here.
     pub(crate) fn admit(&self, tensor: Tensor) -> Result<Tensor> {
         if self.fact.shape().is_some_and(|declared| !fits(tensor.shape(), declared)) {

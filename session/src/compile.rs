@@ -2,7 +2,7 @@
 
 use std::fmt::Display;
 
-use fuse::{FUSE, RECOGNIZE};
+use fuse::{FUSE, RECOGNIZE, carry_state, keep_last};
 use graphpass::passes::{FoldBatchNorm, FoldConstants, SinkConstants};
 use graphpass::{DeclaredShapes, Effects, Evaluator, Graph, NamedOp, Operator, PassManager, Role};
 use lower::{Environment, Settings, lower};
@@ -52,6 +52,7 @@ impl Compiler {
         effort: Effort,
         see: &mut Observer<'_>,
     ) -> Result<Program> {
+        let request = &request.with_carried();
         let mut graph = gradients::cut(model.graph(), request)?;
         refuse_unfed(&graph, request.feeds.len())?;
         let truncates = self.casts_feeds.then(|| self.frontend.truncates_feeds());
@@ -77,6 +78,9 @@ impl Compiler {
         if grad::differentiate(&mut lowered)? {
             see("differentiate", &lowered, Vec::new());
         }
+        for &(result, axis) in &request.lasts {
+            keep_last(&mut lowered, result, axis, optimizes);
+        }
         let stages = [("recognize", RECOGNIZE), ("fuse", FUSE)];
         for (stage, rewrites) in stages.into_iter().filter(|_| optimizes) {
             for rewrite in rewrites {
@@ -84,6 +88,10 @@ impl Compiler {
                 see(rewrite.0, &lowered, declined);
             }
             see(stage, &lowered, Vec::new());
+        }
+        if !request.carried.is_empty() {
+            carry_state(&mut lowered, request.carried.len());
+            see("carry", &lowered, Vec::new());
         }
 
         if self.checks_facts {

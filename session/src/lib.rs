@@ -24,6 +24,7 @@ mod request;
 mod session;
 mod session_builder;
 mod signature;
+mod state;
 #[cfg(feature = "tensorflow")]
 mod tensorflow_error;
 #[cfg(feature = "tensorflow")]
@@ -47,6 +48,7 @@ pub use runtime::{
 pub use session::Session;
 pub use session_builder::SessionBuilder;
 pub use signature::{NamedTensors, Signature, TensorSpec};
+pub use state::State;
 #[cfg(feature = "onnx")]
 pub use tensorill_onnx as onnx;
 #[cfg(feature = "tensorflow")]
@@ -56,5 +58,5 @@ pub use {graphpass, ndtensor};
 // Servers rely on this, and a private field could break it unnoticed.
 const _: () = {
     const fn shareable<T: Send + Sync>() {}
-    shareable::<(Session, SessionBuilder, Prepared, Model, Optimized, RunOptions, Error)>();
+    shareable::<(Session, SessionBuilder, Prepared, Model, Optimized, RunOptions, State, Error)>();
 };

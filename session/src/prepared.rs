@@ -12,7 +12,7 @@ use crate::compile::Effort;
 use crate::plans::{Entry, Shared};
 use crate::request::feeds_behind;
 use crate::{
-    Error, ErrorKind, Feeds, NamedTensors, Profile, Request, Result, RunOptions, Signature,
+    Error, ErrorKind, Feeds, NamedTensors, Profile, Request, Result, RunOptions, Signature, State,
     TensorSpec,
 };
 
@@ -22,6 +22,8 @@ pub struct Prepared {
     shared: Arc<Shared>,
     /// The request in the caller's names and order.
     asked: Arc<Request>,
+    /// Its fetches, and then the carried ones.
+    fetches: Arc<[String]>,
     entry: Arc<Entry>,
     /// For each feed of the plan, its place in the caller's request.
     order: SmallVec<[usize; 4]>,
@@ -39,13 +41,15 @@ impl Prepared {
         order.sort_by_key(|&place| &request.feeds[place]);
         request.feeds.sort();
         let entry = shared.entry(request).map_err(|error| in_own_names(signature, error))?;
-        Ok(Self { shared: Arc::clone(shared), asked: asked.into(), entry, order })
+        let fetches = asked.with_carried().fetches.into();
+        Ok(Self { shared: Arc::clone(shared), asked: asked.into(), fetches, entry, order })
     }
 
     /// For a request that runs once, so that optimising it would cost more than it saves.
     pub(crate) fn unoptimized(shared: &Arc<Shared>, request: Request) -> Self {
         let (order, asked) = ((0..request.feeds.len()).collect(), request.clone().into());
-        Self { shared: Arc::clone(shared), asked, entry: Entry::new(request, Effort::None), order }
+        let (fetches, entry) = (request.fetches.clone().into(), Entry::new(request, Effort::None));
+        Self { shared: Arc::clone(shared), asked, fetches, entry, order }
     }
 
     /// What [`run`](Self::run) takes, in order.
@@ -65,7 +69,22 @@ impl Prepared {
 
     /// As [`run`](Self::run), with a deadline or a way to cancel.
     pub fn run_with(&self, feeds: &[Tensor], options: &RunOptions) -> Result<Vec<Tensor>> {
-        self.execute(feeds.len(), |place| feeds.get(place).cloned(), options, None)
+        self.execute(feeds.len(), |place| feeds.get(place).cloned(), options, None, None)
+    }
+
+    /// As [`run`](Self::run), for a request that [carries](Request::carry) values in a [`State`].
+    pub fn step(&self, state: &mut State, feeds: &[Tensor]) -> Result<Vec<Tensor>> {
+        self.step_with(state, feeds, &RunOptions::new())
+    }
+
+    /// As [`step`](Self::step), with a deadline or a way to cancel.
+    pub fn step_with(
+        &self,
+        state: &mut State,
+        feeds: &[Tensor],
+        options: &RunOptions,
+    ) -> Result<Vec<Tensor>> {
+        self.execute(feeds.len(), |place| feeds.get(place).cloned(), options, Some(state), None)
     }
 
     /// As [`run`](Self::run), with the feeds and the fetches by name.
@@ -116,7 +135,19 @@ impl Prepared {
         options: &RunOptions,
     ) -> Result<(Vec<Tensor>, Profile)> {
         let (mut recorder, feed) = (Recorder::start(), |place| feeds.get(place).cloned());
-        let fetched = self.execute(feeds.len(), feed, options, Some(&mut recorder))?;
+        let fetched = self.execute(feeds.len(), feed, options, None, Some(&mut recorder))?;
+        Ok((fetched, recorder.finish()))
+    }
+
+    /// As [`profile`](Self::profile), for a [`step`](Self::step).
+    pub fn profile_step(
+        &self,
+        state: &mut State,
+        feeds: &[Tensor],
+    ) -> Result<(Vec<Tensor>, Profile)> {
+        let (mut recorder, feed) = (Recorder::start(), |place| feeds.get(place).cloned());
+        let fetched =
+            self.execute(feeds.len(), feed, &RunOptions::new(), Some(state), Some(&mut recorder))?;
         Ok((fetched, recorder.finish()))
     }
 
@@ -141,7 +172,7 @@ impl Prepared {
         options: &RunOptions,
     ) -> Result<Vec<Tensor>> {
         let mut values: Vec<_> = values.into_iter().map(Some).collect();
-        self.execute(values.len(), |place| values.get_mut(find(place))?.take(), options, None)
+        self.execute(values.len(), |place| values.get_mut(find(place))?.take(), options, None, None)
     }
 
     fn execute(
@@ -149,6 +180,7 @@ impl Prepared {
         given: usize,
         mut take: impl FnMut(usize) -> Option<Tensor>,
         options: &RunOptions,
+        state: Option<&mut State>,
         recorder: Option<&mut Recorder>,
     ) -> Result<Vec<Tensor>> {
         let run = || {
@@ -163,7 +195,19 @@ impl Prepared {
                 values.push(feed.admit(fed?)?);
             }
             let runtime = &self.shared.compiler.environment.runtime;
-            runtime.run((&program.plan, &self.asked.fetches), values, options, recorder)
+            let mut none = State::new();
+            let (state, names) = (state.unwrap_or(&mut none), self.asked.carried.iter());
+            let carried = names.clone().zip(&program.feeds[count..]);
+            let mut carried =
+                carried.map(|([name, _], feed)| state.lend(name, feed)).collect::<Result<_>>()?;
+            let fetched = runtime.run(
+                (&program.plan, &self.fetches),
+                (values, &mut carried),
+                options,
+                recorder,
+            )?;
+            names.zip(carried).for_each(|([name, _], value)| state.keep(name, value));
+            Ok(fetched)
         };
         run().map_err(|error| self.explain(error))
     }
@@ -181,7 +225,7 @@ impl Prepared {
 
     /// Whether a feed can reach the node. One that was inlined is found by the name of its call.
     fn may_be_fed(&self, name: &str) -> bool {
-        let (graph, feeds) = (self.shared.model.graph(), &self.entry.request.feeds);
+        let (graph, feeds) = (self.shared.model.graph(), self.entry.request.with_carried().feeds);
         let mut names = std::iter::successors(Some(name), |name| Some(name.rsplit_once('/')?.0));
         let Some(node) = names.find_map(|name| graph.find(name)) else { return !feeds.is_empty() };
         let feeds = feeds.iter().filter_map(|name| graph.find_tensor(name)).collect();

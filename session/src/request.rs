@@ -26,6 +26,10 @@ pub struct Request {
     pub(crate) feeds: Vec<String>,
     pub(crate) fetches: Vec<String>,
     pub(crate) targets: Vec<String>,
+    /// The feed and the fetch of each carried value.
+    pub(crate) carried: Vec<[String; 2]>,
+    /// The fetches that are cut to the last index of an axis: the place, and the axis.
+    pub(crate) lasts: Vec<(usize, usize)>,
 }
 
 impl Request {
@@ -52,6 +56,22 @@ impl Request {
     /// Adds a tensor whose value each run returns.
     pub fn fetch(mut self, tensor: impl Into<String>) -> Self {
         self.fetches.push(tensor.into());
+        self
+    }
+
+    /// As [`fetch`](Self::fetch), but only the last index of an axis, which stays with the size 1.
+    ///
+    /// For the axis before the last, as for the positions of a language model's logits, the last layers
+    /// compute only that row.
+    pub fn fetch_last(mut self, tensor: impl Into<String>, axis: usize) -> Self {
+        self.lasts.push((self.fetches.len(), axis));
+        self.fetch(tensor)
+    }
+
+    /// Makes what one step gives as `fetch` the next step's `feed`. The value lives in a
+    /// [`State`](crate::State), which has an example, and is neither among a step's feeds nor its results.
+    pub fn carry(mut self, feed: impl Into<String>, fetch: impl Into<String>) -> Self {
+        self.carried.push([feed.into(), fetch.into()]);
         self
     }
 
@@ -88,6 +108,11 @@ impl Request {
     /// and the name `cotangent of` and the fetch's.
     pub fn cotangent(self, fetch: impl AsRef<str>) -> Self {
         self.feed(format!("cotangent of {}", fetch.as_ref()))
+    }
+
+    /// The same with the carried values as its last feeds and fetches.
+    pub(crate) fn with_carried(&self) -> Self {
+        self.carried.iter().fold(self.clone(), |all, [feed, fetch]| all.feed(feed).fetch(fetch))
     }
 
     /// The request in terms of a graph's ports and nodes.

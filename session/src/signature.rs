@@ -42,9 +42,11 @@ impl Signature {
     pub(crate) fn complete(&self, graph: &Graph<NamedOp>, request: &mut Request) -> Result<()> {
         if request.fetches.is_empty() && request.targets.is_empty() {
             request.fetches = self.outputs.iter().map(|output| output.name.clone()).collect();
+            request.fetches.retain(|name| request.carried.iter().all(|[_, fetch]| fetch != name));
         }
         if request.feeds.is_empty() {
-            let Request { fetches, targets, .. } = &self.in_tensor_names(graph, request)?;
+            let Request { fetches, targets, .. } =
+                &self.in_tensor_names(graph, request)?.with_carried();
             let wanted = (fetches.iter().map(|name| find_tensor(graph, name)))
                 .chain(targets.iter().map(|name| find_node(graph, name).map(Into::into)));
             let port = |input: &TensorSpec| {
@@ -57,6 +59,7 @@ impl Signature {
                 |input: &&TensorSpec| port(input).is_some_and(|port| needed.contains(&port));
             request.feeds =
                 self.inputs.iter().filter(is_needed).map(|input| input.name.clone()).collect();
+            request.feeds.retain(|name| request.carried.iter().all(|[feed, _]| feed != name));
         }
         Ok(())
     }
@@ -84,8 +87,14 @@ impl Signature {
             };
             names.iter().map(tensor).collect::<Result<_>>()
         };
+        let carry = |pair: &[String; 2]| {
+            let feed: Vec<_> = tensors("input", &pair[..1], &self.inputs)?;
+            Ok([feed.concat(), tensors("output", &pair[1..], &self.outputs)?.concat()])
+        };
         Ok(Request {
             signature: None,
+            carried: request.carried.iter().map(carry).collect::<Result<_>>()?,
+            lasts: request.lasts.clone(),
             feeds: tensors("input", &request.feeds, &self.inputs)?,
             fetches: tensors("output", &request.fetches, &self.outputs)?,
             targets: request.targets.clone(),

@@ -1,7 +1,7 @@
 //! Recognises attention: a softmax between two matrix products.
 
 use graphpass::{NodeId, Port};
-use ops::elementwise::{Binary, Classify, Select};
+use ops::elementwise::{Binary, Cast, Classify, Select};
 use ops::movement::{Expand, Reshape, Shape};
 use ops::nn::{MatMul, Softmax, TrailingSoftmax};
 use tensorill_kernels::{HeadOrder, ZeroedRows};
@@ -72,7 +72,12 @@ fn without_nan(editor: &Editor, weights: Port) -> Option<Port> {
     let select = readers.iter().find(|reader| editor.op::<Select>(reader.node).is_some())?.node;
     let &[Some(test), Some(zero), Some(kept)] = editor.graph.inputs(select) else { return None };
     let is_zero = editor.scalar(zero) == Some(0.0) && editor.constant(zero)?.rank() <= 2;
-    let tests_them = editor.is(test, Classify::NAN) && editor.input(test.node, 0) == Some(weights);
+    // A model of halves rounds them for the test, which keeps a NaN and makes none.
+    let rounds = |port: &Port| editor.op::<Cast>(*port).is_some_and(|cast| cast.0.is_float());
+    let tested = editor.input(test.node, 0).filter(|_| editor.is(test, Classify::NAN))?;
+    let rounded = Some(tested).filter(|port| rounds(port) && editor.only_reader(*port).is_some());
+    let tests_them =
+        rounded.map_or(Some(tested), |port| editor.input(port.node, 0)) == Some(weights);
     let are_private = readers.len() == 2
         && editor.only_reader(test).is_some()
         && !editor.graph.is_result(weights);

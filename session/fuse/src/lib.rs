@@ -4,10 +4,12 @@
 
 mod activation;
 mod attention;
+mod carry;
 mod chain;
 mod constants;
 mod editor;
 mod fused;
+mod last;
 mod layout;
 mod narrow;
 mod norm;
@@ -22,7 +24,9 @@ mod transposes;
 use graphpass::{Graph, NodeId};
 use runtime::{LoweredOp, Runtime, prune, rewrite_with_bodies};
 
+pub use carry::carry_state;
 use editor::Editor;
+pub use last::keep_last;
 
 /// A named rewrite of one node, which gives `None` where it does not apply.
 pub struct Rewrite(pub &'static str, fn(&mut Editor, NodeId) -> Option<()>);

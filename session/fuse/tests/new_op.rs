@@ -73,8 +73,12 @@ fn it_stays_channels_last_and_joins_a_chain() {
     }
     let (plan, mut recorder) = (Plan::new(&graph).unwrap(), Recorder::start());
     let images = vec![Tensor::from_vec(&[1, 2, 1, 2], vec![0f32, 1.0, 1.0, 2.0]).unwrap()];
-    let results =
-        runtime.run((&plan, &["y".into()]), images, &RunOptions::new(), Some(&mut recorder));
+    let results = runtime.run(
+        (&plan, &["y".into()]),
+        (images, &mut Vec::new()),
+        &RunOptions::new(),
+        Some(&mut recorder),
+    );
 
     assert_eq!(results.unwrap()[0].as_slice::<f32>().unwrap(), [-2.0, -54.0, -2.0, -54.0]);
     let steps: Vec<_> = recorder.finish().events().iter().map(|event| event.kernel).collect();

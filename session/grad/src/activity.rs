@@ -11,7 +11,7 @@ use ops::state::list::gradient::ZerosOf;
 use ops::state::list::items::{ItemShape, ListLength};
 use ops::state::list::optional::HasValue;
 use ops_extra::random::{Categorical, RandomFloats};
-use runtime::control::{Call, Case, If, IsTrue};
+use runtime::control::{IsTrue, first_argument};
 use runtime::gradients::StopGradient;
 use runtime::{LoweredOp, Result};
 use rustc_hash::FxHashSet;
@@ -33,12 +33,6 @@ fn quantizes(op: &LoweredOp) -> bool {
     op.op::<Quantize>().is_some()
         || op.op::<QuantizeLike>().is_some()
         || op.op::<QuantizeRange>().is_some()
-}
-
-/// The operand at which a call's or a branch's arguments begin.
-pub fn first_argument(op: &LoweredOp) -> Option<usize> {
-    let is_branch = op.op::<If>().is_some() || op.op::<Case>().is_some();
-    (is_branch || op.op::<Call>().is_some()).then_some(is_branch.into())
 }
 
 pub fn is_smooth(op: &LoweredOp, output: usize) -> bool {

@@ -95,6 +95,12 @@ impl<'a> Args<'a> {
         self.value(index).tensor()
     }
 
+    /// The shape of a tensor or of a cache.
+    #[inline]
+    pub fn shape(&self, index: usize) -> OpResult<&[usize]> {
+        self.value(index).shape()
+    }
+
     /// An operand and its elements, if it is a tensor of f32 that is not empty.
     #[inline]
     pub fn floats(&self, index: usize) -> Option<(&Tensor, &[f32])> {

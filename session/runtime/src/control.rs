@@ -6,6 +6,7 @@ use crate::args::Args;
 use crate::context::Context;
 use crate::ensure;
 use crate::fault::OpResult;
+use crate::lowered::LoweredOp;
 use crate::op::{Op, Outputs};
 use crate::value::Value;
 
@@ -15,6 +16,12 @@ fn call(body: usize, first: usize, args: &mut Args, cx: &mut Context) -> OpResul
     body.call(cx, &mut (first..args.len()).map(|index| args.take_value(index)), &mut results)?;
     ensure!(!results.iter().any(Value::is_dead), "a result lies in an untaken branch");
     Ok(Outputs(results.into()))
+}
+
+/// The operand at which a call's or a branch's arguments begin.
+pub fn first_argument(op: &LoweredOp) -> Option<usize> {
+    let is_branch = op.op::<If>().is_some() || op.op::<Case>().is_some();
+    (is_branch || op.op::<Call>().is_some()).then_some(is_branch.into())
 }
 
 #[derive(Debug)]

@@ -3,6 +3,7 @@
 #![allow(missing_docs, reason = "the crate is internal")]
 
 mod args;
+mod cache;
 mod check;
 mod context;
 pub mod control;
@@ -27,6 +28,7 @@ mod weights;
 mod workspace;
 
 pub use args::{Args, Body, Operand, ints};
+pub use cache::{Cache, CacheUse, ReadCache};
 pub use check::check_facts;
 pub use context::Context;
 pub use dispatch::is_half;

@@ -9,6 +9,7 @@ use ndtensor::{DType, Tensor};
 use smallvec::SmallVec;
 
 use crate::args::{Args, Operand};
+use crate::cache::CacheUse;
 use crate::context::Context;
 use crate::dispatch::is_half;
 use crate::fault::OpResult;
@@ -43,6 +44,11 @@ pub trait Op: Any + Debug + Send + Sync {
     /// An operand that it changes in place. That operand's other readers are scheduled first.
     fn updates(&self) -> Option<usize> {
         None
+    }
+
+    /// Whether it takes a [`Cache`](crate::Cache) as this operand.
+    fn on_cache(&self, _slot: usize) -> CacheUse {
+        CacheUse::Copy
     }
 
     /// The same op for operand 0 with its channels last, where the role does not tell it. `rank` is
@@ -134,9 +140,19 @@ pub trait View: Any + Debug + Send + Sync {
 }
 
 impl<V: View> Op for V {
-    fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
-        let shape = self.shape(args.tensor(0)?.shape(), args.optional(1)?)?;
-        Ok(args.take(0)?.into_shape(&shape)?.into())
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
+        let shape = self.shape(args.shape(0)?, args.optional(1)?)?;
+        match args.value(0).cache() {
+            None => Ok(args.take(0)?.into_shape(&shape)?.into()),
+            Some(cache) => match cache.reshape(&shape) {
+                Some(cache) => Ok(Arc::new(cache).into()),
+                None => cx.run_on_copies(self, args),
+            },
+        }
+    }
+
+    fn on_cache(&self, slot: usize) -> CacheUse {
+        if slot == 0 { CacheUse::PassOn(0) } else { CacheUse::Copy }
     }
 
     fn role(&self) -> Role {

@@ -39,6 +39,8 @@ pub struct StepEvent {
     pub own_duration: Duration,
     /// Floating-point operations by the op's plain definition; 0 for ops that mostly move data.
     pub flops: u64,
+    /// The size of the tensors that it made and kept, its results among them.
+    pub allocated_bytes: usize,
 }
 
 impl StepEvent {
@@ -81,6 +83,7 @@ impl Recorder {
         span: Span,
         origin: &Arc<Origin>,
         kernel: &'static str,
+        allocated_bytes: usize,
         describe: impl FnOnce() -> (String, u64),
     ) {
         let duration = self.start.elapsed() - span.start;
@@ -88,7 +91,16 @@ impl Recorder {
         if self.profile.events.len() < MAX_EVENTS {
             let (shapes, flops) = describe();
             let (origin, start) = (Arc::clone(origin), span.start);
-            let event = StepEvent { origin, kernel, shapes, start, duration, own_duration, flops };
+            let event = StepEvent {
+                origin,
+                kernel,
+                shapes,
+                start,
+                duration,
+                own_duration,
+                flops,
+                allocated_bytes,
+            };
             self.profile.events.push(event);
         }
         self.accounted = span.accounted + (self.start.elapsed() - span.start);

@@ -1,29 +1,47 @@
 //! The ways into ops: a run of a plan, and work on constants ahead of time.
 
+use std::sync::Arc;
+
 use ndtensor::Tensor;
 use tensorill_kernels::catch_out_of_memory;
 
 use crate::workspace::Workspace;
-use crate::{Context, Error, Op, OpResult, Plan, Recorder, Result, RunOptions, Runtime, Value};
+use crate::{
+    Cache, Context, Error, Op, OpResult, Plan, Recorder, Result, RunOptions, Runtime, Value,
+};
 
 const DEAD: &str = "it is dead, as it lies in a branch that was not taken";
 
 impl Runtime {
-    /// Runs a plan. `fetches` names its results, for errors.
+    /// Runs a plan. `fetches` names its results, for errors. What is `carried` comes last among
+    /// its parameters and its results.
     pub fn run(
         &self,
         (plan, fetches): (&Plan, &[String]),
-        mut tensors: Vec<Tensor>,
+        (mut tensors, carried): (Vec<Tensor>, &mut Vec<Arc<Cache>>),
         options: &RunOptions,
         recorder: Option<&mut Recorder>,
     ) -> Result<Vec<Tensor>> {
         let (mut workspace, mut results) = (self.workspaces.take(), Vec::new());
         let mut cx = Context::new(self, &mut workspace);
         (cx.watch, cx.recorder) = (options.watch(), recorder);
-        let ran =
-            self.enter(|| plan.run(&mut cx, &mut tensors.drain(..).map(Value::from), &mut results));
+        let (count, first_carried) = (tensors.len() + carried.len(), fetches.len() - carried.len());
+        let ran = self.enter(|| {
+            let mut fed =
+                tensors.drain(..).map(Value::from).chain(carried.drain(..).map(Value::from));
+            plan.run(&mut cx, &mut (0..count).map(|_| fed.next().unwrap_or_default()), &mut results)
+        });
         let fetched = ran.and_then(|()| {
-            results.into_iter().zip(fetches).try_for_each(|(value, name)| match value {
+            let mut results = results.into_iter().zip(fetches).enumerate();
+            results.try_for_each(|(place, (value, name))| match value {
+                Value::Tensor(tensor) if place >= first_carried => {
+                    carried.push(Arc::new(tensor.into()));
+                    Ok(())
+                }
+                Value::Object(_) if value.cache().is_some() => {
+                    carried.extend(value.into_object());
+                    Ok(())
+                }
                 Value::Tensor(tensor) => {
                     tensors.push(tensor);
                     Ok(())

@@ -5,6 +5,7 @@
 mod building;
 mod built_files;
 mod calls;
+mod carrying;
 mod error_kinds;
 mod evaluation;
 mod feeds;

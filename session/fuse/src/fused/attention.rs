@@ -84,10 +84,14 @@ pub struct RepeatedShape {
 
 impl FastPath for RepeatedShape {
     fn try_run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Option<Tensor>> {
-        let shape = args.tensor(0).ok().and_then(|heads| self.repeat.read(args, heads.shape(), 1));
+        let shape = args.shape(0).ok().and_then(|heads| self.repeat.read(args, heads, 1));
         shape
             .map(|(shape, _)| index_tensor(cx, self.dtype, &[4], shape.map(|size| size as i64)))
             .transpose()
+    }
+
+    fn reads_cache(&self, slot: usize) -> bool {
+        slot == 0
     }
 
     fn name(&self) -> &'static str {
@@ -105,15 +109,24 @@ struct Operand<'a, T> {
 }
 
 impl HeadView {
-    fn read<'a, T>(&self, args: &Args, index: usize, data: &'a [T]) -> Option<Operand<'a, T>> {
-        let (mut shape, mut times) = (Dims::from_slice(args.tensor(index).ok()?.shape()), 1);
+    /// `room` is the shape of `data`, which is larger than the operand's for a KV cache.
+    fn read<'a, T>(
+        &self,
+        args: &Args,
+        index: usize,
+        (room, data): (&[usize], &'a [T]),
+    ) -> Option<Operand<'a, T>> {
+        let (mut shape, mut times) = (Dims::from_slice(args.shape(index).ok()?), 1);
+        let mut own_strides = strides(room);
         if let Some(repeat) = self.repeat {
             (_, times) = repeat.read(args, &shape, slot::shapes(index))?;
             shape.remove(2);
+            own_strides.remove(2);
         }
-        let (rank, own_strides) = (shape.len(), strides(&shape));
+        let rank = shape.len();
         let order = self.order.clone().unwrap_or_else(|| (0..rank).collect());
-        (order.len() == rank && (times == 1 || order[1] == 1) && !data.is_empty()).then_some(())?;
+        (order.len() == rank && (times == 1 || order[1] == 1) && !shape.contains(&0))
+            .then_some(())?;
         let (mut sizes, mut strides) = ([1; 4], [0; 4]);
         for (place, &axis) in (4usize.checked_sub(rank)?..).zip(&order) {
             sizes[place] = shape[axis];
@@ -129,7 +142,9 @@ impl HeadView {
 
 impl FastPath for FusedAttention {
     fn try_run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Option<Tensor>> {
-        let Some((operands, rank)) = self.operands(args) else { return Ok(None) };
+        let floats = |slot| args.value(slot).cache().filter(|x| x.dtype() == DType::F32)?.floats();
+        let cached = [None, floats(1), floats(2)];
+        let Some((operands, rank)) = self.operands(args, &cached) else { return Ok(None) };
         let Attention { batch, heads, queries, value_depth, .. } = operands;
         let shape = match self.order {
             HeadOrder::HeadsFirst => [batch, heads, queries, value_depth],
@@ -140,12 +155,16 @@ impl FastPath for FusedAttention {
         Ok(Some(result))
     }
 
+    fn reads_cache(&self, slot: usize) -> bool {
+        slot == 1 || slot == 2
+    }
+
     fn name(&self) -> &'static str {
         "Attention"
     }
 
     fn flops(&self, operands: &[&[usize]], result: &[usize]) -> u64 {
-        let value = operands[2];
+        let value = operands.get(2).copied().unwrap_or_default();
         let keys = self.views[2]
             .order
             .as_ref()
@@ -157,8 +176,16 @@ impl FastPath for FusedAttention {
 }
 
 impl FusedAttention {
-    fn operands<'a>(&self, args: &'a Args) -> Option<(Attention<'a>, usize)> {
-        let read = |view: &HeadView, index| view.read(args, index, args.floats(index)?.1);
+    fn operands<'a>(
+        &self,
+        args: &'a Args,
+        cached: &'a [Option<Tensor>],
+    ) -> Option<(Attention<'a>, usize)> {
+        let read = |view: &HeadView, index: usize| {
+            let data = cached.get(index).and_then(Option::as_ref);
+            let data = data.or_else(|| Some(args.floats(index)?.0))?;
+            view.read(args, index, (data.shape(), data.as_slice::<f32>().ok()?))
+        };
         let [query, key, value] = [0, 1, 2].map(|index| read(&self.views[index], index));
         let (query, key, value, as_is) = (query?, key?, value?, &HeadView::default());
         let ([batch, heads, queries, depth], rank) = (query.sizes, query.rank);
@@ -177,7 +204,7 @@ impl FusedAttention {
         if let Some(Where { keeps, follows_mask }) = self.selection {
             let flags =
                 args.tensor(slot::FLAGS).ok().filter(|flags| flags.dtype() == DType::Bool)?;
-            let flags = as_is.read(args, slot::FLAGS, flags.as_bytes().ok()?)?;
+            let flags = as_is.read(args, slot::FLAGS, (flags.shape(), flags.as_bytes().ok()?))?;
             let (fill, &[fill_value]) = args.floats(slot::FILL)? else { return None };
             (flags.rank.max(fill.rank()) <= rank && broadcasts(&flags.sizes)).then_some(())?;
             scoring.selection =

@@ -26,7 +26,8 @@ pub use quantized::{ByteSum, ByteTable, IntegerGemm};
 pub use rotary::RotateHalves;
 pub use rows::RowNorm;
 use runtime::{
-    Args, Context, Fault, LoweredOp, Op, OpResult, Outputs, Plan, Role, Site, Stages, elementwise,
+    Args, CacheUse, Context, Fault, LoweredOp, Op, OpResult, Outputs, Plan, Role, Site, Stages,
+    elementwise,
 };
 
 pub trait FastPath: Any + fmt::Debug + Send + Sync {
@@ -35,6 +36,11 @@ pub trait FastPath: Any + fmt::Debug + Send + Sync {
 
     /// What profiles call it.
     fn name(&self) -> &'static str;
+
+    /// Whether it can read a cache as this operand.
+    fn reads_cache(&self, _slot: usize) -> bool {
+        false
+    }
 
     /// As [`Op::flops`].
     fn flops(&self, _operands: &[&[usize]], _result: &[usize]) -> u64 {
@@ -68,7 +74,8 @@ impl Fused {
             }
         };
         let mut results = Vec::new();
-        let mut arguments = (0..args.len()).map(|index| args.take_value(index));
+        let arguments = (0..args.len()).map(|index| cx.without_cache(args.take_value(index)));
+        let mut arguments = arguments.collect::<OpResult<Vec<_>>>()?.into_iter();
         plan.run(cx, &mut arguments, &mut results).map_err(Fault::as_is)?;
         Ok(Outputs(results.into()))
     }
@@ -84,6 +91,10 @@ impl Op for Fused {
 
     fn role(&self) -> Role {
         if self.fast_path::<Chain>().is_some() { elementwise(0) } else { Role::Opaque }
+    }
+
+    fn on_cache(&self, slot: usize) -> CacheUse {
+        if self.fast.reads_cache(slot) { CacheUse::Read } else { CacheUse::Copy }
     }
 
     fn stages(&self, _: &dyn Site) -> Option<Stages> {

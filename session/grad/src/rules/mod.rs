@@ -17,10 +17,10 @@ mod windows;
 use std::any::{Any, TypeId};
 use std::sync::LazyLock;
 
+use runtime::control::first_argument;
 use runtime::{Op, OpResult, bail};
 use rustc_hash::FxHashMap;
 
-use crate::activity::first_argument;
 use crate::backward::Backward;
 use crate::control::through_bodies;
 use crate::loops::through_loop;

@@ -1,8 +1,10 @@
 //! Conversions between dtypes, numbers to and from text included.
 
+use std::sync::Arc;
+
 use graphpass::Fact;
 use ndtensor::{ByteString, DType, Tensor};
-use runtime::{Args, Context, Fault, Op, OpResult, Outputs, Role, dispatch, is_half};
+use runtime::{Args, CacheUse, Context, Fault, Op, OpResult, Outputs, Role, dispatch, is_half};
 
 use super::unary::{map, map_loop};
 
@@ -13,7 +15,18 @@ const MIN_NARROW_LEN: usize = 4096;
 pub struct Cast(pub DType);
 
 impl Op for Cast {
+    fn on_cache(&self, _: usize) -> CacheUse {
+        CacheUse::PassOn(0)
+    }
+
     fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
+        if let Some(cache) = args.value(0).cache() {
+            let cast = match cache.cast(self.0) {
+                Some(cast) => cast,
+                None => cx.run_on_copies(self, args)?.into_first()?.into(),
+            };
+            return Ok(Arc::new(cast).into());
+        }
         let x = args.tensor(0)?;
         let output = match (x.dtype(), self.0) {
             (from, to) if from == to => args.take(0)?,
@@ -59,10 +72,15 @@ pub struct CastOnly(pub DType, pub DType);
 
 impl Op for CastOnly {
     fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
-        match args.tensor(0)?.dtype() == self.0 {
+        let cached = args.value(0).cache().map(|cache| Ok(cache.dtype()));
+        match cached.unwrap_or_else(|| args.tensor(0).map(Tensor::dtype))? == self.0 {
             true => Cast(self.1).run(args, cx),
             false => Ok(args.take_value(0).into()),
         }
+    }
+
+    fn on_cache(&self, _: usize) -> CacheUse {
+        CacheUse::PassOn(0)
     }
 
     fn waits_for_fusion(&self, x: &Tensor) -> bool {

@@ -1,7 +1,11 @@
 //! Joining tensors along an axis, and cutting them apart.
 
+use std::sync::Arc;
+
 use ndtensor::{Element, Tensor};
-use runtime::{Args, Context, Dims, Input, Op, OpResult, Outputs, Role, bail, dispatch, ensure};
+use runtime::{
+    Args, CacheUse, Context, Dims, Input, Op, OpResult, Outputs, Role, bail, dispatch, ensure,
+};
 use smallvec::{SmallVec, smallvec};
 use tensorill_kernels::Cpu;
 
@@ -14,7 +18,19 @@ pub struct Concat;
 
 impl Op for Concat {
     fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
-        Ok(concat(cx, &args.rest(1)?, args.int(0)?)?.into())
+        let Some(cache) = args.value(1).cache() else {
+            return Ok(concat(cx, &args.rest(1)?, args.int(0)?)?.into());
+        };
+        match (resolve_axis(args.int(0)?, cache.shape().len()), args.tensor(2)) {
+            (Ok(axis), Ok(new)) if args.len() == 3 && cache.can_append(axis, new) => {
+                Ok(Arc::new(cache.append(cx, axis, new)?).into())
+            }
+            _ => cx.run_on_copies(self, args),
+        }
+    }
+
+    fn on_cache(&self, slot: usize) -> CacheUse {
+        if slot == 1 { CacheUse::PassOn(0) } else { CacheUse::Copy }
     }
 
     fn role(&self) -> Role {

@@ -1,7 +1,9 @@
 //! Ops that report a shape, or change one without touching the elements.
 
 use ndtensor::{DType, Tensor};
-use runtime::{Args, Context, Dims, Input, Op, OpResult, Outputs, Role, View, bail, ensure, ints};
+use runtime::{
+    Args, CacheUse, Context, Dims, Input, Op, OpResult, Outputs, Role, View, bail, ensure, ints,
+};
 
 use crate::util::{axis_flags, index_tensor, resolve_axis, volume};
 
@@ -21,13 +23,17 @@ impl Shape {
 
 impl Op for Shape {
     fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
-        let shape = args.tensor(0)?.shape();
+        let shape = args.shape(0)?;
         let rank = shape.len() as i64;
         let clamp = |at: i64| (if at < 0 { at + rank } else { at }).clamp(0, rank) as usize;
         let kept = clamp(self.start)..clamp(self.end.unwrap_or(rank));
         let sizes = shape.get(kept).unwrap_or_default();
         let values = sizes.iter().map(|&size| size as i64);
         Ok(index_tensor(cx, self.dtype, &[sizes.len()], values)?.into())
+    }
+
+    fn on_cache(&self, _: usize) -> CacheUse {
+        CacheUse::Read
     }
 
     fn role(&self) -> Role {

@@ -209,13 +209,12 @@ impl Frame<'_> {
 
 #[cold]
 fn run_recorded(cx: &mut Context, step: &Step, op: &dyn Op, args: &mut Args) -> OpResult<Outputs> {
-    let shape =
-        |value: &Value| value.tensor().map(|x| Dims::from_slice(x.shape())).unwrap_or_default();
+    let shape = |value: &Value| value.shape().map(Dims::from_slice).unwrap_or_default();
     let operands: Vec<Dims> = (0..args.len()).map(|index| shape(args.value(index))).collect();
     let span = cx.recorder.as_ref().map(|recorder| recorder.begin());
     let outputs = op.run(args, cx)?;
     if let (Some(recorder), Some(span)) = (&mut cx.recorder, span) {
-        recorder.end(span, &step.origin, op.name(), || {
+        recorder.end(span, &step.origin, op.name(), cx.step_bytes, || {
             let operands: Vec<&[usize]> = operands.iter().map(|shape| &shape[..]).collect();
             let result = outputs.0.first().map(shape).unwrap_or_default();
             let shown: String =

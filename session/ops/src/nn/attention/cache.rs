@@ -1,7 +1,12 @@
 //! A KV cache whose entries differ in length, and which may have spare room.
 
-use ndtensor::DType;
-use runtime::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure, halves_via_f32};
+use std::sync::Arc;
+
+use ndtensor::{DType, Tensor};
+use runtime::{
+    Args, Cache, CacheUse, Context, Dims, Op, OpResult, Outputs, bail, ensure, halves_via_f32,
+    is_half,
+};
 
 use super::heads::Heads;
 use crate::util::sizes;
@@ -69,15 +74,20 @@ pub struct AppendToCache {
 }
 
 impl Op for AppendToCache {
+    fn on_cache(&self, slot: usize) -> CacheUse {
+        if slot == 1 { CacheUse::PassOn(0) } else { CacheUse::Copy }
+    }
+
     fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
         halves_via_f32!(self, args, cx, args.tensor(0)?.dtype());
+        let carried =
+            args.value(1).cache().is_some().then(|| args.take_value(1).into_object::<Cache>());
+        let carried = carried.transpose()?;
         let new = Heads::of(args.tensor(0)?, self.heads)?;
         let Heads { batch, count, size, .. } = new;
-        let (old, room) = match args.optional(1)?.map(|old| (old, old.shape())) {
-            None => (&[][..], 0),
-            Some((old, &[b, c, room, s])) if (b, c, s) == (batch, count, size) => {
-                (old.as_slice()?, room)
-            }
+        let room = match carried.as_ref().map(|old| old.shape()).or(args.shape(1).ok()) {
+            None => 0,
+            Some(&[b, c, room, s]) if (b, c, s) == (batch, count, size) => room,
             Some(_) => bail!("the cache must have {batch} entries of {count} heads of size {size}"),
         };
         let (starts, ends) = (args.dims(2)?, args.dims(3)?);
@@ -88,6 +98,10 @@ impl Op for AppendToCache {
         let fits = [starts.len(), ends.len()] == [batch; 2] && starts.iter().zip(&ends).all(fits);
         ensure!(fits, "a cache of {room} places cannot go from the lengths {starts:?} to {ends:?}");
 
+        if let Some(old) = carried {
+            return Ok(Arc::new(write_in_place(cx, old, new, [&starts, &ends], places)?).into());
+        }
+        let old = args.optional(1)?.map_or(Ok(&[][..]), Tensor::as_slice)?;
         let mut cache = cx.alloc(DType::F32, &[batch, count, places, size])?;
         cx.cpu.for_each_rows(cache.as_mut_slice::<f32>()?, size, size / 2, |rows, mut rest| {
             while !rest.is_empty() {
@@ -107,4 +121,36 @@ impl Op for AppendToCache {
         });
         Ok(cache.into())
     }
+}
+
+fn write_in_place(
+    cx: &mut Context,
+    mut old: Arc<Cache>,
+    new: Heads,
+    [starts, ends]: [&Dims; 2],
+    places: usize,
+) -> OpResult<Cache> {
+    let (dtype, room, size) = (old.dtype(), old.shape()[2], new.size);
+    ensure!(dtype == DType::F32 || is_half(dtype), "a cache of {dtype} is not supported");
+    // A short entry's new keys replace its padding, which only the caller's state may still see.
+    let is_private = Arc::strong_count(&old) <= 2 && old.is_alone();
+    let first = starts.iter().copied().min().unwrap_or(room);
+    if !is_private && first < room {
+        old = Arc::new(old.to_tensor(Some(cx))?.into());
+    }
+    old.extend(cx, 2, first..places, |data| {
+        let lane = (data.shape()[1] * size).max(1);
+        for (head, rows) in data.as_mut_slice::<f32>()?.chunks_exact_mut(lane).enumerate() {
+            let entry = head / new.count;
+            rows[room * size..places * size].fill(0.0);
+            for (at, place) in (starts[entry]..ends[entry]).enumerate() {
+                rows[place * size..][..size].copy_from_slice(new.vector(
+                    entry,
+                    head % new.count,
+                    at,
+                ));
+            }
+        }
+        Ok(())
+    })
 }

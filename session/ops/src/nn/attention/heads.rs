@@ -1,8 +1,28 @@
 //! The heads of queries, keys or values, as strided matrices in either layout.
 
-use ndtensor::Tensor;
-use runtime::{OpResult, bail};
+use ndtensor::{DType, Tensor};
+use runtime::{Context, OpResult, Value, bail};
 use tensorill_kernels::Matrix;
+
+/// Keys or values as f32, and how many places of a KV cache they fill.
+pub(super) struct Stored(Tensor, Option<usize>);
+
+impl Stored {
+    pub(super) fn of(cx: &mut Context, value: &Value) -> OpResult<Self> {
+        if let Some(cache) = value.cache()
+            && let (Some(data), &[batch, count, len, size]) = (cache.floats(), cache.shape())
+            && matches!(*data.shape(), [b, c, _, s] if (b, c, s) == (batch, count, size))
+        {
+            return Ok(Self(data, Some(len)));
+        }
+        let copy = cx.without_cache(value.clone())?;
+        Ok(Self(cx.cast(copy.tensor()?, DType::F32)?, None))
+    }
+
+    pub(super) fn heads(&self, count: Option<usize>) -> OpResult<Heads<'_>> {
+        Heads::of(&self.0, count).map(|all| Heads { len: self.1.unwrap_or(all.len), ..all })
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(super) struct Heads<'a> {
@@ -11,6 +31,8 @@ pub(super) struct Heads<'a> {
     pub(super) count: usize,
     pub(super) len: usize,
     pub(super) size: usize,
+    /// The places of a head, of which a KV cache uses only the first `len`.
+    room: usize,
     /// Whether the heads of one place stand side by side.
     pub(super) is_joined: bool,
 }
@@ -29,7 +51,7 @@ impl<'a> Heads<'a> {
             (shape, None) => bail!("the shape {shape:?} needs the number of heads, or four axes"),
         };
         let (data, is_joined) = (tensor.as_slice()?, tensor.rank() == 3);
-        Ok(Self { data, batch, count, len, size, is_joined })
+        Ok(Self { data, batch, count, len, size, room: len, is_joined })
     }
 
     pub(super) fn strided(&self) -> tensorill_kernels::Heads<'a> {
@@ -39,8 +61,8 @@ impl<'a> Heads<'a> {
 
     fn start(&self, entry: usize, head: usize, place: usize) -> usize {
         let within =
-            if self.is_joined { place * self.count + head } else { head * self.len + place };
-        (entry * self.count * self.len + within) * self.size
+            if self.is_joined { place * self.count + head } else { head * self.room + place };
+        (entry * self.count * self.room + within) * self.size
     }
 
     pub(super) fn vector(&self, entry: usize, head: usize, place: usize) -> &'a [f32] {

@@ -9,11 +9,15 @@ pub mod padding;
 pub mod rotary;
 mod scores;
 
+use std::sync::Arc;
+
 use ndtensor::{DType, Tensor};
-use runtime::{Args, Context, Op, OpResult, Outputs, Value, ensure, halves_via_f32};
+use runtime::{
+    Args, CacheUse, Context, Op, OpResult, Outputs, Value, ensure, halves_via_f32, is_half,
+};
 
 use crate::movement::{concat, transpose};
-use heads::Heads;
+use heads::{Heads, Stored};
 use mask::{Bias, Visibility};
 use scores::Problem;
 pub use scores::Stage;
@@ -43,16 +47,15 @@ pub struct Attention {
 
 impl Op for Attention {
     fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
-        let [queries, keys, values] = args.tensors()?;
+        let queries = args.tensor(0)?;
         halves_via_f32!(self, args, cx, queries.dtype());
         ensure!(args.has(4) == args.has(5), "past keys and past values go together");
         ensure!(!(args.has(4) && args.has(6)), "valid lengths do not go with past keys");
-        let keys = self.with_past(cx, keys, args.optional(4)?)?;
-        let values = self.with_past(cx, values, args.optional(5)?)?;
-        let [q, k, v] =
-            [(queries, self.query_heads), (&keys, self.key_heads), (&values, self.key_heads)]
-                .map(|(tensor, count)| Heads::of(tensor, count));
-        let (q, k, v) = (q?, k?, v?);
+        let keys = self.with_past(cx, args.value(1), args.value(4))?;
+        let values = self.with_past(cx, args.value(2), args.value(5))?;
+        let stored = [Stored::of(cx, &keys)?, Stored::of(cx, &values)?];
+        let q = Heads::of(queries, self.query_heads)?;
+        let (k, v) = (stored[0].heads(self.key_heads)?, stored[1].heads(self.key_heads)?);
         let fits = q.batch == k.batch
             && q.size == k.size
             && (k.batch, k.count, k.len) == (v.batch, v.count, v.len);
@@ -68,7 +71,7 @@ impl Op for Attention {
         let past = match args.has(7) {
             true => Some(args.dims(7)?),
             false if args.has(6) => None,
-            false => Some([args.optional(4)?.map_or(0, |past| past.shape()[2])][..].into()),
+            false => Some([args.shape(4).map_or(0, |past| past[2])][..].into()),
         };
         ensure!(
             past.as_ref().is_none_or(|all| [1, q.batch].contains(&all.len())),
@@ -103,7 +106,15 @@ impl Op for Attention {
         let output = problem.attend(cx)?;
         let scores = self.gives_scores.map(|stage| problem.all_scores(cx, stage)).transpose()?;
         let scores = scores.map(Value::from).unwrap_or_default();
-        Ok([output.into(), keys.into(), values.into(), scores].into())
+        Ok([output.into(), keys, values, scores].into())
+    }
+
+    fn on_cache(&self, slot: usize) -> CacheUse {
+        match slot {
+            1 | 4 => CacheUse::PassOn(1),
+            2 | 5 => CacheUse::PassOn(2),
+            _ => CacheUse::Copy,
+        }
     }
 
     fn flops(&self, operands: &[&[usize]], result: &[usize]) -> u64 {
@@ -116,14 +127,25 @@ impl Op for Attention {
 
 impl Attention {
     /// All keys, or all values. They are by head if they must be joined or given back.
-    fn with_past(&self, cx: &mut Context, new: &Tensor, past: Option<&Tensor>) -> OpResult<Tensor> {
-        let mut all = cx.cast(new, DType::F32)?;
-        if all.rank() == 3 && (self.gives_cache || past.is_some()) {
+    fn with_past(&self, cx: &mut Context, new: &Value, past: &Value) -> OpResult<Value> {
+        if past.is_dead() && new.cache().is_some_and(|all| all.shape().len() == 4) {
+            return Ok(new.clone());
+        }
+        let new = cx.without_cache(new.clone())?;
+        let mut all = cx.cast(new.tensor()?, DType::F32)?;
+        if all.rank() == 3 && (self.gives_cache || !past.is_dead()) {
             let Heads { batch, count, len, size, .. } = Heads::of(&all, self.key_heads)?;
             all = transpose(cx, &all.reshape(&[batch, len, count, size])?, &[0, 2, 1, 3])?;
         }
-        let Some(past) = past else { return Ok(all) };
+        if let Some(cache) = past.cache().filter(|cache| cache.shape().len() == 4) {
+            // Halves were widened on the way here, so this loses nothing.
+            let new = cx.cast(&all, cache.dtype())?;
+            if is_half(cache.dtype()) | (cache.dtype() == DType::F32) && cache.can_append(2, &new) {
+                return Ok(Arc::new(cache.append(cx, 2, &new)?).into());
+            }
+        }
+        let Value::Tensor(past) = cx.without_cache(past.clone())? else { return Ok(all.into()) };
         ensure!(past.rank() == 4, "past keys and values must have four axes");
-        concat(cx, &[past, &all], 2)
+        Ok(concat(cx, &[&past, &all], 2)?.into())
     }
 }
