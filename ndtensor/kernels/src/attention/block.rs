@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::scores::Softmax;
-use super::{Attention, CHUNK_KEYS, ZeroedRows};
+use super::{Attention, CHUNK_KEYS, ZeroedRows, streamed};
 use crate::cpu::blocks;
 use crate::epilogue::Target;
 use crate::matrix::{Fetch, Layout, RowTable, multiply_panel, multiply_unpacked};
@@ -58,12 +58,22 @@ impl<'a> Right<'a> {
         }
     }
 
+    fn streams(&self, cpu: &Cpu) -> bool {
+        let suits = |matrix: Matrix| streamed::suits(&matrix, cpu.level().lanes());
+        self.packed.is_none() && suits(self.matrices[0].transposed()) && suits(self.matrices[1])
+    }
+
     /// # Safety
-    /// `scores` must have a row for each query, as long as `keys` rounded up to whole panels, and
+    /// `scores` must have a row for each query, as long as `keys` rounded up to whole panels or vectors, and
     /// `keys` must start with a panel.
     unsafe fn score(&self, cpu: &Cpu, queries: Matrix, keys: Range<usize>, scores: &Target) {
         // SAFETY: passed on to the caller.
         unsafe {
+            if self.streams(cpu) && queries.column_stride == 1 {
+                let parts = [self.matrices[0].transposed(), self.matrices[1]]
+                    .map(|all| all.part(keys.clone(), 0..all.columns));
+                return dispatch!(cpu, V => streamed::score::<V>(&queries, &parts, scores));
+            }
             let Some([(layout, data), _]) = &self.packed else {
                 return multiply_unpacked(
                     cpu,
@@ -86,6 +96,14 @@ impl<'a> Right<'a> {
         let values = &self.matrices[1];
         // SAFETY: passed on to the caller.
         unsafe {
+            if self.streams(cpu) {
+                let all = self.matrices[0].transposed();
+                let parts = [
+                    values.part(keys.clone(), 0..values.columns),
+                    all.part(keys.end..all.rows, 0..all.columns),
+                ];
+                return dispatch!(cpu, V => streamed::mix::<V>(&weights, &parts, target));
+            }
             let Some([_, (layout, data)]) = &self.packed else {
                 return multiply_unpacked(
                     cpu,

@@ -6,6 +6,7 @@
 mod block;
 mod hidden;
 mod scores;
+mod streamed;
 
 use std::ops::Range;
 
@@ -217,7 +218,7 @@ impl Attention<'_> {
         // A part is its rows of outputs, and then their softmaxes.
         let part_len = rows * (value_depth + 2);
         let mut parts = Scratch::new(batch * heads / rows * chunks * part_len);
-        let cost = volume(&[keys / chunks, depth + value_depth, rows + 2]) / 4;
+        let cost = volume(&[keys / chunks, depth + value_depth, rows + 2]) / 2;
         cpu.for_each_rows(&mut parts, part_len, cost, |indices, parts| {
             let (cpu, mut right) = (&cpu.serial(), Right::new(self));
             for (index, part) in indices.zip(parts.chunks_exact_mut(part_len)) {

@@ -45,6 +45,9 @@ struct Layout {
     /// The rows of a block, which fill whole words. The last block is filled up with zeros.
     block: usize,
     has_zero_points: bool,
+    /// Whether scales are held as bf16, those of two vectors in the halves of one. That is exact for a
+    /// model that was trained in it, and saves a tenth of what 4-bit weights take.
+    has_short_scales: bool,
 }
 
 /// Sets `output` to `epilogue(left * right)`.
@@ -68,7 +71,7 @@ pub fn narrow_matmul(
         match (layout.rounding, left.rows) {
             (_, 0) => {}
             (Some(level), _) => {
-                rounded::gemm(&cpu.clone().with_level(level), &left, right, &target)
+                rounded::multiply(&cpu.clone().with_level(level), &left, right, &target)
             }
             (None, 1) => widened::gemv(cpu, &left.data[..left.columns], right, &target),
             (None, _) => widened::gemm(cpu, &left, right, &target),
@@ -107,15 +110,15 @@ impl Layout {
         self.columns.div_ceil(self.width())
     }
 
-    /// The words of a column that come before its fields, in each block.
+    /// The words that come before the fields, in each block.
     #[inline(always)]
-    fn header(&self) -> usize {
-        1 + usize::from(self.has_zero_points)
+    fn header_len(&self) -> usize {
+        (self.width() << usize::from(self.has_zero_points)) >> usize::from(self.has_short_scales)
     }
 
     #[inline(always)]
     fn block_len(&self) -> usize {
-        (self.header() + self.block * self.number.bits() as usize / 32) * self.width()
+        self.header_len() + self.block * self.number.bits() as usize / 32 * self.width()
     }
 
     #[inline(always)]

@@ -99,7 +99,7 @@ impl NarrowMatrix {
         column_scale: Option<&[f32]>,
         may_round: bool,
     ) -> Result<Option<Self>, OutOfMemory> {
-        let layout = Layout::of(cpu, source, may_round);
+        let layout = Layout::of(cpu, source, column_scale.is_some(), may_round);
         let (width, len) = (layout.width(), layout.panel_len());
         let mut data = Aligned::for_weights(cpu, layout.panels().saturating_mul(len))?;
         let is_finite = AtomicBool::new(true);
@@ -113,7 +113,7 @@ impl NarrowMatrix {
 }
 
 impl Layout {
-    fn of(cpu: &Cpu, source: &NarrowSource, may_round: bool) -> Self {
+    fn of(cpu: &Cpu, source: &NarrowSource, is_rescaled: bool, may_round: bool) -> Self {
         let NarrowSource { number, shape: [rows, columns], .. } = *source;
         let (bits, level) = (number.bits() as usize, cpu.level());
         let is_integer = !matches!(number, Narrow::Float(_) | Narrow::BF16);
@@ -140,7 +140,12 @@ impl Layout {
             lower <= level && lower.has_byte_products() && (bits < 8 || lower == Level::Avx512)
         });
         let rounding = rounding.filter(|_| may_round && is_integer && block.is_multiple_of(GROUP));
-        Self { level, rounding, number, rows, columns, block, has_zero_points }
+        let are_short = |scales: Matrix| NarrowSource::of_floats(scales).is_some();
+        let has_short_scales = rounding.is_some()
+            && !has_zero_points
+            && !is_rescaled
+            && source.scales.is_some_and(are_short);
+        Self { level, rounding, number, rows, columns, block, has_zero_points, has_short_scales }
     }
 
     /// Fills a zeroed panel, and says if all its numbers are finite.
@@ -169,12 +174,20 @@ impl Layout {
         for (block, data) in panel.chunks_exact_mut(self.block_len()).enumerate() {
             for (place, column) in columns.clone().enumerate() {
                 let scale = source.scales.map_or(1.0, |scales| scales.get(block, column));
+                if self.has_short_scales {
+                    let lanes = self.rounding.map_or(1, Level::lanes);
+                    let (vector, lane) = (place / lanes, place % lanes);
+                    let word = &mut data[vector / 2 * lanes + lane];
+                    *word =
+                        f32::from_bits(word.to_bits() | scale.to_bits() >> (16 - vector % 2 * 16));
+                    continue;
+                }
                 data[place] = scale * factors.map_or(1.0, |factors| factors[column]);
                 if self.has_zero_points {
                     data[width + place] = source.signed_zero_point(block, column);
                 }
             }
-            let words = bytemuck::cast_slice_mut(&mut data[self.header() * width..]);
+            let words = bytemuck::cast_slice_mut(&mut data[self.header_len()..]);
             let firsts = (block * self.block..self.rows).step_by(32 / bits as usize);
             for (first, words) in firsts.zip(words.chunks_exact_mut(width)) {
                 let words = &mut words[..columns.len()];

@@ -119,7 +119,8 @@ fn open<'a, V: Vector, const W: usize>(
     right: &NarrowMatrix,
     block: &'a [f32],
 ) -> ([V; W], [V; W], &'a [f32]) {
-    let (header, words) = block.split_at(right.layout.header() * W * V::LANES);
+    let (header, words) =
+        block.split_at((W * V::LANES) << usize::from(right.layout.has_zero_points));
     let zero_points =
         if right.layout.has_zero_points { read(&header[W * V::LANES..]) } else { [V::zero(); W] };
     (read(header), zero_points, words)

@@ -104,11 +104,12 @@ fn sizes(least: usize) -> impl Strategy<Value = [usize; 7]> {
         1 => [97..110usize, 1..40usize],
         1 => [2..12usize, 321..400usize],
     ];
-    ([1..3usize, 1..3, 1..4], lengths, [least..36, least..20]).prop_map(
-        |([batch, key_heads, group], [queries, keys], [depth, value_depth])| {
+    // Heads of whole vectors have kernels of their own.
+    let whole = [1..4usize, 1..4].prop_map(|sizes| sizes.map(|size| 32 * size));
+    ([1..3usize, 1..3, 1..4], lengths, prop_oneof![2 => [least..36, least..20], 1 => whole])
+        .prop_map(|([batch, key_heads, group], [queries, keys], [depth, value_depth])| {
             [batch, key_heads, key_heads * group, queries, keys, depth, value_depth]
-        },
-    )
+        })
 }
 
 proptest! {

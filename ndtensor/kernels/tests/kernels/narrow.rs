@@ -125,7 +125,10 @@ fn check_product(
     let byte = |_| if is_float { data.below(256) as u8 & 0xbf | 1 } else { data.below(256) as u8 };
     let bytes: Vec<u8> = (0..2 * (depth * strides[0] + columns * strides[1])).map(byte).collect();
     let (blocks, range) = (depth.div_ceil(block), if is_float { 1 } else { 1 << number.bits() });
-    let scales: Vec<f32> = data.finite(blocks * columns).iter().map(|x| x / range as f32).collect();
+    // Scales that bf16 holds are packed so.
+    let kept_bits = [u32::MAX, 0xffff_0000][data.below(2)];
+    let scale = |x: &f32| f32::from_bits(x.to_bits() & kept_bits) / range as f32;
+    let scales: Vec<f32> = data.finite(blocks * columns).iter().map(scale).collect();
     let zeros: Vec<f32> = scales.iter().map(|_| data.below(range) as f32).collect();
     let [scales_by_block, zeros_by_block] =
         [&scales, &zeros].map(|all| Matrix::new(all, columns, blocks).transposed());
