@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use graphpass::{Attr, Fact, Graph, NamedOp, Operator, Port, Role};
+use graphpass::{Attr, Fact, Graph, NamedOp, NodeId, Operator, Port, Role};
 use lower::own;
 
 use crate::request::find_tensor;
@@ -121,7 +121,7 @@ pub(crate) fn cut(model: &Graph<NamedOp>, request: &Request) -> Result<Graph<Nam
 }
 
 /// Passes keep values, but not which value was made from which. So each x gets a node of its own that
-/// they cannot see through, as does each `StopGradient`.
+/// they cannot see through, as does each `StopGradient` and custom gradient.
 fn shield(mut graph: Graph<NamedOp>) -> Graph<NamedOp> {
     let requests = Vec::from_iter(graph.nodes().filter(|&node| is_node(graph.op(node))));
     for &node in &requests {
@@ -161,13 +161,32 @@ fn stops(op: &NamedOp) -> bool {
     op.domain().is_empty() && matches!(op.name(), "StopGradient" | "PreventGradient")
 }
 
+/// Whether `tf.custom_gradient` made the node. Its use for swish only saves memory.
+fn is_custom(graph: &Graph<NamedOp>, node: NodeId) -> bool {
+    let op = graph.op(node);
+    let is = |port: &Port, name| graph.op(port.node).name() == name;
+    let is_swish = graph.input(node, 0).is_some_and(|y| {
+        is(&y, "Mul") && graph.inputs(y.node).iter().flatten().any(|factor| is(factor, "Sigmoid"))
+    });
+    op.name() == "IdentityN" && op.attr("_gradient_op_type").is_some() && !is_swish
+}
+
 fn keep_stops(graph: &mut Graph<NamedOp>) {
     let has_stop = |body: &Graph<NamedOp>| {
-        body.with_bodies().into_iter().any(|graph| graph.nodes().any(|node| stops(graph.op(node))))
+        body.with_bodies()
+            .into_iter()
+            .any(|graph| graph.nodes().any(|node| stops(graph.op(node)) || is_custom(graph, node)))
     };
     for node in Vec::from_iter(graph.nodes()) {
         if stops(graph.op(node)) {
             graph.replace_op(node, own::op("StopGradient"));
+        } else if is_custom(graph, node) {
+            for port in graph.used_ports(node) {
+                let name = format!("{}/custom", graph.name(node));
+                let marker = graph.add_with_slots(name, own::op("CustomGradient"), [None]);
+                graph.move_uses(port, marker.into());
+                graph.set_input(marker, 0, port);
+            }
         }
         let bodies = Vec::from_iter(graph.op(node).bodies().into_iter().cloned());
         for (index, mut body) in bodies.into_iter().enumerate().filter(|(_, body)| has_stop(body)) {

@@ -5,7 +5,7 @@ use ops::elementwise::{Binary, CastLike, Unary};
 use ops::movement::{Reshape, Shape};
 use ops::nn::{NegativeLogLikelihood, Softmax, Summary};
 use ops::reduce::{Reduce, Reduction};
-use runtime::gradients::{Gradients, StopGradient, Watch};
+use runtime::gradients::{CustomGradient, Gradients, StopGradient, Watch};
 use runtime::{OpResult, bail};
 
 use crate::node::{Node, Ports};
@@ -29,6 +29,7 @@ pub(crate) fn lower(n: &Node) -> OpResult<Option<Ports>> {
     Ok(Some(match n.op().name() {
         "Watch" => vec![n.emit(Watch, [n.reference(0)?])],
         "StopGradient" => vec![n.emit(StopGradient, [n.input(0)?])],
+        "CustomGradient" => vec![n.emit(CustomGradient, [n.input(0)?])],
         // Inputs: the ys, the xs, and any cotangents.
         "Gradients" => {
             let (ys, xs): (usize, _) = (n.attr("ys")?, n.output_count());

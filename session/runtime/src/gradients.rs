@@ -30,6 +30,10 @@ pub struct Watch;
 #[derive(Debug)]
 pub struct StopGradient;
 
+/// Passes its operand on, where the model has a gradient of its own that only Python knows.
+#[derive(Debug)]
+pub struct CustomGradient;
+
 macro_rules! markers {
     ($($name:ident),+) => {$(
         impl Op for $name {
@@ -48,4 +52,4 @@ macro_rules! markers {
     )+};
 }
 
-markers!(Watch, StopGradient);
+markers!(Watch, StopGradient, CustomGradient);

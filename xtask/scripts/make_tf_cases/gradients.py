@@ -171,3 +171,23 @@ def derived_ties(g: Builder) -> Fetches:
 def derived_refusal(g: Builder) -> Fetches:
     x = g.feed(g.normal([3, 3]), shape=[3, 3])
     return g.differentiate(op.Qr(x)[0], x)
+
+
+@suite.case(error=("CustomGradient", "gradient"))
+def derived_custom(g: Builder) -> Fetches:
+    x = g.f([5])
+    reversal = tf.custom_gradient(lambda x: (x * 1.0, lambda slope: -slope))
+    return g.differentiate(tf.sin(reversal(x)), x)
+
+
+@suite.case()
+def derived_swish(g: Builder) -> Fetches:
+    x = g.f([5])
+    return g.differentiate(tf.nn.silu(x), x)
+
+
+@suite.case()
+def derived_twice(g: Builder) -> Fetches:
+    x, w = g.f([2, 3]), g.f([3, 4])
+    (slope,) = tf.gradients(tf.tanh(x @ w), x)
+    return g.differentiate(slope * slope, x, w)
