@@ -12,7 +12,7 @@ use runtime::{LoweredOp, Plan, check_facts};
 use crate::admit::Feed;
 use crate::freeze::Frozen;
 use crate::frontend::Frontend;
-use crate::{Error, Model, Request, Result, gradients};
+use crate::{Error, Model, Request, Result, Signature, gradients};
 
 /// A value that is folded need not be computed in every run, which is worth more memory than a
 /// file should grow by.
@@ -79,7 +79,15 @@ impl Compiler {
             see("differentiate", &lowered, Vec::new());
         }
         for &(result, axis) in &request.lasts {
-            keep_last(&mut lowered, result, axis, optimizes);
+            let port = lowered.results()[result];
+            let mut outputs = model.signatures().iter().flat_map(Signature::outputs);
+            let declared = outputs.find(|output| output.tensor == request.fetches[result]);
+            let inferred = lowered.op(port.node).fact(port.index);
+            let rank = inferred
+                .shape()
+                .or(declared.and_then(|output| output.fact.shape()))
+                .map(<[_]>::len);
+            keep_last(&mut lowered, result, axis, rank.filter(|_| optimizes));
         }
         let stages = [("recognize", RECOGNIZE), ("fuse", FUSE)];
         for (stage, rewrites) in stages.into_iter().filter(|_| optimizes) {

@@ -62,7 +62,7 @@ impl Request {
     /// As [`fetch`](Self::fetch), but only the last index of an axis, which stays with the size 1.
     ///
     /// For the axis before the last, as for the positions of a language model's logits, the last layers
-    /// compute only that row.
+    /// compute only that row, if the model declares the tensor's rank or that can be inferred.
     pub fn fetch_last(mut self, tensor: impl Into<String>, axis: usize) -> Self {
         self.lasts.push((self.fetches.len(), axis));
         self.fetch(tensor)

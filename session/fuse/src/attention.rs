@@ -1,7 +1,7 @@
 //! Recognises attention: a softmax between two matrix products.
 
 use graphpass::{NodeId, Port};
-use ops::elementwise::{Binary, Cast, Classify, Select};
+use ops::elementwise::{Binary, Cast, CastOnly, Classify, Select};
 use ops::movement::{Expand, Reshape, Shape};
 use ops::nn::{MatMul, Softmax, TrailingSoftmax};
 use tensorill_kernels::{HeadOrder, ZeroedRows};
@@ -73,7 +73,10 @@ fn without_nan(editor: &Editor, weights: Port) -> Option<Port> {
     let &[Some(test), Some(zero), Some(kept)] = editor.graph.inputs(select) else { return None };
     let is_zero = editor.scalar(zero) == Some(0.0) && editor.constant(zero)?.rank() <= 2;
     // A model of halves rounds them for the test, which keeps a NaN and makes none.
-    let rounds = |port: &Port| editor.op::<Cast>(*port).is_some_and(|cast| cast.0.is_float());
+    let rounds = |port: &Port| {
+        let to = editor.op(*port).map(|&Cast(to)| to);
+        to.or(editor.op(*port).map(|&CastOnly(_, to)| to)).is_some_and(|to| to.is_float())
+    };
     let tested = editor.input(test.node, 0).filter(|_| editor.is(test, Classify::NAN))?;
     let rounded = Some(tested).filter(|port| rounds(port) && editor.only_reader(*port).is_some());
     let tests_them =

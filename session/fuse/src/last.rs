@@ -1,15 +1,18 @@
 //! Computes only the last row of a result, such as the last position's logits.
 
+use std::iter::successors;
 use std::sync::Arc;
 
 use graphpass::{Dim, Fact, Graph, NodeId, Operator, Port, Role};
 use ops::elementwise::{Binary, Cast, CastOnly, Unary};
+use ops::movement::Transpose;
 use ops::nn::{LayerNorm, MatMul};
 use ops::quant::product::{IntegerProduct, slot};
+use ops::quant::{Dequantize, Unpack};
 use ops::reduce::Reduce;
 use ops::util::resolve_axis;
 use runtime::control::first_argument;
-use runtime::{Args, Context, Kind, LoweredOp, Op, OpResult, Outputs, ints};
+use runtime::{Args, Context, Kind, LoweredOp, Op, OpResult, Outputs, bail, ints};
 use rustc_hash::FxHashSet;
 
 /// The last index of an axis, which is kept.
@@ -18,14 +21,19 @@ struct Last {
     axis: i64,
     /// Whether an operand may lack the axis, as one that broadcasts does.
     is_optional: bool,
+    /// The rank that the operand was taken to have.
+    rank: Option<usize>,
 }
 
 /// Of the axis before the last.
-const LAST_ROW: Last = Last { axis: -2, is_optional: true };
+const LAST_ROW: Last = Last { axis: -2, is_optional: true, rank: None };
 
 impl Op for Last {
     fn run(&self, args: &mut Args, _: &mut Context) -> OpResult<Outputs> {
         let shape = args.tensor(0)?.shape();
+        if let Some(rank) = self.rank.filter(|&rank| rank != shape.len()) {
+            bail!("the model declares {rank} axes for it, but it has the shape {shape:?}");
+        }
         let axis = match resolve_axis(self.axis, shape.len()) {
             Err(_) if self.is_optional => None,
             axis => Some(axis?).filter(|&axis| shape[axis] > 1),
@@ -37,15 +45,14 @@ impl Op for Last {
     }
 }
 
-/// Cuts a result down to the last index of `axis`. With `skips`, the other rows are not computed.
-pub fn keep_last(graph: &mut Graph<LoweredOp>, result: usize, axis: usize, skips: bool) {
-    let port = graph.results()[result];
-    let rank = graph.op(port.node).fact(port.index).shape().map(<[_]>::len);
-    if skips && axis.checked_add(2) == rank {
-        return keep_last_row(graph, result);
+/// Cuts a result down to the last index of `axis`. With a `rank` that makes this a row, the others are not computed.
+pub fn keep_last(graph: &mut Graph<LoweredOp>, result: usize, axis: usize, rank: Option<usize>) {
+    let rank = rank.filter(|&rank| rank.checked_sub(2) == Some(axis));
+    if rank.is_some() {
+        keep_last_row(graph, result);
     }
     let axis = i64::try_from(axis).unwrap_or(i64::MAX);
-    let last = add(graph, port, Last { axis, is_optional: false });
+    let last = add(graph, graph.results()[result], Last { axis, is_optional: false, rank });
     graph.set_result(result, last);
 }
 
@@ -95,10 +102,7 @@ fn keep_last_row(graph: &mut Graph<LoweredOp>, result: usize) {
 /// The operands of which a row of the result needs only the same row.
 fn by_rows(graph: &Graph<LoweredOp>, node: NodeId) -> Vec<usize> {
     let op = graph.op(node);
-    let rank = |slot| {
-        let port = graph.input(node, slot)?;
-        graph.op(port.node).fact(port.index).shape().map(<[_]>::len)
-    };
+    let rank = |slot| rank_of(graph, graph.input(node, slot)?);
     let is_plain_product = |product: &IntegerProduct| {
         let is_shared = |slot| graph.input(node, slot).is_none() || rank(slot) == Some(0);
         let others = [slot::INPUT_ZERO, slot::BIAS, slot::SCALES, slot::OUTPUT_ZERO];
@@ -114,13 +118,29 @@ fn by_rows(graph: &Graph<LoweredOp>, node: NodeId) -> Vec<usize> {
         return (0..graph.inputs(node).len()).collect();
     }
     let only_first = op.op::<Unary>().is_some()
-        || op.op::<Cast>().is_some()
-        || op.op::<CastOnly>().is_some()
+        || is_cast(op)
         || matches!(op.role(), Role::Identity)
         || op.op().is_some_and(reduces_rows)
         || op.op::<MatMul>().is_some_and(|product| !product.transpose_a && rank(1) == Some(2))
         || op.op().is_some_and(is_plain_product);
     Vec::from_iter(only_first.then_some(0))
+}
+
+/// Narrow weights have no facts, but the ops that widen them keep their rank.
+fn rank_of(graph: &Graph<LoweredOp>, port: Port) -> Option<usize> {
+    let source = |port: &Port| {
+        let op = graph.op(port.node);
+        let widens = op.op::<Unpack>().is_some() || op.op::<Dequantize>().is_some();
+        graph
+            .input(port.node, 0)
+            .filter(|_| widens || is_cast(op) || op.op::<Transpose>().is_some())
+    };
+    let mut facts = successors(Some(port), source).map(|x| graph.op(x.node).fact(x.index));
+    facts.find_map(|fact| fact.shape().map(<[_]>::len))
+}
+
+fn is_cast(op: &LoweredOp) -> bool {
+    op.op::<Cast>().is_some() || op.op::<CastOnly>().is_some()
 }
 
 fn has_one_row(graph: &Graph<LoweredOp>, port: Port) -> bool {

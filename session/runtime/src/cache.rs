@@ -27,6 +27,8 @@ pub struct Cache {
     dtype: DType,
     shape: Dims,
     store: Store,
+    /// Whether this is the one that the caller's state holds.
+    is_lent: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -58,6 +60,16 @@ impl Buffer {
             _ => 0,
         }
     }
+
+    fn round(&mut self, dtype: DType, len: usize) -> OpResult<()> {
+        let exact = self.exact_rows(dtype);
+        if exact < len {
+            let tail = self.data.slice_axis(1, exact..len)?.cast(dtype)?.cast(DType::F32)?;
+            copy_rows(&tail, len - exact, &mut self.data, exact)?;
+            self.rounded = (dtype, len);
+        }
+        Ok(())
+    }
 }
 
 impl Object for Cache {
@@ -72,11 +84,15 @@ impl Object for Cache {
 
 impl From<Tensor> for Cache {
     fn from(tensor: Tensor) -> Self {
-        Self { dtype: tensor.dtype(), shape: tensor.shape().into(), store: Store::Whole(tensor) }
+        Self::new(tensor.dtype(), &Dims::from_slice(tensor.shape()), Store::Whole(tensor))
     }
 }
 
 impl Cache {
+    fn new(dtype: DType, shape: &[usize], store: Store) -> Self {
+        Self { dtype, shape: shape.into(), store, is_lent: false }
+    }
+
     pub fn dtype(&self) -> DType {
         self.dtype
     }
@@ -121,19 +137,23 @@ impl Cache {
         let own = is_sized.map(|_| lanes(&self.shape, *axis))?;
         let axis = (0..shape.len()).rfind(|&axis| lanes(shape, axis) == own)?;
         let store = Store::Roomy { axis, buffer: Arc::clone(buffer) };
-        Some(Self { dtype: self.dtype, shape: shape.into(), store })
+        Some(Self::new(self.dtype, shape, store))
     }
 
     /// The same as f32 or as halves, if that takes no copy.
-    pub fn cast(&self, dtype: DType) -> Option<Self> {
-        matches!(self.store, Store::Roomy { .. }).then_some(())?;
+    pub fn cast(self: &Arc<Self>, dtype: DType) -> Option<Self> {
+        let Store::Roomy { axis, buffer } = &self.store else { return None };
         match (self.dtype, dtype) {
             (from, to) if from == to => {}
+            // A model that rounds its state before all else cannot tell if that is done in place.
+            (DType::F32, to) if is_half(to) && self.is_private() => {
+                lock(buffer).round(to, self.shape[*axis]).ok()?
+            }
             (DType::F32, to) if is_half(to) => {}
             (from, DType::F32) if is_half(from) => _ = self.floats()?,
             _ => return None,
         }
-        Some(Self { dtype, ..self.clone() })
+        Some(Self::new(dtype, &self.shape, self.store.clone()))
     }
 
     /// Whether [`Self::append`] takes these operands.
@@ -189,29 +209,28 @@ impl Cache {
         buffer.rounded.1 = if stays_rounded { len } else { buffer.rounded.1.min(rows.start) };
         buffer.filled = len;
         drop(buffer);
-        Ok(Self { dtype: self.dtype, shape, store: Store::Roomy { axis, buffer: shared } })
+        Ok(Self::new(self.dtype, &shape, Store::Roomy { axis, buffer: shared }))
     }
 
-    /// Whether no other cache shares its buffer.
-    pub fn is_alone(&self) -> bool {
+    /// Whether nothing else in the run can see its buffer.
+    pub fn is_private(self: &Arc<Self>) -> bool {
+        self.is_lent && Arc::strong_count(self) <= 2 && self.is_alone()
+    }
+
+    fn is_alone(&self) -> bool {
         !matches!(&self.store, Store::Roomy { buffer, .. } if Arc::strong_count(buffer) > 1)
     }
 
-    /// Makes the next append one in place, whatever became of the caches that were made from this one.
+    /// Readies it for a run, so that an append is in place whatever became of earlier ones.
     pub fn reclaim(&mut self) -> OpResult<()> {
         if !self.is_alone() {
             *self = self.to_tensor(None)?.into();
         }
+        self.is_lent = true;
         let Store::Roomy { axis, buffer } = &self.store else { return Ok(()) };
         let (len, buffer) = (self.shape[*axis], &mut *lock(buffer));
         (buffer.filled, buffer.rounded.1) = (len, len.min(buffer.rounded.1));
-        let exact = buffer.exact_rows(self.dtype);
-        if exact < len {
-            let tail = buffer.data.slice_axis(1, exact..len)?.cast(self.dtype)?.cast(DType::F32)?;
-            copy_rows(&tail, len - exact, &mut buffer.data, exact)?;
-            buffer.rounded = (self.dtype, len);
-        }
-        Ok(())
+        buffer.round(self.dtype, len)
     }
 
     pub fn truncate(&self, axis: usize, len: usize) -> OpResult<Self> {
@@ -245,7 +264,7 @@ impl Cache {
             buffer.data.copy_bytes_to(source * capacity * row, &mut lane[..len * row])?;
         }
         let buffer = Arc::new(Mutex::new(Buffer { data, filled: len, rounded: buffer.rounded }));
-        Ok(Self { dtype: self.dtype, shape, store: Store::Roomy { axis, buffer } })
+        Ok(Self::new(self.dtype, &shape, Store::Roomy { axis, buffer }))
     }
 }
 

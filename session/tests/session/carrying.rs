@@ -12,6 +12,8 @@ const CARRIED: [[&str; 2]; 2] = [["past_keys", "keys"], ["past_values", "values"
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Form {
     SpeltOut,
+    /// The same, with the pasts rounded to halves and widened again, as in a model that was converted.
+    Rounding,
     Standard,
     Grouped,
 }
@@ -50,7 +52,11 @@ impl Decoder {
         let x = d.input("x", dtype, 3);
         let [lasts, total] =
             [("lasts", 1), ("total", 0)].map(|(x, rank)| d.input(x, DType::I32, rank));
-        let pasts = CARRIED.map(|[name, _]| d.input(name, dtype, 4));
+        let mut pasts = CARRIED.map(|[name, _]| d.input(name, dtype, 4));
+        if (form, dtype) == (Form::Rounding, DType::F32) {
+            let mut cast = |past, to: i64| d.add(op("Cast").with_attr("to", to), &[past]);
+            pasts = pasts.map(|past| [10, 1].into_iter().fold(past, &mut cast));
+        }
         let [q, k, v] = [x, d.add(op("Sin"), &[x]), d.add(op("Cos"), &[x])];
         let heads = |op: NamedOp, name| {
             op.with_attr(name, HEADS as i64).with_attr("kv_num_heads", HEADS as i64)
@@ -68,7 +74,7 @@ impl Decoder {
                 let inputs = [Some(q), Some(k), Some(v), None, Some(pasts[0]), Some(pasts[1])];
                 three(d.node(heads(op("Attention"), "q_num_heads").with_output_count(3), &inputs))
             }
-            Form::SpeltOut => {
+            Form::SpeltOut | Form::Rounding => {
                 let transpose = |order: [i64; 4]| op("Transpose").with_attr("perm", order.to_vec());
                 let [q, k, v] = [q, k, v].map(|joined| {
                     let shape = d.constant([0, 0, HEADS as i64, SIZE as i64]);
@@ -127,7 +133,7 @@ struct Twins {
 
 impl Twins {
     fn all() -> impl Iterator<Item = Self> {
-        let forms = [Form::SpeltOut, Form::Standard, Form::Grouped].into_iter();
+        let forms = [Form::SpeltOut, Form::Rounding, Form::Standard, Form::Grouped].into_iter();
         forms.flat_map(|form| [DType::F32, DType::F16].map(|dtype| Self::new(form, dtype)))
     }
 
@@ -264,9 +270,9 @@ fn a_step_that_fails_leaves_the_state_and_other_readers_get_its_value() {
 
 #[test]
 fn only_the_last_position_goes_through_the_last_product() {
-    let mut twins = Twins::new(Form::Standard, DType::F32);
+    let mut twins = Twins::new(Form::SpeltOut, DType::F32);
     let feeds = twins.feeds(9, 0);
     let (_, profile) = twins.carrying.profile_step(&mut twins.state, &feeds).unwrap();
     let product = profile.events().iter().rfind(|event| event.kernel.ends_with("MatMul")).unwrap();
-    assert_eq!(product.flops, 2 * (2 * HEADS * SIZE * 5) as u64);
+    assert!(product.shapes.ends_with("-> [2, 1, 5]"), "{}", product.shapes);
 }

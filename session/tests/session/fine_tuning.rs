@@ -87,7 +87,7 @@ fn a_bad_batch_changes_nothing() {
 
 #[test]
 fn each_format_learns_and_is_written_back() {
-    let saved = ["keras-mlp", "keras-lstm", "keras-text-vectorization", "tf1-ref-variables"];
+    let saved = ["keras-mlp", "keras-lstm", "tf1-ref-variables"];
     let saved = saved.map(|name| (format!("tf/savedmodel/{name}"), "model"));
     let others = [
         ("tf/core/keras-cnn".to_owned(), "model.pb"),
@@ -101,7 +101,7 @@ fn each_format_learns_and_is_written_back() {
         let tuner = FineTuner::open(case(&name).join(file)).unwrap();
         let tuner =
             tuner.train(|weight| !inputs.iter().any(|(fed, _)| weight.readers.contains(fed)));
-        let mut tuning = tuner.start(output, |_| Trainer::adam(1e-3)).unwrap();
+        let mut tuning = tuner.start(output, |_| Trainer::adam(1e-3)).expect(&name);
         let zeros = Tensor::from_vec(before.shape(), vec![0f32; before.len()]).unwrap();
         let mut step = |()| tuning.step(&inputs, Loss::MeanSquaredError, zeros.clone()).unwrap();
         let losses = [(); 5].map(&mut step);

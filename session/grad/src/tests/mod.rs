@@ -15,7 +15,7 @@ use runtime::gradients::Gradients;
 use runtime::{Limits, LoweredOp, Op, Origin, Plan, RunOptions, Runtime, check_facts};
 use tensorill_kernels::Subnormals;
 
-use crate::sweep::tidy;
+use crate::term::tidy;
 use crate::term::{Sheet, Term};
 use crate::{differentiate, rules};
 
@@ -80,7 +80,7 @@ fn run(graph: &Graph<LoweredOp>, operands: &[Tensor]) -> Vec<Tensor> {
         (Runtime::new(1, Limits::default(), Subnormals::Keep), Plan::new(graph).unwrap());
     let values = operands.to_vec();
     runtime
-        .run((&plan, &names), values, &RunOptions::new(), None)
+        .run((&plan, &names), (values, &mut Vec::new()), &RunOptions::new(), None)
         .unwrap_or_else(|error| panic!("{error}"))
 }
 

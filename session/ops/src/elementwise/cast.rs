@@ -4,7 +4,9 @@ use std::sync::Arc;
 
 use graphpass::Fact;
 use ndtensor::{ByteString, DType, Tensor};
-use runtime::{Args, CacheUse, Context, Fault, Op, OpResult, Outputs, Role, dispatch, is_half};
+use runtime::{
+    Args, Cache, CacheUse, Context, Fault, Op, OpResult, Outputs, Role, dispatch, is_half,
+};
 
 use super::unary::{map, map_loop};
 
@@ -20,10 +22,14 @@ impl Op for Cast {
     }
 
     fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
-        if let Some(cache) = args.value(0).cache() {
+        if args.value(0).cache().is_some() {
+            let cache = args.take_value(0).into_object::<Cache>()?;
             let cast = match cache.cast(self.0) {
                 Some(cast) => cast,
-                None => cx.run_on_copies(self, args)?.into_first()?.into(),
+                None => {
+                    let copy = cache.to_tensor(Some(cx))?;
+                    cx.apply(self, &[&copy])?.into()
+                }
             };
             return Ok(Arc::new(cast).into());
         }

@@ -133,9 +133,8 @@ fn write_in_place(
     let (dtype, room, size) = (old.dtype(), old.shape()[2], new.size);
     ensure!(dtype == DType::F32 || is_half(dtype), "a cache of {dtype} is not supported");
     // A short entry's new keys replace its padding, which only the caller's state may still see.
-    let is_private = Arc::strong_count(&old) <= 2 && old.is_alone();
     let first = starts.iter().copied().min().unwrap_or(room);
-    if !is_private && first < room {
+    if !old.is_private() && first < room {
         old = Arc::new(old.to_tensor(Some(cx))?.into());
     }
     old.extend(cx, 2, first..places, |data| {
