@@ -47,6 +47,20 @@ impl Halves {
         if keeps_half && is_wide(0) {
             return rule(node).and(node.inputs());
         }
+        // An op that works in f32 reads what was there before a cast to f16, which may not fit one.
+        // Only a cast straight back to f32 says that the rounding is meant.
+        if let Some(source @ (DType::F32 | DType::F64 | DType::I32 | DType::I64)) = dtype(0)
+            && let Some(port) = node.unread(0).filter(|_| keeps_half && on_f16 == OnF16::Read)
+            && !node.is_read_by(&Role::Cast(DType::F32))
+        {
+            let results = rule(node)?;
+            let wide = match source {
+                DType::F32 => port,
+                _ => node.emit(CastOnly(source, DType::F32), [port]),
+            };
+            self.wide.insert(results[0], wide);
+            return Ok(results);
+        }
         let is_f16 = |slot| is_wide(slot) || dtype(slot) == Some(DType::F16);
         let widens = match on_f16 {
             OnF16::Keep => false,

@@ -126,6 +126,11 @@ impl<'a> Node<'a> {
         self.source.use_count(self.id.port(output)) > 0
     }
 
+    /// Whether a node that reads this one has the role.
+    pub fn is_read_by(&self, role: &Role) -> bool {
+        self.source.successors(self.id).any(|reader| self.source.op(reader).role() == *role)
+    }
+
     /// Whether the graph has untaken branches for the node to lie in.
     pub fn may_be_dead(&self) -> bool {
         self.lowered.borrow().has_switch
