@@ -95,7 +95,7 @@ fn measure(args: &Args, job: &Job) -> Result<Vec<Duration>> {
 }
 
 /// The most memory that the process has had resident. Only Linux tells it without `unsafe` code.
-fn peak_rss_mb() -> Option<f64> {
+pub fn peak_rss_mb() -> Option<f64> {
     let status = std::fs::read_to_string("/proc/self/status").ok()?;
     let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
     let kilobytes: f64 = line.split_whitespace().next()?.parse().ok()?;

@@ -69,7 +69,7 @@ impl Loading {
 }
 
 /// Bytes, or a number with K, M, G or T for a power of 1024.
-fn parse_size(text: &str) -> Result<usize, String> {
+pub fn parse_size(text: &str) -> Result<usize, String> {
     let upper = text.to_ascii_uppercase();
     let (number, unit) = upper.split_at(upper.find(char::is_alphabetic).unwrap_or(upper.len()));
     let prefix = unit.strip_suffix("IB").or(unit.strip_suffix('B')).unwrap_or(unit);

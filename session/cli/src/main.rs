@@ -19,6 +19,8 @@ mod profile;
 mod run;
 mod selection;
 mod table;
+#[cfg(feature = "tasks")]
+mod tasks;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -44,6 +46,14 @@ enum Command {
     Gradients(gradients::Args),
     Optimize(optimize::Args),
     Inspect(inspect::Args),
+    #[cfg(feature = "tasks")]
+    Generate(tasks::generate::Args),
+    #[cfg(feature = "tasks")]
+    Transcribe(tasks::transcribe::Args),
+    #[cfg(feature = "tasks")]
+    Embed(tasks::embed::Args),
+    #[cfg(feature = "tasks")]
+    Rerank(tasks::rerank::Args),
     /// Print a completion script for a shell
     #[command(after_help = "Example:\n  source <(tensorill completions bash)")]
     Completions {
@@ -60,6 +70,14 @@ impl Command {
             Self::Gradients(args) => gradients::run(args),
             Self::Optimize(args) => optimize::run(args),
             Self::Inspect(args) => inspect::run(args),
+            #[cfg(feature = "tasks")]
+            Self::Generate(args) => tasks::generate::run(args),
+            #[cfg(feature = "tasks")]
+            Self::Transcribe(args) => tasks::transcribe::run(args),
+            #[cfg(feature = "tasks")]
+            Self::Embed(args) => tasks::embed::run(args),
+            #[cfg(feature = "tasks")]
+            Self::Rerank(args) => tasks::rerank::run(args),
             Self::Completions { shell } => completions(*shell),
         }
     }

@@ -7,11 +7,20 @@ use anyhow::{Context, Result};
 
 /// Writes to standard output. A reader that has seen enough, as `head` has, is no failure.
 pub fn print(text: &str) -> Result<()> {
+    unless_closed(write(&printable(text)))
+}
+
+/// Writes the text as it is, and fails if the reader has left, so that work for it can end.
+pub fn write(text: &str) -> Result<()> {
     let mut stdout = io::stdout().lock();
-    match stdout.write_all(printable(text).as_bytes()).and_then(|()| stdout.flush()) {
-        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
-        outcome => outcome.context("cannot write to standard output"),
-    }
+    let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+    written.context("cannot write to standard output")
+}
+
+/// Takes a closed pipe for success.
+pub fn unless_closed(outcome: Result<()>) -> Result<()> {
+    let kind = outcome.as_ref().err().and_then(|why| why.downcast_ref()).map(io::Error::kind);
+    if kind == Some(io::ErrorKind::BrokenPipe) { Ok(()) } else { outcome }
 }
 
 /// As [`print()`], but to standard error if one of the `saved` files went to standard output.

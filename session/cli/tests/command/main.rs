@@ -8,3 +8,5 @@ mod optimize;
 mod process;
 mod run;
 mod support;
+#[cfg(feature = "tasks")]
+mod tasks;

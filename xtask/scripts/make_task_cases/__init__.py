@@ -1,0 +1,1 @@
+"""Tiny models with random weights, exported as users export theirs, and transformers' answers."""
