@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
+import wave
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -15,6 +16,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 import onnxruntime
+from huggingface_hub import hf_hub_download
 from huggingface_hub.constants import HF_HUB_CACHE
 from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
@@ -23,6 +25,13 @@ Export = Callable[[Path], None]
 
 SMOLLM2 = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TEXT = "A step of a language model reads each of its weights once, so memory sets its speed. "
+VOICE = ("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx")
+PHONEMES = (
+    "ðə fˈɛɹi lˈɛft ðə hˈɑːɹbɚɹ ɐn ˈaʊɚ lˈeɪt.",
+    "mˈoʊst pˈæsɪndʒɚz stˈeɪd bɪlˈoʊ, dɹˈɪŋkɪŋ tˈiː ænd ɹˈiːdɪŋ jˈɛstɚdˌeɪz nˈuːzpeɪpɚz.",
+    "baɪ nˈuːn ðə wˈɪnd hæd tˈɜːnd tə ðə sˈaʊθ, ænd ðɪ ˈaɪləndz stˈʊd ˈaʊt klˈɪɹli.",
+    "wɛn ðeɪ lˈændᵻd, ðə lˈæst bˈʌs hæd ɔːlɹˌɛdi ɡˈɔn, sˌoʊ ˈɛvɹɪwˌʌn wˈɔːkt tə ðə vˈɪlɪdʒ.",
+)
 
 
 def optimum(repository: str, task: str, folder: Path) -> None:
@@ -34,6 +43,24 @@ def optimum(repository: str, task: str, folder: Path) -> None:
 def whisper_encoder(folder: Path) -> None:
     optimum("openai/whisper-tiny", "automatic-speech-recognition", folder)
     (folder / "encoder_model.onnx").rename(folder / "model.onnx")
+
+
+def speech(folder: Path) -> None:
+    """The whole of Whisper, and `speech.wav` with a few sentences that Piper speaks."""
+    optimum("openai/whisper-tiny", "automatic-speech-recognition-with-past", folder)
+    config = json.loads(Path(hf_hub_download(VOICE[0], f"{VOICE[1]}.json")).read_bytes())
+    voice, sentences = onnxruntime.InferenceSession(hf_hub_download(*VOICE)), []
+    for phonemes in PHONEMES:
+        ids = [config["phoneme_id_map"][symbol][0] for symbol in "_".join(f"^{phonemes}$")]
+        without_noise = np.array([0, 1, 0], np.float32)
+        inputs = {"input": [ids], "input_lengths": [len(ids)], "scales": without_noise}
+        sentences += [voice.run(None, inputs)[0].ravel(), np.zeros(8000)]
+    sound = np.concatenate(sentences)
+    times = np.arange(0, len(sound), config["audio"]["sample_rate"] / 16_000)
+    sound = np.interp(times, np.arange(len(sound)), sound / np.abs(sound).max())
+    with wave.open(str(folder / "speech.wav"), "wb") as file:
+        file.setparams((1, 2, 16_000, 0, "NONE", ""))
+        file.writeframes((30_000 * sound).astype("<i2").tobytes())
 
 
 def untrained(architecture: str, folder: Path) -> None:
@@ -67,6 +94,7 @@ EXPORTS: dict[str, Export] = {
     "dinov2": partial(optimum, "facebook/dinov2-small", "feature-extraction"),
     "detr": partial(optimum, "facebook/detr-resnet-50", "object-detection"),
     "whisper": whisper_encoder,
+    "speech": speech,
     "convnext": partial(untrained, "convnext_tiny"),
     "swin": partial(untrained, "swin_tiny_patch4_window7_224"),
     "mobilevit": partial(untrained, "mobilevit_xs"),

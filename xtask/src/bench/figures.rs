@@ -13,6 +13,7 @@ use crate::shell;
 #[derive(Clone, Default, Deserialize)]
 pub struct Figures {
     pub median_ms: f64,
+    pub prompt_ms: Option<f64>,
     pub load_ms: Option<f64>,
     pub peak_rss_mb: Option<f64>,
     /// How much a plain read has read.
@@ -25,6 +26,9 @@ pub struct Figures {
     /// Named by a program that times several.
     #[serde(default)]
     pub workload: String,
+    /// What a transcription heard.
+    #[serde(default)]
+    pub text: String,
 }
 
 impl Figures {
@@ -54,17 +58,22 @@ pub enum Family {
     TensorFlow,
     Onnx,
     Language,
+    Generation,
+    Speech,
     Graph,
 }
 
 impl Family {
-    pub const ALL: [Self; 4] = [Self::TensorFlow, Self::Onnx, Self::Language, Self::Graph];
+    pub const ALL: [Self; 6] =
+        [Self::TensorFlow, Self::Onnx, Self::Language, Self::Generation, Self::Speech, Self::Graph];
 
     pub fn workloads(self) -> &'static str {
         match self {
             Self::TensorFlow => "TensorFlow models",
             Self::Onnx => "ONNX workloads",
             Self::Language => "language model steps and prompts",
+            Self::Generation => "workloads of generating text",
+            Self::Speech => "transcription",
             Self::Graph => "graph sums and networks",
         }
     }
@@ -74,6 +83,8 @@ impl Family {
             Self::TensorFlow => "TensorFlow models, against TensorFlow",
             Self::Onnx => "ONNX models, against ONNX Runtime",
             Self::Language => "A language model, against ONNX Runtime",
+            Self::Generation => "Generating text, against ONNX Runtime GenAI",
+            Self::Speech => "Transcribing, against ONNX Runtime",
             Self::Graph => "graphprop, against its fastest peer",
         }
     }
@@ -147,14 +158,15 @@ pub struct Row {
     pub peer: Rounds,
     pub openvino: Rounds,
     pub rten: Rounds,
+    pub llama: Rounds,
     /// A plain read of the weights.
     pub read: Rounds,
 }
 
 impl Row {
     pub fn new(family: Family, (name, about): Workload, threads: u16) -> Self {
-        let (ours, peer, openvino, rten, read) = Default::default();
-        Self { family, name, about, threads, ours, peer, openvino, rten, read }
+        let (ours, peer, openvino, rten, llama, read) = Default::default();
+        Self { family, name, about, threads, ours, peer, openvino, rten, llama, read }
     }
 
     /// The peer's time over ours.

@@ -7,6 +7,7 @@ mod models;
 mod page;
 mod peers;
 mod tables;
+mod tasks;
 
 use std::path::PathBuf;
 use std::time::Instant;
@@ -19,7 +20,7 @@ use peers::Peers;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Run only the workloads whose names start so, such as tf-, onnx-minilm, llm-, sum- or infer-gcn
+    /// Run only the workloads whose names start so, such as tf-, onnx-minilm, llm-, text-, sum- or infer-gcn
     #[arg(value_name = "WORKLOAD")]
     workloads: Vec<String>,
     /// The thread counts to try
@@ -56,7 +57,8 @@ struct Method {
 
 pub fn run(args: &Args) -> Result<()> {
     let all_models = [models::WORKLOADS, models::EXPORTED].concat();
-    let names = || all_models.iter().chain(graph::WORKLOADS).map(|workload| workload.0);
+    let all = [&all_models, tasks::WORKLOADS, graph::WORKLOADS].concat();
+    let names = || all.iter().map(|workload| workload.0);
     for start in &args.workloads {
         let (known, all) = (names().any(|name| name.starts_with(start)), Vec::from_iter(names()));
         ensure!(known, "no workload starts with `{start}`; there are {}", all.join(", "));
@@ -72,6 +74,7 @@ pub fn run(args: &Args) -> Result<()> {
     let peers = Peers::new()?;
     let start = Instant::now();
     let mut rows = models::measure(&models, &method, &peers)?;
+    rows.extend(tasks::measure(&args.choose(tasks::WORKLOADS), &method, &peers)?);
     rows.extend(graph::measure(&graphs, &method, &peers)?);
     eprintln!("measured in {:.0?}", start.elapsed());
 

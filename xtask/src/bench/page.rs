@@ -71,6 +71,8 @@ fn describe(Method { seconds, rounds, .. }: &Method) -> String {
 - Each peer counts at its fastest: TensorFlow with oneDNN on or off, and through a session's callable
   or the Python signature; ONNX Runtime with all optimisations; OpenVINO in f32 and told the shapes;
   rten with weights packed or not; and for graphprop the best of DGL, PyTorch Geometric, PyTorch's sparse product and SciPy.
+- Generating is timed over 32 tokens, and its text is not compared, as each engine rounds to bytes in its own way.
+  llama.cpp runs Q4_0, and only if `llama/bin` in the peers' folder has `llama-bench` and `llama-quantize`.
 - Load time runs from opening the file to the first result, with the file in the page cache. Memory
   is the peak resident size. A peer's counts neither Python, nor its library, nor the inputs; ours counts all.
 - Graphs are indexed before the timing, on both sides. Finding a traversal's frontiers is timed.
@@ -93,7 +95,10 @@ fn hardware() -> String {
 fn machine(rows: &[Row]) -> Result<String> {
     let cargo = shell::output(&mut shell::cargo(&["--version"]))?;
     let rust = cargo.split(' ').nth(1).unwrap_or_default();
-    let peers = rows.iter().flat_map(|row| [&row.peer.0, &row.openvino.0, &row.rten.0]).flatten();
+    let peers = rows
+        .iter()
+        .flat_map(|row| [&row.peer.0, &row.openvino.0, &row.rten.0, &row.llama.0])
+        .flatten();
     let peers: BTreeSet<_> = peers.map(|p| format!("{} {}", p.peer_name(), p.version)).collect();
     let peers = Vec::from_iter(peers).join(", ");
     Ok(format!("Hardware: {}.\nSoftware: Rust {rust}, {peers}.\n", hardware()))

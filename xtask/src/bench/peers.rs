@@ -47,6 +47,21 @@ impl Peers {
         ]))
     }
 
+    /// The folder of llama.cpp, if someone has built it there for this processor.
+    pub fn llama(&self) -> Result<Option<PathBuf>> {
+        let folder = self.cache.join("llama");
+        if !shell::program(&folder.join("bin"), "llama-bench").exists() {
+            return Ok(None);
+        }
+        shell::run(self.python("hub")?.module("pip").args([
+            "install",
+            "--quiet",
+            "--no-deps",
+            "gguf==0.19.0",
+        ]))?;
+        Ok(Some(folder))
+    }
+
     /// Builds the program that times rten.
     pub fn rten(&self) -> Result<PathBuf> {
         let target = self.cache.join("rten-target");

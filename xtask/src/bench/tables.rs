@@ -33,7 +33,8 @@ fn times(groups: &[Vec<&Row>]) -> String {
     let family = groups[0][0].family;
     let mut head = vec!["workload", "threads", "ours, ms", "peer, ms", "speed-up", "spread"];
     match family {
-        Family::TensorFlow | Family::Language => {}
+        Family::TensorFlow | Family::Language | Family::Speech => {}
+        Family::Generation => head.push("over llama.cpp"),
         Family::Onnx => head.extend(["over OpenVINO", "over rten"]),
         Family::Graph => head.push("peer"),
     }
@@ -46,13 +47,12 @@ fn times(groups: &[Vec<&Row>]) -> String {
             ratio(row.speedup()),
             spread(row.speedup()),
         ]);
+        let over =
+            |side: &Rounds| ratio(side.time().zip(row.ours.time()).map(|(x, ours)| x.over(ours)));
         match family {
-            Family::TensorFlow | Family::Language => {}
-            Family::Onnx => {
-                let over =
-                    |side: &Rounds| side.time().zip(row.ours.time()).map(|(x, ours)| x.over(ours));
-                cells.extend([&row.openvino, &row.rten].map(|side| ratio(over(side))));
-            }
+            Family::TensorFlow | Family::Language | Family::Speech => {}
+            Family::Generation => cells.push(over(&row.llama)),
+            Family::Onnx => cells.extend([&row.openvino, &row.rten].map(over)),
             Family::Graph => cells.push(row.peer.0.first().map_or("", Figures::peer_name).into()),
         }
         cells
