@@ -46,6 +46,7 @@ impl Config {
         keys.iter().find_map(|key| self.get(key).transpose()).transpose()
     }
 
+    #[cfg(any(feature = "generate", feature = "transcribe"))]
     pub fn require<T: DeserializeOwned>(&self, key: &str) -> Result<T> {
         self.get(key)?.ok_or_else(|| self.fault(key, &"it is not set"))
     }

@@ -3,7 +3,8 @@
 
 mod config;
 #[cfg(any(feature = "generate", feature = "transcribe"))]
-#[cfg_attr(not(all(feature = "generate", feature = "transcribe")), allow(dead_code))]
+// Each of the two tasks uses only some of it.
+#[cfg_attr(not(all(feature = "generate", feature = "transcribe")), allow(unused))]
 mod decode;
 mod encode;
 mod error;
