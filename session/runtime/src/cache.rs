@@ -1,24 +1,17 @@
 //! A value that is carried from run to run, such as a KV cache, and grows along one axis in place.
 
+use std::any::Any;
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
 use ndtensor::{DType, Tensor};
 
-use crate::{Args, Context, Dims, Object, Op, OpResult, Outputs, Value, bail, is_half, lock};
+use crate::{
+    Args, CacheUse, Context, Dims, Object, Op, OpResult, Outputs, Value, bail, is_half, lock,
+};
 
 /// The least room that is left after growing.
 const MIN_SPARE: usize = 64;
-
-/// What an op does with a [`Cache`] in place of a tensor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum CacheUse {
-    /// It cannot take one, and is given a copy.
-    Copy,
-    Read,
-    /// It reads it, and this result may be a cache too.
-    PassOn(usize),
-}
 
 /// It stands for a tensor, and its value never changes: an append gives a longer cache that shares the
 /// buffer. So a run that fails leaves the caller's cache as it was.
@@ -279,6 +272,23 @@ impl Op for ReadCache {
 
     fn on_cache(&self, _: usize) -> CacheUse {
         CacheUse::Read
+    }
+}
+
+impl Value {
+    #[inline]
+    pub fn cache(&self) -> Option<&Cache> {
+        let Self::Object(object) = self else { return None };
+        (&**object as &dyn Any).downcast_ref()
+    }
+
+    /// Of a tensor or of a cache.
+    #[inline]
+    pub fn shape(&self) -> OpResult<&[usize]> {
+        match self.cache() {
+            Some(cache) => Ok(cache.shape()),
+            None => Ok(self.tensor()?.shape()),
+        }
     }
 }
 

@@ -28,7 +28,7 @@ mod weights;
 mod workspace;
 
 pub use args::{Args, Body, Operand, ints};
-pub use cache::{Cache, CacheUse, ReadCache};
+pub use cache::{Cache, ReadCache};
 pub use check::check_facts;
 pub use context::Context;
 pub use dispatch::is_half;
@@ -39,7 +39,7 @@ pub use graphpass::Operand::Input;
 pub use graphpass::{Effects, Role};
 pub use limits::Limits;
 pub use lowered::{Kind, LoweredOp, prune, rewrite_with_bodies};
-pub use op::{ChannelsLast, Op, Outputs, Site, View, elementwise};
+pub use op::{CacheUse, ChannelsLast, Op, Outputs, Site, View, elementwise};
 pub use plan::Plan;
 pub use profile::{Profile, Recorder, StepEvent};
 pub use run_options::{Cancellation, RunOptions};

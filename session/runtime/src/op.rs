@@ -9,7 +9,6 @@ use ndtensor::{DType, Tensor};
 use smallvec::SmallVec;
 
 use crate::args::{Args, Operand};
-use crate::cache::CacheUse;
 use crate::context::Context;
 use crate::dispatch::is_half;
 use crate::fault::OpResult;
@@ -114,6 +113,16 @@ pub trait Site {
     fn is_one_number(&self, slot: usize) -> bool {
         matches!(self.fact(slot).and_then(|fact| fact.known_shape()).as_deref(), Some([] | [1]))
     }
+}
+
+/// What an op does with a [`Cache`](crate::Cache) in place of a tensor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CacheUse {
+    /// It cannot take one, and is given a copy.
+    Copy,
+    Read,
+    /// It reads it, and this result may be a cache too.
+    PassOn(usize),
 }
 
 /// The answer to [`Op::channels_last`].

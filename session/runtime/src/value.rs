@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use ndtensor::{ByteString, DType, Tensor};
 
-use crate::cache::Cache;
 use crate::fault::{Fault, OpResult};
 
 /// A shape, or any other short list of sizes.
@@ -75,21 +74,6 @@ impl Value {
             _ => None,
         };
         object.ok_or_else(|| self.is_not("what this op works on"))
-    }
-
-    #[inline]
-    pub fn cache(&self) -> Option<&Cache> {
-        let Self::Object(object) = self else { return None };
-        (&**object as &dyn Any).downcast_ref()
-    }
-
-    /// Of a tensor or of a cache.
-    #[inline]
-    pub fn shape(&self) -> OpResult<&[usize]> {
-        match self.cache() {
-            Some(cache) => Ok(cache.shape()),
-            None => Ok(self.tensor()?.shape()),
-        }
     }
 
     pub fn into_object<T: Object>(self) -> OpResult<Arc<T>> {
