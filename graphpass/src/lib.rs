@@ -18,6 +18,7 @@ mod rewrite;
 mod role;
 mod tensors;
 pub mod text;
+mod value_type;
 mod word;
 
 pub use attr::{Attr, Body, Extra};
@@ -31,3 +32,4 @@ pub use named_op::NamedOp;
 pub use ndtensor::{self, DType, Tensor};
 pub use operator::{Effects, Operator};
 pub use role::{Conv, ElementType, Layout, Operand, Padding, Role, SliceMasks, Window};
+pub use value_type::ValueType;

@@ -54,6 +54,11 @@ impl Feed {
         Self { name: spec.name.clone(), fact: spec.fact.clone(), casting }
     }
 
+    /// The same feed, for a tensor of any shape inside its value.
+    pub(crate) fn of_dtype(&self, dtype: Option<DType>) -> Self {
+        Self { name: self.name.clone(), fact: Fact::UNKNOWN.with_dtype(dtype), ..*self }
+    }
+
     /// Whether such a tensor is fed as it is.
     pub(crate) fn takes(&self, dtype: DType, shape: &[usize]) -> bool {
         self.fact.shape().is_none_or(|declared| fits(shape, declared))

@@ -30,6 +30,7 @@ mod tensorflow_error;
 #[cfg(feature = "tensorflow")]
 pub mod tune;
 mod unsupported;
+mod value;
 mod variables;
 
 pub use explain::Explanation;
@@ -53,6 +54,7 @@ pub use state::State;
 pub use tensorill_onnx as onnx;
 #[cfg(feature = "tensorflow")]
 pub use tensorill_tensorflow as tensorflow;
+pub use value::Value;
 pub use {graphpass, ndtensor};
 
 // Servers rely on this, and a private field could break it unnoticed.

@@ -1,8 +1,9 @@
 //! A model as its file describes it, before anything is compiled or run.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use graphpass::{Effects, Graph, NamedOp, NodeId, Operator, Role};
+use graphpass::{Effects, Graph, NamedOp, NodeId, Operator, Role, ValueType};
 use lower::Folder;
 use ndtensor::Tensor;
 
@@ -26,6 +27,8 @@ pub struct Model {
     pub(crate) format: Format,
     pub(crate) graph: Graph<NamedOp>,
     pub(crate) signatures: Vec<Signature>,
+    /// The types of those inputs and outputs that are no tensors, by name.
+    pub(crate) value_types: BTreeMap<String, ValueType>,
     pub(crate) metadata: Metadata,
     /// Those that it was loaded under, which a session takes over.
     pub(crate) limits: Limits,
@@ -52,7 +55,8 @@ impl Model {
     /// ```
     pub fn from_graph(format: Format, graph: Graph<NamedOp>) -> Self {
         let (signatures, metadata, limits, parts, setup) = Default::default();
-        Self { format, graph, signatures, metadata, limits, folder: Folder::NONE, parts, setup }
+        let (value_types, folder) = (BTreeMap::new(), Folder::NONE);
+        Self { format, graph, signatures, value_types, metadata, limits, folder, parts, setup }
     }
 
     /// Whose ops the graph is made of.
@@ -88,6 +92,11 @@ impl Model {
             [only] => Ok(only),
             _ => self.signature(Signature::DEFAULT),
         }
+    }
+
+    /// The type of an input or an output that is a sequence, a map or an optional; `None` for a tensor.
+    pub fn value_type(&self, name: &str) -> Option<&ValueType> {
+        self.value_types.get(name)
     }
 
     pub(crate) fn signature_of(&self, request: &Request) -> Result<Option<&Signature>> {

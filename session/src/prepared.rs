@@ -1,5 +1,7 @@
 //! A compiled request, and the way in and out of a run.
 
+mod values;
+
 use std::fmt;
 use std::sync::Arc;
 
@@ -185,10 +187,7 @@ impl Prepared {
     ) -> Result<Vec<Tensor>> {
         let run = || {
             let (program, count) = (self.shared.program(&self.entry)?, self.order.len());
-            if given > count {
-                let reason = format!("is one too many: the request has {count} feeds");
-                return Err(Error::feed(format!("#{count}"), reason));
-            }
+            self.refuse_surplus(given)?;
             let mut values = Vec::with_capacity(count.max(self.asked.fetches.len()));
             for (feed, &place) in program.feeds.iter().zip(&self.order) {
                 let fed = take(place).ok_or_else(|| Error::feed(&feed.name, "is given no value"));
@@ -210,6 +209,15 @@ impl Prepared {
             Ok(fetched)
         };
         run().map_err(|error| self.explain(error))
+    }
+
+    fn refuse_surplus(&self, given: usize) -> Result<()> {
+        let count = self.order.len();
+        if given > count {
+            let reason = format!("is one too many: the request has {count} feeds");
+            return Err(Error::feed(format!("#{count}"), reason));
+        }
+        Ok(())
     }
 
     #[cold]

@@ -1,15 +1,17 @@
 //! A model that is ready to run, with its state and its plans.
 
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::Arc;
 
-use graphpass::{Evaluator, NamedOp};
+use graphpass::{Evaluator, NamedOp, ValueType};
 use ndtensor::Tensor;
 
 use crate::plans::Shared;
 use crate::prepared::refuse_others;
 use crate::{
     Error, ErrorKind, Feeds, Model, NamedTensors, Prepared, Request, Result, RunOptions, Signature,
+    Value,
 };
 
 /// Runs a model. Variables and tables last from one run to the next.
@@ -82,6 +84,45 @@ impl Session {
     /// [`prepare`](Self::prepare) a [`Request::signature`].
     pub fn call_signature<K>(&self, name: &str, inputs: impl Feeds<K>) -> Result<NamedTensors> {
         self.call_once(self.model().signature(name)?, inputs.into_pairs())
+    }
+
+    /// As [`call`](Self::call), for a model that takes or gives sequences, maps or optionals. An optional
+    /// input that is left out holds nothing.
+    ///
+    /// A classifier's sequence of maps needs no more than `call`, which gives their values as a matrix.
+    /// This gives their keys too.
+    ///
+    #[doc = include_str!("doc_model.md")]
+    /// # let session = session::Session::new(session::Model::from_bytes(session::Format::Onnx, bytes)?)?;
+    /// use session::{Tensor, Value};
+    ///
+    /// for (name, value) in session.call_values([("x", Tensor::from([3f32, 4.0]).into())])? {
+    ///     match value {
+    ///         Value::Maps { keys, values } => println!("{name}: {values} for the classes {keys}"),
+    ///         other => println!("{name}: {other:?}"),
+    ///     }
+    /// }
+    /// # Ok::<(), session::Error>(())
+    /// ```
+    pub fn call_values<N: Into<String>>(
+        &self,
+        inputs: impl IntoIterator<Item = (N, Value)>,
+    ) -> Result<BTreeMap<String, Value>> {
+        let (mut names, mut values): (Vec<String>, Vec<_>) =
+            inputs.into_iter().map(|(name, value)| (name.into(), value)).unzip();
+        let signature = self.model().default_signature()?;
+        refuse_others(&names, signature.inputs.iter().map(|input| &input.name))?;
+        for name in signature.inputs.iter().map(|input| &input.name) {
+            let is_optional = matches!(self.model().value_type(name), Some(ValueType::Optional(_)));
+            if is_optional && !names.contains(name) {
+                names.push(name.clone());
+                values.push(Value::Nothing);
+            }
+        }
+        let outputs = || signature.outputs.iter().map(|output| output.name.clone());
+        let request = outputs().fold(Request::signature(signature.name()), Request::fetch);
+        let prepared = Prepared::new(&self.0, Request { feeds: names, ..request })?;
+        Ok(outputs().zip(prepared.run_values(&values, &RunOptions::new())?).collect())
     }
 
     /// Compiles a request, or finds it compiled. Keep the result, and a hot loop looks up no names.

@@ -23,6 +23,9 @@ LEFT_OUT = re.compile(
     r"|Experimental|Risc|Dedup|Minibatch|Rpc|Anonymous.*(Cache|Generator)|^(Ordered)?Map[A-CE-Z]"
 )
 
+# No Python function makes these, but a graph that Grappler has optimised holds them.
+FUSED = {"_FusedConv2D", "_FusedConv3D", "_FusedDepthwiseConv2dNative", "_FusedMatMul"}
+
 
 def registered_ops() -> list[Any]:
     buffer = c_api.TF_GetAllOpList()
@@ -78,7 +81,7 @@ def write_allowed(ops: list[Any]) -> None:
 
 def main() -> None:
     ops = sorted(registered_ops(), key=lambda op: op.name)
-    public = [op for op in ops if hasattr(tf.raw_ops, op.name)]
+    public = [op for op in ops if hasattr(tf.raw_ops, op.name) or op.name in FUSED]
     rows = [row(op) for op in public if not LEFT_OUT.search(op.name)]
     TABLE.write_text("\n".join(rows) + "\n")
     write_allowed(ops)

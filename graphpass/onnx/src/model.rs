@@ -127,6 +127,11 @@ impl Model {
         self.declarations.types.get(tensor).map(types::fact_of).unwrap_or_default()
     }
 
+    /// As [`declared_type`](Self::declared_type), for a value that may be a sequence, a map or an optional.
+    pub fn declared_value_type(&self, name: &str) -> Option<graphpass::ValueType> {
+        types::value_type_of(&self.declarations.types.get(name)?.value_type, 0)
+    }
+
     /// The model as one file's bytes. Calls of functions are written out in place.
     ///
     /// # Errors

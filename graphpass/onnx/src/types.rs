@@ -1,7 +1,7 @@
 //! ONNX's element types and tensor types, to and from dtypes and facts.
 
 use buffa::Message;
-use graphpass::{Attr, Dim, Fact, NamedOp};
+use graphpass::{Attr, Dim, Fact, NamedOp, ValueType};
 use ndtensor::{DType, Tensor};
 
 use crate::{Error, Result, proto};
@@ -98,7 +98,31 @@ pub(crate) fn code_of(dtype: DType) -> i32 {
 
 /// Nothing is known about a value that is not a tensor.
 pub(crate) fn fact_of(info: &proto::ValueInfo) -> Fact {
-    let tensor = &info.value_type.tensor_type;
+    fact_of_tensor(&info.value_type.tensor_type)
+}
+
+/// `None` for a type that is malformed, or that no op takes: nested deeply, or a map of no scalars.
+pub(crate) fn value_type_of(declared: &proto::Type, depth: usize) -> Option<ValueType> {
+    const MAX_DEPTH: usize = 8;
+    let inner = |encoded: &[u8]| {
+        let item =
+            proto::ItemType::decode_from_slice(encoded).ok().filter(|_| depth < MAX_DEPTH)?;
+        value_type_of(&item.elem_type, depth + 1).map(Box::new)
+    };
+    if let Some(item) = &declared.sequence_type {
+        inner(item).map(ValueType::Sequence)
+    } else if let Some(item) = &declared.optional_type {
+        inner(item).map(ValueType::Optional)
+    } else if let Some(map) = &declared.map_type {
+        let map = proto::MapType::decode_from_slice(map).ok()?;
+        let value = fact_of_tensor(&map.value_type.tensor_type).dtype()?;
+        Some(ValueType::Map { key: dtype_of(map.key_type.into()).ok()?, value })
+    } else {
+        Some(ValueType::Tensor(fact_of_tensor(&declared.tensor_type)))
+    }
+}
+
+fn fact_of_tensor(tensor: &proto::TensorType) -> Fact {
     let fact = Fact::UNKNOWN.with_dtype(dtype_of(tensor.elem_type.into()).ok());
     let Some(shape) = tensor.shape.as_option() else { return fact };
     fact.with_shape(shape.dim.iter().map(|dim| match dim.dim_value {

@@ -38,6 +38,8 @@ pub enum Error {
     Checkpoint { prefix: PathBuf, reason: String },
     #[error("not a valid tf.train.Example: {reason}")]
     Example { reason: String },
+    #[error("not a valid TensorProto: {reason}")]
+    TensorProto { reason: String },
     #[error("cannot write the graph: {reason}")]
     Export { reason: String },
     #[error("cannot write {0}")]

@@ -23,6 +23,7 @@ mod reader;
 mod saved_model;
 mod signature;
 mod tensor;
+mod tensor_proto;
 
 pub use checkpoint::Checkpoint;
 pub use data_type::DataType;
@@ -35,4 +36,5 @@ pub use quantized::quantized_constant;
 pub use reader::Reader;
 pub use saved_model::{FileFeed, Restore, SavedModel, SavedModelWriter};
 pub use signature::{Signature, TensorInfo};
+pub use tensor_proto::{parse_tensor, serialize_tensor};
 pub use {graphpass, ndtensor};

@@ -148,6 +148,15 @@ pub(crate) fn encode_shape(shape: Option<&[Dim]>) -> TensorShapeProto {
 }
 
 pub(crate) fn encode(tensor: &Tensor) -> Result<TensorProto, Fault> {
+    encode_as(tensor, true)
+}
+
+/// With every element, even if all are the same.
+pub(crate) fn encode_in_full(tensor: &Tensor) -> Result<TensorProto, Fault> {
+    encode_as(tensor, false)
+}
+
+fn encode_as(tensor: &Tensor, shortens: bool) -> Result<TensorProto, Fault> {
     let shape: Vec<Dim> = tensor.shape().iter().map(|&size| size.into()).collect();
     let mut proto = TensorProto {
         dtype: DataType::from(tensor.dtype()).to_proto(),
@@ -156,7 +165,8 @@ pub(crate) fn encode(tensor: &Tensor) -> Result<TensorProto, Fault> {
     };
     if let Ok(strings) = tensor.as_slice::<ByteString>() {
         proto.string_val = strings.iter().map(|string| Bytes::copy_from_slice(string)).collect();
-    } else if !is_uniform(tensor.as_bytes()?, tensor.dtype().size())
+    } else if !shortens
+        || !is_uniform(tensor.as_bytes()?, tensor.dtype().size())
         || write_first(tensor, &mut proto).is_none()
     {
         proto.tensor_content = bytes_of(tensor)?;

@@ -13,7 +13,7 @@ pub fn within<T>(timeout: Option<Duration>, work: impl FnOnce() -> Result<T>) ->
     let (alive, finished) = mpsc::channel::<()>();
     let watchdog = thread::Builder::new().spawn(move || {
         if finished.recv_timeout(timeout) == Err(RecvTimeoutError::Timeout) {
-            crate::report(&anyhow!("the run timed out after {timeout:?} (see --timeout)"));
+            crate::report(&missed(timeout));
             std::process::exit(1);
         }
     })?;
@@ -22,6 +22,10 @@ pub fn within<T>(timeout: Option<Duration>, work: impl FnOnce() -> Result<T>) ->
     // Once the watchdog has ended, it cannot cut the writing of results short.
     watchdog.join().map_err(|_| anyhow!("the timer failed"))?;
     outcome
+}
+
+pub fn missed(timeout: Duration) -> anyhow::Error {
+    anyhow!("the run timed out after {timeout:?} (see --timeout)")
 }
 
 pub fn parse_seconds(text: &str) -> Result<Duration, String> {

@@ -44,8 +44,9 @@ pub fn run(args: &Args) -> Result<()> {
     let mut seen = std::collections::HashSet::new();
     let wrt = Vec::from_iter(args.wrt.iter().filter(|name| seen.insert(*name)).cloned());
     let job = Job::start_with(&args.job, files, Derivatives { wrt: &wrt, cotangents })?;
-    let gradients =
-        job.outputs[job.outputs.len() - wrt.len()..].iter().map(|(_, gradient)| gradient);
+    let gradients = job.outputs[job.outputs.len() - wrt.len()..]
+        .iter()
+        .filter_map(|(_, gradient)| gradient.as_tensor());
     match &args.output {
         Some(path) => Ok(npz::save(path, wrt.iter().zip(gradients))?),
         None => wrt

@@ -2,16 +2,17 @@
 
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use ndtensor::Tensor;
-use session::{Prepared, Profile, Request, RunOptions, Session, Signature};
+use session::{Prepared, Profile, Request, RunOptions, Session, Signature, Value};
 use tensorill_command::Files;
 
 use crate::deadline;
-use crate::feeds::Feeds;
+use crate::feeds::{Feeds, Table};
 use crate::loading::Loading;
+use crate::rows::{self, Batch};
 use crate::selection::{Named, Selection, refuse_unknown};
 
 #[derive(clap::Args)]
@@ -49,14 +50,22 @@ pub struct Args {
 
     #[command(flatten)]
     pub loading: Loading,
+
+    #[command(flatten)]
+    rows: rows::Args,
 }
 
 /// A model that has been run once.
 pub struct Job {
     prepared: Prepared,
-    feeds: Vec<Tensor>,
+    feeds: Vec<Value>,
+    /// The same, if the model takes and gives only tensors.
+    tensors: Option<Vec<Tensor>>,
+    table: Option<Table>,
+    /// When the job started, and how long it may take.
+    timeout: Option<(Instant, Duration)>,
     /// The results of the first run, under the user's names.
-    pub outputs: Vec<(String, Tensor)>,
+    pub outputs: Vec<(String, Value)>,
     /// From opening the model to the end of the first run, without reading the inputs.
     pub load_time: Duration,
 }
@@ -75,21 +84,72 @@ impl Job {
     }
 
     pub fn start_with(args: &Args, written: Files, derivatives: Derivatives) -> Result<Self> {
-        deadline::within(args.timeout, || Self::first_run(args, written, derivatives))
+        let whole = Some(args.loading.tensor_limit());
+        deadline::within(args.timeout, || Self::first_run(args, written, derivatives, whole))
     }
 
-    pub fn run(&self) -> Result<Vec<Tensor>> {
-        Ok(self.prepared.run(&self.feeds)?)
+    /// As [`Self::start`], but the first run takes only the first batch of a table.
+    pub fn start_in_batches(args: &Args, written: Files) -> Result<Self> {
+        deadline::within(args.timeout, || {
+            Self::first_run(args, written, Derivatives::default(), None)
+        })
+    }
+
+    pub fn run(&self) -> Result<()> {
+        Ok(match &self.tensors {
+            Some(tensors) => self.prepared.run(tensors).map(drop),
+            None => self.prepared.run_values(&self.feeds, &RunOptions::new()).map(drop),
+        }?)
     }
 
     pub fn profile(&self) -> Result<Profile> {
         // The first run's results are still held, so this one finds the memory for the next.
         self.run()?;
-        Ok(self.prepared.profile(&self.feeds, &RunOptions::new())?.1)
+        Ok(match &self.tensors {
+            Some(tensors) => self.prepared.profile(tensors, &RunOptions::new())?.1,
+            None => self.prepared.profile_values(&self.feeds)?.1,
+        })
     }
 
-    fn first_run(args: &Args, written: Files, derivatives: Derivatives) -> Result<Self> {
-        let start = std::time::Instant::now();
+    pub fn has_table(&self) -> bool {
+        self.table.is_some()
+    }
+
+    /// Shows each batch of the table with its outputs, from the first run's on.
+    pub fn for_each_batch(
+        &mut self,
+        mut visit: impl FnMut(&Batch, &[(String, Value)]) -> Result<()>,
+    ) -> Result<()> {
+        let Some(Table { mut rows, batch }) = self.table.take() else { return Ok(()) };
+        visit(&batch, &self.outputs)?;
+        while let Some(batch) = rows.next()? {
+            self.feeds[..batch.feeds.len()].clone_from_slice(&batch.feeds);
+            let options =
+                self.timeout.iter().fold(RunOptions::new(), |options, (start, timeout)| {
+                    options.timeout(timeout.saturating_sub(start.elapsed()))
+                });
+            let values = match (self.prepared.run_values(&self.feeds, &options), self.timeout) {
+                (Err(session::Error::TimedOut(_)), Some((_, timeout))) => {
+                    Err(deadline::missed(timeout))
+                }
+                (values, _) => Ok(values?),
+            };
+            self.outputs.iter_mut().zip(values?).for_each(|(output, value)| output.1 = value);
+            visit(&batch, &self.outputs)?;
+        }
+        rows.finish();
+        Ok(())
+    }
+
+    /// `whole` is how large a table may be that must make one batch.
+    fn first_run(
+        args: &Args,
+        written: Files,
+        derivatives: Derivatives,
+        whole: Option<usize>,
+    ) -> Result<Self> {
+        let timeout = args.timeout.map(|timeout| (Instant::now(), timeout));
+        let start = Instant::now();
         let model = args.loading.open()?;
         let opening = start.elapsed();
 
@@ -97,14 +157,18 @@ impl Job {
         let signature = args.selection.signature(&model)?;
         let specs = signature.map(Signature::inputs).unwrap_or_default().to_vec();
         let signature = signature.map(|signature| signature.name().to_owned());
-        let (inputs, mut feeds): (Vec<Named>, Vec<Tensor>) =
-            args.feeds.read(&model, &specs, &args.loading)?.into_iter().unzip();
+        let mut feeds = args.feeds.read(&model, &specs, &args.loading)?;
+        let table = args.feeds.read_table((&model, &specs), &mut feeds, (&args.rows, whole))?;
+        let (inputs, mut feeds): (Vec<Named>, Vec<Value>) = feeds.into_iter().unzip();
         for input in &inputs {
             refuse_unknown(&model, &specs, input, ["input", "takes"])?;
         }
-        args.loading.protect(&model, &feeds, written.reads("the input", args.feeds.files()))?;
+        let mut tensors: Vec<_> = feeds.iter().filter_map(Value::as_tensor).cloned().collect();
+        let is_plain =
+            inputs.iter().chain(&outputs).all(|one| model.value_type(&one.name).is_none());
+        args.loading.protect(&model, &tensors, written.reads("the input", args.feeds.files()))?;
 
-        let start = std::time::Instant::now();
+        let start = Instant::now();
         let session = args.session(model)?;
         for op in &args.selection.init {
             session.run_targets(&[op])?;
@@ -117,15 +181,25 @@ impl Job {
             .cotangents
             .iter()
             .fold(request, |request, (name, _)| request.cotangent(name));
-        feeds.extend(derivatives.cotangents.into_iter().map(|(_, weights)| weights));
+        for (_, weights) in derivatives.cotangents {
+            feeds.push(weights.clone().into());
+            tensors.push(weights);
+        }
         let prepared = session.prepare(&request)?;
         let names = prepared.inputs().into_iter().map(|spec| spec.name);
-        let outputs = match derivatives.wrt {
-            [] => prepared.call(inputs.iter().map(|input| &input.name).zip(&feeds))?,
-            _ => prepared.call(names.zip(&feeds))?,
+        let named = |outputs: session::NamedTensors| {
+            outputs.into_iter().map(|(name, x)| (name, x.into())).collect()
         };
-        let outputs = outputs.into_iter().collect();
-        Ok(Job { prepared, feeds, outputs, load_time: opening + start.elapsed() })
+        let outputs = match derivatives.wrt {
+            _ if !is_plain => {
+                let names = prepared.outputs().into_iter().map(|spec| spec.name);
+                names.zip(prepared.run_values(&feeds, &RunOptions::new())?).collect()
+            }
+            [] => named(prepared.call(inputs.iter().map(|input| &input.name).zip(&tensors))?),
+            _ => named(prepared.call(names.zip(&tensors))?),
+        };
+        let (tensors, load_time) = (is_plain.then_some(tensors), opening + start.elapsed());
+        Ok(Job { prepared, feeds, tensors, table, timeout, outputs, load_time })
     }
 }
 

@@ -2,6 +2,7 @@
 
 #![forbid(unsafe_code)]
 
+mod arrays;
 mod bench;
 #[cfg(test)]
 mod case_tests;
@@ -16,6 +17,8 @@ mod optimize;
 mod output;
 mod preview;
 mod profile;
+mod results;
+mod rows;
 mod run;
 mod selection;
 mod table;

@@ -32,3 +32,9 @@ impl RuleSet {
         self
     }
 }
+
+/// The rule of an op on image files, in a build that has no codecs.
+#[cfg(all(not(feature = "image-files"), any(feature = "onnx", feature = "tensorflow")))]
+pub fn lacks_image_files(_: &Node) -> OpResult<Ports> {
+    runtime::bail!("this op needs the feature `image-files` of tensorill-session")
+}

@@ -2,8 +2,8 @@
 #![forbid(unsafe_code)]
 #![allow(missing_docs, reason = "the crate is internal")]
 
+pub mod classical;
 pub mod ctc;
-pub mod forest;
 pub mod image;
 pub mod linalg;
 pub mod optimizer;

@@ -54,6 +54,13 @@ impl Fault {
         Self(Box::new(Cause::AsIs(error)))
     }
 
+    pub fn kind(&self) -> ErrorKind {
+        match &*self.0 {
+            Cause::Message(kind, ..) => *kind,
+            Cause::Nested(error) | Cause::AsIs(error) => error.kind(),
+        }
+    }
+
     /// The error for a fault of this node, or for one inside a body that it ran.
     #[cold]
     pub(crate) fn blame(self, origin: &Origin, operands: Vec<String>) -> Error {

@@ -46,6 +46,10 @@ impl Runtime {
                     tensors.push(tensor);
                     Ok(())
                 }
+                Value::Object(object) if let Some(tensor) = object.as_tensor() => {
+                    tensors.push(tensor);
+                    Ok(())
+                }
                 Value::Object(_) => Err(Error::fetch(name, format!("it is {value}, not a tensor"))),
                 _ => Err(Error::fetch(name, DEAD)),
             })
@@ -53,6 +57,22 @@ impl Runtime {
         workspace.buffers.lend(&mut tensors);
         self.workspaces.give(workspace);
         fetched.map(|()| tensors)
+    }
+
+    /// Runs a plan whose parameters and results may be objects.
+    pub fn run_values(
+        &self,
+        plan: &Plan,
+        values: Vec<Value>,
+        options: &RunOptions,
+        recorder: Option<&mut Recorder>,
+    ) -> Result<Vec<Value>> {
+        let (mut workspace, mut results) = (self.workspaces.take(), Vec::new());
+        let mut cx = Context::new(self, &mut workspace);
+        (cx.watch, cx.recorder) = (options.watch(), recorder);
+        let ran = self.enter(|| plan.run(&mut cx, &mut values.into_iter(), &mut results));
+        self.workspaces.give(workspace);
+        ran.map(|()| results)
     }
 
     /// Runs a plan of no parameters, in which no tensor may pass `max_bytes`.

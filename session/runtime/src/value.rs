@@ -23,6 +23,11 @@ pub trait Object: Any + fmt::Debug + Send + Sync {
     fn byte_len(&self) -> usize {
         0
     }
+
+    /// What stands for it where only tensors can be fetched.
+    fn as_tensor(&self) -> Option<Tensor> {
+        None
+    }
 }
 
 #[derive(Clone, Debug, Default)]

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use graphpass::{Dialect, Graph, NamedOp, NodeId, Operator, Port};
+use graphpass::{Dialect, Graph, NamedOp, NodeId, Operator, Port, ValueType};
 use lower::RuleSet;
 
 use crate::frontend::{Container, Frontend, has_extension, misnamed};
@@ -121,13 +121,18 @@ fn take_model(file: &mut tensorill_onnx::Model) -> Model {
         let fact = declared.filter(|_| checked.rank().is_none()).unwrap_or(checked);
         TensorSpec { tensor: name.clone(), name, fact }
     };
-    let inputs = graph.parameters().iter().map(input).collect();
+    let inputs: Vec<_> = graph.parameters().iter().map(input).collect();
     // After passes, an output may come from a tensor of another name.
     let output = |(index, &port): (usize, &Port)| {
         let name = graph.result_name(index).map_or_else(|| graph.port_name(port), Into::into);
         TensorSpec { tensor: graph.port_name(port), fact: file.declared_type(&name), name }
     };
-    let outputs = graph.results().iter().enumerate().map(output).collect();
+    let outputs: Vec<_> = graph.results().iter().enumerate().map(output).collect();
+    let value_type = |spec: &TensorSpec| match file.declared_value_type(&spec.name)? {
+        ValueType::Tensor(_) => None,
+        other => Some((spec.name.clone(), other)),
+    };
+    let value_types = inputs.iter().chain(&outputs).filter_map(value_type).collect();
     let signatures = vec![Signature { name: Signature::DEFAULT.into(), inputs, outputs }];
     let parts = file.data_files().to_vec();
     let metadata = Metadata {
@@ -139,6 +144,7 @@ fn take_model(file: &mut tensorill_onnx::Model) -> Model {
     };
     Model {
         signatures,
+        value_types,
         metadata,
         parts,
         ..Model::from_graph(Format::Onnx, std::mem::take(file.graph_mut()))

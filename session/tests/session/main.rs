@@ -26,6 +26,10 @@ mod saving;
 mod state;
 mod static_shapes;
 mod training;
+#[cfg(feature = "onnx")]
+mod trees;
+#[cfg(feature = "onnx")]
+mod values;
 
 /// The folder of a conformance case.
 fn case(name: &str) -> std::path::PathBuf {

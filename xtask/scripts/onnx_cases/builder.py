@@ -32,6 +32,29 @@ def info(name: str, array: Array, shape: Sequence[int | str | None]) -> onnx.Val
     return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), shape)
 
 
+def type_of(value: Any) -> onnx.TypeProto:
+    """Of an array, a list or a dictionary, with no size fixed."""
+    if isinstance(value, list):
+        return helper.make_sequence_type_proto(type_of(value[0]))
+    if isinstance(value, dict):
+        key, element = next(iter(value.items()))
+        element = np.float32(element) if isinstance(element, float) else element
+        return helper.make_map_type_proto(type_of(key).tensor_type.elem_type, type_of(element))
+    array = np.asarray(value, object if isinstance(value, str) else None)
+    return info("", array, [None] * array.ndim).type
+
+
+def arrays_of(name: str, value: Any) -> dict[str, Array]:
+    """A value as `tensorill run` finds it in an archive."""
+    if isinstance(value, dict):
+        return {name: as_array(list(value.values())), f"{name}.keys": np.array(list(value))}
+    if isinstance(value, list) and isinstance(value[0], dict):
+        return arrays_of(name, value[0]) | {name: as_array([list(x.values()) for x in value])}
+    if isinstance(value, list):
+        return {f"{name}.{index}": item for index, item in enumerate(value)}
+    return {} if value is None else {name: value}
+
+
 class Builder:
     """Every tensor that no node reads becomes an output."""
 
@@ -39,11 +62,12 @@ class Builder:
         self.opset, self.rng = opset, rng
         self.graph = onnx.GraphProto(name="case")
         self.functions: list[onnx.FunctionProto] = []
-        self.feeds: dict[str, Array] = {}
+        self.feeds: dict[str, Any] = {}
         self.unread: dict[str, None] = {}
         self.has_external_data = False
         self.uses_reference = False  # For ops that ONNX Runtime lacks.
         self.versions: dict[str, int] = {}  # Of other domains, where it is not 1.
+        self.adopted: onnx.ModelProto | None = None
 
     def floats(self, *shape: int, scale: float = 1.0) -> Array:
         return np.asarray(self.rng.normal(size=shape) * scale, np.float32)
@@ -61,6 +85,19 @@ class Builder:
         self.feeds[name] = array
         self.graph.input.append(info(name, array, array.shape if shape is None else shape))
         return Name(name)
+
+    def feed_value(self, value: Any, optional: str = "") -> Name:
+        """An input that is a list or a dictionary. An optional one is "given" or "absent"."""
+        name, kind = f"x{len(self.feeds)}", type_of(value)
+        self.feeds[name] = None if optional == "absent" else value
+        kind = helper.make_optional_type_proto(kind) if optional else kind
+        self.graph.input.append(helper.make_value_info(name, kind))
+        return Name(name)
+
+    def adopt(self, model: onnx.ModelProto, feeds: dict[str, Array]) -> None:
+        """Makes the case one of an exporter's model."""
+        self.adopted, self.feeds = model, feeds
+        self.unread = dict.fromkeys(output.name for output in model.graph.output)
 
     def constant(self, value: Any, name: str = "") -> Name:
         name = name or f"c{len(self.graph.initializer)}"
@@ -118,7 +155,7 @@ class Family:
         return register
 
 
-def answers(builder: Builder, model: onnx.ModelProto) -> list[Array]:
+def answers(builder: Builder, model: onnx.ModelProto) -> list[Any]:
     if builder.uses_reference:
         return [np.asarray(y) for y in ReferenceEvaluator(model).run(None, builder.feeds)]
     options = onnxruntime.SessionOptions()
@@ -127,8 +164,11 @@ def answers(builder: Builder, model: onnx.ModelProto) -> list[Array]:
     return list(session.run(None, builder.feeds))
 
 
-def save(file: Path, arrays: dict[str, Array]) -> None:
-    plain = {name: x.astype("S") if x.dtype == object else x for name, x in arrays.items()}
+def save(file: Path, values: dict[str, Any]) -> None:
+    arrays = [pair for name, value in values.items() for pair in arrays_of(name, value).items()]
+    plain = {
+        name: np.char.encode(x.astype("U")) if x.dtype.kind in "OU" else x for name, x in arrays
+    }
     np.savez_compressed(file, allow_pickle=False, **plain)
 
 
@@ -136,10 +176,13 @@ def write(recipe: Recipe, folder: Path, seed: int) -> None:
     rng = np.random.default_rng([seed, zlib.crc32(recipe.name.encode())])
     builder = Builder(recipe.opset, rng)
     recipe.build(builder)
-    model = builder.model()
+    model = builder.adopted or builder.model()
     expected = dict(zip(builder.unread, answers(builder, model), strict=True))
-    del model.graph.output[:]
-    model.graph.output.extend(info(name, y, [None] * y.ndim) for name, y in expected.items())
+    if not builder.adopted:
+        del model.graph.output[:]
+        model.graph.output.extend(
+            helper.make_value_info(x, type_of(y)) for x, y in expected.items()
+        )
     onnx.checker.check_model(model)
 
     folder.mkdir(parents=True, exist_ok=True)

@@ -40,11 +40,14 @@ impl fmt::Display for Interface {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut table = Table::new(["", "name", "type", ""].map(|title| (title, Left)));
         for (kind, entries) in [("input", &self.inputs), ("output", &self.outputs)] {
-            for Entry { name, tensor, fact, has_default } in entries {
+            for Entry { name, tensor, fact, value_type, has_default } in entries {
+                let shown = value_type
+                    .as_ref()
+                    .map_or_else(|| without_symbols(fact).to_string(), ToString::to_string);
                 let alias = (name != tensor).then_some(tensor.as_str());
                 let notes: Vec<_> =
                     alias.into_iter().chain(has_default.then_some("optional")).collect();
-                table.push([&kind, name, &without_symbols(fact), &notes.join(", ")]);
+                table.push([&kind, name, &shown, &notes.join(", ")]);
             }
         }
         table.fmt(f)
@@ -92,12 +95,16 @@ fn entries(entries: &[Entry]) -> Value {
         Dim::Named(name) => json!(**name),
         _ => json!(dim.known()),
     };
-    let entry = |Entry { name, tensor, fact, has_default }: &Entry| {
-        json!({
+    let entry = |Entry { name, tensor, fact, value_type, has_default }: &Entry| {
+        let mut entry = json!({
             "name": name, "tensor": tensor, "optional": has_default,
             "dtype": fact.dtype().map(|dtype| dtype.to_string()),
             "shape": fact.shape().map(|dims| dims.iter().map(dim).collect::<Value>()),
-        })
+        });
+        if let Some(value_type) = value_type {
+            entry["type"] = json!(value_type.to_string());
+        }
+        entry
     };
     entries.iter().map(entry).collect()
 }

@@ -4,7 +4,9 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashSet};
 
 use anyhow::Result;
-use graphpass::{Attr, DeclaredShapes, Fact, Facts, Graph, NamedOp, Operator, Port, Role};
+use graphpass::{
+    Attr, DeclaredShapes, Fact, Facts, Graph, NamedOp, Operator, Port, Role, ValueType,
+};
 use ndtensor::{ByteString, Tensor};
 use session::{Format, Model, NodeError, Signature, TensorSpec};
 
@@ -33,6 +35,8 @@ pub struct Entry {
     pub name: String,
     pub tensor: String,
     pub fact: Fact,
+    /// Its type, if it is no tensor.
+    pub value_type: Option<ValueType>,
     pub has_default: bool,
 }
 
@@ -47,7 +51,7 @@ impl Summary {
     /// `graph` is the part of the model's graph that is counted.
     pub fn new(model: &Model, graph: &Graph<NamedOp>, is_saved_model: bool) -> Result<Self> {
         let ops = ops_of(graph);
-        let of_signature = |signature| Interface::of_signature(model.graph(), signature);
+        let of_signature = |signature| Interface::of_signature(model, signature);
         let signatures = model.signatures().iter().filter(|_| is_saved_model);
         Ok(Summary {
             format: match model.format() {
@@ -70,11 +74,13 @@ impl Summary {
 }
 
 impl Interface {
-    fn of_signature(graph: &Graph<NamedOp>, signature: &Signature) -> Self {
+    fn of_signature(model: &Model, signature: &Signature) -> Self {
+        let graph = model.graph();
         let entry = |spec: &TensorSpec| Entry {
             name: spec.name.clone(),
             tensor: spec.tensor.clone(),
             fact: spec.fact.clone(),
+            value_type: model.value_type(&spec.name).cloned(),
             has_default: graph
                 .find_tensor(&spec.tensor)
                 .is_some_and(|port| has_default(graph, port)),
@@ -91,6 +97,7 @@ impl Interface {
             name: graph.port_name(port),
             tensor: graph.port_name(port),
             fact: facts.of(port).clone(),
+            value_type: None,
             has_default: has_default(graph, port),
         };
         let outputs = model.unconsumed_outputs();

@@ -8,5 +8,6 @@ mod optimize;
 mod process;
 mod run;
 mod support;
+mod tables;
 #[cfg(feature = "tasks")]
 mod tasks;

@@ -11,6 +11,8 @@ use runtime::{OpResult, bail};
 
 use super::window::window;
 use super::{Keep, Node, Ports, Table, Widen};
+#[cfg(not(feature = "image-files"))]
+use crate::rules::lacks_image_files as decode;
 
 pub const RULES: Table = &[
     ("AffineGrid", Keep, |n| {
@@ -19,6 +21,7 @@ pub const RULES: Table = &[
     ("Col2Im", Keep, |n| n.direct(Col2Im(window(n)?))),
     ("DeformConv", Keep, deform_conv),
     ("GridSample", Keep, grid_sample),
+    ("ImageDecoder", Keep, decode),
     ("MaxRoiPool", Keep, max_roi_pool),
     ("MaxUnpool", Keep, |n| {
         n.direct(MaxUnpool { window: window(n)?, taps: n.attr("kernel_shape")? })
@@ -28,6 +31,12 @@ pub const RULES: Table = &[
     ("RoiAlign", Keep, roi_align),
     ("Upsample", Keep, upsample),
 ];
+
+#[cfg(feature = "image-files")]
+fn decode(n: &Node) -> OpResult<Ports> {
+    use ops_extra::image::files::DecodeBytes::{Bgr, Gray, Rgb};
+    n.direct(n.choice("pixel_format", &[("RGB", Rgb), ("BGR", Bgr), ("Grayscale", Gray)])?)
+}
 
 /// `Upsample`, and `Resize` before version 11.
 fn upsample(n: &Node) -> OpResult<Ports> {

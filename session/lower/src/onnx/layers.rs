@@ -139,8 +139,15 @@ fn lp_norm(n: &Node) -> OpResult<Ports> {
 
 fn mean_variance_norm(n: &Node) -> OpResult<Ports> {
     let epsilon = n.attr_or("epsilon", 1e-9f32)?;
-    let (x, axes) = (n.input(0)?, n.attr_or("axes", vec![0, 2, 3])?);
+    let (x, is_experimental) = (n.input(0)?, n.version() < 9);
+    let axes = match is_experimental && n.attr_or("across_channels", false)? {
+        true => vec![0, 1, 2, 3],
+        false => n.attr_or("axes", vec![0, 2, 3])?,
+    };
     let centered = n.emit(Binary::Sub, [x, reduce(n, Reduction::Mean, x, &axes)]);
+    if is_experimental && !n.attr_or("normalize_variance", true)? {
+        return Ok(vec![centered]);
+    }
     let variance = reduce(n, Reduction::Mean, n.emit(Unary::Square, [centered]), &axes);
     let spread = n.emit(Binary::Add, [n.emit(Unary::Sqrt, [variance]), n.scalar_like(epsilon, x)]);
     Ok(vec![n.emit(Binary::Div, [centered, spread])])

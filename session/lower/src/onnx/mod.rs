@@ -4,6 +4,7 @@ mod attention;
 mod classical;
 mod control;
 mod elementwise;
+mod experimental;
 mod image;
 mod indexing;
 mod layers;
@@ -58,6 +59,7 @@ const FAMILIES: &[(&str, Table)] = &[
     ("Sequences and optionals", sequences::RULES),
     ("Strings", strings::RULES),
     ("Classical machine learning", classical::RULES),
+    ("Experimental ops of early opsets", experimental::RULES),
     ("ONNX Runtime's fused layers", microsoft::layers::RULES),
     ("ONNX Runtime's attention", microsoft::attention::RULES),
     ("ONNX Runtime's quantised ops", microsoft::quantized::RULES),

@@ -3,8 +3,10 @@
 use ndtensor::ByteString;
 use ops::elementwise::Binary;
 use ops_extra::text::edit::Recase;
+use ops_extra::text::murmur3::Murmur3;
 use ops_extra::text::regex::FullMatch;
 use ops_extra::text::split::{Cut, SplitToDense};
+use ops_extra::text::tokenize::{LongestMatch, Tokenize, Tokens};
 use ops_extra::text::words::{CountNGrams, DropWords};
 use runtime::{OpResult, bail, ensure};
 use rustc_hash::FxHashMap;
@@ -17,6 +19,11 @@ pub const RULES: Table = &[
     ("StringNormalizer", Keep, normalize),
     ("StringSplit", Keep, split),
     ("TfIdfVectorizer", Keep, vectorize),
+    ("com.microsoft.MurmurHash3", Keep, |n| {
+        let seed = n.attr_or("seed", 0i64)? as u32;
+        n.direct(Murmur3 { seed, is_signed: !n.attr_or("positive", true)? })
+    }),
+    ("com.microsoft.Tokenizer", Keep, tokenize),
 ];
 
 fn full_match(n: &Node) -> OpResult<Ports> {
@@ -41,6 +48,25 @@ fn split(n: &Node) -> OpResult<Ports> {
     let delimiter = n.scalar(n.attr_or("delimiter", ByteString::default())?);
     let cut = Cut::Whole { most, keeps_empty_rest: false };
     Ok(n.emit_many(SplitToDense(cut), [n.input(0)?, delimiter], 2))
+}
+
+fn tokenize(n: &Node) -> OpResult<Ports> {
+    let separators: Vec<Vec<u8>> = n.attr_or("separators", Vec::new())?;
+    let tokens = match (&separators[..], n.attr_or::<&[u8]>("tokenexp", b"")?) {
+        ([], b"") => bail!("it has neither 'separators' nor 'tokenexp'"),
+        ([], b".") => Tokens::Characters,
+        ([], pattern) => Tokens::Matching(LongestMatch::new(pattern)?),
+        ([only], _) if only.is_empty() => Tokens::Characters,
+        _ => {
+            let patterns = separators.iter().map(|pattern| LongestMatch::new(pattern));
+            Tokens::Between(patterns.collect::<OpResult<_>>()?)
+        }
+    };
+    let least_characters = n.attr("mincharnum")?;
+    let most = if matches!(tokens, Tokens::Characters) { 1 } else { usize::MAX };
+    ensure!((1..=most).contains(&least_characters), "no token has {least_characters} characters");
+    let (has_marks, padding) = (n.attr("mark")?, n.attr("pad_value")?);
+    n.direct(Tokenize { tokens, least_characters, has_marks, padding })
 }
 
 fn vectorize(n: &Node) -> OpResult<Ports> {

@@ -7,6 +7,7 @@ use ops::state::list::Pattern;
 use runtime::{OpResult, bail};
 
 use super::own_ops::examples::{DecodeExamples, Form, ReadFeature};
+use super::own_ops::tensors::{ParseTensor, SerializeTensor};
 use super::sparse::regroup;
 use super::{Node, Ports, Table};
 
@@ -15,6 +16,11 @@ pub const RULES: Table = &[
     ("ParseExampleV2", parse),
     ("ParseSequenceExampleV2", parse_sequences),
     ("ParseSingleExample", parse_single),
+    ("ParseTensor", |n| {
+        let max_bytes = n.environment().runtime.limits.tensor_bytes;
+        n.direct(ParseTensor { dtype: n.attr("out_type")?, max_bytes })
+    }),
+    ("SerializeTensor", |n| n.direct(SerializeTensor)),
 ];
 
 /// One part of the records: their plain features, or their feature lists.

@@ -4,6 +4,7 @@ use graphpass::Port;
 use ndtensor::DType;
 use ops::elementwise::Cast;
 use ops::nn::resize::{Coordinates, Filter, Method, Resize, Rounding};
+use ops_extra::image::boxes::DrawBoxes;
 use ops_extra::image::color::{Recolor, ScaleContrast};
 use ops_extra::image::patches::ExtractPatches;
 use ops_extra::image::regions::CropAndResize;
@@ -11,8 +12,12 @@ use ops_extra::image::suppression::{Suppress, SuppressAndMerge};
 use ops_extra::image::warp::{ProjectiveTransform, Refill};
 use runtime::{OpResult, ensure};
 
+#[cfg(feature = "image-files")]
+use super::image_files::lower as file_op;
 use super::window::{spatial, window};
 use super::{Node, Ports, Table};
+#[cfg(not(feature = "image-files"))]
+use crate::rules::lacks_image_files as file_op;
 
 pub const RULES: Table = &[
     ("AdjustContrastv2", |n| n.direct(ScaleContrast)),
@@ -20,6 +25,7 @@ pub const RULES: Table = &[
     ("AdjustSaturation", |n| n.direct(Recolor::ScaleSaturation)),
     ("CombinedNonMaxSuppression", suppress_and_merge),
     ("CropAndResize", crop_and_resize),
+    ("DrawBoundingBoxes DrawBoundingBoxesV2", |n| n.direct(DrawBoxes)),
     ("ExtractImagePatches ExtractVolumePatches", extract_patches),
     ("HSVToRGB", |n| n.direct(Recolor::HsvToRgb)),
     ("ImageProjectiveTransformV2 ImageProjectiveTransformV3", projective_transform),
@@ -34,11 +40,16 @@ pub const RULES: Table = &[
     ("ScaleAndTranslate", scale_and_translate),
 ];
 
+pub const FILE_RULES: Table = &[
+    ("DecodeAndCropJpeg DecodeBmp DecodeGif DecodeImage DecodeJpeg DecodePng", file_op),
+    ("EncodeJpeg EncodeJpegVariableQuality EncodePng ExtractJpegShape", file_op),
+];
+
 fn as_floats(n: &Node) -> OpResult<Port> {
     Ok(n.emit(Cast(DType::F32), [n.input(0)?]))
 }
 
-fn over_height_and_width(method: Method, coordinates: Coordinates) -> Resize {
+pub fn over_height_and_width(method: Method, coordinates: Coordinates) -> Resize {
     Resize { axes: Some(vec![1, 2]), ..Resize::new(method, coordinates) }
 }
 

@@ -6,8 +6,11 @@ mod control;
 mod diagonal;
 mod elementwise;
 mod examples;
+mod fused;
 mod gradients;
 mod image;
+#[cfg(feature = "image-files")]
+mod image_files;
 mod indexing;
 mod layers;
 mod linalg;
@@ -57,7 +60,9 @@ const FAMILIES: &[(&str, Table)] = &[
     ("Matrix products, softmax and normalisation", layers::RULES),
     ("Linear algebra", linalg::RULES),
     ("Convolution and pooling", window::RULES),
+    ("Layers that TensorFlow's optimisers fuse", fused::RULES),
     ("Images", image::RULES),
+    ("Image files, with the feature `image-files`", image::FILE_RULES),
     ("Recurrent layers", recurrent::RULES),
     ("Quantisation", quantize::RULES),
     ("Shapes", shape::RULES),

@@ -7,16 +7,22 @@ use ops::reduce::{
     Unique,
 };
 use ops_extra::ctc::{BeamDecoder, GreedyDecoder};
+use ops_extra::sparse::groups::{CombineSets, EditDistance, SetOperation, SetSizes};
 use runtime::{OpResult, ensure};
 
+use super::own_ops::shortlist::ShortlistSize;
 use super::{Node, Ports, Table};
 
 pub const RULES: Table = &[
+    ("ApproxTopK", approximate_top_k),
     ("Bincount", |n| bincount(n, Grouping::Whole, &[0, 1, 2])),
     ("Bucketize", bucketize),
     ("CTCBeamSearchDecoder", beam_decoder),
     ("CTCGreedyDecoder", greedy_decoder),
     ("DenseBincount", |n| bincount(n, Grouping::Dense, &[0, 1, 2])),
+    ("DenseToDenseSetOperation", |n| combine_sets(n, [false, false])),
+    ("DenseToSparseSetOperation", |n| combine_sets(n, [false, true])),
+    ("EditDistance", |n| n.direct(EditDistance { is_relative: n.attr("normalize")? })),
     ("HistogramFixedWidth", |n| n.direct(Histogram { dtype: n.attr("dtype")? })),
     ("InTopK", |n| Ok(vec![n.emit(InTopK, [n.input(0)?, n.input(1)?, fixed_k(n)?])])),
     ("InTopKV2", |n| n.direct(InTopK)),
@@ -24,7 +30,9 @@ pub const RULES: Table = &[
     ("LowerBound", |n| search_sorted(n, false)),
     ("NthElement", |n| n.direct(NthElement { descending: n.attr("reverse")? })),
     ("RaggedBincount", |n| bincount(n, Grouping::Ragged, &[1, 2, 3, 0])),
+    ("SetSize", |n| n.direct(SetSizes { checks_order: n.attr("validate_indices")? })),
     ("SparseBincount", |n| bincount(n, Grouping::Sparse, &[1, 3, 4, 0, 2])),
+    ("SparseToSparseSetOperation", |n| combine_sets(n, [true, true])),
     ("TopK", |n| top_k(n, fixed_k(n)?)),
     ("TopKV2", |n| top_k(n, n.input(1)?)),
     ("Unique UniqueV2 UniqueWithCounts UniqueWithCountsV2", unique),
@@ -56,6 +64,24 @@ fn top_k(n: &Node, k: Port) -> OpResult<Ports> {
     n.ignore(&["sorted"]);
     let index_dtype = n.attr_or("index_type", DType::I32)?;
     Ok(n.emit_many(TopK { axis: -1, largest: true, index_dtype }, [n.input(0)?, k], 2))
+}
+
+/// It is exact, as it is on XLA's CPU.
+fn approximate_top_k(n: &Node) -> OpResult<Ports> {
+    let (x, axis, k) = (n.input(0)?, n.attr("reduction_dimension")?, n.attr("k")?);
+    let whole_size = usize::try_from(n.attr::<i64>("reduction_input_size_override")?).ok();
+    let shortlist = ShortlistSize { axis, k, recall: n.attr("recall_target")?, whole_size };
+    let count = if n.attr("aggregate_to_topk")? { fixed_k(n)? } else { n.emit(shortlist, [x]) };
+    let op = TopK { axis, largest: n.attr("is_max_k")?, index_dtype: DType::I32 };
+    Ok(n.emit_many(op, [x, count], 2))
+}
+
+fn combine_sets(n: &Node, are_sparse: [bool; 2]) -> OpResult<Ports> {
+    use SetOperation::{FirstOnly, Intersection, SecondOnly, Union};
+    let names =
+        [("a-b", FirstOnly), ("b-a", SecondOnly), ("intersection", Intersection), ("union", Union)];
+    let operation = n.choice("set_operation", &names)?;
+    n.direct(CombineSets { operation, are_sparse, checks_order: n.attr("validate_indices")? })
 }
 
 fn unique(n: &Node) -> OpResult<Ports> {

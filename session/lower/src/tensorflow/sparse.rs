@@ -8,6 +8,7 @@ use ops::movement::{Expand, FillLike};
 use ops::state::list::items::ListOf;
 use ops_extra::sparse::arithmetic::{Align, SparseProduct, SparseReduce};
 use ops_extra::sparse::boxed::{BoxRows, Unbox};
+use ops_extra::sparse::groups::SparseSoftmax;
 use ops_extra::sparse::ragged::{
     Partition, RaggedGather, RaggedRange, RaggedToDense, RaggedToSparse,
 };
@@ -43,6 +44,7 @@ pub const RULES: Table = &[
     ("SparseSlice", |n| n.direct(SparseSlice)),
     ("SparseSparseMaximum", |n| with_sparse(n, Binary::Max)),
     ("SparseSparseMinimum", |n| with_sparse(n, Binary::Min)),
+    ("SparseSoftmax", |n| n.direct(SparseSoftmax)),
     ("SparseSplit", split),
     ("SparseTensorDenseAdd", add_to_dense),
     ("SparseTensorDenseMatMul", product),

@@ -12,6 +12,7 @@ use ops_extra::text::hash::{Fingerprint, Hash, HashToBucket};
 use ops_extra::text::join::{JoinStrings, NGrams, ReduceJoin, SegmentJoin};
 use ops_extra::text::numbers::ParseNumbers;
 use ops_extra::text::regex::{FullMatch, LastPattern, Replace};
+use ops_extra::text::script::Script;
 use ops_extra::text::split::{Cut, SplitToSparse};
 use ops_extra::text::unicode::{
     DecodeUnicode, EncodeUnicode, Encoding, Errors, OnError, Transcode,
@@ -48,6 +49,7 @@ pub const RULES: Table = &[
     ("Substr", |n| n.direct(Substring(unit(n)?))),
     ("UnicodeDecode UnicodeDecodeWithOffsets", decode_unicode),
     ("UnicodeEncode", |n| n.direct(EncodeUnicode { to: output_encoding(n)?, errors: errors(n)? })),
+    ("UnicodeScript", |n| n.direct(Script)),
     ("UnicodeTranscode", transcode),
     ("UnsortedSegmentJoin", |n| n.direct(SegmentJoin(n.attr("separator")?))),
 ];

@@ -20,7 +20,7 @@ pub const RULES: Table = &[
     ("DepthwiseConv2dNative", |n| n.direct(conv(n, FilterLayout::Depthwise)?)),
     ("DepthwiseConv2dNativeBackpropInput", |n| conv_transpose(n, FilterLayout::Depthwise)),
     ("Dilation2D", dilation),
-    ("FusedPadConv2D", mirrored_conv),
+    ("FusedPadConv2D", |n| mirrored_conv(n, n.first_inputs()?)),
     ("MaxPool MaxPool3D", |n| Ok(vec![max_pool_of(n, n.input(0)?)?])),
     ("MaxPoolV2", max_pool_by_operands),
     ("MaxPoolWithArgmax", max_pool_with_argmax),
@@ -106,8 +106,8 @@ fn conv_transpose_like(n: &Node) -> OpResult<Ports> {
     Ok(vec![n.emit(op, [images, filter, n.emit(Shape::whole(DType::I64), [like])])])
 }
 
-fn mirrored_conv(n: &Node) -> OpResult<Ports> {
-    let ([images, pads, filter], mode) = (n.first_inputs()?, n.choice("mode", MIRRORS)?);
+pub fn mirrored_conv(n: &Node, [images, pads, filter]: [Port; 3]) -> OpResult<Ports> {
+    let mode = n.choice("mode", MIRRORS)?;
     let padded = n.emit(Pad { mode }, [images, n.emit(RefuseCrops, [pads])]);
     Ok(vec![n.emit(conv(n, FilterLayout::OutputsLast)?, [padded, filter])])
 }

@@ -1,6 +1,9 @@
 //! Ops on images, besides resizing, convolution and pooling.
 
+pub mod boxes;
 pub mod color;
+#[cfg(feature = "image-files")]
+pub mod files;
 pub mod patches;
 pub mod regions;
 mod samples;

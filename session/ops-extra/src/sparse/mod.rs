@@ -4,6 +4,7 @@
 
 pub mod arithmetic;
 pub mod boxed;
+pub mod groups;
 pub mod ragged;
 pub mod rearrange;
 

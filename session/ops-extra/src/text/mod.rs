@@ -7,10 +7,13 @@ pub mod edit;
 pub mod format;
 pub mod hash;
 pub mod join;
+pub mod murmur3;
 pub mod numbers;
 mod re2;
 pub mod regex;
+pub mod script;
 pub mod split;
+pub mod tokenize;
 pub mod unicode;
 pub mod words;
 

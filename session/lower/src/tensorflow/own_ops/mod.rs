@@ -3,3 +3,5 @@
 pub mod examples;
 pub mod files;
 pub mod saving;
+pub mod shortlist;
+pub mod tensors;
