@@ -86,6 +86,35 @@ def q4(folder: Path) -> None:
     onnx.save(quantizer.model.model, folder / "model.onnx")
 
 
+def table() -> tuple[np.ndarray, np.ndarray]:
+    from sklearn.datasets import make_classification
+
+    rows, labels = make_classification(10_000, n_features=20, n_informative=10, random_state=0)
+    return rows.astype(np.float32), labels
+
+
+def trees(library: str, folder: Path) -> None:
+    import onnxmltools
+    from lightgbm import LGBMClassifier
+    from onnxmltools.convert.common.data_types import FloatTensorType
+    from skl2onnx import to_onnx
+    from sklearn.ensemble import RandomForestClassifier
+    from xgboost import XGBRegressor
+
+    (rows, labels), types = table(), [("X", FloatTensorType([None, 20]))]
+    # A dictionary for each row would slow ONNX Runtime down, so the classifiers give a matrix.
+    if library == "lightgbm":
+        booster = LGBMClassifier(random_state=0, verbose=-1).fit(rows, labels)
+        model = onnxmltools.convert_lightgbm(booster, initial_types=types, zipmap=False)
+    elif library == "xgboost":
+        model = onnxmltools.convert_xgboost(XGBRegressor().fit(rows, labels), initial_types=types)
+    else:
+        forest = RandomForestClassifier(max_depth=10, random_state=0).fit(rows, labels)
+        model = to_onnx(forest, rows[:1], options={"zipmap": False})
+    onnx.save(model, folder / "model.onnx")
+
+
+TREES = ("lightgbm", "xgboost", "forest")
 EXPORTS: dict[str, Export] = {
     "f32": partial(optimum, SMOLLM2, "text-generation-with-past"),
     "q4": q4,
@@ -98,6 +127,7 @@ EXPORTS: dict[str, Export] = {
     "convnext": partial(untrained, "convnext_tiny"),
     "swin": partial(untrained, "swin_tiny_patch4_window7_224"),
     "mobilevit": partial(untrained, "mobilevit_xs"),
+    **{library: partial(trees, library) for library in TREES},
 }
 # Rounding to bytes turns a float's last bit into a whole step, which thirty layers spread.
 LOGIT_TOLERANCES = {"f32": 2e-3, "q4": 2e-3, "int4": 1.5}
@@ -155,13 +185,15 @@ def encoder_inputs(name: str) -> Arrays:
 
 
 def write(folder: Path) -> None:
-    """The folder is `onnx-EXPORT`, `llm-EXPORT-stepN` or `llm-EXPORT-promptN`."""
+    """The folder is `onnx-EXPORT`, `trees-EXPORT[-row]` or `llm-EXPORT-{step,prompt}N`."""
     exports, (_, name, *use) = folder.parent / ".exports", folder.name.split("-")
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
     for file in exported(exports, name).glob("model.onnx*"):
         os.link(file, folder / file.name)
-    if not use:
+    if name in TREES:
+        inputs = {"X": table()[0][: 1 if use else None]}
+    elif not use:
         inputs = encoder_inputs(name)
     elif use[0].startswith("step"):
         inputs = decoder_inputs(exports, int(use[0].removeprefix("step")), 1)
@@ -171,7 +203,7 @@ def write(folder: Path) -> None:
     np.savez(folder / "inputs.npz", allow_pickle=False, **inputs)
     np.savez(folder / "expected.npz", allow_pickle=False, **expected)
     args = ["run", "model.onnx", "--inputs", "inputs.npz", "--output", "{out}"]
-    tolerances = {"rtol": 1e-3, "atol": LOGIT_TOLERANCES.get(name, 2e-3)}
+    tolerances = {"rtol": 1e-3, "atol": 1e-5 if name in TREES else LOGIT_TOLERANCES.get(name, 2e-3)}
     case = {"args": args, "expected": "expected.npz"} | tolerances
     (folder / "case.json").write_text(json.dumps(case) + "\n")
 

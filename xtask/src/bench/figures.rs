@@ -60,12 +60,20 @@ pub enum Family {
     Language,
     Generation,
     Speech,
+    Trees,
     Graph,
 }
 
 impl Family {
-    pub const ALL: [Self; 6] =
-        [Self::TensorFlow, Self::Onnx, Self::Language, Self::Generation, Self::Speech, Self::Graph];
+    pub const ALL: [Self; 7] = [
+        Self::TensorFlow,
+        Self::Onnx,
+        Self::Language,
+        Self::Generation,
+        Self::Speech,
+        Self::Trees,
+        Self::Graph,
+    ];
 
     pub fn workloads(self) -> &'static str {
         match self {
@@ -74,6 +82,7 @@ impl Family {
             Self::Language => "language model steps and prompts",
             Self::Generation => "workloads of generating text",
             Self::Speech => "transcription",
+            Self::Trees => "tree ensembles",
             Self::Graph => "graph sums and networks",
         }
     }
@@ -85,6 +94,7 @@ impl Family {
             Self::Language => "A language model, against ONNX Runtime",
             Self::Generation => "Generating text, against ONNX Runtime GenAI",
             Self::Speech => "Transcribing, against ONNX Runtime",
+            Self::Trees => "Tree ensembles, against ONNX Runtime",
             Self::Graph => "graphprop, against its fastest peer",
         }
     }

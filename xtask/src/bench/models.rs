@@ -44,6 +44,10 @@ pub const EXPORTED: &[Workload] = &[
     ("llm-q4-step32", "SmolLM2-135M from Optimum in 4 bits with sums in f32, one token after 32"),
     ("llm-f32-step1024", "the same in f32, after 1,024"),
     ("llm-f32-prompt256", "the same, on a prompt of 256 tokens"),
+    ("trees-lightgbm", "LightGBM's classifier of 100 trees, 10,000 rows of 20 features"),
+    ("trees-xgboost", "XGBoost's regressor of 100 trees, the same rows"),
+    ("trees-forest", "scikit-learn's random forest of 100 trees of depth 10, the same rows"),
+    ("trees-lightgbm-row", "LightGBM's classifier on one row"),
 ];
 
 /// The workload that is also compared with a plain read of its weights.
@@ -119,6 +123,7 @@ fn family(name: &str) -> Family {
     match name.split('-').next() {
         Some("onnx") => Family::Onnx,
         Some("llm") => Family::Language,
+        Some("trees") => Family::Trees,
         _ => Family::TensorFlow,
     }
 }

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use super::figures::{Family, Figures, Measured, Rounds, Row, thread_count};
 
 /// These time the overhead of a step, and would swamp a mean.
-const OVERHEADS: [&str; 4] = ["tf-while", "tf-tiny", "topo-trees", "topo-chain"];
+const OVERHEADS: [&str; 5] =
+    ["tf-while", "tf-tiny", "trees-lightgbm-row", "topo-trees", "topo-chain"];
 
 pub fn all(rows: &[Row], threads: &[u16]) -> String {
     let mut sections = Vec::new();
@@ -33,7 +34,7 @@ fn times(groups: &[Vec<&Row>]) -> String {
     let family = groups[0][0].family;
     let mut head = vec!["workload", "threads", "ours, ms", "peer, ms", "speed-up", "spread"];
     match family {
-        Family::TensorFlow | Family::Language | Family::Speech => {}
+        Family::TensorFlow | Family::Language | Family::Speech | Family::Trees => {}
         Family::Generation => head.push("over llama.cpp"),
         Family::Onnx => head.extend(["over OpenVINO", "over rten"]),
         Family::Graph => head.push("peer"),
@@ -50,7 +51,7 @@ fn times(groups: &[Vec<&Row>]) -> String {
         let over =
             |side: &Rounds| ratio(side.time().zip(row.ours.time()).map(|(x, ours)| x.over(ours)));
         match family {
-            Family::TensorFlow | Family::Language | Family::Speech => {}
+            Family::TensorFlow | Family::Language | Family::Speech | Family::Trees => {}
             Family::Generation => cells.push(over(&row.llama)),
             Family::Onnx => cells.extend([&row.openvino, &row.rten].map(over)),
             Family::Graph => cells.push(row.peer.0.first().map_or("", Figures::peer_name).into()),
