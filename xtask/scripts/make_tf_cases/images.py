@@ -89,6 +89,8 @@ suite.table(
         ],
         "jpeg-parts": lambda g: [
             op.DecodeAndCropJpeg(jpeg := file(g, "JPEG", subsampling=0), g.feed([3, 5, 9, 11])),
+            op.DecodeAndCropJpeg(halved := file(g, "JPEG"), [2, 18, 9, 4]),
+            op.DecodeAndCropJpeg(halved, [1, 3, 5, 7], ratio=2),
             op.ExtractJpegShape(jpeg, tf.int64),
             op.DecodeJpeg(cmyk := file(g, "JPEG", "CMYK")),
             op.ExtractJpegShape(cmyk),

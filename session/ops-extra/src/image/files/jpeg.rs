@@ -42,6 +42,7 @@ pub fn decode(
     file: &[u8],
     channels: usize,
     settings: JpegSettings,
+    window: Option<&[usize]>,
 ) -> OpResult<Tensor> {
     let mut decoder = open(file)?;
     let header = decoder.header();
@@ -65,9 +66,26 @@ pub fn decode(
     });
     decoder.set_fast_upsample(!settings.interpolates);
     decoder.set_lenient(settings.recovers);
-    let (height, width) = (decoder.output_height(), decoder.output_width());
-    let mut pixels = cx.zeros(DType::U8, &[height, width, channels])?;
-    decoder.decode_image_into(pixels.as_mut_slice()?).map_err(|why| Jpeg.damaged(why))?;
+    let sizes = [decoder.output_height(), decoder.output_width()];
+    let [height, width] = match window {
+        None => sizes,
+        Some(&[top, left, height @ (1..), width @ (1..)])
+            if top + height <= sizes[0] && left + width <= sizes[1] =>
+        {
+            decoder.set_crop_region(left, top, width, height);
+            [height, width]
+        }
+        Some(window) => bail!("the window {window:?} is no part of an image of {sizes:?}"),
+    };
+    let damaged = |why| Jpeg.damaged(why);
+    let mut bytes = cx.zeros(DType::U8, &[decoder.output_buffer_size().map_err(damaged)?])?;
+    let decoded = decoder.decode_image_into(bytes.as_mut_slice()?).map_err(damaged)?.width;
+    bytes.resize_rows(height * decoded * channels)?;
+    let mut pixels = bytes.into_shape(&[height, decoded, channels])?;
+    if decoded > width {
+        // The decoder starts a window at the edge of a block.
+        pixels = pixels.slice_axis(1, decoded - width..)?;
+    }
     if format != PixelFormat::Cmyk {
         return Ok(pixels);
     }

@@ -11,7 +11,7 @@ mod png;
 use std::fmt::Display;
 
 pub use jpeg::{EncodeJpeg, JpegSettings, JpegShape};
-use ndtensor::{ByteString, DType, Tensor};
+use ndtensor::{ByteString, DType};
 pub use png::EncodePng;
 use runtime::{Args, Context, ErrorKind, Fault, Op, OpResult, Outputs, bail, ensure};
 
@@ -73,7 +73,7 @@ pub enum Frames {
 }
 
 /// From one string to `[height, width, channels]`, with TensorFlow's pixels. A second operand is the
-/// top, left, height and width of a part to keep.
+/// top, left, height and width of the part of a JPEG file to decode.
 #[derive(Debug)]
 pub struct DecodeImage {
     pub formats: &'static [Format],
@@ -95,12 +95,12 @@ impl Op for DecodeImage {
         let mut pixels = match format {
             Format::Bmp => bmp::decode(cx, &file, self.channels)?,
             Format::Gif => gif::decode(cx, &file, self.channels, self.frames)?,
-            Format::Jpeg => jpeg::decode(cx, &file, self.channels, self.jpeg)?,
+            Format::Jpeg => {
+                let window = args.has(1).then(|| args.dims(1)).transpose()?;
+                jpeg::decode(cx, &file, self.channels, self.jpeg, window.as_deref())?
+            }
             Format::Png => png::decode(cx, &file, self.channels)?,
         };
-        if args.has(1) {
-            pixels = crop(&pixels, &args.dims(1)?)?;
-        }
         if self.frames == Frames::All && format != Format::Gif {
             pixels = pixels.insert_axis(0)?;
         }
@@ -112,18 +112,6 @@ fn one_file(args: &Args) -> OpResult<ByteString> {
     let shape = args.tensor(0)?.shape();
     ensure!(shape.is_empty(), "it takes one file as a scalar, not the shape {shape:?}");
     Ok(args.tensor(0)?.to_scalar()?)
-}
-
-fn crop(pixels: &Tensor, window: &[usize]) -> OpResult<Tensor> {
-    let sizes = &pixels.shape()[..2];
-    match *window {
-        [top, left, height @ (1..), width @ (1..)]
-            if top + height <= sizes[0] && left + width <= sizes[1] =>
-        {
-            Ok(pixels.rows(top..top + height)?.slice_axis(1, left..left + width)?)
-        }
-        _ => bail!("the window {window:?} is no part of an image of {sizes:?}"),
-    }
 }
 
 /// From a vector of u8 to `[height, width, channels]`, with the pixels of ONNX's reference. What is
@@ -141,7 +129,7 @@ impl Op for DecodeBytes {
         let decoded = Format::of(file)?.map(|format| match format {
             Format::Bmp => bmp::decode(cx, file, 3),
             Format::Gif => gif::decode(cx, file, 3, Frames::First),
-            Format::Jpeg => jpeg::decode(cx, file, 3, JpegSettings::ACCURATE),
+            Format::Jpeg => jpeg::decode(cx, file, 3, JpegSettings::ACCURATE, None),
             Format::Png => png::decode(cx, file, 3),
         });
         let pixels = match decoded {
