@@ -3,6 +3,7 @@
 #![forbid(unsafe_code)]
 
 mod bench;
+mod c_api;
 mod codegen;
 mod conformance;
 mod fuzz;
@@ -32,6 +33,8 @@ enum Task {
     Fuzz(fuzz::Args),
     /// Generate the Rust code for the protobuf schemas, and docs/ops.md
     Codegen(codegen::Args),
+    /// Build the stand-in for ONNX Runtime's C library into target/c-api
+    CApi(c_api::Args),
     /// Package, verify and upload each crate, in order
     Publish(publish::Args),
 }
@@ -45,6 +48,7 @@ fn main() -> ExitCode {
         Task::Bench(args) => bench::run(&args),
         Task::Fuzz(args) => fuzz::run(&args),
         Task::Codegen(args) => codegen::run(&args),
+        Task::CApi(args) => c_api::run(&args),
         Task::Publish(args) => publish::run(&args),
     };
     match outcome {

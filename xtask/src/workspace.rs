@@ -54,6 +54,11 @@ impl Workspace {
     }
 
     /// The packages that users get, which are all but xtask's own.
+    pub fn products(&self) -> impl Iterator<Item = &Package> {
+        self.packages.iter().filter(|package| !package.name.starts_with("xtask"))
+    }
+
+    /// Those of them that go to a registry.
     pub fn published(&self) -> impl Iterator<Item = &Package> {
         self.packages.iter().filter(|package| package.publish.is_none())
     }

@@ -111,6 +111,26 @@ impl Model {
         String::from_utf8_lossy(&self.header.doc_string)
     }
 
+    /// The namespace that the author gave the model, such as `com.example`.
+    pub fn domain(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.header.domain)
+    }
+
+    /// The number that the author gave this version of the model.
+    pub fn version(&self) -> i64 {
+        self.header.model_version
+    }
+
+    /// The name of the main graph.
+    pub fn graph_name(&self) -> &str {
+        &self.graph_name
+    }
+
+    /// What the author wrote about the main graph.
+    pub fn graph_description(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.declarations.notes.doc_string)
+    }
+
     /// The keys and values that the model's author attached, such as class names.
     pub fn metadata(&self) -> impl Iterator<Item = (Cow<'_, str>, Cow<'_, str>)> {
         let text = String::from_utf8_lossy;

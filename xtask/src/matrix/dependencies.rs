@@ -27,6 +27,7 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("tensorill-session", &["tensorill-lower", "tensorill-fuse", "tensorill-grad"]),
     ("tensorill-tasks", &["tensorill-session"]),
     ("tensorill", &["tensorill-tasks", "tensorill-command", "tensorill-table"]),
+    ("tensorill-c-api", &["tensorill-session"]),
     ("xtask-cases", &["tensorill-ndtensor"]),
     ("xtask", &["xtask-cases"]),
     ("xtask-codegen", &[]),

@@ -21,7 +21,7 @@ impl<'a> Scope<'a> {
     pub fn new(workspace: &'a Workspace, only: Option<&str>) -> Result<Self> {
         let packages = match only {
             Some(name) => vec![workspace.find(name)?],
-            None => workspace.published().collect(),
+            None => workspace.products().collect(),
         };
         Ok(Self { workspace, packages, is_whole: only.is_none(), builds: OnceCell::new() })
     }
