@@ -11,6 +11,7 @@ use crate::border::{Array, lock};
 use crate::environment::Environment;
 use crate::metadata::Metadata;
 use crate::options::Options;
+use crate::ort_format;
 use crate::status::{Result, Status};
 use crate::types::{TensorType, Type};
 
@@ -49,7 +50,10 @@ pub fn open(
     path: PathBuf,
     options: Option<&Options>,
 ) -> Result<Box<Handle>> {
-    start(environment, options, |loading| onnx::Model::open_with(path, loading))
+    start(environment, options, |loading| match path.extension() {
+        Some(extension) if extension.eq_ignore_ascii_case("ort") => Err(ort_format::refusal()),
+        _ => Ok(onnx::Model::open_with(&path, loading)?),
+    })
 }
 
 /// The bytes are copied, as the caller may free them.
@@ -60,7 +64,10 @@ pub fn read(
     options: Option<&Options>,
 ) -> Result<Box<Handle>> {
     let bytes = bytes.copied(len)?;
-    start(environment, options, |loading| onnx::Model::from_bytes_with(bytes, loading))
+    start(environment, options, |loading| match ort_format::claims(&bytes) {
+        true => ort_format::read(&bytes),
+        false => Ok(onnx::Model::from_bytes_with(bytes, loading)?),
+    })
 }
 
 pub fn metadata(handle: &Handle) -> Result<Box<Metadata>> {
@@ -70,7 +77,7 @@ pub fn metadata(handle: &Handle) -> Result<Box<Metadata>> {
 fn start(
     environment: &Environment,
     options: Option<&Options>,
-    load: impl FnOnce(&onnx::LoadOptions) -> onnx::Result<onnx::Model>,
+    load: impl FnOnce(&onnx::LoadOptions) -> Result<onnx::Model>,
 ) -> Result<Box<Handle>> {
     let defaults = Options::default();
     let options = options.unwrap_or(&defaults);

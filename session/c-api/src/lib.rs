@@ -12,6 +12,7 @@ mod inference;
 mod memory_info;
 mod metadata;
 mod options;
+mod ort_format;
 mod outlets;
 mod run;
 mod run_options;

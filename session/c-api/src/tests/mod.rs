@@ -7,6 +7,7 @@ mod client;
 mod failures;
 pub mod layout;
 mod models;
+mod ort_format;
 mod runs;
 mod sessions;
 mod values;
