@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use session::graphpass::{Operator, Role};
+use session::graphpass::{Operator, Role, ValueType};
 use session::{Model, Prepared, Request, Session, Signature, TensorSpec, onnx};
 
 use crate::border::{Array, lock};
@@ -13,7 +13,7 @@ use crate::metadata::Metadata;
 use crate::options::Options;
 use crate::ort_format;
 use crate::status::{Result, Status};
-use crate::types::{TensorType, Type};
+use crate::types::Type;
 
 /// How many lists of names are remembered, so that a run need not look them up in the graph.
 const MAX_REQUESTS: usize = 8;
@@ -28,6 +28,7 @@ pub struct Inference {
     pub feeds: Vec<Outlet>,
     pub input_count: usize,
     pub outputs: Vec<Outlet>,
+    pub has_only_tensors: bool,
     /// The latest is last.
     requests: Mutex<Vec<(Places, Arc<Prepared>)>>,
 }
@@ -91,15 +92,25 @@ fn start(
         port.is_none_or(|port| graph.op(port.node).role() != Role::ParameterWithDefault)
     };
     let (required, defaulted): (Vec<_>, Vec<_>) = signature.inputs().iter().partition(is_required);
-    let outlet = |spec: &TensorSpec| Outlet {
-        name: spec.name.clone(),
-        declared: Type::Tensor(TensorType::declared(&spec.fact, &options.sizes)),
+    let outlet = |spec: &TensorSpec| {
+        let tensor = ValueType::Tensor(spec.fact.clone());
+        let declared = session.model().value_type(&spec.name).unwrap_or(&tensor);
+        Outlet { name: spec.name.clone(), declared: Type::declared(declared, &options.sizes) }
     };
     let input_count = required.len();
     let feeds = required.into_iter().chain(defaulted).map(outlet).collect();
     let outputs = signature.outputs().iter().map(outlet).collect();
-    let inference =
-        Inference { session, metadata, feeds, input_count, outputs, requests: Mutex::default() };
+    let mut specs = signature.inputs().iter().chain(signature.outputs());
+    let has_only_tensors = specs.all(|spec| session.model().value_type(&spec.name).is_none());
+    let inference = Inference {
+        session,
+        metadata,
+        feeds,
+        input_count,
+        outputs,
+        has_only_tensors,
+        requests: Mutex::default(),
+    };
 
     // As in ONNX Runtime, a model that cannot run is refused now, and not at its first run.
     let outputs = (0..inference.outputs.len()).collect();

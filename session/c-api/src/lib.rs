@@ -8,6 +8,7 @@ mod config;
 mod containers;
 mod elements;
 mod environment;
+mod exchange;
 mod inference;
 mod memory_info;
 mod metadata;

@@ -4,10 +4,10 @@ use std::ffi::{CStr, c_void};
 use std::thread;
 
 use crate::border::{Argument, Array, ArrayOf, guard};
+use crate::exchange::{adopt, lend};
 use crate::inference::{Handle, Inference, Outlet, Places};
 use crate::run_options::RunOptions;
 use crate::status::{Code, Result, Status};
-use crate::tensor::CTensor;
 use crate::types::{TensorType, Type};
 use crate::value::Value;
 
@@ -22,20 +22,35 @@ pub struct Job {
 
 impl Job {
     /// Gives the outputs, of which those with a target are that target.
-    pub fn run(self, inference: &Inference) -> Result<Vec<Value>> {
+    pub fn run(mut self, inference: &Inference) -> Result<Vec<Value>> {
         if self.places.outputs.is_empty() {
             return Err(Status::invalid("a run needs at least one output"));
         }
-        let fed = self.places.feeds.iter().map(|&place| &inference.feeds[place]).zip(&self.feeds);
-        fed.clone().try_for_each(|(input, value)| check_shape(input, value))?;
-        let feeds: Vec<_> = fed.map(|(_, value)| value.tensor()?.lend()).collect::<Result<_>>()?;
-        let results = inference.prepare(&self.places)?.run_with(&feeds, &self.options)?;
+        for (place, input) in inference.feeds[..inference.input_count].iter().enumerate() {
+            if matches!(input.declared, Type::Optional(_)) && !self.places.feeds.contains(&place) {
+                self.places.feeds.push(place);
+                self.feeds.push(Value::Nothing);
+            }
+        }
+        for (&place, value) in self.places.feeds.iter().zip(&self.feeds) {
+            check_shape(&inference.feeds[place], value)?;
+        }
+        let outputs = self.places.outputs.iter().map(|&place| &inference.outputs[place]);
+        let prepared = inference.prepare(&self.places)?;
+        let results = if inference.has_only_tensors {
+            // On this way the session gets the memory of released outputs back.
+            let tensors: Vec<_> =
+                self.feeds.iter().map(|feed| feed.tensor()?.lend()).collect::<Result<_>>()?;
+            prepared.run_with(&tensors, &self.options)?.into_iter().map(Into::into).collect()
+        } else {
+            let feeds: Vec<_> = self.feeds.iter().map(lend).collect::<Result<_>>()?;
+            prepared.run_values(&feeds, &self.options)?
+        };
 
         // A target may be a feed too, so no result may still read a feed when the first is written.
-        let results = results.into_iter().map(|result| Ok(CTensor::adopt(result)?.into()));
-        let mut results: Vec<Value> = results.collect::<Result<_>>()?;
-        drop(feeds);
-        let outputs = self.places.outputs.iter().map(|&place| &inference.outputs[place]);
+        let results =
+            outputs.clone().zip(results).map(|(output, result)| adopt(result, &output.declared));
+        let mut results: Vec<_> = results.collect::<Result<_>>()?;
         for ((output, result), target) in outputs.zip(&mut results).zip(self.targets) {
             if let Some(target) = target {
                 write(output, result, &target)?;

@@ -5,7 +5,7 @@ use std::ffi::{CStr, CString, c_char, c_int};
 use std::fmt;
 
 use session::DType;
-use session::graphpass::{Dim, Fact};
+use session::graphpass::{Dim, Fact, ValueType};
 
 use crate::border::{Array, ArrayOf};
 use crate::status::{Result, Status, c_string};
@@ -58,6 +58,18 @@ pub struct TensorType {
 }
 
 impl Type {
+    /// `fixed` has sizes for some of the named axes.
+    pub fn declared(declared: &ValueType, fixed: &BTreeMap<String, i64>) -> Self {
+        let inner = |inner: &ValueType| Box::new(Self::declared(inner, fixed));
+        match *declared {
+            ValueType::Tensor(ref fact) => Self::Tensor(TensorType::declared(fact, fixed)),
+            ValueType::Sequence(ref item) => Self::Sequence(inner(item)),
+            ValueType::Map { key, value } => Self::Map { key, value },
+            ValueType::Optional(ref value) => Self::Optional(inner(value)),
+            _ => Self::Unknown,
+        }
+    }
+
     pub fn kind(&self) -> Result<c_int> {
         Ok(match self {
             Self::Unknown => kind::UNKNOWN,
@@ -102,8 +114,7 @@ impl TensorType {
         Self { dtype: Some(dtype), ..Self::default() }
     }
 
-    /// `fixed` has sizes for some of the named axes.
-    pub fn declared(fact: &Fact, fixed: &BTreeMap<String, i64>) -> Self {
+    fn declared(fact: &Fact, fixed: &BTreeMap<String, i64>) -> Self {
         let axis = |dim: &Dim| match dim {
             Dim::Named(name) if let Some(&size) = fixed.get(&**name) => (size, CString::default()),
             Dim::Named(name) => (-1, c_string(name)),

@@ -3,6 +3,7 @@
 use std::ffi::c_void;
 
 use super::client::*;
+use super::models::{self, bytes, input, model, nested, node, number, output, tensor};
 
 fn container(kind: ONNXType, parts: &[*mut OrtValue]) -> Outcome<*mut OrtValue> {
     try_get!(CreateValue(parts.as_ptr().cast(), parts.len(), kind))
@@ -103,4 +104,42 @@ fn a_sequence_holds_copies_of_one_type() {
 
     fails(try_get!(GetValue(sequence, 2, allocator())), ORT_INVALID_ARGUMENT, "part 2");
     fails(container(ONNX_TYPE_SEQUENCE, &[first, strings(&[])]), ORT_INVALID_ARGUMENT, "string");
+}
+
+#[test]
+fn a_model_takes_a_map_and_gives_a_sequence_of_them() {
+    let scores = nested(5, &[number(1, models::STRING), bytes(2, tensor(models::FLOAT, &[]))]);
+    let classical = |name, words: [&str; 2]| {
+        let words = words.map(|word| bytes(9, word)).concat();
+        [bytes(7, "ai.onnx.ml"), nested(5, &[bytes(1, name), words, number(20, 8)])]
+    };
+    let session = open(&model(&[
+        input("x", &scores),
+        node("DictVectorizer", &["x"], "row", &classical("string_vocabulary", ["a", "b"])),
+        node("ZipMap", &["row"], "y", &classical("classlabels_strings", ["yes", "no"])),
+        output("y", &nested(4, &[bytes(1, &scores)])),
+    ]));
+    assert_eq!(
+        get!(GetOnnxTypeFromTypeInfo(get!(SessionGetInputTypeInfo(session, 0)))),
+        ONNX_TYPE_MAP
+    );
+    let x = container(ONNX_TYPE_MAP, &[strings(&[c"b", c"a"]), floats(&[1.0, 2.0])]).unwrap();
+    let y = run(session, &[(c"x", x)], c"y").unwrap();
+    assert_eq!((get!(GetValueType(y)), get!(GetValueCount(y))), (ONNX_TYPE_SEQUENCE, 1));
+    assert_eq!(read_strings(part(part(y, 0), 0)), ["no", "yes"]);
+    assert_eq!(read::<f32>(part(part(y, 0), 1)), [1.0, 2.0]);
+}
+
+#[test]
+fn an_optional_sequence_passes_or_is_left_out() {
+    let sequence = nested(4, &[bytes(1, tensor(models::FLOAT, &["n"]))]);
+    let session = open(&models::unary("Identity", &nested(9, &[bytes(1, sequence)])));
+    let declared = get!(CastTypeInfoToOptionalTypeInfo(get!(SessionGetInputTypeInfo(session, 0))));
+    let content = get!(GetOptionalContainedTypeInfo(declared));
+    assert_eq!(get!(GetOnnxTypeFromTypeInfo(content)), ONNX_TYPE_SEQUENCE);
+
+    let x = container(ONNX_TYPE_SEQUENCE, &[floats(&[1.0]), floats(&[2.0, 3.0])]).unwrap();
+    assert_eq!(read::<f32>(part(run(session, &[(c"x", x)], c"y").unwrap(), 1)), [2.0, 3.0]);
+    assert_eq!(get!(HasValue(run(session, &[], c"y").unwrap())), 0);
+    fails(run(session, &[(c"x", floats(&[1.0]))], c"y"), ORT_INVALID_ARGUMENT, "sequence");
 }
