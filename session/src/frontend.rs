@@ -12,6 +12,9 @@ use crate::freeze::Frozen;
 use crate::load_options::SharedBytes;
 use crate::{Error, ErrorKind, Format, LoadOptions, Model, Result};
 
+/// A model, and the rest of its file if that can be written back.
+pub(crate) type Opened = (Model, Option<Box<dyn Container>>);
+
 pub(crate) trait Frontend: Sync {
     fn format(&self) -> Format;
 
@@ -21,7 +24,7 @@ pub(crate) trait Frontend: Sync {
     /// The model of this format that a folder is, or holds under its usual name.
     fn find_in(&self, folder: &Path) -> Option<PathBuf>;
 
-    fn open(&self, path: &Path, options: &LoadOptions) -> Result<(Model, Box<dyn Container>)>;
+    fn open(&self, path: &Path, options: &LoadOptions) -> Result<Opened>;
 
     fn read(&self, bytes: SharedBytes, options: &LoadOptions) -> Result<Model>;
 

@@ -54,6 +54,8 @@ pub use state::State;
 pub use tensorill_onnx as onnx;
 #[cfg(feature = "tensorflow")]
 pub use tensorill_tensorflow as tensorflow;
+#[cfg(feature = "tflite")]
+pub use tensorill_tflite as tflite;
 pub use value::Value;
 pub use {graphpass, ndtensor};
 

@@ -7,7 +7,7 @@ use graphpass::{Effects, Graph, NamedOp, NodeId, Operator, Role, ValueType};
 use lower::Folder;
 use ndtensor::Tensor;
 
-use crate::{Error, Limits, Metadata, Request, Result, Signature};
+use crate::{Error, Limits, Metadata, Request, Result, Signature, TensorSpec};
 
 /// Whose ops a graph is made of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,6 +19,9 @@ pub enum Format {
     /// An ONNX model.
     #[cfg(feature = "onnx")]
     Onnx,
+    /// A TensorFlow Lite model.
+    #[cfg(feature = "tflite")]
+    TfLite,
 }
 
 /// A graph with what its file says about calling it. A [`Session`](crate::Session) runs one.
@@ -30,6 +33,8 @@ pub struct Model {
     /// The types of those inputs and outputs that are no tensors, by name.
     pub(crate) value_types: BTreeMap<String, ValueType>,
     pub(crate) metadata: Metadata,
+    /// The scales and zero points of the signatures' tensors.
+    pub(crate) quantization: BTreeMap<String, (f32, i64)>,
     /// Those that it was loaded under, which a session takes over.
     pub(crate) limits: Limits,
     pub(crate) folder: Folder,
@@ -54,9 +59,20 @@ impl Model {
     /// # Ok::<(), session::Error>(())
     /// ```
     pub fn from_graph(format: Format, graph: Graph<NamedOp>) -> Self {
-        let (signatures, metadata, limits, parts, setup) = Default::default();
+        let (signatures, metadata, quantization, limits, parts, setup) = Default::default();
         let (value_types, folder) = (BTreeMap::new(), Folder::NONE);
-        Self { format, graph, signatures, value_types, metadata, limits, folder, parts, setup }
+        Self {
+            format,
+            graph,
+            signatures,
+            value_types,
+            metadata,
+            quantization,
+            limits,
+            folder,
+            parts,
+            setup,
+        }
     }
 
     /// Whose ops the graph is made of.
@@ -74,7 +90,7 @@ impl Model {
         &self.graph
     }
 
-    /// The ways to call the model: a SavedModel's signatures, or an ONNX model's inputs and outputs.
+    /// The ways to call the model: the signatures of its file, or else its inputs and outputs.
     pub fn signatures(&self) -> &[Signature] {
         &self.signatures
     }
@@ -97,6 +113,12 @@ impl Model {
     /// The type of an input or an output that is a sequence, a map or an optional; `None` for a tensor.
     pub fn value_type(&self, name: &str) -> Option<&ValueType> {
         self.value_types.get(name)
+    }
+
+    /// The scale and the zero point of a quantised input or output of a TensorFlow Lite model. Each
+    /// of its integers stands for `(integer - zero_point) * scale`.
+    pub fn quantization(&self, spec: &TensorSpec) -> Option<(f32, i64)> {
+        self.quantization.get(&spec.tensor).copied()
     }
 
     pub(crate) fn signature_of(&self, request: &Request) -> Result<Option<&Signature>> {

@@ -18,6 +18,7 @@ const TARGETS: &[(&str, &[&str])] = &[
     ("graph_def", &["model.pb", ".pbtxt"]),
     ("checkpoint", &[".index"]),
     ("onnx", &[".onnx"]),
+    ("tflite", &[".tflite"]),
     ("edge_list", &[".edges", ".csv", "graph.npy"]),
     ("matrix_market", &[".mtx"]),
     ("ops", &[]),

@@ -75,7 +75,8 @@ fn each_rule_has_a_case_with_values() {
             op.bodies().into_iter().for_each(|body| note(body, names));
         }
     }
-    let mut tested = [(Format::TensorFlow, BTreeSet::new()), (Format::Onnx, BTreeSet::new())];
+    let mut tested =
+        [Format::TensorFlow, Format::Onnx, Format::TfLite].map(|x| (x, BTreeSet::new()));
     for_each_case(&own_cases(), |case| {
         if case.expects_values() {
             let model = job_of(case).loading.open().unwrap();

@@ -9,8 +9,8 @@ use tensorill_command::Files;
 
 #[derive(clap::Args)]
 pub struct Loading {
-    /// A GraphDef (.pb, .pbtxt), a SavedModel (its folder or its saved_model.pb) or an .onnx file, or a
-    /// folder of numbered versions of one
+    /// A GraphDef (.pb, .pbtxt), a SavedModel (its folder or its saved_model.pb), an .onnx or a .tflite file,
+    /// or a folder of numbered versions of one
     #[arg(value_name = "MODEL")]
     pub path: PathBuf,
 

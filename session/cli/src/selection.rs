@@ -5,7 +5,7 @@ use session::{Model, Signature, TensorSpec};
 
 #[derive(clap::Args)]
 pub struct Selection {
-    /// The SavedModel's signature [default: serving_default, or the only one]
+    /// The model's signature [default: serving_default, or the only one]
     #[arg(long, value_name = "NAME")]
     pub signature: Option<String>,
 

@@ -46,6 +46,19 @@ impl<'a> Node<'a> {
         }
     }
 
+    /// The five masks of a strided slice.
+    #[cfg(any(feature = "tensorflow", feature = "tflite"))]
+    pub fn slice_masks(&self) -> OpResult<graphpass::SliceMasks> {
+        let mask = |name| self.attr::<i64>(name).map(|bits| bits as u32);
+        Ok(graphpass::SliceMasks {
+            begin: mask("begin_mask")?,
+            end: mask("end_mask")?,
+            ellipsis: mask("ellipsis_mask")?,
+            new_axis: mask("new_axis_mask")?,
+            shrink_axis: mask("shrink_axis_mask")?,
+        })
+    }
+
     /// Declares that these attributes cannot change a result: hints, or settings for gradients.
     pub fn ignore(&self, names: &[&str]) {
         names.iter().for_each(|name| _ = self.mark_read(name));

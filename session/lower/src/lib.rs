@@ -19,6 +19,8 @@ mod rules;
 mod structure;
 #[cfg(feature = "tensorflow")]
 pub mod tensorflow;
+#[cfg(feature = "tflite")]
+pub mod tflite;
 mod walk;
 
 pub use custom::{CustomOp, CustomResult};

@@ -4,16 +4,20 @@
 mod onnx;
 #[cfg(feature = "tensorflow")]
 mod tensorflow;
+#[cfg(feature = "tflite")]
+mod tflite;
 
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::frontend::{Container, Frontend};
+use crate::frontend::{Container, Frontend, Opened};
 use crate::load_options::SharedBytes;
 use crate::{Error, ErrorKind, Format, LoadOptions, Model, Result};
 
 /// The first that claims a path opens it.
 const FRONTENDS: &[&dyn Frontend] = &[
+    #[cfg(feature = "tflite")]
+    &tflite::TfLite,
     #[cfg(feature = "onnx")]
     &onnx::Onnx,
     #[cfg(feature = "tensorflow")]
@@ -32,7 +36,23 @@ impl Format {
     }
 }
 
-pub(crate) fn open(given: &Path, options: &LoadOptions) -> Result<(Model, Box<dyn Container>)> {
+/// Opens a model that is to be written back.
+pub(crate) fn open_to_rewrite(
+    path: &Path,
+    options: &LoadOptions,
+) -> Result<(Model, Box<dyn Container>)> {
+    let (model, file) = open(path, options)?;
+    let refusal = || {
+        let message = format!(
+            "{} can be run, but its format cannot be written: use the model that it was converted from",
+            path.display()
+        );
+        Error::format(ErrorKind::Unsupported, message, None)
+    };
+    Ok((model, file.ok_or_else(refusal)?))
+}
+
+fn open(given: &Path, options: &LoadOptions) -> Result<Opened> {
     let (path, version) = locate(given);
     let frontend = FRONTENDS.iter().find(|frontend| frontend.claims(&path)).ok_or_else(|| {
         let message = format!("the cargo feature for the format of {} is off", path.display());
@@ -63,8 +83,9 @@ fn locate(path: &Path) -> (PathBuf, Option<u64>) {
 }
 
 impl Model {
-    /// Reads a GraphDef (binary or text), a SavedModel (its folder or its `saved_model.pb`) or an
-    /// `.onnx` file, or a folder with a `model.onnx` or a `model.graphdef`.
+    /// Reads a GraphDef (binary or text), a SavedModel (its folder or its `saved_model.pb`), an
+    /// `.onnx` or a `.tflite` file, or a folder with a `model.onnx`, a `model.tflite` or a
+    /// `model.graphdef`.
     ///
     /// A folder of numbered versions, as TensorFlow Serving and Triton keep them, stands for the
     /// highest. Publish a version by renaming its finished folder into place.
@@ -91,7 +112,7 @@ impl Model {
         open(path.as_ref(), options).map(|(model, _)| model)
     }
 
-    /// Reads the contents of a GraphDef or of an ONNX file. Such a model can read no files.
+    /// Reads the contents of a model that is one file. Such a model can read no files.
     pub fn from_bytes(format: Format, bytes: impl Into<Vec<u8>>) -> Result<Self> {
         Self::from_bytes_with(format, bytes, &LoadOptions::new())
     }

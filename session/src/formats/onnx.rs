@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use graphpass::{Dialect, Graph, NamedOp, NodeId, Operator, Port, ValueType};
 use lower::RuleSet;
 
-use crate::frontend::{Container, Frontend, has_extension, misnamed};
+use crate::frontend::{Container, Frontend, Opened, has_extension, misnamed};
 use crate::load_options::SharedBytes;
 use crate::{
     Error, ErrorKind, Format, LoadOptions, Metadata, Model, Result, Signature, TensorSpec,
@@ -26,7 +26,7 @@ impl Frontend for Onnx {
         Some(folder.join("model.onnx")).filter(|file| file.is_file())
     }
 
-    fn open(&self, path: &Path, options: &LoadOptions) -> Result<(Model, Box<dyn Container>)> {
+    fn open(&self, path: &Path, options: &LoadOptions) -> Result<Opened> {
         let file = tensorill_onnx::Model::open_with(path, &onnx_options(options));
         let mut file = Box::new(file.map_err(|error| match error {
             tensorill_onnx::Error::NotOnnx { .. } => {
@@ -35,7 +35,7 @@ impl Frontend for Onnx {
             }
             _ => sorted(error),
         })?);
-        Ok((take_model(&mut file), file))
+        Ok((take_model(&mut file), Some(file)))
     }
 
     fn read(&self, bytes: SharedBytes, options: &LoadOptions) -> Result<Model> {
@@ -77,7 +77,7 @@ impl Container for tensorill_onnx::Model {
     }
 
     fn save(&self, path: &Path) -> Result<()> {
-        if has_extension(path, "pb") || has_extension(path, "pbtxt") {
+        if ["pb", "pbtxt", "tflite"].iter().any(|other| has_extension(path, other)) {
             return misnamed(path, "an ONNX model, and a model is not converted to another format");
         }
         self.save(path).map_err(sorted)

@@ -11,7 +11,7 @@ use tensorill_kernels::Subnormals;
 use tensorill_tensorflow::{self as tf, FileFeed, GraphDef, Reader, SavedModel, TensorInfo};
 
 use crate::freeze::{self, Frozen};
-use crate::frontend::{Container, Frontend, has_extension, misnamed};
+use crate::frontend::{Container, Frontend, Opened, has_extension, misnamed};
 use crate::load_options::SharedBytes;
 use crate::tensorflow_error::sorted;
 use crate::{Format, LoadOptions, Metadata, Model, Request, Result, Signature, TensorSpec};
@@ -28,7 +28,7 @@ impl Frontend for TensorFlow {
 
     /// Its files go by any name.
     fn claims(&self, path: &Path) -> bool {
-        !has_extension(path, "onnx") || path.is_dir()
+        !is_named_for_another_format(path) || path.is_dir()
     }
 
     fn find_in(&self, folder: &Path) -> Option<PathBuf> {
@@ -38,7 +38,7 @@ impl Frontend for TensorFlow {
         if is_saved_model { Some(folder.to_owned()) } else { usual.find(|path| path.exists()) }
     }
 
-    fn open(&self, path: &Path, options: &LoadOptions) -> Result<(Model, Box<dyn Container>)> {
+    fn open(&self, path: &Path, options: &LoadOptions) -> Result<Opened> {
         let is_saved_model = SavedModel::is_at(path);
         let around = |file: &GraphDef| File { file: file.with_graph(Graph::new()), is_saved_model };
         let (around, mut model) = if is_saved_model {
@@ -51,7 +51,7 @@ impl Frontend for TensorFlow {
             (around(&file), Model { folder: Folder { path, ..Folder::NONE }, ..file.into() })
         };
         model.folder.maps_files = options.map_files;
-        Ok((model, Box::new(around)))
+        Ok((model, Some(Box::new(around))))
     }
 
     fn read(&self, bytes: SharedBytes, options: &LoadOptions) -> Result<Model> {
@@ -128,7 +128,7 @@ impl Container for File {
     }
 
     fn save(&self, path: &Path) -> Result<()> {
-        if has_extension(path, "onnx") {
+        if is_named_for_another_format(path) {
             misnamed(path, "a GraphDef, and a model is not converted to another format")
         } else if SavedModel::is_at(path) {
             misnamed(path, "a GraphDef, which is one file and no SavedModel: try frozen.pb")
@@ -136,6 +136,10 @@ impl Container for File {
             self.file.save(path).map_err(sorted)
         }
     }
+}
+
+fn is_named_for_another_format(path: &Path) -> bool {
+    has_extension(path, "onnx") || has_extension(path, "tflite")
 }
 
 fn reader(options: &LoadOptions) -> Reader {

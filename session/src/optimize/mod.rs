@@ -104,7 +104,7 @@ impl Optimizer {
     /// If the model cannot be loaded, a name is unknown, or a graph that is to be frozen changes
     /// state or reads files when it runs.
     pub fn run(&self, path: impl AsRef<Path>) -> Result<Optimized> {
-        let (model, file) = formats::open(path.as_ref(), &self.options)?;
+        let (model, file) = formats::open_to_rewrite(path.as_ref(), &self.options)?;
         let freezes = self.freezes || file.must_freeze();
         let interface = Interface::choose(self, &model, freezes)?;
         let mut graph = interface.cut(model.graph())?;

@@ -66,7 +66,7 @@ impl FineTuner {
         options: &LoadOptions,
         session: SessionBuilder,
     ) -> Result<Self> {
-        let (model, file) = formats::open(path.as_ref(), options)?;
+        let (model, file) = formats::open_to_rewrite(path.as_ref(), options)?;
         let session = session.build(model)?;
         let weights = weights::find(&session, file.must_freeze());
         Ok(Self { session, file, weights })

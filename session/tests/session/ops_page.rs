@@ -17,7 +17,8 @@ dtype that a listed op does not support. `tensorill inspect MODEL` tells what a 
 #[test]
 fn lists_what_the_tables_hold() {
     let mut page = INTRODUCTION.to_owned();
-    for (title, format) in [("TensorFlow", Format::TensorFlow), ("ONNX", Format::Onnx)] {
+    let titles = ["TensorFlow", "ONNX", "TensorFlow Lite"];
+    for (title, format) in titles.iter().zip([Format::TensorFlow, Format::Onnx, Format::TfLite]) {
         let count: usize = format.supported_ops().map(|(_, ops)| ops.len()).sum();
         write!(page, "\n## {title}\n\n{count} ops.\n\n| family | ops |\n|---|---|\n").unwrap();
         for (family, mut ops) in format.supported_ops() {

@@ -40,13 +40,15 @@ impl fmt::Display for Interface {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut table = Table::new(["", "name", "type", ""].map(|title| (title, Left)));
         for (kind, entries) in [("input", &self.inputs), ("output", &self.outputs)] {
-            for Entry { name, tensor, fact, value_type, has_default } in entries {
+            for Entry { name, tensor, fact, value_type, quantization, has_default } in entries {
                 let shown = value_type
                     .as_ref()
                     .map_or_else(|| without_symbols(fact).to_string(), ToString::to_string);
                 let alias = (name != tensor).then_some(tensor.as_str());
-                let notes: Vec<_> =
-                    alias.into_iter().chain(has_default.then_some("optional")).collect();
+                let meaning =
+                    quantization.map(|(scale, zero)| format!("scale {scale}, zero point {zero}"));
+                let notes = [alias, has_default.then_some("optional"), meaning.as_deref()];
+                let notes: Vec<_> = notes.into_iter().flatten().collect();
                 table.push([&kind, name, &shown, &notes.join(", ")]);
             }
         }
@@ -95,7 +97,7 @@ fn entries(entries: &[Entry]) -> Value {
         Dim::Named(name) => json!(**name),
         _ => json!(dim.known()),
     };
-    let entry = |Entry { name, tensor, fact, value_type, has_default }: &Entry| {
+    let entry = |Entry { name, tensor, fact, value_type, quantization, has_default }: &Entry| {
         let mut entry = json!({
             "name": name, "tensor": tensor, "optional": has_default,
             "dtype": fact.dtype().map(|dtype| dtype.to_string()),
@@ -103,6 +105,9 @@ fn entries(entries: &[Entry]) -> Value {
         });
         if let Some(value_type) = value_type {
             entry["type"] = json!(value_type.to_string());
+        }
+        if let Some((scale, zero_point)) = quantization {
+            entry["quantization"] = json!({"scale": scale, "zero_point": zero_point});
         }
         entry
     };

@@ -17,7 +17,7 @@ pub struct Summary {
     pub nodes_in_bodies: usize,
     /// What `run` takes and gives if no signature is named.
     pub default: Interface,
-    /// A SavedModel's.
+    /// Those that the file names.
     pub signatures: Vec<(String, Interface)>,
     /// The most frequent comes first.
     pub ops: Vec<(String, usize)>,
@@ -37,6 +37,8 @@ pub struct Entry {
     pub fact: Fact,
     /// Its type, if it is no tensor.
     pub value_type: Option<ValueType>,
+    /// The scale and the zero point.
+    pub quantization: Option<(f32, i64)>,
     pub has_default: bool,
 }
 
@@ -52,10 +54,11 @@ impl Summary {
     pub fn new(model: &Model, graph: &Graph<NamedOp>, is_saved_model: bool) -> Result<Self> {
         let ops = ops_of(graph);
         let of_signature = |signature| Interface::of_signature(model, signature);
-        let signatures = model.signatures().iter().filter(|_| is_saved_model);
+        let signatures = model.signatures().iter().filter(|_| model.format() != Format::Onnx);
         Ok(Summary {
             format: match model.format() {
                 Format::Onnx => "ONNX",
+                Format::TfLite => "TensorFlow Lite",
                 _ if is_saved_model => "SavedModel",
                 _ => "GraphDef",
             },
@@ -81,6 +84,7 @@ impl Interface {
             tensor: spec.tensor.clone(),
             fact: spec.fact.clone(),
             value_type: model.value_type(&spec.name).cloned(),
+            quantization: model.quantization(spec),
             has_default: graph
                 .find_tensor(&spec.tensor)
                 .is_some_and(|port| has_default(graph, port)),
@@ -98,6 +102,7 @@ impl Interface {
             tensor: graph.port_name(port),
             fact: facts.of(port).clone(),
             value_type: None,
+            quantization: None,
             has_default: has_default(graph, port),
         };
         let outputs = model.unconsumed_outputs();

@@ -3,7 +3,7 @@
 use graphpass::{NodeId, Port};
 use ndtensor::{DType, Tensor};
 use ops::elementwise::Binary;
-use ops::movement::Transpose;
+use ops::movement::{Pad, PadMode, Transpose};
 use ops::nn::{Pool, Pooling};
 use ops::quant::byte_dtype;
 use tensorill_kernels::{Activation, Quantization};
@@ -30,12 +30,19 @@ pub fn skip_clamp(editor: &mut Editor, node: NodeId) -> Option<()> {
 pub fn move_bytes(editor: &mut Editor, node: NodeId) -> Option<()> {
     let (Port { node: mover, .. }, meaning) = editor.quantized(node)?;
     let (bytes, _) = editor.dequantized(editor.input(mover, 0)?).filter(|x| x.1 == meaning)?;
-    let only_moves = editor.op(mover).is_some_and(|pool: &Pool| pool.pooling == Pooling::Max)
+    let pads_zeros = editor.op(mover).is_some_and(|pad: &Pad| pad.mode == PadMode::Constant)
+        && editor.input(mover, 2).is_none();
+    let only_moves = pads_zeros
+        || editor.op(mover).is_some_and(|pool: &Pool| pool.pooling == Pooling::Max)
         || editor.op::<Transpose>(mover).is_some()
         || editor.is_view(mover);
     let op = editor.computation(mover).cloned().filter(|_| only_moves && editor.is_free(mover))?;
     let mut inputs = editor.graph.inputs(mover).to_vec();
     inputs[0] = Some(bytes);
+    if pads_zeros {
+        inputs.resize(3, None);
+        inputs[2] = editor.input(node, 2);
+    }
     editor.replace(node, op, inputs);
     Some(())
 }

@@ -7,7 +7,7 @@ use ndtensor::{DType, Tensor};
 use ops::elementwise::{BiasAdd, Binary, Cast};
 use ops::movement::Transpose;
 use ops::nn::MatMul;
-use ops::nn::conv::{Conv, FilterLayout};
+use ops::nn::conv::{Conv, FilterShape};
 use ops::quant::Dequantize;
 use ops::quant::product::{IntegerProduct, slot};
 use ops::util::{is_byte, resolve_axis};
@@ -26,8 +26,8 @@ pub fn multiply_integers(editor: &mut Editor, node: NodeId) -> Option<()> {
     let weights =
         editor.constant_input(weight_floats.node, 0).filter(|bytes| is_byte(bytes.dtype()))?;
     let (conv, output_axis) = match (editor.op(node), editor.op(node), weights.rank()) {
-        (Some(conv @ Conv { layout: FilterLayout::OutputsFirst { .. }, .. }), _, 3..=5) => {
-            (Some(conv.clone()), 0)
+        (Some(conv @ Conv { layout, .. }), _, rank @ 3..=5) => {
+            (Some(conv.clone()), layout.output_axis(rank)?)
         }
         (_, Some(&MatMul { transpose_a: false, transpose_b, broadcasts_depth: false, .. }), 2) => {
             (None, usize::from(!transpose_b))
@@ -152,7 +152,9 @@ pub fn absorb_epilogue(editor: &mut Editor, node: NodeId) -> Option<()> {
     let conv = editor.op::<IntegerProduct>(node)?.conv.clone();
     editor.input(node, slot::SCALES).filter(|_| editor.input(node, slot::OUTPUT_ZERO).is_none())?;
     let outputs = match (&conv, editor.constant_input(node, slot::WEIGHTS)?.shape()) {
-        (Some(conv), &[outputs, ..]) if !conv.window.channels_first => outputs,
+        (Some(conv), shape) if !conv.window.channels_first => {
+            FilterShape::of(conv.layout, shape).ok()?.outputs
+        }
         (None, &[_, columns]) => columns,
         _ => return None,
     };

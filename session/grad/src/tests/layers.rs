@@ -67,6 +67,8 @@ pub fn windows() {
                 (FilterLayout::OutputsLast, [3, 2, 2, 3], 3),
                 (FilterLayout::OutputsFirst { groups: 1 }, [3, 2, 3, 2], 3),
                 (FilterLayout::OutputsFirst { groups: 2 }, [4, 1, 3, 2], 4),
+                (FilterLayout::TapsBetween { outputs_first: true }, [3, 3, 2, 2], 3),
+                (FilterLayout::TapsBetween { outputs_first: false }, [2, 3, 2, 3], 3),
                 (FilterLayout::Depthwise, [3, 2, 2, 1], 2),
             ];
             for (layout, filter, outputs) in layouts {

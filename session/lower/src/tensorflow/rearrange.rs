@@ -1,6 +1,6 @@
 //! Joining, cutting, padding and reordering.
 
-use graphpass::{Layout, Port, SliceMasks};
+use graphpass::{Layout, Port};
 use ops::movement::{
     BatchToSpace, Blocks, Concat, DepthToSpace, FillLike, Pad, PadMode, RefuseCrops, Reverse,
     ReverseSequence, Roll, SliceBySize, SliceUpdate, SpaceToBatch, SpaceToDepth, Split, Stack,
@@ -63,15 +63,7 @@ fn split(n: &Node, operands: &[Port]) -> OpResult<Ports> {
 
 pub fn strided_slice(n: &Node) -> OpResult<StridedSlice> {
     n.ignore(&["Index"]);
-    let mask = |name| n.attr::<i64>(name).map(|bits| bits as u32);
-    let masks = SliceMasks {
-        begin: mask("begin_mask")?,
-        end: mask("end_mask")?,
-        ellipsis: mask("ellipsis_mask")?,
-        new_axis: mask("new_axis_mask")?,
-        shrink_axis: mask("shrink_axis_mask")?,
-    };
-    Ok(StridedSlice { masks })
+    Ok(StridedSlice { masks: n.slice_masks()? })
 }
 
 fn slice_gradient(n: &Node) -> OpResult<Ports> {

@@ -5,13 +5,13 @@ pub mod ranged;
 mod spread;
 mod unpack;
 
-use graphpass::Fact;
+use graphpass::{Fact, Role};
 use ndtensor::{DType, Element, Tensor};
 use num_traits::AsPrimitive;
 use runtime::{Args, ChannelsLast, Context, Op, OpResult, Outputs, Site, dispatch, ensure};
 use tensorill_kernels::{self as kernels, Quantization};
 
-use crate::util::{fit_bytes, is_byte};
+use crate::util::{fit_bytes, is_byte, resolve_axis, volume};
 use spread::Spread;
 
 pub use spread::Granularity;
@@ -129,5 +129,37 @@ impl Op for FitBytes {
 
     fn infer(&self, _: &[Option<&Fact>]) -> Option<Vec<Fact>> {
         Some([DType::F32, DType::U8].map(|dtype| Fact::of_dtype(dtype).with_shape([])).into())
+    }
+}
+
+/// Rounds floats to the 256 levels that [`FitBytes`] finds for each part which the axes from `axis`
+/// on span.
+#[derive(Debug)]
+pub struct RoundToBytes {
+    pub axis: i64,
+}
+
+impl Op for RoundToBytes {
+    fn run(&self, args: &mut Args, cx: &mut Context) -> OpResult<Outputs> {
+        let x = args.tensor(0)?;
+        let len = volume(&x.shape()[resolve_axis(self.axis, x.rank())?..]).max(1);
+        let (mut result, mut bytes) =
+            (cx.alloc(DType::F32, x.shape())?, cx.alloc(DType::U8, &[len])?);
+        for (part, rounded) in x.as_slice()?.chunks(len).zip(result.as_mut_slice()?.chunks_mut(len))
+        {
+            let (meaning, bytes) = (fit_bytes(cx.cpu, part), bytes.as_mut_slice()?);
+            kernels::quantize(cx.cpu, meaning, part, bytes);
+            kernels::dequantize(cx.cpu, meaning, bytes, rounded);
+        }
+        cx.recycle(bytes);
+        Ok(result.into())
+    }
+
+    fn role(&self) -> Role {
+        Role::SameShape
+    }
+
+    fn is_step_function(&self) -> bool {
+        true
     }
 }

@@ -14,6 +14,20 @@ pub enum FilterLayout {
     OutputsLast,
     /// `[taps.., inputs, outputs of each input]`.
     Depthwise,
+    /// `[outputs, taps.., inputs of a group]`, or else with the two ends swapped. The images'
+    /// channels tell the number of groups.
+    TapsBetween { outputs_first: bool },
+}
+
+impl FilterLayout {
+    /// The axis of a filter of this rank that counts its outputs, if one does by itself.
+    pub fn output_axis(self, rank: usize) -> Option<usize> {
+        match self {
+            Self::OutputsFirst { .. } | Self::TapsBetween { outputs_first: true } => Some(0),
+            Self::OutputsLast | Self::TapsBetween { .. } => rank.checked_sub(1),
+            Self::Depthwise => None,
+        }
+    }
 }
 
 /// A filter's sizes, whatever its layout.
@@ -41,10 +55,18 @@ impl FilterShape {
             (FilterLayout::Depthwise, [taps @ .., inputs, multiplier]) => {
                 (taps, 1, inputs * multiplier, Some(*inputs))
             }
+            (FilterLayout::TapsBetween { outputs_first: true }, [outputs, taps @ .., inputs])
+            | (FilterLayout::TapsBetween { outputs_first: false }, [inputs, taps @ .., outputs]) => {
+                (taps, *inputs, *outputs, None)
+            }
         };
         let tap_count: usize = taps.iter().product();
         let strides = match layout {
             FilterLayout::OutputsFirst { .. } => [1, tap_count, group_inputs * tap_count],
+            FilterLayout::TapsBetween { outputs_first: true } => {
+                [group_inputs, 1, tap_count * group_inputs]
+            }
+            FilterLayout::TapsBetween { .. } => [outputs, tap_count * outputs, 1],
             _ => [group_inputs * outputs, outputs, 1],
         };
         Ok(Self { taps: taps.into(), group_inputs, outputs, groups, strides })

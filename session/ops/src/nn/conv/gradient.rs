@@ -120,12 +120,10 @@ fn of_filter(
         *outputs,
     ])?;
     cx.recycle(partials);
-    Ok(if strides[2] == 1 && strides[1] == *outputs {
-        sums
-    } else {
-        transpose(cx, &sums, &[2, 1, 0])?
-    }
-    .into_shape(shape)?)
+    // The filter has the same three axes, from the longest stride to the shortest.
+    let mut order = [0, 1, 2];
+    order.sort_by_key(|&axis| std::cmp::Reverse(strides[axis]));
+    Ok(transpose(cx, &sums, &order)?.into_shape(shape)?)
 }
 
 /// Pads the images so that every window lies inside, and lists for the kernel where each pixel's
