@@ -1,6 +1,7 @@
 //! Conversions between floats and quantised bytes.
 
-use crate::cpu::blocks;
+use std::ops::Range;
+
 use crate::memory::Scratch;
 use crate::simd::{Integers, ROUNDER, Vector, dispatch};
 use crate::{Cpu, Reduction, reduce};
@@ -25,9 +26,9 @@ pub fn quantize(cpu: &Cpu, quantization: Quantization, input: &[f32], output: &m
         dispatch!(cpu, V => {
             let rounder = Rounder::<V>::new(quantization.zero_point, quantization.signed);
             let scale = V::splat(quantization.scale);
-            for part in blocks(0..input.len(), V::LANES) {
+            for_each_vector::<V>(input.len(), #[inline(always)] |part| {
                 rounder.round(V::read(&input[part.clone()]) / scale).write_bytes(&mut output[part]);
-            }
+            });
         });
     });
 }
@@ -43,10 +44,10 @@ pub fn dequantize(cpu: &Cpu, quantization: Quantization, input: &[u8], output: &
             let carrier = V::from_bits(ROUNDER.to_bits() | u32::from(flip));
             let zero = V::splat(ROUNDER + f32::from(quantization.zero_point ^ flip));
             let scale = V::splat(quantization.scale);
-            for part in blocks(0..input.len(), V::LANES) {
+            for_each_vector::<V>(input.len(), #[inline(always)] |part| {
                 let steps = (V::read_bytes(&input[part.clone()]) ^ carrier) - zero;
                 (steps * scale).write(&mut output[part]);
-            }
+            });
         });
     });
 }
@@ -73,12 +74,12 @@ pub fn add_quantized(
         dispatch!(cpu, V => {
             let rounder = Rounder::<V>::new(0, false);
             let (a_flip, b_flip) = (V::from_bits(flip(a).into()), V::from_bits(flip(b).into()));
-            for part in blocks(0..output.len(), V::LANES) {
+            for_each_vector::<V>(output.len(), #[inline(always)] |part| {
                 let a = (V::read_bytes(&a_bytes[part.clone()]) ^ a_flip).integers_to_floats();
                 let b = (V::read_bytes(&b_bytes[part.clone()]) ^ b_flip).integers_to_floats();
                 let steps = a.mul_add(V::splat(ratios[0]), b.mul_add(V::splat(ratios[1]), V::splat(offset)));
                 (rounder.round(steps) ^ V::from_bits(flip(result).into())).write_bytes(&mut output[part]);
-            }
+            });
         });
     });
 }
@@ -104,6 +105,17 @@ pub fn min_max(cpu: &Cpu, values: &[f32]) -> [f32; 2] {
         }
     });
     [Reduction::Min, Reduction::Max].map(|reduction| find(cpu, reduction, &extremes))
+}
+
+/// Visits the elements of each vector. The compiler sees that all but the last are whole.
+#[inline(always)]
+fn for_each_vector<V: Vector>(len: usize, mut visit: impl FnMut(Range<usize>)) {
+    for index in 0..len / V::LANES {
+        visit(index * V::LANES..(index + 1) * V::LANES);
+    }
+    if !len.is_multiple_of(V::LANES) {
+        visit(len - len % V::LANES..len);
+    }
 }
 
 /// Rounds numbers of steps to bytes, which it leaves in the low bits of each lane.

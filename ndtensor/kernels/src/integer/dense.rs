@@ -27,7 +27,7 @@ pub(super) unsafe fn run(
     encoding: &Encoding,
     sink: &Sink,
 ) {
-    let (words, cpu) = &Words::for_cpu(cpu);
+    let (words, cpu) = (&weights.words, &Words::multiplier(cpu));
     let Layout { groups, group_inputs, group_outputs, group_words, depth, panel_width, .. } =
         weights.layout;
     let are_words = *words == Words::Bytes && !encoding.signed && group_inputs.is_multiple_of(4);
@@ -74,10 +74,10 @@ pub(super) unsafe fn run(
         for index in own_panels {
             let (columns, panel) = weights.panel(group * panels + index);
             sink.prefetch(rows.clone(), &columns);
-            // SAFETY: the table covers the filter, `for_cpu` has checked for VNNI, and tasks have
+            // SAFETY: the table covers the filter, `multiplier` has checked for VNNI, and tasks have
             // disjoint rows or panels.
             unsafe {
-                multiply_words(cpu, left, &panel, &mut sums);
+                multiply_words(cpu, left, &panel, *words == Words::Halves, &mut sums);
                 weights.spills[group * panels + index].add_products(
                     cpu,
                     left,

@@ -6,13 +6,17 @@
 
 #![allow(unsafe_code)]
 
+use super::Encoding;
 use crate::matrix::RowTable;
 use crate::simd::{Integers, Vector, dispatch};
-use crate::{Cpu, Level};
+use crate::window::volume;
+use crate::{Cpu, Filter, Level};
 
 const LANES: usize = Level::Avx2.lanes();
 /// The rows that are added to side by side.
 const ROWS: usize = 8;
+/// 255 times this just fits.
+const MAX_PAIR: i32 = 128;
 
 /// What was taken out of each vector of a panel's columns.
 #[derive(Clone, Debug, Default)]
@@ -25,11 +29,32 @@ struct Spill {
 }
 
 impl Spills {
+    /// Whether so many rows of a panel would spill that products of `i16` are faster, as they are
+    /// for weights that fill their range evenly. A sample tells.
+    pub fn are_frequent(filter: &Filter<u8>, encoding: &Encoding) -> bool {
+        const SAMPLES: usize = 4096;
+        /// A vector holds sixteen pairs, so at this rate a quarter of the vectors have a spill.
+        const PAIRS_FOR_SPILL: usize = 56;
+        let (taps, pairs) = (filter.taps(), filter.group_inputs() / 2);
+        let count = volume(&[taps, pairs, filter.output_channels]);
+        let spills = |index: &usize| {
+            let (pair, tap, output) = (index % pairs, index / pairs % taps, index / pairs / taps);
+            let start = tap * filter.tap_stride + output * filter.output_stride;
+            let weight = |input: usize| {
+                i32::from(filter.weights[start + input * filter.input_stride] ^ encoding.flip())
+                    - 128
+            };
+            (weight(2 * pair) + weight(2 * pair + 1)).abs() > MAX_PAIR
+        };
+        // An odd step meets every input of the usual widths.
+        let samples = (0..count).step_by((count / SAMPLES) | 1);
+        samples.clone().filter(spills).count() * PAIRS_FOR_SPILL > samples.len()
+    }
+
     pub fn take_from(panel: &mut [u32], stride: usize) -> Self {
-        // 255 times 128 just fits.
         let spilt = |pair: u32| {
             let sum = i32::from(pair as i8) + i32::from((pair >> 8) as i8);
-            if sum.abs() > 128 { pair & 0xff00 } else { 0 }
+            if sum.abs() > MAX_PAIR { pair & 0xff00 } else { 0 }
         };
         let mut spills = Self::default();
         for (row, vectors) in panel.chunks_exact_mut(stride).enumerate() {

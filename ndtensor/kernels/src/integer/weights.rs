@@ -16,6 +16,7 @@ const MAX_PANEL_WIDTH: usize = Level::Avx512.tile_vectors() * Level::Avx512.lane
 
 #[derive(Debug)]
 pub(super) struct Weights {
+    pub words: Words,
     pub layout: Layout,
     data: Aligned,
     /// For each panel.
@@ -102,7 +103,8 @@ impl Layout {
 
 impl Weights {
     pub fn new(cpu: &Cpu, filter: &Filter<u8>, encoding: &Encoding) -> Result<Self, OutOfMemory> {
-        let (words, cpu) = Words::for_cpu(cpu);
+        let cpu = Words::multiplier(cpu);
+        let words = Words::for_filter(cpu.level(), filter, encoding);
         let (lanes, channels) = (cpu.level().lanes(), filter.output_channels);
         let (group_inputs, group_outputs) = (filter.group_inputs(), filter.group_outputs());
         let (groups, group_words) = (filter.groups, group_inputs.div_ceil(words.values()));
@@ -127,7 +129,7 @@ impl Weights {
                 let (panel, terms) = unsafe { (shared.slice(place), terms.slice(columns.clone())) };
                 let panel = bytemuck::cast_slice_mut(panel);
                 layout.pack(words, filter, encoding, columns, panel, terms);
-                if cpu.level() == Level::Avx2 {
+                if (cpu.level(), words) == (Level::Avx2, Words::Bytes) {
                     *spills = Spills::take_from(panel, panel.len() / depth);
                 }
             }
@@ -139,7 +141,7 @@ impl Weights {
             row_factors = try_vec(channels)?;
             row_factors.extend(factors);
         }
-        Ok(Self { layout, data, spills, column_terms, row_factors })
+        Ok(Self { words, layout, data, spills, column_terms, row_factors })
     }
 
     /// The output channels of a panel, which is counted over all groups, and its rows.

@@ -3,8 +3,9 @@
 //! Words are kept as the bits of floats, so that they pass through the float kernels' tables.
 
 use super::Encoding;
+use super::spills::Spills;
 use crate::simd::dispatch;
-use crate::{Cpu, Level};
+use crate::{Cpu, Filter, Level};
 
 /// What a word holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -17,12 +18,18 @@ pub(super) enum Words {
 }
 
 impl Words {
-    /// The kind of words for a processor, and the processor at the level that multiplies them.
-    pub fn for_cpu(cpu: &Cpu) -> (Self, Cpu) {
-        match cpu.level() {
-            Level::Avx512 if Level::Avx512.has_byte_products() => (Self::Bytes, cpu.clone()),
-            Level::Avx512 | Level::Avx2 => (Self::Bytes, cpu.clone().with_level(Level::Avx2)),
-            _ => (Self::Halves, cpu.clone()),
+    /// The processor at the level that multiplies words.
+    pub fn multiplier(cpu: &Cpu) -> Cpu {
+        let lacks_vnni = cpu.level() == Level::Avx512 && !Level::Avx512.has_byte_products();
+        if lacks_vnni { cpu.clone().with_level(Level::Avx2) } else { cpu.clone() }
+    }
+
+    /// The faster kind for these weights, at the level of a [multiplier](Self::multiplier).
+    pub fn for_filter(level: Level, filter: &Filter<u8>, encoding: &Encoding) -> Self {
+        match level {
+            Level::Avx512 => Self::Bytes,
+            Level::Avx2 if !Spills::are_frequent(filter, encoding) => Self::Bytes,
+            _ => Self::Halves,
         }
     }
 
@@ -47,10 +54,19 @@ impl Words {
         words: &mut [f32],
     ) {
         let flip = encoding.flip();
-        if (self, len, encoding.zero_points.len()) == (Self::Bytes, 3, 1) {
+        if (len, encoding.zero_points.len()) == (3, 1) {
             // The pixels of an image are too short for the loops below.
-            for (&[r, g, b], word) in bytes.as_chunks().0.iter().zip(words) {
-                *word = f32::from_ne_bytes([r ^ flip, g ^ flip, b ^ flip, encoding.zero_point(0)]);
+            let (pixels, zero) = (bytes.as_chunks().0.iter(), encoding.zero_point(0));
+            let half = |byte: u8| i16::from(byte ^ flip) - i16::from(zero);
+            match self {
+                Self::Bytes => pixels.zip(words).for_each(|(&[r, g, b], word)| {
+                    *word = f32::from_ne_bytes([r ^ flip, g ^ flip, b ^ flip, zero]);
+                }),
+                Self::Halves => {
+                    pixels.zip(words.as_chunks_mut::<2>().0).for_each(|(&[r, g, b], pair)| {
+                        *pair = bytemuck::cast([half(r), half(g), half(b), 0]);
+                    })
+                }
             }
             return;
         }

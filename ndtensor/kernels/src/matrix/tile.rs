@@ -16,6 +16,12 @@ pub(crate) const TILE_ROWS: usize = 6;
 /// A tile of up to this many steps may end before outputs that it asks for have arrived.
 const SHORT_DEPTH: usize = 128;
 
+/// What a lane of a tile's operands holds: a float, [the level's word](Integers::add_dot_products),
+/// or [two `i16`](Integers::add_half_products).
+const FLOATS: u8 = 0;
+const WORDS: u8 = 1;
+const HALVES: u8 = 2;
+
 /// Some rows of the right operand, at most one tile wide.
 #[derive(Clone, Copy)]
 pub(crate) struct Panel {
@@ -69,7 +75,7 @@ pub(crate) unsafe fn multiply_panel(
     };
     // SAFETY: the tiles cover the rows that the caller vouches for.
     unsafe {
-        tile.run::<false>(cpu, [(TILE_ROWS, full), (rest[0], 1), (rest[1], 1)]);
+        tile.run::<FLOATS>(cpu, [(TILE_ROWS, full), (rest[0], 1), (rest[1], 1)]);
         if target.activation.needs_pass() {
             target.activate(cpu, left.rows, panel.columns);
         }
@@ -81,14 +87,23 @@ pub(crate) unsafe fn multiply_panel(
 ///
 /// # Safety
 /// The table's pieces and the panel must be readable, and with AVX-512 there must be VNNI.
-pub(crate) unsafe fn multiply_words(cpu: &Cpu, left: &RowTable, panel: &Panel, sums: &mut [f32]) {
+pub(crate) unsafe fn multiply_words(
+    cpu: &Cpu,
+    left: &RowTable,
+    panel: &Panel,
+    are_halves: bool,
+    sums: &mut [f32],
+) {
     let target = Target::plain(sums[..left.rows * panel.stride].as_mut_ptr(), panel.stride);
     let mut tile =
         Tile::new(left, 0..left.pointers.len() / left.rows * left.piece_len, panel, &target);
-    let rows = word_rows(cpu.level());
+    // At the other levels that have halves, those are the words.
+    let are_halves = are_halves && cpu.level() == Level::Avx2;
+    let rows = if are_halves { TILE_ROWS } else { word_rows(cpu.level()) };
     let (full, rest) = (left.rows / rows, left.rows % rows);
+    let runs = [(rows, full), (2, rest / 2), (1, rest % 2)];
     // SAFETY: the sums have these rows, and the caller vouches for the rest.
-    unsafe { tile.run::<true>(cpu, [(rows, full), (2, rest / 2), (1, rest % 2)]) }
+    unsafe { if are_halves { tile.run::<HALVES>(cpu, runs) } else { tile.run::<WORDS>(cpu, runs) } }
 }
 
 /// AVX2 multiplies bytes in two steps, which leaves fewer registers for sums.
@@ -144,32 +159,34 @@ impl<'a> Tile<'a> {
     }
 
     #[inline(always)]
-    fn advance(&mut self, rows: usize) {
+    fn advance(&mut self, tile_rows: usize, tiles: usize) {
+        let rows = tile_rows * tiles;
         self.pointers = self.pointers.wrapping_add(rows);
-        self.upcoming = self.upcoming.wrapping_add(self.fetch_step * self.depth);
+        self.upcoming = self.upcoming.wrapping_add(tiles * self.fetch_step * self.depth);
         self.target = self.target.at(rows, 0);
     }
 
     /// Computes runs of tiles, each given by its tiles' rows and their number.
     #[inline(always)]
-    unsafe fn run<const WORDS: bool>(&mut self, cpu: &Cpu, runs: [(usize, usize); 3]) {
+    unsafe fn run<const LANE: u8>(&mut self, cpu: &Cpu, runs: [(usize, usize); 3]) {
         // SAFETY: passed on to the caller.
         dispatch!(cpu, V => unsafe {
             for (rows, count) in runs {
                 match self.panel.columns.div_ceil(V::LANES) {
+                    _ if const { LANE == HALVES && !matches!(V::LEVEL, Level::Avx2) } => {}
                     _ if rows == 0 || count == 0 => {}
-                    1 => self.run_with_width::<V, WORDS, 1>(rows, count),
-                    2 => self.run_with_width::<V, WORDS, 2>(rows, count),
+                    1 => self.run_with_width::<V, LANE, 1>(rows, count),
+                    2 => self.run_with_width::<V, LANE, 2>(rows, count),
                     _ if const { V::LEVEL.tile_vectors() == 2 } => unreachable!("the panel is too wide"),
-                    3 => self.run_with_width::<V, WORDS, 3>(rows, count),
-                    _ => self.run_with_width::<V, WORDS, 4>(rows, count),
+                    3 => self.run_with_width::<V, LANE, 3>(rows, count),
+                    _ => self.run_with_width::<V, LANE, 4>(rows, count),
                 }
             }
         })
     }
 
     #[inline(always)]
-    unsafe fn run_with_width<V: Integers, const WORDS: bool, const WIDTH: usize>(
+    unsafe fn run_with_width<V: Integers, const LANE: u8, const WIDTH: usize>(
         &mut self,
         rows: usize,
         count: usize,
@@ -177,61 +194,87 @@ impl<'a> Tile<'a> {
         // SAFETY: passed on to the caller.
         unsafe {
             match rows {
-                1 => self.compute::<V, WORDS, 1, WIDTH>(count),
-                2 => self.compute::<V, WORDS, 2, WIDTH>(count),
-                3 if !WORDS => self.compute::<V, false, 3, WIDTH>(count),
-                4 if !WORDS => self.compute::<V, false, 4, WIDTH>(count),
-                _ if const { WORDS && word_rows(V::LEVEL) == 4 } => {
-                    self.compute::<V, WORDS, 4, WIDTH>(count)
+                1 => self.compute::<V, LANE, 1, WIDTH>(count),
+                2 => self.compute::<V, LANE, 2, WIDTH>(count),
+                3 if LANE == FLOATS => self.compute::<V, FLOATS, 3, WIDTH>(count),
+                4 if LANE == FLOATS => self.compute::<V, FLOATS, 4, WIDTH>(count),
+                _ if const { LANE == WORDS && word_rows(V::LEVEL) == 4 } => {
+                    self.compute::<V, LANE, 4, WIDTH>(count)
                 }
-                5 if !WORDS => self.compute::<V, false, 5, WIDTH>(count),
-                _ => self.compute::<V, WORDS, TILE_ROWS, WIDTH>(count),
+                5 if LANE == FLOATS => self.compute::<V, FLOATS, 5, WIDTH>(count),
+                _ => self.compute::<V, LANE, TILE_ROWS, WIDTH>(count),
             }
         }
     }
 
     #[inline(always)]
-    unsafe fn compute<V: Integers, const WORDS: bool, const ROWS: usize, const WIDTH: usize>(
+    unsafe fn compute<V: Integers, const LANE: u8, const ROWS: usize, const WIDTH: usize>(
         &mut self,
+        count: usize,
+    ) {
+        let Target { residual, accumulate, .. } = self.target;
+        let is_plain = residual.is_null() && !accumulate && self.panel.columns == WIDTH * V::LANES;
+        // SAFETY: passed on to the caller.
+        unsafe {
+            if const { LANE == FLOATS && ROWS == TILE_ROWS && WIDTH > 1 } && is_plain {
+                self.repeat::<V, LANE, ROWS, WIDTH, true>(count);
+            } else {
+                self.repeat::<V, LANE, ROWS, WIDTH, false>(count);
+            }
+        }
+        self.advance(ROWS, count);
+    }
+
+    /// A shallow tile spends much of its time between its loops. That is less if it is known to be
+    /// `PLAIN`: of whole vectors, and with no addend but a bias.
+    #[inline(always)]
+    unsafe fn repeat<
+        V: Integers,
+        const LANE: u8,
+        const ROWS: usize,
+        const WIDTH: usize,
+        const PLAIN: bool,
+    >(
+        &self,
         count: usize,
     ) {
         V::enter(
             #[inline(always)]
             || {
+                // Copies, which no store to the outputs can change.
+                let (left, panel) = (*self.left, *self.panel);
+                let mut tile = Tile { left: &left, panel: &panel, ..*self };
+                let is_whole = PLAIN || LANE != FLOATS;
+                let columns = if is_whole { WIDTH * V::LANES } else { panel.columns };
+                if LANE != FLOATS {
+                    tile.target = Target::plain(tile.target.output, tile.target.stride);
+                } else if PLAIN {
+                    (tile.target.residual, tile.target.accumulate) = (std::ptr::null(), false);
+                }
                 for _ in 0..count {
-                    let target = if WORDS {
-                        &Target::plain(self.target.output, self.target.stride)
-                    } else {
-                        &self.target
-                    };
-                    if ROWS > 1 {
-                        target.at(self.ahead, 0).prefetch(ROWS, WIDTH * V::LANES);
+                    if ROWS > 1 && LANE == FLOATS {
+                        tile.target.at(tile.ahead, 0).prefetch(ROWS, WIDTH * V::LANES);
                     }
                     // The steps of a narrow tile have no load to spare.
-                    if ROWS > 1 && WIDTH == 1 && self.fetch_step < LINE {
-                        for line in 0..(self.fetch_step * self.depth).div_ceil(LINE) {
-                            prefetch_far(self.upcoming.wrapping_add(line * LINE));
+                    if ROWS > 1 && WIDTH == 1 && tile.fetch_step < LINE {
+                        for line in 0..(tile.fetch_step * tile.depth).div_ceil(LINE) {
+                            prefetch_far(tile.upcoming.wrapping_add(line * LINE));
                         }
                     }
                     let mut sums = [[V::zero(); WIDTH]; ROWS];
                     // SAFETY: passed on to the caller.
                     unsafe {
-                        self.add_products::<V, WORDS, ROWS, WIDTH>(&mut sums);
-                        Sums::finish_all(sums, target, self.panel.columns);
+                        tile.add_products::<V, LANE, ROWS, WIDTH>(&mut sums);
+                        Sums::finish_all(sums, &tile.target, columns);
                     }
-                    self.advance(ROWS);
+                    tile.advance(ROWS, 1);
                 }
             },
         )
     }
 
     #[inline(always)]
-    unsafe fn add_products<
-        V: Integers,
-        const WORDS: bool,
-        const ROWS: usize,
-        const WIDTH: usize,
-    >(
+    unsafe fn add_products<V: Integers, const LANE: u8, const ROWS: usize, const WIDTH: usize>(
         &self,
         sums: &mut [[V; WIDTH]; ROWS],
     ) {
@@ -257,10 +300,10 @@ impl<'a> Tile<'a> {
                     for r in 0..ROWS {
                         let factor = V::splat(*rows[r].add(step));
                         for v in 0..WIDTH {
-                            sums[r][v] = if WORDS {
-                                sums[r][v].add_dot_products(factor, weights[v])
-                            } else {
-                                factor.mul_add(weights[v], sums[r][v])
+                            sums[r][v] = match LANE {
+                                FLOATS => factor.mul_add(weights[v], sums[r][v]),
+                                WORDS => sums[r][v].add_dot_products(factor, weights[v]),
+                                _ => sums[r][v].add_half_products(factor, weights[v]),
                             };
                         }
                     }

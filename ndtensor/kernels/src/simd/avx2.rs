@@ -176,6 +176,11 @@ impl Integers for Avx2 {
     }
 
     #[inline(always)]
+    fn add_half_products(self, left: Self, right: Self) -> Self {
+        self.add_integers(Self::with_bits(unsafe { _mm256_madd_epi16(left.bits(), right.bits()) }))
+    }
+
+    #[inline(always)]
     fn opaque(self) -> Self {
         #[inline]
         #[target_feature(enable = "avx")]

@@ -48,6 +48,12 @@ pub(crate) trait Integers: Vector {
     /// With AVX-512, the processor must have VNNI.
     #[inline(always)]
     unsafe fn add_dot_products(self, left: Self, right: Self) -> Self {
+        self.add_half_products(left, right)
+    }
+
+    /// Adds to each lane the dot product of two by two `i16`.
+    #[inline(always)]
+    fn add_half_products(self, left: Self, right: Self) -> Self {
         let dot =
             |a: i32, b: i32| i32::from(a as i16) * i32::from(b as i16) + (a >> 16) * (b >> 16);
         self.add_integers(lanewise(left, right, dot))

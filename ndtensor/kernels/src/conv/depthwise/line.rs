@@ -250,18 +250,40 @@ unsafe fn add_line<V: Vector, const SIZE: usize, const STRIDE: usize, const GAP:
     pixel_len: usize,
     edge: Option<(usize, usize)>,
 ) {
-    let mut values = [V::zero(); 2 * TILE + 3];
-    for x in 0..(TILE - 1) * STRIDE + (SIZE - 1) * GAP + 1 {
-        if edge.is_none_or(|(start, len)| start.wrapping_add(x) < len) {
-            // SAFETY: the caller promises the pixels that lie inside the line.
-            values[x] = unsafe { V::load(first.wrapping_add(x * pixel_len)) };
-        }
-    }
+    let mut taps = [V::zero(); SIZE];
     for tap in 0..SIZE {
         // SAFETY: the caller promises the weights.
-        let weight = unsafe { V::load(weights.add(tap * V::LANES)) };
-        for pixel in 0..TILE {
-            sums[pixel] = values[pixel * STRIDE + tap * GAP].mul_add(weight, sums[pixel]);
+        taps[tap] = unsafe { V::load(weights.add(tap * V::LANES)) };
+    }
+    // Each input is used up before the next is loaded, or the sums would not stay in registers.
+    // The compiler would not unroll so long a loop.
+    macro_rules! add_inputs {
+        ($($x:literal)+) => {$(
+            if const { $x < (TILE - 1) * STRIDE + (SIZE - 1) * GAP + 1 }
+                && edge.is_none_or(|(start, len)| start.wrapping_add($x) < len)
+            {
+                // SAFETY: the caller promises the pixels that lie inside the line.
+                let value = unsafe { V::load(first.wrapping_add(pixel_len.wrapping_mul($x))) };
+                add_input::<V, SIZE, STRIDE, GAP>(sums, &taps, value, $x);
+            }
+        )+};
+    }
+    const { assert!((TILE - 1) * STRIDE + (SIZE - 1) * GAP <= 16) };
+    add_inputs!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16);
+}
+
+/// Adds the input at `x` to the sums of the windows over it.
+#[inline(always)]
+fn add_input<V: Vector, const SIZE: usize, const STRIDE: usize, const GAP: usize>(
+    sums: &mut [V; TILE],
+    taps: &[V; SIZE],
+    value: V,
+    x: usize,
+) {
+    for tap in 0..SIZE {
+        let start = x.wrapping_sub(tap * GAP);
+        if start.is_multiple_of(STRIDE) && start / STRIDE < TILE {
+            sums[start / STRIDE] = value.mul_add(taps[tap], sums[start / STRIDE]);
         }
     }
 }
