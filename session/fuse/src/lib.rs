@@ -4,6 +4,7 @@
 
 mod activation;
 mod attention;
+mod bottleneck;
 mod carry;
 mod chain;
 mod constants;
@@ -61,6 +62,7 @@ pub const FUSE: &[Rewrite] = &[
     Rewrite("share-constants", constants::share),
     Rewrite("hoist-products", product::hoist),
     Rewrite("pack-products", product::pack),
+    Rewrite("bottlenecks", bottleneck::join),
     Rewrite("integer-epilogues", quantized::product::absorb_epilogue),
     Rewrite("chains", chain::join),
 ];

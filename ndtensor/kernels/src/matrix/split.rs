@@ -51,7 +51,7 @@ impl Split {
             rows
         } else if resident {
             // Short rows come in longer blocks, over which the cost of starting one is spread.
-            STREAMING_ROWS * (128 / (depth + columns)).clamp(1, 4)
+            STREAMING_ROWS * (128 / depth.max(1)).clamp(1, 5)
         } else {
             let part = rows.div_ceil(row_parts);
             let most = (BLOCK_FLOATS / depth).clamp(2 * STREAMING_ROWS, MAX_BLOCK_ROWS - TILE_ROWS);

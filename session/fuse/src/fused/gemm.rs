@@ -163,7 +163,7 @@ impl FastPath for PackedGemm {
 impl PackedGemm {
     /// The product's shape, and the geometry if it is a convolution.
     #[inline]
-    fn place(&self, x: &[usize]) -> Option<(Dims, Option<Geometry>)> {
+    pub(super) fn place(&self, x: &[usize]) -> Option<(Dims, Option<Geometry>)> {
         let source = &self.source;
         let geometry = match &self.product {
             Product::Dense { .. } => {
@@ -178,7 +178,11 @@ impl PackedGemm {
     }
 
     #[inline]
-    fn pack(&self, cx: &mut Context, geometry: Option<&Geometry>) -> OpResult<&PackedWeights> {
+    pub(super) fn pack(
+        &self,
+        cx: &mut Context,
+        geometry: Option<&Geometry>,
+    ) -> OpResult<&PackedWeights> {
         let key = || {
             let (sources, format) = match &self.source {
                 Source::Floats(weights) => (vec![weights.clone()], None),

@@ -4,6 +4,7 @@
 //! the ops that it stands for run one by one, and give their own results or their own errors.
 
 pub mod attention;
+mod bottleneck;
 mod chain;
 mod gemm;
 mod hoisted;
@@ -16,6 +17,7 @@ use std::any::Any;
 use std::fmt;
 use std::sync::OnceLock;
 
+pub use bottleneck::Bottleneck;
 pub use chain::Chain;
 pub use gemm::{PackedGemm, Product, Source};
 use graphpass::Graph;

@@ -20,7 +20,7 @@ pub(super) const TILE: usize = 7;
 /// The outputs that are computed before they are activated, so that they are still in the cache.
 const STRETCH_FLOATS: usize = 2048;
 /// The floats by which fetching runs ahead of the next tile.
-const FETCH_DISTANCE: usize = 512;
+const FETCH_DISTANCE: usize = 128;
 
 pub(super) struct LineWork<'a> {
     pub cpu: &'a Cpu,
@@ -40,7 +40,10 @@ impl LineWork<'_> {
     pub unsafe fn run<V: Integers>(&self, along: Range<usize>) {
         let Depthwise { output_channels: channels, group_outputs, .. } = *self.filter;
         let whole = channels - channels % V::LANES;
-        for stretch in blocks(along, (STRETCH_FLOATS / TILE / channels).max(1) * TILE) {
+        let tiles = (STRETCH_FLOATS / TILE / channels).max(1);
+        let stretch_len =
+            if self.target.activation.needs_pass() { tiles * TILE } else { along.len() };
+        for stretch in blocks(along, stretch_len) {
             let Axis { size, stride, dilation, .. } = self.width;
             // SAFETY: passed on to the caller.
             unsafe {
