@@ -66,16 +66,17 @@ pub(crate) unsafe fn multiply_panel(
     target: &Target,
 ) {
     let mut tile = Tile::new(left, depth, panel, target);
-    // Two middling tiles are faster than a full one and a sliver.
+    // Middling tiles are faster than full ones and a sliver, whose few sums wait for each other.
     let (full, rest) = match (left.rows / TILE_ROWS, left.rows % TILE_ROWS) {
+        (full @ 2.., 1) => (full - 2, [(5, 1), (4, 2)]),
         (full @ 1.., rest @ 1..=3) => {
-            (full - 1, [(TILE_ROWS + rest).div_ceil(2), (TILE_ROWS + rest) / 2])
+            (full - 1, [((TILE_ROWS + rest).div_ceil(2), 1), ((TILE_ROWS + rest) / 2, 1)])
         }
-        (full, rest) => (full, [rest, 0]),
+        (full, rest) => (full, [(rest, 1), (0, 0)]),
     };
     // SAFETY: the tiles cover the rows that the caller vouches for.
     unsafe {
-        tile.run::<FLOATS>(cpu, [(TILE_ROWS, full), (rest[0], 1), (rest[1], 1)]);
+        tile.run::<FLOATS>(cpu, [(TILE_ROWS, full), rest[0], rest[1]]);
         if target.activation.needs_pass() {
             target.activate(cpu, left.rows, panel.columns);
         }
@@ -213,7 +214,11 @@ impl<'a> Tile<'a> {
         count: usize,
     ) {
         let Target { residual, accumulate, .. } = self.target;
-        let is_plain = residual.is_null() && !accumulate && self.panel.columns == WIDTH * V::LANES;
+        let is_one_piece = self.depth > 0 && self.skip + self.depth <= self.left.piece_len;
+        let is_plain = is_one_piece
+            && residual.is_null()
+            && !accumulate
+            && self.panel.columns == WIDTH * V::LANES;
         // SAFETY: passed on to the caller.
         unsafe {
             if const { LANE == FLOATS && ROWS == TILE_ROWS && WIDTH > 1 } && is_plain {
@@ -226,7 +231,7 @@ impl<'a> Tile<'a> {
     }
 
     /// A shallow tile spends much of its time between its loops. That is less if it is known to be
-    /// `PLAIN`: of whole vectors, and with no addend but a bias.
+    /// `PLAIN`: of whole vectors, over one piece of each row, and with no addend but a bias.
     #[inline(always)]
     unsafe fn repeat<
         V: Integers,
@@ -264,7 +269,7 @@ impl<'a> Tile<'a> {
                     let mut sums = [[V::zero(); WIDTH]; ROWS];
                     // SAFETY: passed on to the caller.
                     unsafe {
-                        tile.add_products::<V, LANE, ROWS, WIDTH>(&mut sums);
+                        tile.add_products::<V, LANE, ROWS, WIDTH, PLAIN>(&mut sums);
                         Sums::finish_all(sums, &tile.target, columns);
                     }
                     tile.advance(ROWS, 1);
@@ -274,14 +279,20 @@ impl<'a> Tile<'a> {
     }
 
     #[inline(always)]
-    unsafe fn add_products<V: Integers, const LANE: u8, const ROWS: usize, const WIDTH: usize>(
+    unsafe fn add_products<
+        V: Integers,
+        const LANE: u8,
+        const ROWS: usize,
+        const WIDTH: usize,
+        const PLAIN: bool,
+    >(
         &self,
         sums: &mut [[V; WIDTH]; ROWS],
     ) {
         let (mut pointers, mut skip, mut remaining) = (self.pointers, self.skip, self.depth);
         let (mut right, mut upcoming) = (self.panel.start, self.upcoming);
-        while remaining > 0 {
-            let steps = remaining.min(self.left.piece_len - skip);
+        while PLAIN || remaining > 0 {
+            let steps = if PLAIN { remaining } else { remaining.min(self.left.piece_len - skip) };
             let first = self.left.shift + skip;
             // SAFETY: the steps stay inside one piece of each row, and inside the panel.
             unsafe {
@@ -310,6 +321,9 @@ impl<'a> Tile<'a> {
                     right = right.wrapping_add(self.panel.stride);
                     upcoming = upcoming.wrapping_add(self.fetch_step);
                 }
+            }
+            if PLAIN {
+                return;
             }
             (pointers, skip) = (pointers.wrapping_add(self.left.rows), 0);
             remaining -= steps;

@@ -35,7 +35,14 @@ struct Operand {
 impl Operand {
     fn new(data: &mut Data, len: usize, slices: usize) -> Self {
         let (signed, count) = (data.below(2) == 0, [1, slices][data.below(2)]);
-        Self { bytes: bytes(data, len), signed, zero_points: bytes(data, count) }
+        let mut own = bytes(data, len);
+        // Weights that keep away from the ends of their range are multiplied in another way.
+        if data.below(2) == 0 {
+            let middle: u8 = if signed { 0 } else { 128 };
+            own.iter_mut()
+                .for_each(|byte| *byte = middle.wrapping_add_signed(byte.cast_signed() / 2));
+        }
+        Self { bytes: own, signed, zero_points: bytes(data, count) }
     }
 
     fn encoding(&self) -> Encoding<'_> {
@@ -209,4 +216,32 @@ proptest! {
 fn depthwise_bands_join_up() {
     let sliding = Sliding::new(2, vec![axis([3, 2, 1], 41, [1, 1], 0); 2]);
     check_convolution(&sliding, [90, 1, 1], Data::tame(2));
+}
+
+/// Weights with few large pairs are multiplied as bytes, and those pairs apart from the rest.
+#[test]
+fn rare_large_pairs_do_not_saturate() {
+    let ([rows, depth, columns], mut data) = ([11, 70, 27], Data::tame(3));
+    let mut right: Vec<_> =
+        (0..depth * columns).map(|_| (data.below(121) as u8).wrapping_sub(60)).collect();
+    for (pair, column, byte) in [(0, 0, 127), (7, 9, 128), (34, 26, 127)] {
+        (right[2 * pair * columns + column], right[(2 * pair + 1) * columns + column]) =
+            (byte, byte);
+    }
+    let left: Vec<_> = (0..rows * depth).map(|_| 200 + data.below(56) as u8).collect();
+    let product = |i: usize, j: usize, k: usize| {
+        (number(left[i * depth + k], false) - 3.0) * number(right[k * columns + j], true)
+    };
+    let sum =
+        |at: usize| (0..depth).map(|k| f64::from(product(at / columns, at % columns, k))).sum();
+    let sums: Vec<f64> = (0..rows * columns).map(sum).collect();
+    check(&sums, 0.0, |cpu| {
+        let symmetric = Encoding { signed: true, zero_points: &[0] };
+        let packed =
+            IntegerMatrix::new(cpu, &right, symmetric, [depth, columns], [columns, 1]).unwrap();
+        let (mut values, encoding) =
+            (vec![-7; sums.len()], Encoding { signed: false, zero_points: &[3] });
+        integer_matmul(cpu, &left, encoding, &packed, None, IntegerOutput::Sums(&mut values));
+        values.iter().map(|&sum| sum as f32).collect()
+    });
 }

@@ -17,8 +17,8 @@ use tensorill_kernels::{Cpu, Epilogue, Residual};
 use super::gemm::PackedWeights;
 use super::{FastPath, Fused, PackedGemm};
 
-/// What a band of both inner images may take. Whole images of twice as much are left as they are.
-const BAND_FLOATS: usize = 72 * 1024;
+/// What a band of both inner images may take. Whole images of up to twice that are left as they are.
+const BAND_FLOATS: usize = 88 * 1024;
 /// A thread computes again the lines that it shares with the one before, so it needs enough of its own.
 const MIN_THREAD_LINES: usize = 7;
 

@@ -26,6 +26,28 @@ fn a_residual_block_is_one_step() {
     });
 }
 
+/// Large images go by bands, whose joins these sizes put in many places, and small ones whole.
+#[test]
+fn a_bottleneck_is_one_step() {
+    let (same, valid) = (Padding::Same, Padding::Valid);
+    let blocks = [
+        ([3, 37, 41], 3, 1, same),
+        ([1, 61, 50], 5, 2, same),
+        ([2, 44, 39], 3, 2, valid),
+        ([1, 5, 4], 3, 1, same),
+    ];
+    for ([batch, height, width], taps, stride, padding) in blocks {
+        check(&[batch, height, width, 3], &["Bottleneck"], |net, x| {
+            let y =
+                x.conv2d(net.weights(&[1, 1, 3, 68]), [1, 1], valid).bias_add(net.weights(&[68]));
+            let y =
+                y.relu6().depthwise_conv2d(net.weights(&[taps, taps, 68, 1]), [stride; 2], padding);
+            let y = y.tanh().conv2d(net.weights(&[1, 1, 68, 3]), [1, 1], valid);
+            if stride == 1 { y + x } else { y }
+        });
+    }
+}
+
 #[test]
 fn a_residual_may_broadcast_the_product() {
     check(&[1, 4], &["Tile", "PackedMatMul"], |net, x| {
