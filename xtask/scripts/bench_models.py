@@ -1,4 +1,6 @@
-"""Time TensorFlow, ONNX Runtime or OpenVINO on a case folder, and print one JSON line for each way.
+"""Time a peer on a case folder, and print one JSON line for each way.
+
+The peers are TensorFlow, its Lite interpreter, ONNX Runtime and OpenVINO.
 
 Every way of running a case gets a process of its own, and must give the expected outputs.
 TensorFlow is tried with oneDNN on and off; a SavedModel is tried through its Python signature and
@@ -129,6 +131,24 @@ def load_session(tf: Any, case: Case, threads: int) -> Call:
     return lambda: dict(zip(case.expected, run(*arrays), strict=True))
 
 
+def load_interpreter(tf: Any, case: Case, threads: int) -> Call:
+    """It uses XNNPACK by default. Its signature runner would add Python's overhead."""
+    interpreter = tf.lite.Interpreter(model_path=str(case.model), num_threads=threads)
+    runner = interpreter.get_signature_runner()
+    inputs = {name: detail["index"] for name, detail in runner.get_input_details().items()}
+    outputs = {name: detail["index"] for name, detail in runner.get_output_details().items()}
+    del runner
+    interpreter.allocate_tensors()
+
+    def call() -> Arrays:
+        for name, index in inputs.items():
+            interpreter.set_tensor(index, case.inputs[name])
+        interpreter.invoke()
+        return {name: interpreter.get_tensor(index) for name, index in outputs.items()}
+
+    return call
+
+
 @dataclass(frozen=True)
 class Way:
     peer: str
@@ -139,6 +159,7 @@ class Way:
 WAYS = {
     "all optimisations": Way("onnxruntime", load_onnx),
     "openvino": Way("openvino", load_openvino),
+    "Lite, XNNPACK": Way("tensorflow", load_interpreter),
     "session, oneDNN": Way("tensorflow", load_session, onednn=True),
     "session": Way("tensorflow", load_session),
     "signature, oneDNN": Way("tensorflow", load_signature, onednn=True),
@@ -149,6 +170,8 @@ WAYS = {
 def ways_to_run(model: Path) -> list[str]:
     if model.suffix == ".onnx":
         return [name for name, way in WAYS.items() if way.load is load_onnx]
+    if model.suffix == ".tflite":
+        return [name for name, way in WAYS.items() if way.load is load_interpreter]
     loaders = (load_session, load_signature) if model.is_dir() else (load_session,)
     return [name for name, way in WAYS.items() if way.load in loaders]
 

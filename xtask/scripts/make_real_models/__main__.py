@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tensorflow as tf
 
-from . import resnet, trained, training, untrained
+from . import lite, resnet, trained, training, untrained
 from .recipe import (
     Packages,
     Recipe,
@@ -25,6 +25,10 @@ RECIPES: Mapping[str, Recipe] = {
     "tf-train-cnn": training.tf_train_cnn,
     "tf-basic-pitch": trained.tf_basic_pitch,
     "tf-guesslang": trained.tf_guesslang,
+    "tflite-resnet50": lite.converted(resnet.tf_resnet50, int8=False),
+    "tflite-resnet50-int8": lite.converted(resnet.tf_resnet50, int8=True),
+    "tflite-mobilenetv2": lite.converted(untrained.tf_mobilenetv2, int8=False),
+    "tflite-mobilenetv2-int8": lite.converted(untrained.tf_mobilenetv2, int8=True),
     "onnx-resnet50": resnet.onnx_resnet50,
     "onnx-minilm": trained.onnx_minilm,
     "onnx-minilm-batch": trained.onnx_minilm_batch,

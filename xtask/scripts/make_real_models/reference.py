@@ -40,11 +40,17 @@ def run_saved_model(model: Path, inputs: Arrays) -> Arrays:
         return dict(session.run(fetches, feeds))
 
 
+def run_interpreter(model: Path, inputs: Arrays) -> Arrays:
+    return dict(tf.lite.Interpreter(model_path=str(model)).get_signature_runner()(**inputs))
+
+
 def run_reference(model: Path, case: Case) -> Arrays:
     if model.is_dir():
         return run_saved_model(model, case.inputs)
     if model.suffix == ".onnx":
         return run_onnx(model, case.inputs)
+    if model.suffix == ".tflite":
+        return run_interpreter(model, case.inputs)
     return run_graph_def(model, case.inputs, case.fetch)
 
 

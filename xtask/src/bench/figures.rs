@@ -56,6 +56,7 @@ impl Figures {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Family {
     TensorFlow,
+    Lite,
     Onnx,
     Language,
     Generation,
@@ -65,8 +66,9 @@ pub enum Family {
 }
 
 impl Family {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::TensorFlow,
+        Self::Lite,
         Self::Onnx,
         Self::Language,
         Self::Generation,
@@ -78,6 +80,7 @@ impl Family {
     pub fn workloads(self) -> &'static str {
         match self {
             Self::TensorFlow => "TensorFlow models",
+            Self::Lite => "TensorFlow Lite models",
             Self::Onnx => "ONNX workloads",
             Self::Language => "language model steps and prompts",
             Self::Generation => "workloads of generating text",
@@ -90,6 +93,7 @@ impl Family {
     pub fn title(self) -> &'static str {
         match self {
             Self::TensorFlow => "TensorFlow models, against TensorFlow",
+            Self::Lite => "TensorFlow Lite models, against its interpreter with XNNPACK",
             Self::Onnx => "ONNX models, against ONNX Runtime",
             Self::Language => "A language model, against ONNX Runtime",
             Self::Generation => "Generating text, against ONNX Runtime GenAI",

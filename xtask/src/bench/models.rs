@@ -1,4 +1,4 @@
-//! `tensorill` against TensorFlow, ONNX Runtime, OpenVINO and rten.
+//! `tensorill` against TensorFlow, its Lite interpreter, ONNX Runtime, OpenVINO and rten.
 
 use std::process::Command;
 
@@ -21,6 +21,10 @@ pub const WORKLOADS: &[Workload] = &[
     ("tf-tiny", "a 16-32-32-4 perceptron: the cost of a call"),
     ("tf-train-mlp", "a step of Adam on a 784-512-256-10 perceptron, batch of 128"),
     ("tf-train-cnn", "a step of Adam on a CNN of 32 and 64 channels, 64 images of 28 x 28"),
+    ("tflite-resnet50", "ResNet-50 in f32, one 224 x 224 image"),
+    ("tflite-resnet50-int8", "the same, all in int8"),
+    ("tflite-mobilenetv2", "MobileNetV2 in f32, one 224 x 224 image"),
+    ("tflite-mobilenetv2-int8", "the same, all in int8"),
     ("onnx-resnet50", "ResNet-50, one 224 x 224 image"),
     ("onnx-minilm", "MiniLM-L6, 128 tokens"),
     ("onnx-minilm-batch", "MiniLM-L6, 16 x 64 tokens"),
@@ -121,6 +125,7 @@ pub fn measure(workloads: &[Workload], method: &Method, peers: &Peers) -> Result
 
 fn family(name: &str) -> Family {
     match name.split('-').next() {
+        Some("tflite") => Family::Lite,
         Some("onnx") => Family::Onnx,
         Some("llm") => Family::Language,
         Some("trees") => Family::Trees,

@@ -34,7 +34,7 @@ fn times(groups: &[Vec<&Row>]) -> String {
     let family = groups[0][0].family;
     let mut head = vec!["workload", "threads", "ours, ms", "peer, ms", "speed-up", "spread"];
     match family {
-        Family::TensorFlow | Family::Language | Family::Speech | Family::Trees => {}
+        Family::TensorFlow | Family::Lite | Family::Language | Family::Speech | Family::Trees => {}
         Family::Generation => head.push("over llama.cpp"),
         Family::Onnx => head.extend(["over OpenVINO", "over rten"]),
         Family::Graph => head.push("peer"),
@@ -51,7 +51,11 @@ fn times(groups: &[Vec<&Row>]) -> String {
         let over =
             |side: &Rounds| ratio(side.time().zip(row.ours.time()).map(|(x, ours)| x.over(ours)));
         match family {
-            Family::TensorFlow | Family::Language | Family::Speech | Family::Trees => {}
+            Family::TensorFlow
+            | Family::Lite
+            | Family::Language
+            | Family::Speech
+            | Family::Trees => {}
             Family::Generation => cells.push(over(&row.llama)),
             Family::Onnx => cells.extend([&row.openvino, &row.rten].map(over)),
             Family::Graph => cells.push(row.peer.0.first().map_or("", Figures::peer_name).into()),
