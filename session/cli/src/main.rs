@@ -40,7 +40,7 @@ Examples:
 
 Exit status: 0 on success, 1 for a bad file or a failed run, 2 for bad usage.";
 
-/// Run, time, inspect and optimise TensorFlow and ONNX models
+/// Run, time, inspect and optimise TensorFlow, TensorFlow Lite and ONNX models
 #[derive(Parser)]
 #[command(name = "tensorill", version, after_help = EXAMPLES)]
 enum Command {

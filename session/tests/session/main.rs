@@ -17,6 +17,7 @@ mod lists;
 mod loading;
 mod maths;
 mod onnx;
+#[cfg(feature = "tflite")]
 mod ops_page;
 mod optimizers;
 mod optimizing;
@@ -25,6 +26,8 @@ mod rewritten_files;
 mod saving;
 mod state;
 mod static_shapes;
+#[cfg(feature = "tflite")]
+mod tflite;
 mod training;
 #[cfg(feature = "onnx")]
 mod trees;

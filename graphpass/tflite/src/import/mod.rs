@@ -5,6 +5,7 @@ mod builder;
 mod constant;
 mod operator;
 mod quantized;
+mod reshapes;
 mod scope;
 mod sparse;
 mod subgraph;

@@ -1,6 +1,6 @@
 //! Spells out what an op on quantised tensors means: the same op on the floats that they stand for.
 
-use graphpass::{Fact, NamedOp};
+use graphpass::{Attr, Dim, Fact, NamedOp};
 use ndtensor::{DType, Tensor};
 
 use super::subgraph::{Operator, Subgraph};
@@ -26,13 +26,14 @@ const TAKE_INTEGERS: &[&str] = &[
 pub struct Meanings {
     pub inputs: Vec<Option<Quantization>>,
     pub outputs: Vec<Option<Quantization>>,
-    /// Whether it is a product of floats, which it quantises itself, and quantised weights.
-    pub is_dynamic_range: bool,
+    /// A product of floats and quantised weights quantises the floats itself, with a scale for each
+    /// part that the axes from this one on span.
+    pub dynamic_range: Option<i64>,
     pub unsupported: Option<&'static str>,
 }
 
 impl Meanings {
-    pub fn of(subgraph: &Subgraph, operator: &Operator) -> Result<Self> {
+    pub fn of(subgraph: &Subgraph, operator: &Operator, op: &NamedOp) -> Result<Self> {
         let tensor = |index: Option<i32>| index.map(|index| subgraph.tensor(index)).transpose();
         let meaning = |index| Ok(tensor(index)?.and_then(|tensor| tensor.quantization.clone()));
         let inputs = operator.inputs.iter().map(|&index| meaning(index));
@@ -63,20 +64,24 @@ impl Meanings {
                 meanings.unsupported = Some("uint8 weights with float operands");
             }
         }
+        // XNNPACK, which the interpreter uses by default, takes such a filter for a matrix.
+        let filter = tensor(operator.input(1))?.and_then(|filter| filter.dims.as_deref());
+        let is_pointwise = matches!(filter, Some([_, Dim::Known(1), Dim::Known(1), _]))
+            && ["stride_h", "stride_w"].iter().all(|name| op.attr(name) == Some(&Attr::Int(1)));
         match name {
-            "CONV_2D" | "DEPTHWISE_CONV_2D" | "FULLY_CONNECTED" | "BATCH_MATMUL" => {
-                meanings.of_product([0, 1, 2]);
-            }
-            "TRANSPOSE_CONV" => meanings.of_product([2, 1, 3]),
+            "CONV_2D" if is_pointwise => meanings.of_product([0, 1, 2], -1),
+            "BATCH_MATMUL" | "FULLY_CONNECTED" => meanings.of_product([0, 1, 2], -1),
+            "CONV_2D" | "DEPTHWISE_CONV_2D" => meanings.of_product([0, 1, 2], 1),
+            "TRANSPOSE_CONV" => meanings.of_product([2, 1, 3], 1),
             _ => {}
         }
         Ok(meanings)
     }
 
     /// Takes the slots of the data, the weights and the bias.
-    fn of_product(&mut self, [data, weights, bias]: [usize; 3]) {
+    fn of_product(&mut self, [data, weights, bias]: [usize; 3], axis: i64) {
         let [data, weights] = [data, weights].map(|slot| self.inputs.get(slot).cloned().flatten());
-        self.is_dynamic_range = data.is_none() && weights.is_some();
+        self.dynamic_range = (data.is_none() && weights.is_some()).then_some(axis);
         // A bias counts in the steps of the sums, whatever scales it declares.
         if let (Some(data), Some(weights), Some(bias)) = (data, weights, self.inputs.get_mut(bias))
         {

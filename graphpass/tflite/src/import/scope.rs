@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use graphpass::{Attr, Body, Dim, Effects, Fact, NamedOp, NodeId, Operator as _, Port, Role};
+use graphpass::{Body, Effects, Fact, NamedOp, NodeId, Operator as _, Port, Role};
 use ndtensor::DType;
 
 use super::body::Importer;
@@ -90,7 +90,7 @@ impl<'a, 'b> Scope<'a, 'b> {
 
     fn add_operator(&mut self, operator: &Operator) -> Result<()> {
         let mut op = operator.with_options(&|option, index| self.body(index, option == "cond"))?;
-        let meanings = Meanings::of(self.subgraph, operator)?;
+        let meanings = Meanings::of(self.subgraph, operator, &op)?;
         let inputs = operator.inputs.iter().map(|index| index.map(|index| self.value(index)));
         let mut inputs = inputs.map(Option::transpose).collect::<Result<Vec<_>>>()?;
         let first = operator.outputs.first().map(|&index| self.subgraph.tensor(index));
@@ -104,8 +104,10 @@ impl<'a, 'b> Scope<'a, 'b> {
                 self.values.insert(index, self.builder.handle(&self.importer.typed_handle(op)));
                 return Ok(());
             }
-            ("FULLY_CONNECTED", _) => op = self.feed_rows(name, operator, op, &mut inputs)?,
-            ("RESHAPE", _) => op = self.feed_shape(name, op, &mut inputs),
+            ("FULLY_CONNECTED", _) => {
+                op = self.builder.feed_rows(name, (self.subgraph, operator), op, &mut inputs)?
+            }
+            ("RESHAPE", _) => op = self.builder.feed_shape(name, op, &mut inputs),
             _ => {}
         }
         for ((input, index), meaning) in
@@ -182,8 +184,8 @@ impl<'a, 'b> Scope<'a, 'b> {
         {
             op = op.with_attr("dtype", dtype);
         }
-        if meanings.is_dynamic_range {
-            op = op.with_attr("dynamic_range", true);
+        if let Some(axis) = meanings.dynamic_range {
+            op = op.with_attr("dynamic_range", axis);
         }
         let facts = dtypes.into_iter().map(|dtype| Fact::UNKNOWN.with_dtype(dtype));
         Ok(stamp(op.with_output_count(results.len()).with_output_facts(facts)))
@@ -204,40 +206,6 @@ impl<'a, 'b> Scope<'a, 'b> {
             self.keep_in_order(node);
         }
         (0..outputs).map(|index| node.port(index)).collect()
-    }
-
-    /// Lets a `FULLY_CONNECTED` that makes a matrix of its input get one, before any `DEQUANTIZE`.
-    fn feed_rows(
-        &mut self,
-        name: &str,
-        operator: &Operator,
-        op: NamedOp,
-        inputs: &mut [Option<Port>],
-    ) -> Result<NamedOp> {
-        let flattens = op.attr("keep_num_dims") == Some(&false.into());
-        let ([Some(x), Some(weights), ..], [Some(port), ..], true) =
-            (&operator.inputs[..], inputs, flattens)
-        else {
-            return Ok(op);
-        };
-        let Some(&[_, Dim::Known(depth)]) = self.subgraph.tensor(*weights)?.dims.as_deref() else {
-            return Ok(op);
-        };
-        let dims = self.subgraph.tensor(*x)?.dims.as_deref();
-        if !matches!(dims, Some([_, last]) if last.known() == Some(depth)) {
-            *port = self.builder.reshape(&format!("{name}/rows"), *port, &[-1, depth]);
-        }
-        Ok(op.with_attr("keep_num_dims", true))
-    }
-
-    /// An old `RESHAPE` has its shape in an option, where `[0]` stands for a scalar's.
-    fn feed_shape(&mut self, name: &str, op: NamedOp, inputs: &mut Vec<Option<Port>>) -> NamedOp {
-        if let [x] | [x, None] = inputs[..] {
-            let shape = op.attr("new_shape").and_then(Attr::as_ints).filter(|&shape| shape != [0]);
-            let shape = ndtensor::Tensor::vector(shape.unwrap_or_default().to_vec());
-            *inputs = vec![x, Some(self.builder.constant(&format!("{name}/shape"), shape))];
-        }
-        op.without_attr("new_shape")
     }
 
     /// Converts to or from the integers of the tensor `index`.

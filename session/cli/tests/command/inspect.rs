@@ -79,3 +79,18 @@ fn names_stay_text_in_pictures_and_on_the_terminal() {
     let svg = folder.read("out.svg");
     assert!(svg.contains("&lt;b&gt;") && !svg.contains("<b>"), "{svg}");
 }
+
+#[test]
+fn tflite_shows_what_its_integers_mean() {
+    let (folder, cases) = (Folder::new(), xtask_cases::folder().unwrap());
+    let model = std::fs::read(cases.join("tflite/quantised-probabilities/model.tflite")).unwrap();
+    folder.write("model.tflite", model);
+    assert!(folder.succeeds("inspect model.tflite").contains("scale 0.03, zero point 4"));
+    let summary = folder.json("inspect model.tflite --json");
+    assert_eq!(
+        (&summary["format"], &summary["ops"]["SOFTMAX"]),
+        (&json!("TensorFlow Lite"), &json!(1))
+    );
+    assert_eq!(summary["inputs"][0]["quantization"]["zero_point"], 4);
+    folder.fails("optimize model.tflite --output small.tflite", 1, &["cannot be written"]);
+}

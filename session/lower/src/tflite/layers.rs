@@ -27,7 +27,7 @@ pub const RULES: Table = &[
 fn batch_matmul(n: &Node) -> OpResult<Ports> {
     let ([mut a, b], transposes_a) = (n.first_inputs()?, n.attr("adj_x")?);
     // The rows of a transposed operand are not contiguous, and it is left as exact as it is.
-    a = if transposes_a { a } else { as_multiplied(n, a, -1)? };
+    a = if transposes_a { a } else { as_multiplied(n, a)? };
     n.ignore(&["asymmetric_quantize_inputs", "dynamic_range"]);
     Ok(vec![n.emit(MatMul::new(transposes_a, n.attr("adj_y")?), [a, b])])
 }
@@ -40,7 +40,7 @@ fn fully_connected(n: &Node) -> OpResult<Ports> {
         let shape = n.emit(Concat, [n.scalar(0i64), n.ints(&[-1]), depth]);
         x = n.emit(Reshape { zero_copies: false }, [x, shape]);
     }
-    let product = n.emit(MatMul::new(false, true), [as_multiplied(n, x, -1)?, weights]);
+    let product = n.emit(MatMul::new(false, true), [as_multiplied(n, x)?, weights]);
     activated(n, n.optional(2).map_or(product, |bias| n.emit(Binary::Add, [product, bias])))
 }
 

@@ -53,9 +53,9 @@ fn fake(n: &Node) -> OpResult<Ports> {
     Ok(vec![n.emit(op, [n.input(0)?, min, max])])
 }
 
-/// The left operand of a product. With quantised weights, the interpreter rounds each part of it
-/// that the axes from `axis` on span. XNNPACK does that asymmetrically, whatever the option says.
-pub fn as_multiplied(n: &Node, x: Port, axis: i64) -> OpResult<Port> {
+/// The left operand of a product, which the interpreter rounds if the weights are quantised.
+pub fn as_multiplied(n: &Node, x: Port) -> OpResult<Port> {
+    // XNNPACK rounds asymmetrically, whatever this says.
     n.ignore(&["asymmetric_quantize_inputs"]);
-    Ok(if n.attr_or("dynamic_range", false)? { n.emit(RoundToBytes { axis }, [x]) } else { x })
+    Ok(n.optional_attr("dynamic_range")?.map_or(x, |axis| n.emit(RoundToBytes { axis }, [x])))
 }

@@ -49,14 +49,14 @@ fn with_bias(n: &Node, sums: Port, slot: usize) -> OpResult<Ports> {
 
 fn conv(n: &Node, layout: FilterLayout) -> OpResult<Ports> {
     let ([images, filter], op) = (n.first_inputs()?, Conv { window: window(n)?, layout });
-    with_bias(n, n.emit(op, [as_multiplied(n, images, 1)?, filter]), 2)
+    with_bias(n, n.emit(op, [as_multiplied(n, images)?, filter]), 2)
 }
 
 fn conv_transpose(n: &Node, layout: FilterLayout) -> OpResult<Ports> {
     let [shape, filter, images] = n.first_inputs()?;
     let op =
         ConvTranspose { forward: Conv { window: window(n)?, layout }, size: ResultSize::Operand };
-    with_bias(n, n.emit(op, [as_multiplied(n, images, 1)?, filter, shape]), 3)
+    with_bias(n, n.emit(op, [as_multiplied(n, images)?, filter, shape]), 3)
 }
 
 fn pool(n: &Node, pooling: Pooling, images: Port) -> OpResult<Port> {
