@@ -18,7 +18,14 @@ fn quantisation_is_spelt_out() {
         way = format!("{}\n{way}", graph.op(at.node));
         port = graph.input(at.node, 0);
     }
-    expect![""].assert_eq(&way);
+    expect![[r#"
+        INPUT
+        DEQUANTIZE{scale: float32[] 0.03, zero_point: int8[] 4, axis: 0}
+        LOGISTIC
+        QUANTIZE{scale: float32[] 0.00390625, zero_point: int8[] -128, axis: 0}
+        DEQUANTIZE{scale: float32[] 0.00390625, zero_point: int8[] -128, axis: 0}
+    "#]]
+    .assert_eq(&way);
     let meaning = signature.inputs[0].quantization.as_ref().unwrap();
     assert_eq!((&meaning.scales[..], &meaning.zero_points[..]), (&[0.03][..], &[4][..]));
 }

@@ -73,8 +73,8 @@ def write(
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "model.tflite").write_bytes(model)
     save(folder / "inputs.npz", feeds)
-    args = ["run", "model.tflite", "--inputs", "inputs.npz", "--output", "{out}"]
-    case = {"args": args + (["--signature", signature] if signature else []), **verdict}
+    selection = ["--inputs", "inputs.npz", *(["--signature", signature] if signature else [])]
+    case = {"args": ["run", "model.tflite", *selection, "--output", "{out}"], **verdict}
     if "error" not in verdict:
         save(folder / "expected.npz", interpret(model, feeds, signature))
         case["expected"] = "expected.npz"

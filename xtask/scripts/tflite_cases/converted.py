@@ -68,7 +68,7 @@ def write_classifiers(output: Path, rng: np.random.Generator) -> None:
         logits = forward(images)["logits"]
     save(folder / "expected.npz", {"images": tape.gradient(logits, images).numpy()})
     case = json.loads((folder / "case.json").read_text())
-    case["args"] = ["gradients", *case["args"][1:], "--wrt", "images"]
+    case["args"] = ["gradients", "model.tflite", "--wrt", "images", *case["args"][2:]]
     (folder / "case.json").write_text(json.dumps(case))
 
 

@@ -45,18 +45,25 @@ impl FastPath for Bottleneck {
         let [first, middle, last] = &stages;
         let (shape, axis) = (last.geometry.output_shape(), middle.geometry.axes[0]);
         let residual = args.floats(1).filter(|(residual, _)| residual.shape() == &shape[..]);
+        if args.has(1) != residual.is_some() || shape.contains(&0) {
+            return Ok(None);
+        }
+        let residual = residual.map(|(_, values)| values);
         let (lines, threads) = (volume(&shape[..2]), cx.cpu.threads());
         let line_cost = volume(&[axis.stride, first.line_len()]).saturating_add(middle.line_len());
         let suits = first.is_pointwise()
             && last.is_pointwise()
             && axis.dilation == 1
             && axis.before.max(axis.after).max(axis.stride - 1) < axis.taps
-            && args.has(1) == residual.is_some()
-            && !shape.contains(&0)
             && volume(&[lines, line_cost]) > 2 * BAND_FLOATS
             && lines >= threads * MIN_THREAD_LINES;
         if !suits {
-            return Ok(None);
+            let wide = first.whole(cx, images, None)?;
+            let filtered = middle.whole(cx, wide.as_slice()?, None)?;
+            cx.recycle(wide);
+            let result = last.whole(cx, filtered.as_slice()?, residual)?;
+            cx.recycle(filtered);
+            return Ok(Some(result));
         }
 
         let band = (BAND_FLOATS / line_cost).max(axis.taps).min(axis.output);
@@ -73,7 +80,7 @@ impl FastPath for Bottleneck {
         cx.cpu.for_each_part(result.as_mut_slice()?, &bounds, |thread, output| {
             let mut part = lock(&parts[thread]);
             let (wide, filtered) = part.split_at_mut(16 * lens[0]);
-            let residual = residual.map(|(_, values)| &values[bounds[thread]..]);
+            let residual = residual.map(|values| &values[bounds[thread]..]);
             let work = Work { cpu, stages: &stages, images, residual, wide, filtered, output };
             work.run(cut(thread)..cut(thread + 1), band);
         });
@@ -129,16 +136,33 @@ impl Stage<'_> {
         self.geometry.axes.iter().all(|axis| (axis.stride, axis.before, axis.after) == (1, 0, 0))
     }
 
+    fn epilogue<'e>(&'e self, residual: Option<&'e [f32]>) -> Epilogue<'e> {
+        let residual = residual.map_or(Residual::None, Residual::Slice);
+        Epilogue { bias: self.step.bias.as_deref(), residual, activation: self.step.activation }
+    }
+
+    fn whole(&self, cx: &mut Context, input: &[f32], residual: Option<&[f32]>) -> OpResult<Tensor> {
+        let mut result = cx.alloc(DType::F32, &self.geometry.output_shape())?;
+        let epilogue = self.epilogue(residual);
+        self.filter.run(cx.cpu, &self.geometry, input, &epilogue, result.as_mut_slice()?);
+        Ok(result)
+    }
+
     /// Computes `output` from whole lines of input, which follow `before` lines of padding.
-    fn run(&self, cpu: &Cpu, input: &[f32], before: usize, residual: Residual, output: &mut [f32]) {
-        let Self { step, filter, geometry } = self;
+    fn run(
+        &self,
+        cpu: &Cpu,
+        input: &[f32],
+        before: usize,
+        residual: Option<&[f32]>,
+        output: &mut [f32],
+    ) {
+        let Self { filter, geometry, .. } = self;
         let mut band = Geometry { batch: 1, ..geometry.clone() };
         let lines = input.len() / (geometry.axes[1].input * geometry.input_channels);
         band.axes[0] =
             Axis { input: lines, output: output.len() / self.line_len(), before, ..band.axes[0] };
-        let epilogue =
-            Epilogue { bias: step.bias.as_deref(), residual, activation: step.activation };
-        filter.run(cpu, &band, input, &epilogue, output);
+        filter.run(cpu, &band, input, &self.epilogue(residual), output);
     }
 }
 
@@ -176,13 +200,12 @@ impl Work<'_> {
             held = start..end;
             let (wide, new) = (&mut wide[..held.len() * wide_len], start + kept..end);
             let input = &images[new.start * input_len..new.end * input_len];
-            first.run(cpu, input, 0, Residual::None, &mut wide[kept * wide_len..]);
+            first.run(cpu, input, 0, None, &mut wide[kept * wide_len..]);
 
             let filtered = &mut filtered[..count * middle.line_len()];
-            middle.run(cpu, wide, axis.before.saturating_sub(top), Residual::None, filtered);
+            middle.run(cpu, wide, axis.before.saturating_sub(top), None, filtered);
             let own = (line - lines.start) * last_len..(line + count - lines.start) * last_len;
-            let residual =
-                residual.map_or(Residual::None, |all| Residual::Slice(&all[own.clone()]));
+            let residual = residual.map(|all| &all[own.clone()]);
             last.run(cpu, filtered, 0, residual, &mut output[own]);
             line += count;
         }

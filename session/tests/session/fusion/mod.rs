@@ -52,7 +52,8 @@ impl Net {
     ) -> [session::Result<(Vec<Tensor>, Profile)>; 2] {
         let (request, feeds) = (Request::new().feed("x").fetch(y.name().unwrap()), [x]);
         [true, false].map(|optimize| {
-            let session = Session::builder().optimize(optimize).build(self.g.model().unwrap())?;
+            let builder = Session::builder().threads(3).optimize(optimize);
+            let session = builder.build(self.g.model().unwrap())?;
             session.prepare(&request)?.profile(&feeds, &RunOptions::new())
         })
     }
