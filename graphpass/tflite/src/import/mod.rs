@@ -11,8 +11,9 @@ mod sparse;
 mod subgraph;
 mod tensor;
 
-use std::collections::HashMap;
+use std::collections::{HashMap, hash_map};
 
+use graphpass::Port;
 use ndtensor::MappedFile;
 
 use crate::error::item;
@@ -75,14 +76,17 @@ fn add_signatures(
     let (mut signatures, mut added) = (Vec::new(), HashMap::new());
     for Entry { name, subgraph: index, inputs, outputs } in entries {
         let subgraph = item(importer.subgraphs, index, "subgraph")?;
-        if !added.contains_key(&index) {
-            added.insert(index, Scope::add(importer, builder, subgraph, 0)?.into_entry()?);
-        }
-        let describe = |side: usize, list: Vec<(String, i32)>| {
+        // Several signatures may name one subgraph.
+        let [input_ports, output_ports] = &*match added.entry(index) {
+            hash_map::Entry::Occupied(known) => known.into_mut(),
+            hash_map::Entry::Vacant(new) => {
+                new.insert(Scope::add(importer, builder, subgraph, 0)?.into_entry()?)
+            }
+        };
+        let describe = |ports: &HashMap<i32, Port>, list: Vec<(String, i32)>| {
             let info = |(name, tensor): (String, i32)| {
                 let declared = subgraph.tensor(tensor)?;
-                let ports: &[HashMap<_, _>; 2] = &added[&index];
-                let port = ports[side].get(&tensor).ok_or_else(|| {
+                let port = ports.get(&tensor).ok_or_else(|| {
                     Error::of_tensor(&declared.name, "it is no input or output of its subgraph")
                 })?;
                 let (fact, quantization) = (declared.fact(), declared.quantization.clone());
@@ -90,7 +94,7 @@ fn add_signatures(
             };
             list.into_iter().map(info).collect::<Result<_>>()
         };
-        let (inputs, outputs) = (describe(0, inputs)?, describe(1, outputs)?);
+        let (inputs, outputs) = (describe(input_ports, inputs)?, describe(output_ports, outputs)?);
         signatures.push(Signature { name, inputs, outputs });
     }
     Ok(signatures)

@@ -1,6 +1,7 @@
 //! Arithmetic, comparisons, logic, activations and casts.
 
-use graphpass::Port;
+use graphpass::{Operator, Port};
+use ndtensor::DType;
 use ops::elementwise::{AddN, Binary, Cast, Clip, Compare, ComplexPart, Select, SelectRows, Unary};
 use runtime::OpResult;
 
@@ -68,7 +69,8 @@ fn arithmetic(n: &Node, op: Binary) -> OpResult<Ports> {
 
 /// `x` after the node's fused activation.
 pub fn activated(n: &Node, x: Port) -> OpResult<Ports> {
-    let functions: [(_, fn(&Node, Port) -> Port); 4] = [
+    type Function = fn(&Node, Port) -> Port;
+    let functions: [(_, Function); 4] = [
         ("NONE", |_, x| x),
         ("RELU", |n, x| n.emit(Unary::Relu, [x])),
         ("RELU6", |n, x| n.emit(Unary::Relu6, [x])),
@@ -78,16 +80,8 @@ pub fn activated(n: &Node, x: Port) -> OpResult<Ports> {
 }
 
 fn at_most_one(n: &Node, x: Port, min: f32) -> Port {
-    n.emit(Clip, [x, n.result_scalar(min, x), n.result_scalar(1.0, x)])
-}
-
-impl Node<'_> {
-    /// A scalar of the dtype of the node's result, which is that of `like`. Unlike
-    /// [`Self::scalar_like`] it is a constant, which fusion can take in.
-    fn result_scalar(&self, value: f32, like: Port) -> Port {
-        match graphpass::Operator::output_fact(self.op(), 0).dtype() {
-            Some(ndtensor::DType::F32) => self.scalar(value),
-            _ => self.scalar_like(value, like),
-        }
-    }
+    // Only constant bounds let a product take the clamp in.
+    let is_f32 = n.op().output_fact(0).dtype() == Some(DType::F32);
+    let bound = |value: f32| if is_f32 { n.scalar(value) } else { n.scalar_like(value, x) };
+    n.emit(Clip, [x, bound(min), bound(1.0)])
 }
