@@ -10,7 +10,7 @@ use tensorill_kernels::Subnormals;
 
 use crate::freeze::Frozen;
 use crate::load_options::SharedBytes;
-use crate::{Error, ErrorKind, Format, LoadOptions, Model, Result};
+use crate::{Format, LoadOptions, Model, Result};
 
 /// A model, and the rest of its file if that can be written back.
 pub(crate) type Opened = (Model, Option<Box<dyn Container>>);
@@ -94,9 +94,10 @@ pub(crate) fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }
 
+#[cfg(any(feature = "onnx", feature = "tensorflow"))]
 pub(crate) fn misnamed(path: &Path, what: &str) -> Result<()> {
-    Err(Error::format(
-        ErrorKind::InvalidRequest,
+    Err(crate::Error::format(
+        crate::ErrorKind::InvalidRequest,
         format!("{} is no name for {what}", path.display()),
         None,
     ))

@@ -16,6 +16,7 @@ impl Node<'_> {
 
 /// `(x - mean) / sqrt(variance + epsilon) * scale + offset`, as one product and one sum for each
 /// element. Constant statistics fold, and the rest then folds into a convolution.
+#[cfg_attr(not(any(feature = "onnx", feature = "tensorflow")), expect(dead_code))]
 pub fn batch_norm(
     n: &Node,
     x: Port,

@@ -5,6 +5,7 @@
 mod attributes;
 mod builder;
 mod custom;
+#[cfg(any(feature = "onnx", feature = "tensorflow"))]
 mod einsum;
 mod environment;
 mod folder;
