@@ -24,7 +24,7 @@ impl Adjacency {
     /// Groups edge `e` under `near[e]` with a counting sort, which keeps edge order.
     pub fn group(node_count: usize, near: &[NodeId], far: &[NodeId]) -> Result<Self> {
         let mut index = Self {
-            offsets: memory::zeroed(node_count + 1)?,
+            offsets: memory::zeroed(node_count.saturating_add(1))?,
             neighbours: memory::zeroed(near.len())?,
             edges: memory::zeroed(near.len())?,
         };

@@ -60,8 +60,10 @@ impl Graph {
     /// The number of graphs in a union whose nodes belong to `graph_ids`.
     pub(crate) fn count_graphs(&self, graph_ids: &[u32]) -> Result<usize> {
         let refusal = |problem| Err(Error::argument("the graph ids", problem));
-        let (nodes, count) =
-            (self.node_count(), graph_ids.iter().max().map_or(0, |&id| id as usize + 1));
+        let (nodes, count) = (
+            self.node_count(),
+            graph_ids.iter().max().map_or(0, |&id| (id as usize).saturating_add(1)),
+        );
         if graph_ids.len() != nodes {
             return refusal(format!("number {}, but there are {nodes} nodes", graph_ids.len()));
         } else if count > nodes {

@@ -8,6 +8,9 @@ use rustc_hash::FxHashMap;
 use super::{Context, PassManager, PassSummary, Report};
 use crate::{DeclaredShapes, Error, Graph, NodeId, Operator, Result};
 
+/// Without one, `Instant::now` panics.
+const HAS_CLOCK: bool = !cfg!(all(target_family = "wasm", target_os = "unknown"));
+
 /// What one call of [`PassManager::run`] keeps while it descends.
 struct Progress<O> {
     report: Report,
@@ -77,7 +80,7 @@ impl<O: Operator> PassManager<'_, O> {
         let (revision, len, id_bound) = (graph.revision(), graph.len(), graph.id_bound());
         // A pass is blamed for types only if they fitted before it.
         let checks_types = self.validates && check_needed_types(graph, context).is_ok();
-        let (pass, start) = (&mut self.passes[index], Instant::now());
+        let (pass, start) = (&mut self.passes[index], HAS_CLOCK.then(Instant::now));
         context.forget_if_edited(graph);
         context.rewrites = (0, revision);
         pass.run(graph, context).map_err(|error| error.in_pass(pass.name(), None))?;
@@ -90,7 +93,7 @@ impl<O: Operator> PassManager<'_, O> {
             rewrites: context.rewrites.0,
             nodes_added,
             nodes_removed: (len + nodes_added).saturating_sub(graph.len()),
-            time: start.elapsed(),
+            time: start.map(|start| start.elapsed()).unwrap_or_default(),
         };
         report.passes[index].add(&run);
         // Hooks come first, so that one can show the graph that a pass has broken.

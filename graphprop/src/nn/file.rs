@@ -30,10 +30,26 @@ impl WeightFile {
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         #[cfg(feature = "torch")]
         if ndtensor::torch::recognises(&path) {
-            let tensors = of_checkpoint(ndtensor::torch::load(path)?);
-            return Ok(Self { tensors, config: None, layers: Vec::new() });
+            return Ok(Self::of_torch(ndtensor::torch::load(path)?));
         }
-        let Contents { tensors, mut metadata } = Contents::load(path)?;
+        Self::of_safetensors(Contents::load(path)?)
+    }
+
+    /// As [`load`](Self::load), from a file's contents.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        #[cfg(feature = "torch")]
+        if ndtensor::torch::recognises_bytes(bytes) {
+            return Ok(Self::of_torch(ndtensor::torch::read(std::io::Cursor::new(bytes))?));
+        }
+        Self::of_safetensors(Contents::read(bytes)?)
+    }
+
+    #[cfg(feature = "torch")]
+    fn of_torch(tensors: Vec<(String, Tensor)>) -> Self {
+        Self { tensors: of_checkpoint(tensors), config: None, layers: Vec::new() }
+    }
+
+    fn of_safetensors(Contents { tensors, mut metadata }: Contents) -> Result<Self> {
         let layers = metadata.remove(LAYERS).map(|names| names.lines().map(String::from).collect());
         let options = metadata
             .iter()

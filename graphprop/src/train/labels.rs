@@ -77,7 +77,7 @@ impl Labels {
 
     /// The highest class, plus 1.
     pub fn class_count(&self) -> usize {
-        self.classes.iter().max().map_or(0, |&class| class as usize + 1)
+        self.classes.iter().max().map_or(0, |&class| (class as usize).saturating_add(1))
     }
 
     /// The share of them whose class has the highest of their row of logits. There is a row for every

@@ -118,7 +118,7 @@ impl<'a> LinkPrediction<'a> {
     /// link's [`EDGE_TYPE`].
     pub fn dist_mult(self) -> Result<Self> {
         let types = rows::ids(EDGE_TYPE, self.graph.edge_data().get(EDGE_TYPE)?)?;
-        let count = types.iter().max().map_or(0, |&highest| highest as usize + 1);
+        let count = types.iter().max().map_or(0, |&highest| (highest as usize).saturating_add(1));
         Ok(Self { edge_types: Some((types, count)), ..self })
     }
 

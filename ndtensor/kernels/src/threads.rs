@@ -18,7 +18,8 @@ use std::time::{Duration, Instant};
 use crate::Subnormals;
 use crate::memory::free_scratch;
 
-pub(crate) const MAX_THREADS: usize = 1024;
+/// WebAssembly cannot start a thread.
+pub(crate) const MAX_THREADS: usize = if cfg!(target_family = "wasm") { 1 } else { 1024 };
 /// The jobs that can be open at once. A caller who finds them all taken works alone.
 const MAX_JOBS: usize = u32::BITS as usize;
 /// How long an idle worker spins before it parks. It bridges the serial steps of a model.

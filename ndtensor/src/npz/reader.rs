@@ -67,7 +67,8 @@ impl ReadOptions {
             {
                 Some(start) if entry.compression() == CompressionMethod::Stored => {
                     let end = start.saturating_add(entry.size());
-                    npy::data::map(header, &file, start as usize..end as usize)
+                    let [start, end] = [start, end].map(|at| at.try_into().unwrap_or(usize::MAX));
+                    npy::data::map(header, &file, start..end)
                 }
                 _ => read_data(header, entry),
             })

@@ -41,7 +41,12 @@ const VALUE_BYTES: u64 = 1024;
 /// Whether `path` is a regular file that begins as those of `torch.save` do.
 pub fn recognises(path: impl AsRef<Path>) -> bool {
     let start = path.as_ref().is_file().then(|| File::open(path).and_then(start_of));
-    matches!(start, Some(Ok(start)) if start.starts_with(ZIP_START) || start == LEGACY_START)
+    matches!(start, Some(Ok(start)) if recognises_bytes(&start))
+}
+
+/// Whether `bytes` begin as the files of `torch.save` do.
+pub fn recognises_bytes(bytes: &[u8]) -> bool {
+    bytes.starts_with(ZIP_START) || bytes.starts_with(LEGACY_START)
 }
 
 /// Reads the file at `path`.
@@ -207,7 +212,7 @@ impl Archive<'_> {
             return Err(Error::ExpansionLimit { limit });
         }
         // The byte past the end makes the archive verify its checksum.
-        let mut bytes = try_vec(size as usize)?;
+        let mut bytes = try_vec(size.try_into().unwrap_or(usize::MAX))?;
         member.take(size + 1).read_to_end(&mut bytes)?;
         self.spend(size).map(|()| bytes)
     }

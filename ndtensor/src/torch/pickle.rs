@@ -156,7 +156,8 @@ impl<'a> Reader<'a> {
     }
 
     fn counted(&mut self, count_bytes: usize) -> Result<&'a [u8]> {
-        self.number(count_bytes).and_then(|count| self.take(count as usize))
+        self.number(count_bytes)
+            .and_then(|count| self.take(count.try_into().map_err(|_| broken())?))
     }
 
     fn line(&mut self) -> Result<&'a str> {

@@ -1,14 +1,15 @@
 //! An op's operands.
 
+use std::fmt::Display;
 use std::mem;
 use std::sync::Arc;
 
 use ndtensor::{DType, Element, Tensor};
 
 use crate::context::Context;
-use crate::ensure;
 use crate::fault::{Fault, OpResult};
 use crate::value::{Dims, Ints, Object, Value};
+use crate::{ErrorKind, ensure};
 
 /// A function, a branch or a loop's body, ready to run.
 pub trait Body: Send + Sync {
@@ -159,7 +160,7 @@ impl<'a> Args<'a> {
     pub fn dims(&self, index: usize) -> OpResult<Dims> {
         let sizes = self.ints(index)?;
         ensure!(sizes.iter().all(|&size| size >= 0), "the sizes {sizes:?} include a negative one");
-        Ok(sizes.iter().map(|&size| size as usize).collect())
+        sizes.iter().map(|&size| to_size(size)).collect()
     }
 
     /// The one element of a numeric operand, cast to `T`.
@@ -180,6 +181,18 @@ pub fn ints(tensor: &Tensor) -> OpResult<Ints> {
         dtype if dtype.is_integer() => Ok(Ints::from_slice(tensor.cast(DType::I64)?.as_slice()?)),
         dtype => Err(Fault::new(format_args!("expected integers, but got {dtype}"))),
     }
+}
+
+/// A size that a model gives. `as usize` would wrap it around where addresses have 32 bits.
+#[inline]
+pub fn to_size<T: Copy + Display + TryInto<usize>>(size: T) -> OpResult<usize> {
+    size.try_into().map_err(|_| out_of_range(&size))
+}
+
+#[cold]
+fn out_of_range(size: &dyn Display) -> Fault {
+    let message = format_args!("the size {size} does not fit in {} bits", usize::BITS);
+    Fault::of_kind(ErrorKind::Limit, message)
 }
 
 #[cold]

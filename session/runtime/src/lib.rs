@@ -5,6 +5,7 @@
 mod args;
 mod cache;
 mod check;
+mod clock;
 mod context;
 pub mod control;
 mod dispatch;
@@ -27,8 +28,8 @@ mod value;
 mod weights;
 mod workspace;
 
-pub use args::{Args, Body, Operand, ints};
 pub use cache::{Cache, ReadCache};
+pub use args::{Args, Body, Operand, ints, to_size};
 pub use check::check_facts;
 pub use context::Context;
 pub use dispatch::is_half;

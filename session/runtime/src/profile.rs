@@ -3,12 +3,15 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crate::clock;
 use crate::error::Origin;
 
 /// A long loop would otherwise fill the memory with its own record.
 const MAX_EVENTS: usize = 1_000_000;
 
 /// The steps of one run, in the order in which they ended. It holds the first million.
+///
+/// On `wasm32-unknown-unknown`, which has no clock, all its times are zero.
 #[derive(Clone, Debug, Default)]
 pub struct Profile {
     events: Vec<StepEvent>,
@@ -56,7 +59,7 @@ impl StepEvent {
 }
 
 pub struct Recorder {
-    start: Instant,
+    start: Option<Instant>,
     /// Time inside the steps that have ended, each moment counted once.
     accounted: Duration,
     profile: Profile,
@@ -70,11 +73,11 @@ pub struct Span {
 
 impl Recorder {
     pub fn start() -> Self {
-        Self { start: Instant::now(), accounted: Duration::ZERO, profile: Profile::default() }
+        Self { start: clock::now(), accounted: Duration::ZERO, profile: Profile::default() }
     }
 
     pub fn begin(&self) -> Span {
-        Span { start: self.start.elapsed(), accounted: self.accounted }
+        Span { start: clock::since(self.start), accounted: self.accounted }
     }
 
     /// `describe` gives the shapes and the flops; it runs after the clock has stopped.
@@ -86,7 +89,7 @@ impl Recorder {
         allocated_bytes: usize,
         describe: impl FnOnce() -> (String, u64),
     ) {
-        let duration = self.start.elapsed() - span.start;
+        let duration = clock::since(self.start) - span.start;
         let own_duration = duration.saturating_sub(self.accounted - span.accounted);
         if self.profile.events.len() < MAX_EVENTS {
             let (shapes, flops) = describe();
@@ -103,7 +106,7 @@ impl Recorder {
             };
             self.profile.events.push(event);
         }
-        self.accounted = span.accounted + (self.start.elapsed() - span.start);
+        self.accounted = span.accounted + (clock::since(self.start) - span.start);
     }
 
     pub fn finish(self) -> Profile {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use crate::Error;
+use crate::{Error, ErrorKind, clock};
 
 /// Settings for one run.
 ///
@@ -22,7 +22,8 @@ impl RunOptions {
         Self::default()
     }
 
-    /// Ends the run with [`Error::TimedOut`] once it has taken this long.
+    /// Ends the run with [`Error::TimedOut`] once it has taken this long. On `wasm32-unknown-unknown`,
+    /// which has no clock, the run is refused.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = Some(timeout);
         self
@@ -38,7 +39,7 @@ impl RunOptions {
     #[doc(hidden)]
     pub fn watch(&self) -> Option<Watch<'_>> {
         (self.timeout.is_some() || self.cancellation.is_some())
-            .then(|| Watch { options: self, start: Instant::now() })
+            .then(|| Watch { options: self, start: clock::now() })
     }
 }
 
@@ -73,7 +74,7 @@ impl Cancellation {
 
 pub struct Watch<'a> {
     options: &'a RunOptions,
-    start: Instant,
+    start: Option<Instant>,
 }
 
 impl Watch<'_> {
@@ -81,8 +82,14 @@ impl Watch<'_> {
         if self.options.cancellation.as_ref().is_some_and(Cancellation::is_cancelled) {
             return Err(Error::Cancelled);
         }
-        match self.options.timeout {
-            Some(timeout) if self.start.elapsed() > timeout => Err(Error::TimedOut(timeout)),
+        match (self.options.timeout, self.start) {
+            (Some(timeout), Some(start)) if start.elapsed() > timeout => {
+                Err(Error::TimedOut(timeout))
+            }
+            (Some(_), None) => {
+                let message = "a timeout needs a clock, and this target has none";
+                Err(Error::format(ErrorKind::Unsupported, message, None))
+            }
             _ => Ok(()),
         }
     }

@@ -37,7 +37,7 @@ fn breach(op: &NamedOp, limit: &str) -> Option<String> {
             Attr::Ints(list) => (list.len() as i64, " long"),
             other => (DataType::list_of_attr(other)?.len() as i64, " long"),
         };
-        return (found < least.parse().ok()?)
+        return (found < least.parse::<i64>().ok()?)
             .then(|| format!("`{name}` must be at least {least}{unit}"));
     };
     let value = op.attr(name)?;

@@ -53,7 +53,9 @@ fn tile<V: Vector>(left: [&[f64]; ROWS], panel: &[[f64; COLUMNS]]) -> [[f64; COL
                 for r in 0..ROWS {
                     for c in 0..COLUMNS {
                         sums[r][c] = match V::LEVEL {
-                            Level::Portable => left[r][step] * weights[c] + sums[r][c],
+                            Level::Portable | Level::Simd128 => {
+                                left[r][step] * weights[c] + sums[r][c]
+                            }
                             _ => left[r][step].mul_add(weights[c], sums[r][c]),
                         };
                     }

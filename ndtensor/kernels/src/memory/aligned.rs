@@ -6,6 +6,7 @@
 //! Few weights fill a huge page, so they share large mappings.
 
 #![allow(unsafe_code)]
+#![cfg_attr(not(unix), allow(dead_code, reason = "there an owner is only dropped"))]
 
 use std::fmt;
 use std::ops::{Deref, DerefMut, Range};
@@ -63,7 +64,8 @@ impl Aligned {
 
     pub fn zeroed(len: usize) -> Result<Self, OutOfMemory> {
         let bytes = len.saturating_mul(size_of::<f32>());
-        if bytes >= MIN_MAPPED_BYTES
+        if cfg!(any(unix, windows))
+            && bytes >= MIN_MAPPED_BYTES
             && let Some((mapping, range)) = take_pages(bytes)
         {
             let start = mapping.as_mut_ptr().wrapping_add(range.start).cast();

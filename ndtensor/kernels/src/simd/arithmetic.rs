@@ -16,7 +16,7 @@ pub(crate) trait Arithmetic:
 {
     fn splat(value: f32) -> Self;
 
-    /// `self * factor + addend`, rounded once except in portable code.
+    /// `self * factor + addend`, rounded once except in portable code and WebAssembly.
     fn mul_add(self, factor: Self, addend: Self) -> Self;
 
     fn sqrt(self) -> Self;

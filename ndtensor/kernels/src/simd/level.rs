@@ -8,6 +8,8 @@ use std::sync::OnceLock;
 pub enum Level {
     /// Plain Rust, which the compiler vectorises as the target allows.
     Portable,
+    /// 128-bit vectors in WebAssembly.
+    Simd128,
     /// 128-bit vectors on 64-bit Arm.
     Neon,
     /// 256-bit vectors with fused multiply-add.
@@ -17,7 +19,9 @@ pub enum Level {
 }
 
 impl Level {
-    const ALL: [Self; 4] = [Self::Portable, Self::Neon, Self::Avx2, Self::Avx512];
+    const ALL: [Self; 5] = [Self::Portable, Self::Simd128, Self::Neon, Self::Avx2, Self::Avx512];
+    /// A WebAssembly module cannot choose its instructions as it runs, so it holds no portable code.
+    const LOWEST: Self = if cfg!(target_arch = "wasm32") { Self::Simd128 } else { Self::Portable };
 
     /// The best level of this processor, or the lower one that `TENSORILL_SIMD` names.
     pub fn detect() -> Self {
@@ -42,6 +46,7 @@ impl Level {
     pub fn name(self) -> &'static str {
         match self {
             Self::Portable => "portable",
+            Self::Simd128 => "simd128",
             Self::Neon => "neon",
             Self::Avx2 => "avx2",
             Self::Avx512 => "avx512",
@@ -49,13 +54,13 @@ impl Level {
     }
 
     pub(crate) fn or_lower(self) -> Self {
-        Self::available().filter(|&level| level <= self).max().unwrap_or(Self::Portable)
+        Self::available().filter(|&level| level <= self).max().unwrap_or(Self::LOWEST)
     }
 
     /// The floats in a vector.
     pub(crate) const fn lanes(self) -> usize {
         match self {
-            Self::Portable | Self::Neon => 4,
+            Self::Portable | Self::Simd128 | Self::Neon => 4,
             Self::Avx2 => 8,
             Self::Avx512 => 16,
         }
@@ -65,7 +70,7 @@ impl Level {
     pub(crate) const fn tile_vectors(self) -> usize {
         match self {
             Self::Neon | Self::Avx512 => 4,
-            Self::Portable | Self::Avx2 => 2,
+            Self::Portable | Self::Simd128 | Self::Avx2 => 2,
         }
     }
 
@@ -83,7 +88,7 @@ impl Level {
 
     fn is_available(self) -> bool {
         match self {
-            Self::Portable => true,
+            Self::Portable | Self::Simd128 => self == Self::LOWEST,
             Self::Neon => cfg!(all(target_arch = "aarch64", target_feature = "neon")),
             #[cfg(target_arch = "x86_64")]
             Self::Avx2 => is_x86_feature_detected!("avx2") && is_x86_feature_detected!("fma"),

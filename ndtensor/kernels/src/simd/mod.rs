@@ -19,7 +19,10 @@ mod integer;
 mod level;
 #[cfg(target_arch = "aarch64")]
 pub(crate) mod neon;
+#[cfg(not(target_arch = "wasm32"))]
 pub(crate) mod portable;
+#[cfg(target_arch = "wasm32")]
+pub(crate) mod simd128;
 
 pub(crate) use arithmetic::{Arithmetic, Several};
 pub(crate) use integer::Integers;
@@ -232,6 +235,9 @@ macro_rules! dispatch {
             $crate::Level::Avx2 => $crate::simd::dispatch!(@avx2::Avx2, $V, $body),
             #[cfg(target_arch = "aarch64")]
             $crate::Level::Neon => $crate::simd::dispatch!(@neon::Neon, $V, $body),
+            #[cfg(target_arch = "wasm32")]
+            _ => $crate::simd::dispatch!(@simd128::Simd128, $V, $body),
+            #[cfg(not(target_arch = "wasm32"))]
             _ => $crate::simd::dispatch!(@portable::Portable, $V, $body),
         }
     };

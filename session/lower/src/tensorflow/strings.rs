@@ -86,7 +86,7 @@ fn split(n: &Node) -> OpResult<Ports> {
 }
 
 fn buckets(n: &Node, hash: Hash) -> OpResult<Ports> {
-    let Some(buckets) = NonZero::new(n.attr::<usize>("num_buckets")? as u64) else {
+    let Some(buckets) = NonZero::new(n.attr::<i64>("num_buckets")?.max(0) as u64) else {
         bail!("it has no buckets");
     };
     n.direct(HashToBucket { hash, buckets })

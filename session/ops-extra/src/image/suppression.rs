@@ -49,7 +49,11 @@ impl Rules {
     /// Reads the optional operands at these places. A negative limit is none at all.
     fn read(args: &Args, [most, overlap, score]: [usize; 3]) -> OpResult<Self> {
         Ok(Self {
-            most: if args.has(most) { args.int(most)?.max(0) as usize } else { 0 },
+            most: if args.has(most) {
+                usize::try_from(args.int(most)?.max(0)).unwrap_or(usize::MAX)
+            } else {
+                0
+            },
             overlap: number_or(args, overlap, 0.0)?,
             score: number_or(args, score, f32::NEG_INFINITY)?,
             softness: 0.0,
@@ -213,7 +217,7 @@ impl Op for SuppressAndMerge {
         };
         let by_class =
             if self.pads_by_class { rules.most.saturating_mul(classes) } else { usize::MAX };
-        let len = by_class.min(total as usize);
+        let len = by_class.min(usize::try_from(total).unwrap_or(usize::MAX));
 
         let (corners, scores) =
             (boxes.as_slice::<f32>()?.as_chunks::<4>().0, scores.as_slice::<f32>()?);

@@ -3,7 +3,7 @@
 use ndtensor::{DType, Tensor};
 use ops::movement::{concat, fill};
 use ops::util::{resolve_axis, strides};
-use runtime::{Args, Context, Dims, Ints, Op, OpResult, Outputs, bail, ensure};
+use runtime::{Args, Context, Dims, Ints, Op, OpResult, Outputs, bail, ensure, to_size};
 
 use super::{Sparse, check_point, place, sizes};
 
@@ -52,7 +52,8 @@ impl Op for SparseReshape {
             _ => bail!("the indices do not fit the shape {old:?}"),
         };
         let total = checked_volume(old.iter().copied())?;
-        let known = checked_volume(wanted.iter().filter_map(|&size| usize::try_from(size).ok()))?;
+        let given = wanted.iter().filter(|&&size| size >= 0).map(|&size| to_size(size));
+        let known = checked_volume(given.collect::<OpResult<Dims>>()?)?;
         let open = wanted.iter().filter(|&&size| size < 0);
         let is_plain =
             open.clone().all(|&size| size == -1) && open.count() <= usize::from(known > 0);
@@ -190,7 +191,7 @@ impl Op for SparseConcat {
             let along = coordinates[before..].iter_mut().skip(axis).step_by(shape.len());
             along.for_each(|at| *at += start);
             values.push(part.values);
-            shape[axis] = end as usize;
+            shape[axis] = to_size(end)?;
         }
         let joined = Sparse { coordinates: &coordinates, values: &concat(cx, &values, 0)?, shape };
         joined.select(cx, &joined.order(), &vec![0; joined.shape.len()], &joined.shape)
@@ -204,7 +205,7 @@ impl Sparse<'_> {
         let len = |axis: usize| lengths[axis].min(self.shape[axis].saturating_sub(starts[axis]));
         let shape: Dims = (0..rank).map(len).collect();
         let covers = |axis: usize, at: i64| {
-            at >= starts[axis] as i64 && at as usize - starts[axis] < shape[axis]
+            at >= starts[axis] as i64 && at - (starts[axis] as i64) < shape[axis] as i64
         };
         let is_inside =
             |&entry: &usize| (0..).zip(self.point(entry)).all(|(axis, &at)| covers(axis, at));
@@ -224,7 +225,7 @@ fn checked_volume(shape: impl IntoIterator<Item = usize>) -> OpResult<usize> {
         };
         (nonzero, is_empty) = (product, is_empty || size == 0);
     }
-    Ok(if is_empty { 0 } else { nonzero as usize })
+    to_size(if is_empty { 0 } else { nonzero })
 }
 
 #[inline]

@@ -2,7 +2,7 @@
 
 use graphpass::Fact;
 use ndtensor::Tensor;
-use runtime::{Args, Context, Dims, Op, OpResult, Outputs, Value, bail, ensure};
+use runtime::{Args, Context, Dims, Op, OpResult, Outputs, Value, bail, ensure, to_size};
 
 use crate::movement::stack;
 
@@ -119,7 +119,9 @@ fn empty_stack(part: &Fact) -> OpResult<Tensor> {
     let Some(dtype) = part.dtype() else {
         bail!("it makes no iteration, and a result has no dtype")
     };
-    let sizes =
-        part.shape().unwrap_or_default().iter().map(|dim| dim.known().unwrap_or(0) as usize);
-    Ok(Tensor::zeros(dtype, &[0].into_iter().chain(sizes).collect::<Dims>())?)
+    let sizes = part.shape().unwrap_or_default().iter().map(|dim| dim.known().unwrap_or(0));
+    Ok(Tensor::zeros(
+        dtype,
+        &[0].into_iter().chain(sizes).map(to_size).collect::<OpResult<Dims>>()?,
+    )?)
 }

@@ -1,7 +1,7 @@
 //! Conversions between masks, positions and coordinates.
 
 use ndtensor::{ByteString, DType, Tensor};
-use runtime::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure};
+use runtime::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure, to_size};
 
 use crate::movement::fill;
 use crate::util::{around, expect_rank, expect_same_dtype, index_tensor, resolve_axis, strides};
@@ -76,7 +76,7 @@ impl Op for OneHot {
         ensure!(on.len() == 1, "the value must be a scalar, not of shape {:?}", on.shape());
         let axis = resolve_axis(self.axis, indices.rank() + 1)?;
         let mut shape = Dims::from_slice(indices.shape());
-        shape.insert(axis, depth as usize);
+        shape.insert(axis, to_size(depth)?);
         let mut result = fill(cx, &shape, off)?;
         if result.is_empty() {
             return Ok(result.into());

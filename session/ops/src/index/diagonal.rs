@@ -4,7 +4,7 @@
 //! highest first, and the shorter ones are padded.
 
 use ndtensor::Tensor;
-use runtime::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure};
+use runtime::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure, to_size};
 
 use super::triangle::matrices;
 use crate::movement::{Axis, Strided, fill};
@@ -159,7 +159,7 @@ impl Op for FromDiagonals {
         let min_columns = longest + lowest.max(0) as usize;
         let size = |index| match if args.has(index) { args.int(index)? } else { -1 } {
             -1 => Ok(None),
-            size @ 0.. => Ok(Some(size as usize)),
+            size @ 0.. => to_size(size).map(Some),
             size => bail!("a matrix cannot have the size {size}"),
         };
         let (rows, columns) = match (size(2)?, size(3)?) {

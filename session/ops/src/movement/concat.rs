@@ -5,6 +5,7 @@ use std::sync::Arc;
 use ndtensor::{Element, Tensor};
 use runtime::{
     Args, CacheUse, Context, Dims, Input, Op, OpResult, Outputs, Role, bail, dispatch, ensure,
+    to_size,
 };
 use smallvec::{SmallVec, smallvec};
 use tensorill_kernels::Cpu;
@@ -160,7 +161,8 @@ impl Split {
 
     fn given_lengths(&self, total: usize, given: &[i64]) -> OpResult<Dims> {
         ensure!(given.len() == self.parts, "{given:?} are not the lengths of {} parts", self.parts);
-        let mut lengths: Dims = given.iter().map(|&len| len.max(0) as usize).collect();
+        let mut lengths =
+            given.iter().map(|&len| to_size(len.max(0))).collect::<OpResult<Dims>>()?;
         let sum = lengths.iter().fold(0usize, |sum, &len| sum.saturating_add(len));
         let mut open = given.iter().enumerate().filter(|(_, len)| **len < 0);
         match (open.next(), open.next()) {

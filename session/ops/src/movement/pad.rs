@@ -2,7 +2,7 @@
 
 use ndtensor::{Element, Tensor};
 use runtime::{
-    Args, Context, Dims, Input, Ints, Op, OpResult, Outputs, Role, bail, dispatch, ensure,
+    Args, Context, Dims, Input, Ints, Op, OpResult, Outputs, Role, bail, dispatch, ensure, to_size,
 };
 use smallvec::{SmallVec, smallvec};
 use tensorill_kernels::Cpu;
@@ -92,8 +92,9 @@ type PaddedAxes = SmallVec<[PaddedAxis; 6]>;
 
 impl PaddedAxis {
     fn new(size: usize, stride: usize, pads: [i64; 2], mode: PadMode) -> OpResult<Self> {
-        let [before, after] = pads.map(|amount| amount.max(0) as usize);
-        let [skipped, dropped] = pads.map(|amount| amount.min(0).unsigned_abs() as usize);
+        let [before, after] = pads.map(|amount| to_size(amount.max(0)));
+        let [skipped, dropped] = pads.map(|amount| to_size(amount.min(0).unsigned_abs()));
+        let (before, after, skipped, dropped) = (before?, after?, skipped?, dropped?);
         let kept = size.saturating_sub(skipped).saturating_sub(dropped);
         let most = match mode {
             PadMode::Constant => usize::MAX,

@@ -2,7 +2,7 @@
 
 use ndtensor::{DType, Element, Tensor};
 use num_traits::{AsPrimitive, Float};
-use runtime::{Args, Context, Op, OpResult, Outputs, dispatch, ensure, halves_via_f32};
+use runtime::{Args, Context, Op, OpResult, Outputs, dispatch, ensure, halves_via_f32, to_size};
 
 use crate::util::expect_same_dtype;
 
@@ -47,9 +47,9 @@ impl Range {
         let len = if leads_away { 0 } else { start.abs_diff(limit).div_ceil(step.unsigned_abs()) };
         let values = (0..).map(|index: i64| start.wrapping_add(index.wrapping_mul(step)));
         if dtype == DType::I32 {
-            return cx.collect(&[len as usize], values.map(|value| value as i32));
+            return cx.collect(&[to_size(len)?], values.map(|value| value as i32));
         }
-        let wide = cx.collect(&[len as usize], values)?;
+        let wide = cx.collect(&[to_size(len)?], values)?;
         cx.cast(&wide, dtype)
     }
 
@@ -86,7 +86,7 @@ impl Op for LinSpace {
             let (first, last) = (args.scalar::<T>(0)?, args.scalar::<T>(1)?);
             let step = (last - first) / (len - 1) as T;
             let between = (1..len - 1).map(|index| first + step * index as T);
-            Ok(cx.collect(&[len as usize], [first].into_iter().chain(between).chain([last]))?.into())
+            Ok(cx.collect(&[to_size(len)?], [first].into_iter().chain(between).chain([last]))?.into())
         })
     }
 }

@@ -3,6 +3,7 @@
 use ndtensor::{DType, Tensor};
 use runtime::{
     Args, CacheUse, Context, Dims, Input, Op, OpResult, Outputs, Role, View, bail, ensure, ints,
+    to_size,
 };
 
 use crate::util::{axis_flags, index_tensor, resolve_axis, volume};
@@ -89,7 +90,7 @@ impl View for Reshape {
                     Some(&size) => size,
                     None => bail!("the shape {wanted:?} copies axis {axis}, which {old:?} lacks"),
                 },
-                _ => size as usize,
+                _ => to_size(size)?,
             });
         }
         if let Some(axis) = open {

@@ -1,7 +1,9 @@
 //! Finding the bin of each value, and counting the values in each bin.
 
 use ndtensor::{DType, Tensor};
-use runtime::{Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure, halves_via_f32};
+use runtime::{
+    Args, Context, Dims, Op, OpResult, Outputs, bail, dispatch, ensure, halves_via_f32, to_size,
+};
 
 use crate::index::{Bounds, Combine, Scatter};
 use crate::util::{expect_rank, expect_same_dtype, narrow_indices};
@@ -127,7 +129,7 @@ impl Op for Bincount {
         ensure!(!is_weighted || weights.shape() == values.shape(), "each value needs a weight");
         let mut places = cx.cast(values, DType::I64)?;
         let groups = self.groups(args, values)?;
-        let shape: Dims = groups.iter().map(|groups| groups.0).chain([bins as usize]).collect();
+        let shape: Dims = groups.iter().map(|groups| groups.0).chain([to_size(bins)?]).collect();
         let result = cx.zeros(weights.dtype(), &shape)?;
         for (index, place) in places.as_mut_slice::<i64>()?.iter_mut().enumerate() {
             ensure!(*place >= 0, "the value {place} is negative");
@@ -164,7 +166,7 @@ impl Op for Histogram {
             ref ends => bail!("{ends:?} is not a rising pair of numbers"),
         };
         let width = (high - low) / bins as f64;
-        let mut result = cx.zeros(DType::I64, &[bins as usize])?;
+        let mut result = cx.zeros(DType::I64, &[to_size(bins)?])?;
         let counts = result.as_mut_slice::<i64>()?;
         for value in cx.cast(values, DType::F64)?.as_slice::<f64>()? {
             ensure!(!value.is_nan(), "a value is NaN");

@@ -1,7 +1,7 @@
 //! Reductions over the rows that share an id.
 
 use ndtensor::{DType, Element, Tensor, bf16, f16};
-use runtime::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure, is_half};
+use runtime::{Args, Context, Dims, Op, OpResult, Outputs, bail, ensure, is_half, to_size};
 
 use super::accumulate::{Fold, Reducer, with_reducer};
 use crate::elementwise::Binary;
@@ -72,7 +72,7 @@ impl Segment {
         let Some((&size, row_shape)) = data.shape().split_first() else {
             bail!("the data must have at least one axis");
         };
-        match rows.as_slice::<i64>()?.iter().find(|row| !(0..size as i64).contains(row)) {
+        match rows.as_slice::<i64>()?.iter().find(|&row| !(0..size as i64).contains(row)) {
             Some(row) => bail!("the index {row} is out of range for an axis of size {size}"),
             None => Ok(row_shape),
         }
@@ -88,7 +88,7 @@ impl Segment {
         let count = given.unwrap_or(highest.saturating_add(1));
         ensure!(count >= 0, "the number of segments, {count}, is negative");
         ensure!(highest < count, "the segment id {highest} is out of range for {count} segments");
-        Ok(count as usize)
+        to_size(count)
     }
 
     fn scale(self, cx: &mut Context, sums: Tensor, ids: &[i64]) -> OpResult<Tensor> {

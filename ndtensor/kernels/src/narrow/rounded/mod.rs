@@ -65,7 +65,7 @@ pub(super) unsafe fn multiply(cpu: &Cpu, left: &Matrix, right: &NarrowMatrix, ta
         // SAFETY: tasks have disjoint rows or panels, and the caller vouches for the rest.
         unsafe {
             dispatch!(cpu, V => with_width!(V, W => match layout.number.bits() {
-                _ if const { matches!(V::LEVEL, Level::Portable) } => unreachable!("it has no products of bytes"),
+                _ if const { matches!(V::LEVEL, Level::Portable | Level::Simd128) } => unreachable!("it has no products of bytes"),
                 2 => block.multiply::<V, W, 2>(panels.clone(), is_gemm),
                 8 if const { matches!(V::LEVEL, Level::Avx512) } => block.multiply::<V, W, 8>(panels.clone(), is_gemm),
                 _ => block.multiply::<V, W, 4>(panels.clone(), is_gemm),

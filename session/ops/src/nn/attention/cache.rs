@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ndtensor::{DType, Tensor};
 use runtime::{
     Args, Cache, CacheUse, Context, Dims, Op, OpResult, Outputs, bail, ensure, halves_via_f32,
-    is_half,
+    is_half, to_size,
 };
 
 use super::heads::Heads;
@@ -38,7 +38,7 @@ impl Op for CacheLengths {
 
         // A first prompt is padded on the right.
         let is_first = counts.is_none() && total == len as i64;
-        let ends: Dims = lasts.iter().map(|&last| last as usize + 1).collect();
+        let ends = lasts.iter().map(|&last| to_size(last + 1)).collect::<OpResult<Dims>>()?;
         let start = |(entry, &end): (usize, &usize)| match &counts {
             _ if is_first => Some(0),
             Some(counts) => end.checked_sub(counts[entry]),
