@@ -10,6 +10,8 @@ mod fuzz;
 mod matrix;
 mod publish;
 mod shell;
+mod targets;
+mod wasm;
 mod workspace;
 
 use std::process::ExitCode;
@@ -31,6 +33,10 @@ enum Task {
     Bench(bench::Args),
     /// Feed random input to the parsers and the ops
     Fuzz(fuzz::Args),
+    /// Run the cases as WebAssembly in Node, and build the page that reads a drawn digit
+    Wasm(wasm::Args),
+    /// Check that the crates compile for Windows and for Apple silicon
+    Cross(targets::Args),
     /// Generate the Rust code for the protobuf schemas, and docs/ops.md
     Codegen(codegen::Args),
     /// Build the stand-in for ONNX Runtime's C library into target/c-api
@@ -47,6 +53,8 @@ fn main() -> ExitCode {
         Task::Pack => xtask_cases::pack(),
         Task::Bench(args) => bench::run(&args),
         Task::Fuzz(args) => fuzz::run(&args),
+        Task::Wasm(args) => wasm::run(&args),
+        Task::Cross(args) => targets::run(&args),
         Task::Codegen(args) => codegen::run(&args),
         Task::CApi(args) => c_api::run(&args),
         Task::Publish(args) => publish::run(&args),

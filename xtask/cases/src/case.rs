@@ -77,6 +77,21 @@ impl Case {
         }
     }
 
+    /// Whether its model reads or writes files, as a SavedModel does. ONNX's external data does not
+    /// count, since a caller can supply it.
+    pub fn model_needs_files(&self) -> Result<bool> {
+        let Some(model) = self.args.get(1).filter(|_| self.program() == "tensorill") else {
+            return Ok(false);
+        };
+        let is_own = |file: &PathBuf| {
+            let named = self.args.iter().map(Path::new).chain(self.expected.as_deref());
+            named.chain([Path::new("case.json")]).any(|name| self.folder.join(name) == *file)
+        };
+        Ok(self.folder.join(model).is_dir()
+            || self.args.iter().any(|arg| arg == "--write-folder")
+            || !model.ends_with(".onnx") && !files_below(&self.folder)?.iter().all(is_own))
+    }
+
     /// The arguments between the verb and `--output`.
     pub fn selection(&self) -> impl Iterator<Item = &String> {
         self.args.iter().skip(1).take_while(|&arg| arg != "--output" && arg != "--predictions")

@@ -35,6 +35,8 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("xtask-cases", &["tensorill-ndtensor"]),
     ("xtask", &["xtask-cases"]),
     ("xtask-codegen", &[]),
+    ("xtask-wasm", &["tensorill-session", "graphprop"]),
+    ("digits-web", &["tensorill-session"]),
 ];
 
 /// What a library's users should not have to compile.
