@@ -14,6 +14,7 @@ pub enum Subnormals {
 impl Subnormals {
     /// The calling thread's mode.
     #[inline]
+    #[allow(clippy::bad_bit_mask, reason = "some targets have no such bit")]
     pub(crate) fn current() -> Self {
         if register::read() & register::FLUSH == 0 { Self::Keep } else { Self::Flush }
     }

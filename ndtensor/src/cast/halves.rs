@@ -12,10 +12,9 @@ use crate::f16;
 pub(super) fn from_f32(source: &[f32], target: &mut [f16]) {
     let done = cfg_select! {
         // SAFETY: the CPU has the feature.
-        target_arch = "x86_64" => f16c::available().then(|| unsafe { f16c::narrow(source, target) }),
-        _ => None,
+        target_arch = "x86_64" => if f16c::available() { unsafe { f16c::narrow(source, target) } } else { 0 },
+        _ => 0,
     };
-    let done = done.unwrap_or(0);
     target[done..].convert_from_f32_slice(&source[done..]);
 }
 
@@ -23,10 +22,9 @@ pub(super) fn from_f32(source: &[f32], target: &mut [f16]) {
 pub(super) fn to_f32(source: &[f16], target: &mut [f32]) {
     let done = cfg_select! {
         // SAFETY: the CPU has the feature.
-        target_arch = "x86_64" => f16c::available().then(|| unsafe { f16c::widen(source, target) }),
-        _ => None,
+        target_arch = "x86_64" => if f16c::available() { unsafe { f16c::widen(source, target) } } else { 0 },
+        _ => 0,
     };
-    let done = done.unwrap_or(0);
     source[done..].convert_to_f32_slice(&mut target[done..]);
 }
 

@@ -28,8 +28,8 @@ mod value;
 mod weights;
 mod workspace;
 
-pub use cache::{Cache, ReadCache};
 pub use args::{Args, Body, Operand, ints, to_size};
+pub use cache::{Cache, ReadCache};
 pub use check::check_facts;
 pub use context::Context;
 pub use dispatch::is_half;
