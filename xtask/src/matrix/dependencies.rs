@@ -35,7 +35,7 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("xtask-cases", &["tensorill-ndtensor"]),
     ("xtask", &["xtask-cases"]),
     ("xtask-codegen", &[]),
-    ("xtask-wasm", &["tensorill-session", "graphprop"]),
+    ("xtask-wasm", &["tensorill-session", "tensorill-table", "graphprop"]),
     ("digits-web", &["tensorill-session"]),
 ];
 

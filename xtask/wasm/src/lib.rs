@@ -5,6 +5,8 @@
 
 #![allow(unsafe_code, reason = "the exports need `no_mangle`")]
 
+#[path = "../../../session/cli/src/arrays.rs"]
+mod arrays;
 mod call;
 mod graphs;
 mod limits;
