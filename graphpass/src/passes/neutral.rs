@@ -83,7 +83,8 @@ impl<O: Operator> Question<'_, '_, O> {
             Role::Reshape { .. } | Role::Flatten { .. } | Role::Squeeze { .. } => {
                 self.keeps_shape(data)
             }
-            Role::Expand | Role::SliceBySize => self.keeps_shape(data),
+            Role::Expand => self.keeps_shape(data) && self.asks_for_own_shape(data) == Some(true),
+            Role::SliceBySize => self.keeps_shape(data),
             Role::Slice { steps, .. } => self.runs_forward(steps) && self.keeps_shape(data),
             Role::StridedSlice(_) => {
                 self.runs_forward(&Operand::Input(3)) && self.keeps_shape(data)
@@ -115,6 +116,14 @@ impl<O: Operator> Question<'_, '_, O> {
         shapes.is_some_and(|(before, after)| {
             before.len() == after.len() && before.iter().zip(after).all(|(a, b)| a.surely_equals(b))
         })
+    }
+
+    /// An expansion's facts take it to succeed, so they would hide a size that does not fit.
+    fn asks_for_own_shape(&mut self, data: Port) -> Option<bool> {
+        let facts = self.context.facts(self.graph);
+        let asked = facts.of(self.graph.input(self.node, 1)?).elements()?;
+        let mut pairs = asked.iter().rev().zip(facts.of(data).shape()?.iter().rev());
+        Some(pairs.all(|(asked, own)| asked.known() == Some(1) || asked.surely_equals(own)))
     }
 
     fn runs_forward(&mut self, steps: &Operand) -> bool {

@@ -102,6 +102,7 @@ fn neutral_ops_go() {
         "c = int64[2] 0 1; y = Transpose(x, c)",
         "c = int64[2] -1 3; y = Reshape(x, c)",
         "c = int64[2] 1 1; y = Tile(x, c)",
+        "c = int64[2] 1 3; y = Expand(x, c)",
         "c = int64[2, 2] 0 0 0 0; y = Pad(x, c)",
         "a = int64[2] 0 0; b = int64[2] -1 3; y = Slice(x, a, b)",
     ] {
@@ -121,6 +122,8 @@ fn ops_that_only_look_neutral_stay() {
         "c = float32[2, 1] 1 1; y = Mul(x, c)",
         "c = float32[1, 1, 1] 0; y = Add(x, c)",
         "c = int64[2] 3 -1; y = Reshape(x, c)",
+        "c = int64[2] 1 5; y = Expand(x, c)",
+        "n = Input int64[1]; y = Expand(x, n)",
         "a = int64[2] 0 2; b = int64[2] 9 -4; c = int64[2] 1 -1; y = StridedSlice(x, a, b, c)",
     ] {
         pass.keeps(&format!("x = Input float32[?, 3]; {busy}; results y"));
