@@ -5,13 +5,16 @@
 
 #![allow(unsafe_code)]
 
+#[cfg(unix)]
+mod fork;
+
 use std::any::Any;
 use std::cell::Cell;
 use std::num::NonZero;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release, SeqCst};
-use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize};
-use std::sync::{LazyLock, Mutex, OnceLock, PoisonError};
+use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicUsize};
+use std::sync::{LazyLock, Mutex, PoisonError};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
@@ -177,13 +180,15 @@ impl Drop for Open<'_> {
 struct Worker {
     /// A bit for each slot that it has been called to.
     calls: AtomicU32,
-    /// `None` if the system refused to start it. Its share then falls to the others.
-    thread: OnceLock<Option<Thread>>,
+    is_started: AtomicBool,
+    /// Leaked, or null if the system refused to start it. Its share then falls to the others.
+    thread: AtomicPtr<Thread>,
 }
 
 impl Worker {
     const fn new() -> Self {
-        Self { calls: AtomicU32::new(0), thread: OnceLock::new() }
+        let thread = AtomicPtr::new(std::ptr::null_mut());
+        Self { calls: AtomicU32::new(0), is_started: AtomicBool::new(false), thread }
     }
 
     fn wait_for_calls(&self) -> u32 {
@@ -204,12 +209,18 @@ impl Worker {
 
 /// Calls a worker to a slot, and starts it if this is the first time.
 fn call(worker: usize, slot: usize) {
-    WORKERS[worker].calls.fetch_or(1 << slot, Release);
-    let start = || {
+    let Worker { calls, is_started, thread } = &WORKERS[worker];
+    #[cfg(unix)]
+    fork::watch();
+    calls.fetch_or(1 << slot, Release);
+    if !is_started.load(Relaxed) && !is_started.swap(true, Relaxed) {
         let builder = thread::Builder::new().name(format!("tensorill-{}", worker + 1));
-        Some(builder.spawn(move || serve(worker)).ok()?.thread().clone())
-    };
-    if let Some(thread) = WORKERS[worker].thread.get_or_init(start) {
+        if let Ok(started) = builder.spawn(move || serve(worker)) {
+            thread.store(Box::into_raw(Box::new(started.thread().clone())), Release);
+        }
+    }
+    // SAFETY: it is null or leaked.
+    if let Some(thread) = unsafe { thread.load(Acquire).as_ref() } {
         thread.unpark();
     }
 }
