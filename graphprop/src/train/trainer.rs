@@ -57,12 +57,14 @@ pub struct Trainer<'a> {
     epochs: usize,
     patience: Option<usize>,
     on_epoch: Box<dyn FnMut(&Epoch) + 'a>,
+    should_stop: Box<dyn FnMut() -> bool + 'a>,
 }
 
 impl<'a> Trainer<'a> {
     /// For 200 epochs.
     pub fn new(optimizer: Optimizer) -> Self {
-        Self { optimizer, epochs: 200, patience: None, on_epoch: Box::new(|_| {}) }
+        let (on_epoch, should_stop) = (Box::new(|_: &Epoch| {}), Box::new(|| false));
+        Self { optimizer, epochs: 200, patience: None, on_epoch, should_stop }
     }
 
     setters! {
@@ -77,6 +79,11 @@ impl<'a> Trainer<'a> {
         Self { on_epoch: Box::new(report), ..self }
     }
 
+    /// Asks `should_stop` before each epoch, and ends the training there if it says so.
+    pub fn stop_when(self, should_stop: impl FnMut() -> bool + 'a) -> Self {
+        Self { should_stop: Box::new(should_stop), ..self }
+    }
+
     /// Trains, and leaves on the tape the weights of the epoch that it returns: the last, or with
     /// validation that of the highest quality and then the lowest loss.
     ///
@@ -89,6 +96,9 @@ impl<'a> Trainer<'a> {
             (Epoch { number: 0, loss: f64::NAN, accuracy: None, validation: None }, Vec::new());
         let (mut lowest_loss, mut last_record) = (f64::INFINITY, 0);
         for number in 1..=self.epochs {
+            if (self.should_stop)() {
+                break;
+            }
             let epoch = self.epoch(&*run, tape, number)?;
             let epoch = Epoch { validation: validate()?, ..epoch };
             (self.on_epoch)(&epoch);

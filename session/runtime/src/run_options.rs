@@ -1,10 +1,16 @@
 //! Ways to end a run early.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use crate::{Error, ErrorKind, clock};
+
+thread_local! {
+    /// What [`Cancellation::polling`] has this thread's runs ask.
+    static POLL: Cell<Option<fn() -> bool>> = const { Cell::new(None) };
+}
 
 /// Settings for one run.
 ///
@@ -38,8 +44,12 @@ impl RunOptions {
     /// Starts the clock. A run with nothing to watch for pays nothing.
     #[doc(hidden)]
     pub fn watch(&self) -> Option<Watch<'_>> {
-        (self.timeout.is_some() || self.cancellation.is_some())
-            .then(|| Watch { options: self, start: clock::now() })
+        let poll = POLL.get();
+        (self.timeout.is_some() || self.cancellation.is_some() || poll.is_some()).then(|| Watch {
+            options: self,
+            poll,
+            start: clock::now(),
+        })
     }
 }
 
@@ -70,16 +80,33 @@ impl Cancellation {
     pub fn is_cancelled(&self) -> bool {
         self.0.load(Ordering::Relaxed)
     }
+
+    /// Does `work`. Each run that it makes on this thread asks `should_stop` between its steps, and ends with
+    /// [`Error::Cancelled`] once that says so. This serves a host, such as Python, that has to look for
+    /// signals on the thread that it has lent.
+    pub fn polling<T>(should_stop: fn() -> bool, work: impl FnOnce() -> T) -> T {
+        struct Restore(Option<fn() -> bool>);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                POLL.set(self.0);
+            }
+        }
+        let _outer = Restore(POLL.replace(Some(should_stop)));
+        work()
+    }
 }
 
 pub struct Watch<'a> {
     options: &'a RunOptions,
+    poll: Option<fn() -> bool>,
     start: Option<Instant>,
 }
 
 impl Watch<'_> {
     pub fn check(&self) -> Result<(), Error> {
-        if self.options.cancellation.as_ref().is_some_and(Cancellation::is_cancelled) {
+        if self.options.cancellation.as_ref().is_some_and(Cancellation::is_cancelled)
+            || self.poll.is_some_and(|should_stop| should_stop())
+        {
             return Err(Error::Cancelled);
         }
         match (self.options.timeout, self.start) {
