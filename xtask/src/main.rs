@@ -9,11 +9,13 @@ mod conformance;
 mod fuzz;
 mod matrix;
 mod publish;
+mod python;
 mod shell;
 mod targets;
 mod wasm;
 mod workspace;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -31,6 +33,16 @@ enum Task {
     Pack,
     /// Time the commands against their peers, and write the results into docs/performance.md
     Bench(bench::Args),
+    /// Build the Python package into target/wheels
+    Wheel,
+    /// Run the Python package's tests
+    Pytest {
+        /// A Python with the packages of xtask/scripts/requirements-pytest.txt
+        #[arg(long, default_value = "python3")]
+        python: PathBuf,
+    },
+    /// Run clients of ONNX Runtime, Ray and Spark on the wheel; this downloads gigabytes
+    PythonClients,
     /// Feed random input to the parsers and the ops
     Fuzz(fuzz::Args),
     /// Run the cases as WebAssembly in Node, and build the page that reads a drawn digit
@@ -52,6 +64,9 @@ fn main() -> ExitCode {
         Task::Unpack => xtask_cases::folder().map(drop),
         Task::Pack => xtask_cases::pack(),
         Task::Bench(args) => bench::run(&args),
+        Task::Wheel => python::wheel().map(drop),
+        Task::Pytest { python } => python::test(&python),
+        Task::PythonClients => python::clients(),
         Task::Fuzz(args) => fuzz::run(&args),
         Task::Wasm(args) => wasm::run(&args),
         Task::Cross(args) => targets::run(&args),

@@ -16,7 +16,7 @@ use anyhow::{Result, ensure};
 
 use crate::shell;
 use crate::workspace::Workspace;
-use peers::Peers;
+pub use peers::Peers;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -33,6 +33,7 @@ const LAYERS: &[(&str, &[&str])] = &[
     ("tensorill", &["tensorill-tasks", "tensorill-command", "tensorill-table"]),
     ("tensorill-c-api", &["tensorill-session"]),
     ("xtask-cases", &["tensorill-ndtensor"]),
+    ("tensorill-python", &["tensorill-tasks", "graphprop"]),
     ("xtask", &["xtask-cases"]),
     ("xtask-codegen", &[]),
     ("xtask-wasm", &["tensorill-session", "tensorill-table", "graphprop"]),

@@ -15,7 +15,7 @@ use anyhow::{Result, ensure};
 
 use crate::conformance::Mode;
 use crate::workspace::Workspace;
-use scope::Scope;
+pub use scope::Scope;
 
 #[derive(clap::Args)]
 pub struct Args {
