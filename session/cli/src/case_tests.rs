@@ -118,7 +118,9 @@ fn small_models_fuse_into_the_recorded_steps() {
 #[ignore = "needs the models that `cargo xtask bench` builds; `cargo xtask test` runs it if they are there"]
 fn real_models_fuse_into_the_recorded_steps() {
     let folder = std::env::var_os("REAL_MODELS").expect("REAL_MODELS names their folder");
-    let steps = steps_in(folder.as_ref(), |_| true);
+    // These are built only when they are timed, so a machine may have the others without them.
+    let is_optional = |name: &str| name.starts_with("tf-train-") || name.starts_with("tflite-");
+    let steps = steps_in(folder.as_ref(), |name| !is_optional(name));
     expect_file![concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/real-steps.txt")]
         .assert_eq(&steps);
 }
