@@ -70,6 +70,33 @@ pub(super) struct Expression {
 
 #[allow(clippy::should_implement_trait, reason = "these are constructors, named as in DGL")]
 impl<'a> Message<'a> {
+    /// The built-in message that DGL calls `name`: `copy_u`, `copy_e`, or two of `u`, `v` and `e` around
+    /// `add`, `sub`, `mul`, `div` or `dot`. `u` and `v` read `node_feature`, and `e` reads `edge_feature`.
+    ///
+    /// ```
+    /// # use graphprop::Message;
+    /// assert!(Message::from_name("u_mul_e", "cost", "count").is_some());
+    /// assert!(Message::from_name("u_pow_e", "cost", "count").is_none());
+    /// ```
+    pub fn from_name(name: &str, node_feature: &str, edge_feature: &str) -> Option<Self> {
+        let operand = |letter| match letter {
+            "u" => Some(Operand::src(node_feature)),
+            "v" => Some(Operand::dst(node_feature)),
+            "e" => Some(Operand::edge(edge_feature)),
+            _ => None,
+        };
+        let (combine, left, right): (fn(_, _) -> _, _, _) = match *Vec::from_iter(name.split('_')) {
+            ["copy", only] => return Some(Self::copy(operand(only)?)),
+            [left, "add", right] => (Self::add, left, right),
+            [left, "sub", right] => (Self::sub, left, right),
+            [left, "mul", right] => (Self::mul, left, right),
+            [left, "div", right] => (Self::div, left, right),
+            [left, "dot", right] => (Self::dot, left, right),
+            _ => return None,
+        };
+        Some(combine(operand(left)?, operand(right)?))
+    }
+
     /// The operand as it is.
     pub fn copy(operand: Operand) -> Self {
         Self::built_in(Operation::Copy, operand.clone(), operand)

@@ -1,7 +1,7 @@
 //! Built-in messages, reductions and traversals, by the words of the `graphprop` command.
 
 use graphprop::{
-    DfsOptions, Direction, Frontiers, Graph, Message, NodeId, Operand, Reducer, Reduction, Rule,
+    DfsOptions, Direction, Frontiers, Graph, Message, NodeId, Reducer, Reduction, Rule,
 };
 use pyo3::prelude::*;
 
@@ -46,7 +46,7 @@ impl Words {
     pub fn rule(&self, row_shape: &[usize]) -> Result<Rule<'static>> {
         let Self(name, reduce, update) = self;
         let unknown = || Error::choice("message", name, "copy_u, copy_e or a name like u_mul_e");
-        let message = message(name).ok_or_else(unknown)?;
+        let message = Message::from_name(name, NODE_FEATURE, EDGE_FEATURE).ok_or_else(unknown)?;
         let unknown = || Error::choice("reduce", reduce, "sum, mean, max or min");
         let reduce = reduction(reduce).ok_or_else(unknown)?;
         if update == "replace" {
@@ -67,23 +67,4 @@ pub fn reduction(name: &str) -> Option<Reduction> {
         "min" => Some(Reduction::Min),
         _ => None,
     }
-}
-
-fn message(name: &str) -> Option<Message<'static>> {
-    let operand = |letter| match letter {
-        "u" => Some(Operand::src(NODE_FEATURE)),
-        "v" => Some(Operand::dst(NODE_FEATURE)),
-        "e" => Some(Operand::edge(EDGE_FEATURE)),
-        _ => None,
-    };
-    let (combine, left, right): (fn(_, _) -> _, _, _) = match *Vec::from_iter(name.split('_')) {
-        ["copy", only] => return Some(Message::copy(operand(only)?)),
-        [left, "add", right] => (Message::add, left, right),
-        [left, "sub", right] => (Message::sub, left, right),
-        [left, "mul", right] => (Message::mul, left, right),
-        [left, "div", right] => (Message::div, left, right),
-        [left, "dot", right] => (Message::dot, left, right),
-        _ => return None,
-    };
-    Some(combine(operand(left)?, operand(right)?))
 }
