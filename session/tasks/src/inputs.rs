@@ -74,10 +74,7 @@ impl Input {
 
     /// The value in the dtype that the graph wants.
     pub fn cast(&self, value: Tensor) -> Result<Tensor> {
-        match self.spec.fact.dtype() {
-            Some(dtype) if dtype != value.dtype() => Ok(value.cast(dtype)?),
-            _ => Ok(value),
-        }
+        Ok(value.cast(self.spec.fact.dtype().unwrap_or(value.dtype()))?)
     }
 
     /// A cache with no rows and no tokens.

@@ -97,7 +97,7 @@ impl<'a> Sequences<'a> {
             Unsupported,
             "the model gives logits of {shape:?} for {rows} sequences"
         );
-        Ok(if logits.dtype() == DType::F32 { logits } else { logits.cast(DType::F32)? })
+        Ok(logits.cast(DType::F32)?)
     }
 
     /// Reads the tokens up to `end`.
