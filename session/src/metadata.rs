@@ -24,6 +24,14 @@ pub struct Metadata {
     pub producer_version: String,
     /// An ONNX model's `doc_string`.
     pub description: String,
+    /// An ONNX model's namespace, such as `com.example`.
+    pub domain: String,
+    /// The number that an ONNX model's author gave this version of it, or 0.
+    pub model_version: i64,
+    /// The name of an ONNX model's main graph.
+    pub graph_name: String,
+    /// That graph's `doc_string`.
+    pub graph_description: String,
     /// An ONNX model's keys and values, such as the names of its classes.
     pub properties: BTreeMap<String, String>,
     /// The tags of the graph that was taken from a SavedModel.

@@ -23,7 +23,6 @@ pub type Handle = Arc<Inference>;
 
 pub struct Inference {
     session: Session,
-    metadata: Metadata,
     /// The inputs that have no default, and then those that have one.
     pub feeds: Vec<Outlet>,
     pub input_count: usize,
@@ -72,7 +71,7 @@ pub fn read(
 }
 
 pub fn metadata(handle: &Handle) -> Result<Box<Metadata>> {
-    Ok(Box::new(handle.metadata.clone()))
+    Ok(Box::new(Metadata(handle.session.model().metadata().clone())))
 }
 
 fn start(
@@ -83,7 +82,6 @@ fn start(
     let defaults = Options::default();
     let options = options.unwrap_or(&defaults);
     let file = load(&options.loading)?;
-    let metadata = Metadata::of(&file);
     let session = options.builder(environment)?.build(Model::from(file))?;
 
     let (graph, signature) = (session.model().graph(), session.model().default_signature()?);
@@ -104,7 +102,6 @@ fn start(
     let has_only_tensors = specs.all(|spec| session.model().value_type(&spec.name).is_none());
     let inference = Inference {
         session,
-        metadata,
         feeds,
         input_count,
         outputs,

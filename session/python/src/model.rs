@@ -87,6 +87,10 @@ impl Session {
         fields.set_item("producer", &metadata.producer)?;
         fields.set_item("producer_version", &metadata.producer_version)?;
         fields.set_item("description", &metadata.description)?;
+        fields.set_item("domain", &metadata.domain)?;
+        fields.set_item("model_version", metadata.model_version)?;
+        fields.set_item("graph_name", &metadata.graph_name)?;
+        fields.set_item("graph_description", &metadata.graph_description)?;
         fields.set_item("properties", &metadata.properties)?;
         Ok(fields)
     }

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import pytest
 
 import tensorill.onnxruntime as ort
@@ -62,6 +63,31 @@ def test_errors_are_onnx_runtimes(session: ort.InferenceSession, tmp_path: Path)
         ort.InferenceSession(tmp_path / "missing.onnx")
     with pytest.raises(state.InvalidProtobuf):
         ort.InferenceSession(b"no model")
+    with pytest.raises(state.NotImplemented, match="Mystery"):
+        ort.InferenceSession(onnx_model("(float x) => (float y) { y = Mystery(x) }"))
+
+
+def test_the_metadata_is_the_files() -> None:
+    model = onnx.load_from_string(onnx_model(SQUARE))
+    model.doc_string, model.domain, model.model_version = "Squares.", "org.example", 7
+    model.graph.doc_string = "One node."
+    model.metadata_props.add(key="unit", value="m²")
+    assert vars(ort.InferenceSession(model.SerializeToString()).get_modelmeta()) == {
+        "producer_name": "test",
+        "description": "Squares.",
+        "domain": "org.example",
+        "version": 7,
+        "graph_name": "model",
+        "graph_description": "One node.",
+        "custom_metadata_map": {"unit": "m²"},
+    }
+
+
+def test_a_value_shares_its_memory_through_dlpack() -> None:
+    x = X.copy()
+    value = ort.OrtValue.from_dlpack(x)
+    assert np.shares_memory(np.from_dlpack(value), x)
+    assert (value.tensor_size_in_bytes(), value.is_tensor_sequence()) == (16, False)
 
 
 def test_an_option_that_we_lack_is_an_error() -> None:

@@ -139,6 +139,10 @@ fn take_model(file: &mut tensorill_onnx::Model) -> Model {
         producer: file.producer().0.into(),
         producer_version: file.producer().1.into(),
         description: file.description().into(),
+        domain: file.domain().into(),
+        model_version: file.version(),
+        graph_name: file.graph_name().into(),
+        graph_description: file.graph_description().into(),
         properties: file.metadata().map(|(key, value)| (key.into(), value.into())).collect(),
         ..Metadata::default()
     };

@@ -37,4 +37,8 @@ class Metadata:
     producer: str
     producer_version: str
     description: str
+    domain: str
+    model_version: int
+    graph_name: str
+    graph_description: str
     properties: dict[str, str]

@@ -67,6 +67,16 @@ class OrtValue:
         _check_device(device_type)
         return cls(np.zeros(shape, _dtype(element_type)))
 
+    @classmethod
+    def from_dlpack(cls, data: Any) -> "OrtValue":
+        return cls(np.from_dlpack(data))
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return self.numpy().__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self.numpy().__dlpack_device__()
+
     def numpy(self) -> np.ndarray:
         if not self.is_tensor():
             raise RuntimeError("only a tensor can become an array")
@@ -84,6 +94,9 @@ class OrtValue:
     def data_ptr(self) -> int:
         return self.numpy().ctypes.data
 
+    def tensor_size_in_bytes(self) -> int:
+        return self.numpy().nbytes
+
     def data_type(self) -> str:
         return type_name(self._element())
 
@@ -98,6 +111,9 @@ class OrtValue:
 
     def is_tensor(self) -> bool:
         return isinstance(self._value, np.ndarray)
+
+    def is_tensor_sequence(self) -> bool:
+        return isinstance(self._value, list) and not any(isinstance(x, dict) for x in self._value)
 
     def is_sparse_tensor(self) -> bool:
         return False

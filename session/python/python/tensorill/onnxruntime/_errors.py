@@ -31,7 +31,24 @@ class RuntimeException(Exception):
     pass
 
 
+# These are never raised, but clients name them in `except`.
 class EPFail(Exception):
+    pass
+
+
+class EngineError(Exception):
+    pass
+
+
+class ModelLoaded(Exception):
+    pass
+
+
+class NoModel(Exception):
+    pass
+
+
+class NotFound(Exception):
     pass
 
 

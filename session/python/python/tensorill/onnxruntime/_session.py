@@ -14,7 +14,7 @@ from ..errors import TensorillError
 from . import _environment
 from ._binding import IOBinding, OrtValue
 from ._environment import CPU
-from ._errors import InvalidArgument, status, translate, unsupported
+from ._errors import InvalidArgument, NotImplemented, status, translate, unsupported
 from ._options import GraphOptimizationLevel, RunOptions, SessionOptions
 
 Providers = Sequence[str | tuple[str, Mapping[str, Any]]]
@@ -33,6 +33,10 @@ class NodeArg:
 class ModelMetadata:
     producer_name: str
     description: str
+    domain: str
+    version: int
+    graph_name: str
+    graph_description: str
     custom_metadata_map: dict[str, str]
 
 
@@ -76,8 +80,12 @@ class InferenceSession:
                 max_tensor_bytes=NO_LIMIT,
                 max_run_bytes=NO_LIMIT,
             )
+            lacking = self._session.unsupported_ops()
         except TensorillError as error:
             raise translate(error, is_loading=True) from None
+        # Clients take a session that opens to be one that runs.
+        if lacking:
+            raise status(NotImplemented, "; ".join(lacking))
         self._plans: dict[Any, tuple[_native.Prepared, list[None]]] = {}
 
     def run(
@@ -141,7 +149,15 @@ class InferenceSession:
 
     def get_modelmeta(self) -> ModelMetadata:
         metadata = self._session.metadata
-        return ModelMetadata(metadata.producer, metadata.description, dict(metadata.properties))
+        return ModelMetadata(
+            producer_name=metadata.producer,
+            description=metadata.description,
+            domain=metadata.domain,
+            version=metadata.model_version,
+            graph_name=metadata.graph_name,
+            graph_description=metadata.graph_description,
+            custom_metadata_map=dict(metadata.properties),
+        )
 
     def get_session_options(self) -> SessionOptions:
         return self._sess_options
