@@ -33,6 +33,32 @@ impl Graph {
         tolerance: f64,
         max_steps: usize,
     ) -> Result<usize> {
+        self.propagate_until_stable_or(rule, tolerance, max_steps, || false)
+    }
+
+    /// As [`propagate_until_stable`](Self::propagate_until_stable), but asks `should_stop` after each step.
+    ///
+    /// ```
+    /// use graphprop::{Error, Graph, Message, Operand, Reducer, Rule};
+    ///
+    /// // Two nodes that swap their values for ever.
+    /// let mut pair = Graph::from_edges(2, [(0, 1), (1, 0)])?;
+    /// pair.node_data_mut().insert("x", [1f32, 2.0].into())?;
+    /// let swap = Rule::new(Message::copy(Operand::src("x")), Reducer::sum("x"));
+    /// let outcome = pair.propagate_until_stable_or(&swap, 0.0, 100, || true);
+    /// assert!(matches!(outcome, Err(Error::NotStable { steps: 1, changed: 2 })));
+    /// # Ok::<(), graphprop::Error>(())
+    /// ```
+    ///
+    /// # Errors
+    /// A stop is an error, as if `max_steps` were over.
+    pub fn propagate_until_stable_or(
+        &mut self,
+        rule: &Rule,
+        tolerance: f64,
+        max_steps: usize,
+        mut should_stop: impl FnMut() -> bool,
+    ) -> Result<usize> {
         let mut active = memory::count_up(self.node_count())?;
         let (mut is_active, mut changed) = (memory::zeroed(self.node_count())?, active.len());
         for step in 1..=max_steps {
@@ -47,6 +73,9 @@ impl Graph {
             changed = changes.iter().filter(|&&change| change > tolerance).count();
             if changed == 0 {
                 return Ok(step);
+            }
+            if should_stop() {
+                return Err(Error::NotStable { steps: step, changed });
             }
             let (outgoing, mut next) = (self.outgoing()?, Vec::new());
             for (node, _) in active.iter().zip(changes).filter(|&(_, change)| change > 0.0) {

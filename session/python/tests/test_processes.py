@@ -60,6 +60,9 @@ def test_ctrl_c_ends_training_and_propagation() -> None:
     interrupt_soon()
     with pytest.raises(KeyboardInterrupt):
         graph.propagate(features, steps=2**60)
+    interrupt_soon()
+    with pytest.raises(KeyboardInterrupt):
+        graph.propagate(features, steps=2**60, until_stable=0)
 
 
 def test_threads_share_a_session() -> None:

@@ -115,7 +115,8 @@ impl Graph {
         detach(py, || -> Result<()> {
             let rule = words.rule(&row_shape)?;
             if let Some(tolerance) = tolerance {
-                return Ok(graph.propagate_until_stable(&rule, tolerance, steps).map(drop)?);
+                graph.propagate_until_stable_or(&rule, tolerance, steps, should_stop)?;
+                return Ok(());
             }
             let frontiers = walk.map(|walk| walk.frontiers(&graph)).transpose()?;
             for _ in (0..steps).take_while(|_| !should_stop()) {
