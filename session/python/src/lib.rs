@@ -21,7 +21,7 @@ mod _native {
     #[pymodule_export]
     use crate::prepared::{Cancellation, Prepared, State};
     #[pymodule_export]
-    use crate::tasks::{Embedder, Generator, Reranker, Transcriber};
+    use crate::tasks::{Chat, Embedder, Generator, Reranker, Transcriber};
 
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -58,6 +58,19 @@ def test_generate() -> None:
         generator.generate(prompt, max_new_tokens=3)  # type: ignore[call-arg]
 
 
+def test_a_chat_follows_changes_to_its_messages() -> None:
+    [case] = cases("tasks", "generate-llama-chat")
+    *history, question = json.loads((case.folder / "messages.json").read_text())
+    chat = tensorill.Chat(tensorill.Generator(family("tasks") / "models/llama", variant="default"))
+    chat.say("the tide", max_tokens=4)
+    with pytest.raises(ZeroDivisionError):
+        chat.say(question["content"], max_tokens=16, on_text=lambda _: 1 / 0)
+    assert [it["role"] for it in chat.messages] == ["user", "assistant"]
+    chat.messages[:] = history
+    for each in [pickle.loads(pickle.dumps(chat)), chat]:
+        assert each.say(question["content"], max_tokens=16).tokens == case.expected["tokens"]
+
+
 def test_transcribe() -> None:
     [case] = cases("tasks", "transcribe-short")
     model, sound = (case.folder / name for name in case.arguments[1:3])

@@ -8,7 +8,16 @@ from ._native import VERSION, Cancellation
 from ._session import Session
 from ._specs import Metadata, Signature, TensorSpec
 from ._state import State
-from ._tasks import Embedder, Generation, Generator, Reranker, Segment, Transcriber, Transcript
+from ._tasks import (
+    Chat,
+    Embedder,
+    Generation,
+    Generator,
+    Reranker,
+    Segment,
+    Transcriber,
+    Transcript,
+)
 from .errors import (
     CancelledError,
     FileError,
@@ -27,6 +36,7 @@ __version__ = VERSION
 __all__ = [
     "Cancellation",
     "CancelledError",
+    "Chat",
     "Embedder",
     "FileError",
     "Generation",

@@ -153,6 +153,34 @@ class Generator(_Task):
         return [Generation(**one) for one in self._native.generate_all(texts, _complete(options))]
 
 
+class Chat:
+    """A conversation, in which the model reads only what is new since its last answer.
+
+    `messages` may be changed at will: the KV cache serves up to the first change.
+    """
+
+    def __init__(self, generator: Generator, messages: Iterable[Mapping[str, Any]] = ()) -> None:
+        self.generator, self.messages = generator, list(messages)
+        self._native = _native.Chat(generator._native)
+
+    def say(
+        self,
+        text: str,
+        *,
+        on_text: Callable[[str], object] | None = None,
+        **options: "Unpack[GenerateOptions]",
+    ) -> Generation:
+        """Adds the user's message and the model's answer. If it fails, it adds neither."""
+        history = json.dumps(self.messages)
+        answer = Generation(**self._native.say(history, text, _complete(options), on_text))
+        self.messages.append({"role": "user", "content": text})
+        self.messages.append({"role": "assistant", "content": answer.text})
+        return answer
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.generator, self.messages)
+
+
 def _text(prompt: Prompt) -> tuple[str, bool]:
     return (prompt, False) if isinstance(prompt, str) else (json.dumps(list(prompt)), True)
 

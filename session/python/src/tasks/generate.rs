@@ -73,8 +73,17 @@ impl From<Generation> for Answer {
     }
 }
 
+pub fn handing_to(on_text: Option<Py<PyAny>>) -> impl FnMut(&str) -> ControlFlow<()> {
+    move |piece| {
+        if let Some(on_text) = &on_text {
+            call_back(|py| on_text.call1(py, (piece,)).map(drop));
+        }
+        if should_stop() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    }
+}
+
 #[pyclass(frozen, module = "tensorill._native")]
-pub struct Generator(tensorill_tasks::Generator);
+pub struct Generator(pub(super) tensorill_tasks::Generator);
 
 #[pymethods]
 impl Generator {
@@ -91,14 +100,8 @@ impl Generator {
         on_text: Option<Py<PyAny>>,
     ) -> Result<Answer> {
         let (messages, options) = (text.messages()?, options.into());
-        let hand_over = |piece: &str| {
-            if let Some(on_text) = &on_text {
-                call_back(|py| on_text.call1(py, (piece,)).map(drop));
-            }
-            if should_stop() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        };
         let prompt = text.prompt(messages.as_deref());
-        detach(py, || self.0.stream(prompt, &options, hand_over)).map(Answer::from)
+        detach(py, || self.0.stream(prompt, &options, handing_to(on_text))).map(Answer::from)
     }
 
     fn generate_all(
