@@ -1,5 +1,6 @@
 //! `cargo xtask publish`: checks what each package holds, and has cargo verify and upload them.
 
+use std::fs;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -13,7 +14,7 @@ const SOURCES: [&str; 7] = ["rs", "md", "proto", "tsv", "toml", "orig", "lock"];
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Upload nothing, and run the doc tests of the packages in target/package
+    /// Upload nothing: write the packages to target/package, and run their doc tests
     #[arg(long)]
     dry_run: bool,
 }
@@ -22,18 +23,28 @@ pub fn run(args: &Args) -> Result<()> {
     let workspace = Workspace::read()?;
     let packages: Vec<_> = workspace.published().collect();
     check_contents(&packages)?;
+    // Cargo would take an earlier run's package of the same version for this one, but not in a new folder.
+    let scratch = tempfile::tempdir_in(&workspace.target_directory)?;
     // Cargo sorts the packages, and builds each against the packages of those below it.
     let verb: &[_] = if args.dry_run { &["package", "--allow-dirty"] } else { &["publish"] };
-    shell::run(shell::cargo(verb).args(workspace::select(packages.iter().copied())))?;
-    if args.dry_run { test_docs(&packages, &workspace.target_directory) } else { Ok(()) }
+    let mut cargo = shell::cargo(verb);
+    cargo.args(workspace::select(packages.iter().copied()));
+    shell::run(cargo.env("CARGO_TARGET_DIR", scratch.path()))?;
+    if args.dry_run {
+        let kept = workspace.target_directory.join("package");
+        _ = fs::remove_dir_all(&kept);
+        fs::rename(scratch.path().join("package"), &kept)?;
+        test_docs(&packages, &kept, scratch.path())?;
+    }
+    Ok(())
 }
 
 /// Runs the doc tests in the unpacked packages, where no file of the checkout is at hand.
-fn test_docs(packages: &[&Package], target: &Path) -> Result<()> {
-    let folder = |it: &Package| target.join("package").join(format!("{}-{}", it.name, it.version));
+fn test_docs(packages: &[&Package], unpacked: &Path, target: &Path) -> Result<()> {
+    let folder = |it: &Package| unpacked.join(format!("{}-{}", it.name, it.version));
     for package in packages.iter().filter(|package| package.targets_of("lib").next().is_some()) {
         let mut test = shell::cargo(&["test", "--doc", "--all-features", "--quiet"]);
-        test.current_dir(folder(package)).env("CARGO_TARGET_DIR", target.join("package-docs"));
+        test.current_dir(folder(package)).env("CARGO_TARGET_DIR", target);
         for other in packages.iter().filter(|other| other.name != package.name) {
             let patch = format!("patch.crates-io.{}.path={:?}", other.name, folder(other));
             test.args(["--config", &patch]);
