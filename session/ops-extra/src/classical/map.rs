@@ -116,7 +116,8 @@ impl Op for MapToRow {
         if let Some(key) = keys.iter().find(|&&key| key < 0) {
             bail!("the key {key} is no place in a row");
         }
-        let places = keys.iter().map(|&key| Some(key as usize).filter(|&place| place < width));
+        let places =
+            keys.iter().map(|&key| usize::try_from(key).ok().filter(|&place| place < width));
         let zeros = match self.dtype {
             // ONNX Runtime's spelling.
             DType::String => cx.collect(&[rows, width], std::iter::repeat(ByteString::from("0.f"))),

@@ -47,7 +47,7 @@ pub fn ensemble(n: &Node) -> OpResult<Ports> {
     let (no, yes, features) = (side(false)?, side(true)?, indices(n, "nodes_featureids", len)?);
     let mut nodes = Vec::new();
     for (at, if_missing) in missing_answers(n, len)?.into_iter().enumerate() {
-        let question = match MODES.get(modes[at] as usize) {
+        let question = match usize::try_from(modes[at]).ok().and_then(|mode| MODES.get(mode)) {
             Some((_, comparison)) => comparison(splits[at]),
             None if modes[at] != MODES.len() as i64 => bail!("there is no mode {}", modes[at]),
             None if let Some(set) = sets.next() => Question::IsAmong(set.to_vec()),
