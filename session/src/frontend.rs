@@ -90,6 +90,7 @@ pub(crate) trait Container: Send + Sync {
     fn save(&self, path: &Path) -> Result<()>;
 }
 
+#[cfg(any(feature = "onnx", feature = "tensorflow", feature = "tflite"))]
 pub(crate) fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
 }

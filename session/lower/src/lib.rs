@@ -15,6 +15,7 @@ mod node;
 #[cfg(feature = "onnx")]
 pub mod onnx;
 pub mod own;
+#[cfg(any(feature = "onnx", feature = "tensorflow", feature = "tflite"))]
 mod random;
 mod rules;
 mod structure;

@@ -1,4 +1,4 @@
-//! Where the random ops of both formats get their keys and counters.
+//! Where the random ops of all formats get their keys and counters.
 
 use std::hash::{BuildHasher, RandomState};
 

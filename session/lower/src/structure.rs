@@ -38,6 +38,7 @@ pub fn lower_by_role(n: &Node) -> OpResult<Option<Ports>> {
 
 /// The table entry of a structural op. It is only reached if the format withheld the op's role,
 /// which it does when it cannot read an attribute.
+#[cfg(any(feature = "onnx", feature = "tensorflow", feature = "tflite"))]
 pub fn structural(n: &Node) -> OpResult<Ports> {
     bail!("this form of the op is not supported: {}", n.op())
 }
